@@ -1,0 +1,40 @@
+"""Train something on several seeds, and score each best policy on fresh episodes.
+
+python benchmarks/recipes.py WHAT [key=value ...] [--seeds 3] [--episodes 500] [--out DIR]
+"""
+
+import argparse
+import json
+import tempfile
+from pathlib import Path
+
+from measure import SPARRING, evaluate, timed
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("what")
+    parser.add_argument("settings", nargs="*")
+    parser.add_argument("--seeds", type=int, default=3)
+    parser.add_argument("--episodes", type=int, default=500)
+    parser.add_argument("--out", type=Path, help="keep the runs in this new folder")
+    options = parser.parse_args()
+    if options.out and options.out.exists():
+        parser.error(f"{options.out} exists, and runs that resume cannot be timed")
+    print(options.what, *options.settings)
+    with tempfile.TemporaryDirectory() as scratch:
+        for seed in range(options.seeds):
+            run = Path(options.out or scratch) / f"seed-{seed}"
+            command = [*SPARRING, "train", options.what, *options.settings, f"seed={seed}"]
+            cost = timed([*command, "--out", run])
+            result = evaluate(run, options.episodes)
+            steps = json.loads((run / "metrics.jsonl").read_text().splitlines()[-1])["step"]
+            score = "return {mean:.2f} (std {std:.2f})".format(**result["return"])
+            if "win" in result:
+                score += "  wins {mean:.1%} ({low:.1%} to {high:.1%})".format(**result["win"])
+            spent = f"{steps:,} steps  {cost.seconds:.1f} s  {cost.peak_megabytes:.0f} MB"
+            print(f"  seed {seed}  {spent}  {score}", flush=True)
+
+
+if __name__ == "__main__":
+    main()

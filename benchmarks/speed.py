@@ -1,0 +1,46 @@
+"""Pacman's own speed, and how soon the command gets going once its caches are warm.
+
+python benchmarks/speed.py
+"""
+
+import tempfile
+import time
+
+import numpy as np
+from measure import SPARRING, timed
+
+from sparring.base.seeds import episode_seeds
+from sparring.games.catalog import game_settings
+from sparring.games.protocol import random_legal
+
+
+def steps_per_cpu_second(view: str, moves: int) -> float:
+    """Random play on `classic`, with observations, masks, resets and the choosing of moves."""
+    rng = np.random.default_rng(0)
+    games = game_settings({"id": "pacman", "view": view}).open(128)
+    start, over = time.process_time(), games.everyone
+    for _ in range(moves):
+        games.reset(over, episode_seeds(rng, len(over)))
+        games.step(random_legal(rng, games.turn.mask))
+        over = np.flatnonzero(games.turn.over)
+    return moves * games.count / (time.process_time() - start)
+
+
+def seconds_for_a_short_run() -> float:
+    """From the command to past its first updates, an evaluation, a checkpoint and the exit."""
+    with tempfile.TemporaryDirectory() as folder:
+        settings = ["steps=2048", "horizon=2048000", "--out", folder]
+        return timed([*SPARRING, "train", "pacman", *settings]).seconds
+
+
+def main() -> None:
+    for view in ("window", "board"):
+        steps_per_cpu_second(view, 2)  # compiles
+        print(f"Pacman, {view}: {steps_per_cpu_second(view, 20_000):,.0f} steps per CPU-second")
+    print(f"sparring --help: {timed([*SPARRING, '--help']).seconds:.2f} s")
+    seconds_for_a_short_run()  # compiles
+    print(f"The first 2,048 steps of `pacman`: {seconds_for_a_short_run():.1f} s")
+
+
+if __name__ == "__main__":
+    main()

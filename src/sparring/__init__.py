@@ -1,0 +1,56 @@
+"""Train agents for games with discrete moves. The names in `__all__` are the public surface."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+import gymnasium
+
+from sparring.base.errors import SparringError
+
+if TYPE_CHECKING:
+    from sparring.games.conformance import check_game
+    from sparring.matches.evaluation import evaluate
+    from sparring.matches.recording import watch
+    from sparring.policies.policy import Policy, load
+    from sparring.training.api import Run, resume, train
+    from sparring.training.progress import Progress
+
+__version__ = "0.1.0"
+__all__ = [
+    "Policy",
+    "Progress",
+    "Run",
+    "SparringError",
+    "check_game",
+    "evaluate",
+    "load",
+    "resume",
+    "train",
+    "watch",
+]
+
+# Imported on first use, so that `import sparring` starts neither JAX nor Numba.
+_HOMES = {
+    "Policy": "policies.policy",
+    "Progress": "training.progress",
+    "Run": "training.api",
+    "check_game": "games.conformance",
+    "evaluate": "matches.evaluation",
+    "load": "policies.policy",
+    "resume": "training.api",
+    "train": "training.api",
+    "watch": "matches.recording",
+}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'sparring' has no attribute {name!r}")
+    return getattr(import_module(f"sparring.{_HOMES[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return [*__all__, "__version__"]
+
+
+gymnasium.register("sparring/Pacman-v0", entry_point="sparring.games.pacman.env:PacmanEnv")

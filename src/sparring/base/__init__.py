@@ -1,0 +1,1 @@
+"""What every layer needs: errors, settings, files, seeds, threads and caches."""

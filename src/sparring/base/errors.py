@@ -1,0 +1,28 @@
+"""Errors that a user can act on. The command line prints them without a traceback."""
+
+from collections.abc import Iterable
+from difflib import get_close_matches
+
+
+class SparringError(Exception):
+    """Bad input, or a fault in the surroundings. The message names the cause."""
+
+
+class GameError(SparringError):
+    """A game broke the protocol, raised, or stopped answering."""
+
+
+class DamagedFileError(SparringError):
+    """A file is not what Sparring wrote."""
+
+
+def did_you_mean(word: str, known: Iterable[str]) -> str:
+    """A sentence naming the nearest known word, with a space before it, or nothing."""
+    nearest = get_close_matches(word, list(known), n=1)
+    return f" Did you mean {nearest[0]}?" if nearest else ""
+
+
+def brief(value: object, limit: int = 60) -> str:
+    """A value quoted for a message."""
+    text = repr(value)
+    return text if len(text) <= limit else text[: limit - 3] + "..."

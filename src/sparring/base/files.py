@@ -1,0 +1,73 @@
+"""Reading users' text files, and writing so that a stop at any moment harms nothing."""
+
+import os
+import shutil
+import tempfile
+import tomllib
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+from sparring.base.errors import SparringError
+
+PARTIAL = ".partial-"
+MAX_TEXT_BYTES = 1_000_000
+
+
+def read_text(path: Path) -> str:
+    with explained("read", path):
+        if path.stat().st_size > MAX_TEXT_BYTES:
+            raise SparringError(f"{path} is larger than the limit of {MAX_TEXT_BYTES:,} bytes.")
+        try:
+            return path.read_text(encoding="utf-8-sig")
+        except UnicodeDecodeError:
+            raise SparringError(f"{path} is not UTF-8 text. Save it as UTF-8.") from None
+
+
+def read_toml(path: Path) -> dict[str, Any]:
+    try:
+        return tomllib.loads(read_text(path))
+    except tomllib.TOMLDecodeError as error:
+        raise SparringError(f"{path} is not valid TOML: {error}.") from None
+
+
+@contextmanager
+def explained(verb: str, path: Path) -> Iterator[None]:
+    """Turn a full disk, a missing file and the like into a short message."""
+    try:
+        yield
+    except OSError as error:
+        raise SparringError(f"Cannot {verb} {path}: {error.strerror or error}.") from error
+
+
+@contextmanager
+def replacing(path: Path) -> Iterator[Path]:
+    """Give a place to write beside `path`; then sync it and rename it to `path`."""
+    with explained("write", path):
+        path.parent.mkdir(parents=True, exist_ok=True)
+        # A folder, because safetensors makes temporary files of its own beside its target.
+        with tempfile.TemporaryDirectory(prefix=PARTIAL, dir=path.parent) as scratch:
+            draft = Path(scratch) / path.name
+            draft.touch()
+            usual_mode = draft.stat().st_mode
+            yield draft
+            draft.chmod(usual_mode)
+            _sync(draft, os.O_RDWR)
+            draft.replace(path)
+        if os.name == "posix":  # only there can a folder be opened, to make the rename durable
+            _sync(path.parent, os.O_RDONLY)
+
+
+def remove_partial_files(folder: Path) -> None:
+    """Clear what a killed process left half written."""
+    for scratch in folder.glob(PARTIAL + "*"):
+        shutil.rmtree(scratch)
+
+
+def _sync(path: Path, flags: int) -> None:
+    descriptor = os.open(path, flags)
+    try:
+        os.fsync(descriptor)
+    finally:
+        os.close(descriptor)

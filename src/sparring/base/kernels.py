@@ -1,0 +1,38 @@
+"""Numba compilation, with a cache that cannot go stale."""
+
+import hashlib
+from collections.abc import Callable
+from functools import cache
+from pathlib import Path
+from typing import Any, TypeVar, cast
+
+import numba
+
+from sparring.base.caches import cache_folder
+
+_Function = TypeVar("_Function", bound=Callable[..., Any])
+
+
+def kernel(function: _Function) -> _Function:
+    """Compile a function on its first call, and keep the result on disk."""
+    folder = _folder_for_these_sources()
+    # Numba reads the folder when it decorates, so the user's own functions are not affected.
+    users_folder, numba.config.CACHE_DIR = numba.config.CACHE_DIR, str(folder)
+    try:
+        return cast(_Function, numba.njit(cache=folder is not None, nogil=True)(function))
+    finally:
+        numba.config.CACHE_DIR = users_folder
+
+
+def inlined_kernel(function: _Function) -> _Function:
+    """For functions that take kernels as arguments: only inlined can their callers be cached."""
+    return cast(_Function, numba.njit(inline="always")(function))
+
+
+@cache
+def _folder_for_these_sources() -> Path | None:
+    # Numba misses edits to a callee or a constant in another file, so key on all that hold any.
+    package = Path(__file__).parent.parent
+    files = [*package.glob("games/**/*.py"), *package.glob("learning/replay*.py"), Path(__file__)]
+    digest = hashlib.sha256(b"".join(path.read_bytes() for path in sorted(files)))
+    return cache_folder(f"numba/{digest.hexdigest()[:16]}")

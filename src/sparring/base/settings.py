@@ -1,0 +1,127 @@
+"""The base class of all settings, and the nested tables that they are read from."""
+
+import os
+from collections.abc import Iterator, Mapping
+from difflib import get_close_matches
+from typing import Any, Self, get_args
+
+from pydantic import BaseModel, ConfigDict, ValidationError, model_validator
+from pydantic.fields import FieldInfo
+
+from sparring.base.errors import SparringError, brief
+
+Table = dict[str, Any]
+
+AUTO: Any = None
+"""The default of a setting that is chosen to suit the game before training starts."""
+
+
+class Free:
+    """Marks a setting that cannot change the result, and so may differ on a resume."""
+
+
+class Settings(BaseModel):
+    """Each setting is declared once, as a field with its help in the docstring below it."""
+
+    model_config = ConfigDict(
+        extra="forbid",
+        frozen=True,
+        allow_inf_nan=False,
+        coerce_numbers_to_str=True,
+        use_attribute_docstrings=True,
+        defer_build=True,
+    )
+
+    @model_validator(mode="before")
+    @classmethod
+    def _tidy(cls, given: Any) -> Any:
+        if not isinstance(given, Mapping):
+            return given
+        tidy = dict(given)
+        for name, field in cls.model_fields.items():
+            value = given.get(name)
+            if field.default is AUTO and (value is None or str(value) == "auto"):
+                tidy.pop(name, None)
+            elif isinstance(value, os.PathLike):
+                tidy[name] = os.fspath(value)
+            elif isinstance(value, bool) and field.annotation is not bool:
+                tidy[name] = str(value).lower()  # or pydantic would take it as 0 or 1
+            elif isinstance(value, Mapping) and isinstance(field.default, Settings):
+                # So that `epsilon.end=0.1` changes one part of the default schedule.
+                tidy[name] = merge({name: dict(field.default)}, {name: value})[name]
+        return tidy
+
+    @classmethod
+    def parse(cls, table: Mapping[str, Any], prefix: str = "") -> Self:
+        """Validate a nested table. `prefix` is its place among all settings, for messages."""
+        try:
+            return cls.model_validate(table)
+        except ValidationError as error:
+            known = [key for key, _ in cls.declared(prefix)]
+            raise SparringError(_explain(error.errors()[0], prefix, known)) from None
+
+    @classmethod
+    def declared(cls, prefix: str = "") -> Iterator[tuple[str, FieldInfo]]:
+        """Every dotted key with its declaration, groups before their members."""
+        for name, field in cls.model_fields.items():
+            yield prefix + name, field
+            for kind in (field.annotation, *get_args(field.annotation)):
+                if isinstance(kind, type) and issubclass(kind, Settings):
+                    yield from kind.declared(f"{prefix}{name}.")
+
+    def with_defaults(self, **chosen: Any) -> Self:
+        """A copy in which those of the named settings that are still AUTO have these values."""
+        return self.changed(**{k: v for k, v in chosen.items() if getattr(self, k) is AUTO})
+
+    def changed(self, **values: Any) -> Self:
+        return self.model_copy(update=values)
+
+    def table(self) -> Table:
+        """The settings as plain data, without those that are still to be chosen."""
+        return self.model_dump(mode="json", exclude_none=True, serialize_as_any=True)
+
+
+def _explain(problem: Mapping[str, Any], prefix: str, known: list[str]) -> str:
+    key = (prefix + ".".join(part for part in problem["loc"] if isinstance(part, str))).strip(".")
+    value = problem["input"]
+    if problem["type"] == "extra_forbidden":
+        key = next(iter(flatten({key: value})), key)
+        same_name = [other for other in known if other.split(".")[-1] == key.split(".")[-1]]
+        nearest = get_close_matches(key, same_name or known, n=1, cutoff=0)
+        return f"Unknown setting {key}. Did you mean {nearest[0]}?"
+    if problem["type"] == "missing":
+        return f"The setting {key} is missing."
+    if problem["type"] == "model_type":
+        members = [other for other in known if other.startswith(key + ".")]
+        return f"{key} = {brief(value)}: this is a group of settings, such as {members[0]}."
+    reason = problem["msg"].removeprefix("Value error, ").replace("Input should", "it should")
+    return f"{key} = {brief(value)}: {reason}." if key else f"{reason}."
+
+
+def merge(*tables: Mapping[str, Any]) -> Table:
+    """Nested tables laid over each other, the last on top. Dotted keys become nested ones."""
+    merged: Table = {}
+    for table in tables:
+        for dotted, value in table.items():
+            key, _, rest = str(dotted).partition(".")
+            if rest:
+                value = {rest: value}
+            if isinstance(value, Mapping):
+                below = merged.get(key)
+                whole_schedule = "start" in value and "end" in value
+                value = merge(
+                    below if isinstance(below, dict) and not whole_schedule else {}, value
+                )
+            merged[key] = value
+    return merged
+
+
+def flatten(table: Mapping[str, Any], prefix: str = "") -> Table:
+    """A nested table as dotted keys."""
+    flat: Table = {}
+    for key, value in table.items():
+        if isinstance(value, Mapping):
+            flat |= flatten(value, f"{prefix}{key}.")
+        else:
+            flat[prefix + key] = value
+    return flat

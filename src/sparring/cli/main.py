@@ -1,0 +1,137 @@
+"""The `sparring` command. Each command imports what it needs, so that `--help` is quick."""
+
+import json
+import signal
+import sys
+from pathlib import Path
+from typing import Annotated
+
+from cyclopts import App, CycloptsError, Parameter
+
+from sparring import __version__
+from sparring.base.errors import SparringError
+from sparring.cli.arguments import read_assignments
+from sparring.cli.tables import evaluation_table, run_summary
+
+USER_ERROR = 2
+
+app = App(
+    name="sparring",
+    help="Train agents for games with discrete moves.",
+    version=__version__,
+    default_parameter=Parameter(negative=()),
+    result_action="return_none",
+)
+
+
+@app.command(name="list", sort_key=0)
+def list_command() -> None:
+    """Show the recipes, games and agents."""
+    from sparring.games.catalog import BUILT_IN
+    from sparring.training.recipes import RECIPES, recipe_summary
+    from sparring.training.settings import AGENTS
+
+    games = {name: settings.summary for name, settings in BUILT_IN.items()} | {
+        "gym:ID": "A registered Gymnasium environment with discrete actions",
+        "FILE.py:NAME": "A class or function of yours that returns a Gymnasium environment",
+    }
+    groups = {
+        "Recipes": {name: recipe_summary(name) for name in RECIPES},
+        "Games": games,
+        "Agents": {name: settings.summary for name, settings in AGENTS.items()},
+    }
+    for title, entries in groups.items():
+        print(title, *(f"  {name:<14}{summary}" for name, summary in entries.items()), sep="\n")
+
+
+@app.command(sort_key=1)
+def train(what: str, /, *settings: str, out: Path | None = None) -> None:
+    """Train an agent. The same command again resumes an unfinished run.
+
+    Args:
+        what: A recipe's name, a TOML file, or a game id.
+        settings: key=value, such as steps=50000 or agent.gamma=0.98.
+        out: The run folder. By default it is under runs/, named after the command.
+    """
+    from sparring.training.api import train_with
+
+    print(run_summary(train_with(what, out, read_assignments(settings))))
+
+
+@app.command(sort_key=2)
+def resume(folder: Path, /, *settings: str) -> None:
+    """Go on with a run, or extend it.
+
+    Args:
+        folder: The run folder.
+        settings: steps=N extends the run. Logging and checkpoint settings may change too.
+    """
+    from sparring.training.api import resume_with
+
+    print(run_summary(resume_with(folder, read_assignments(settings))))
+
+
+@app.command(name="eval", sort_key=3)
+def eval_command(
+    policy: str,
+    /,
+    *settings: str,
+    episodes: int = 100,
+    seed: int = 0,
+    sample: bool = False,
+    as_json: Annotated[bool, Parameter(name="--json")] = False,
+) -> None:
+    """Score a policy on fresh episodes.
+
+    Args:
+        policy: A run folder (its best policy), a policy file, or random.
+        settings: Changes to the policy's game, such as game.layout=small.
+        episodes: How many episodes to play.
+        seed: Which episodes to play.
+        sample: Draw moves from the softmax of their ratings instead of taking the best.
+        as_json: Print one JSON object.
+    """
+    from sparring.matches.evaluation import evaluate
+
+    changes = _game_changes(settings)
+    result = evaluate(policy, episodes=episodes, seed=seed, sample=sample, **changes)
+    print(json.dumps(result) if as_json else evaluation_table(result))
+
+
+@app.command(sort_key=4)
+def watch(
+    policy: str,
+    /,
+    *settings: str,
+    out: Path = Path("watch.gif"),
+    seed: int = 0,
+    sample: bool = False,
+) -> None:
+    """Record one episode as a GIF.
+
+    Args:
+        policy: A run folder (its best policy), a policy file, or random.
+        settings: Changes to the policy's game, such as game.layout=small.
+        out: The file to write.
+        seed: Which episode to play.
+        sample: Draw moves from the softmax of their ratings instead of taking the best.
+    """
+    from sparring.matches import recording
+
+    print(recording.watch(policy, out, seed=seed, sample=sample, **_game_changes(settings)))
+
+
+def _game_changes(words: tuple[str, ...]) -> dict:
+    from sparring.matches.players import only_game_settings
+
+    return {"game": only_game_settings(read_assignments(words))}
+
+
+def main() -> None:
+    try:
+        app(exit_on_error=False, print_error=False)
+    except (SparringError, CycloptsError) as error:
+        print(f"Error: {error}", file=sys.stderr)
+        sys.exit(USER_ERROR)
+    except KeyboardInterrupt:
+        sys.exit(128 + signal.SIGINT)

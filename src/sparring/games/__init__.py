@@ -1,0 +1,1 @@
+"""The game protocol, the built-in games, and adapters for outside games."""

@@ -1,0 +1,52 @@
+"""A compiled one-seat game as a standard Gymnasium environment, for other libraries."""
+
+import operator
+from typing import Any
+
+import gymnasium
+import numpy as np
+
+from sparring.base.errors import GameError, SparringError
+from sparring.base.seeds import episode_seeds
+from sparring.games.driver import CompiledGame, CompiledGames
+from sparring.games.protocol import IDLE, Picture
+
+
+class CompiledEnv(gymnasium.Env[np.ndarray, int]):
+    metadata = {"render_modes": ["rgb_array"], "render_fps": 10}  # noqa: RUF012
+
+    def __init__(self, game: CompiledGame, render_mode: str | None) -> None:
+        if render_mode not in (None, "rgb_array"):
+            raise SparringError(f"render_mode is 'rgb_array' or None, not {render_mode!r}.")
+        self.games = CompiledGames(game, 1)
+        self.observation_space = game.observation_space
+        self.action_space = gymnasium.spaces.Discrete(game.spec.actions)  # type: ignore[assignment]
+        self.render_mode = render_mode
+
+    def reset(
+        self, *, seed: int | None = None, options: dict[str, Any] | None = None
+    ) -> tuple[np.ndarray, dict[str, Any]]:
+        super().reset(seed=seed)
+        self.games.reset(self.games.everyone, episode_seeds(self.np_random, 1))
+        turn = self.games.turn
+        return turn.observation[0][0].copy(), {"action_mask": turn.mask[0].astype(np.int8)}
+
+    def step(self, action: int) -> tuple[np.ndarray, float, bool, bool, dict[str, Any]]:
+        if action == IDLE:
+            raise GameError(f"Action {action} is illegal: actions count from 0.")
+        self.games.step(np.array([operator.index(action)]))
+        turn = self.games.turn
+        observation, mask, info = turn.observation[0][0], turn.mask[0], {}
+        if turn.over[0]:
+            observation, mask = turn.final_observation[0][0, 0], turn.final_mask[0, 0]
+            info = dict(zip(self.games.spec.figures, turn.figures[0, 0].tolist(), strict=True))
+        info["action_mask"] = mask.astype(np.int8)
+        reward = float(turn.reward.sum())
+        return observation.copy(), reward, turn.terminated.item(), turn.truncated.item(), info
+
+    def action_masks(self) -> np.ndarray:
+        """The legal actions, where sb3-contrib's MaskablePPO looks for them."""
+        return self.games.turn.mask[0].copy()
+
+    def render(self) -> Picture | None:  # type: ignore[override]
+        return self.games.draw(0) if self.render_mode else None

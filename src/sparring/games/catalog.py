@@ -1,0 +1,49 @@
+"""From what a user calls a game to its settings."""
+
+from collections.abc import Callable, Mapping
+from pathlib import Path
+from typing import Any
+
+from sparring.base.errors import SparringError, brief, did_you_mean
+from sparring.base.settings import Table
+from sparring.games.outside import sources
+from sparring.games.outside.settings import OutsideSettings
+from sparring.games.pacman.settings import PacmanSettings
+from sparring.games.settings import GameSettings
+
+GameName = str | Callable[..., Any]
+"""A game id, or a callable that returns a Gymnasium environment."""
+
+BUILT_IN: dict[str, type[GameSettings]] = {"pacman": PacmanSettings}
+
+
+def is_game_id(name: str) -> bool:
+    return name in BUILT_IN or sources.is_outside_id(name)
+
+
+def game_settings(table: Mapping[str, Any], folder: Path = Path()) -> GameSettings:
+    """Check the `game` table. Its `id` may be a callable; its paths are relative to `folder`."""
+    name = table.get("id")
+    if name is None:
+        raise SparringError("No game is named. Set game.id, for example to pacman.")
+    if callable(name):
+        table = {**table, "id": sources.id_of_callable(name)}
+        return OutsideSettings.parse(table, "game.").made_by(name)
+    if not isinstance(name, str):
+        raise SparringError(
+            f"A game is named by an id, or by a class or function that returns a new "
+            f"environment at each call, but this is {brief(name)}."
+        )
+    if not is_game_id(name):
+        raise SparringError(
+            f"Unknown game {name!r}.{did_you_mean(name, [*BUILT_IN, *sources.gym_ids()])} "
+            f"A game is one of {', '.join(BUILT_IN)}, gym:ID or FILE.py:NAME."
+        )
+    return BUILT_IN.get(name, OutsideSettings).parse(table, "game.").located(folder)
+
+
+def game_table(game: object) -> Table:
+    """The `game` argument of the Python API, which is a table of settings or only the name."""
+    if game is None:
+        return {}
+    return dict(game) if isinstance(game, Mapping) else {"id": game}

@@ -1,0 +1,71 @@
+"""The check that every game must pass, and that every new run starts with."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from sparring.base.errors import GameError
+from sparring.base.seeds import episode_seeds, stream
+from sparring.games.catalog import GameName, game_settings
+from sparring.games.protocol import Games, random_legal
+
+
+@dataclass(frozen=True)
+class GameReport:
+    spaces: str
+    """The observation's leaves and the number of actions."""
+    masked: bool
+    """Some move was illegal at some point."""
+    repeats_exactly: bool
+    """The same seed and moves gave the same episodes."""
+    restores_exactly: bool
+    """Saved in mid-episode and restored, it went on as before. Exact resume needs both."""
+
+
+def check_game(game: GameName, *, moves: int = 300, **settings: Any) -> GameReport:
+    """Play random legal moves, and raise SparringError at the first break of the protocol.
+
+    `settings` are the game's own, without the `game.` in front.
+    """
+    with game_settings({**settings, "id": game}).open(2) as games:
+        return check_games(games, moves)
+
+
+def check_games(games: Games, moves: int) -> GameReport:
+    half = max(moves // 2, 1)
+    seeds = episode_seeds(stream(0, "check"), games.count)
+    games.reset(games.everyone, seeds)
+    opening, masked_early = _play(games, half)
+    saved = games.state()
+    ending, masked_late = _play(games, half)
+    restores = len(games.restore(saved)) == 0 and _play(games, half)[0] == ending
+    games.reset(games.everyone, seeds)
+    repeats = _play(games, half)[0] == opening
+    return GameReport(games.spec.describe(), masked_early or masked_late, repeats, restores)
+
+
+def _play(games: Games, moves: int) -> tuple[list[int], bool]:
+    """A fingerprint of each step, and whether any move was illegal."""
+    rng, turn = stream(0, "check moves"), games.turn
+    fingerprints, masked = [], False
+    for _ in range(moves):
+        _require(turn.mask.any(axis=1).all(), "has no legal action in a live game")
+        _require(np.isin(turn.player, range(games.spec.seats)).all(), "names no seat to move")
+        _require(all(np.isfinite(a).all() for a in turn.observation), "shows NaN or infinity")
+        masked |= not turn.mask.all()
+        shown = b"".join(array.tobytes() for array in turn.next_move())
+        games.step(random_legal(rng, turn.mask))
+        ended = turn.terminated | turn.truncated
+        _require(np.isfinite(turn.reward).all(), "gives a reward that is NaN or infinite")
+        _require(not (turn.terminated & turn.truncated).any(), "ends an episode in two ways")
+        _require(ended[turn.over].any(axis=1).all(), "is over without ending an episode")
+        fingerprints.append(hash((shown, turn.reward.tobytes(), ended.tobytes())))
+        over = np.flatnonzero(turn.over)
+        games.reset(over, episode_seeds(rng, len(over)))
+    return fingerprints, masked
+
+
+def _require(holds: bool | np.bool, fault: str) -> None:
+    if not holds:
+        raise GameError(f"The game {fault}.")

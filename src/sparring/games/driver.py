@@ -1,0 +1,128 @@
+"""The driver that turns a compiled game's plain functions into a batch.
+
+One game's state is a NumPy record that starts with `COMMON_FIELDS`, and `rules` is whatever all
+games of a batch share. A game supplies these kernels:
+
+    reset(rules, game)                               set up an episode
+    step(rules, game, action, reward) -> bool        play a move, add to reward; True at the end
+    observe(rules, game, seat, observation, mask)    write what a seat sees and may do
+    report(rules, game, seat, figures)               write the figures of an ended episode
+
+It binds them to `reset_batch` and `step_batch` in two kernels of its own, which Numba can cache.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from gymnasium import spaces
+from jaxtyping import Int64
+
+from sparring.base.archive import State
+from sparring.base.kernels import inlined_kernel, kernel
+from sparring.games.protocol import IDLE, Actions, Games, GameSpec, Indices, Picture
+
+Record = Any  # one element of a structured array; Numba reads its fields as attributes
+Kernel = Callable[..., Any]
+
+COMMON_FIELDS = [("rng", np.uint64), ("moves", np.int64), ("player", np.int64)]
+
+
+@kernel
+def random_fraction(game: Record) -> float:
+    """Uniform in [0, 1), from the game's own stream (SplitMix64, Steele et al. 2014)."""
+    game.rng += np.uint64(0x9E3779B97F4A7C15)
+    bits = game.rng
+    bits = (bits ^ (bits >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
+    bits = (bits ^ (bits >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)
+    return ((bits ^ (bits >> np.uint64(31))) >> np.uint64(11)) / 2.0**53
+
+
+@inlined_kernel
+def reset_batch(
+    reset: Kernel, observe: Kernel, rules: Any, games: Any, turn: Any, which: Any, seeds: Any
+) -> None:
+    for position in range(len(which)):
+        i = which[position]
+        game = games[i]
+        game.rng = np.uint64(seeds[position])
+        game.moves = 0
+        game.player = 0
+        reset(rules, game)
+        turn.player[i] = game.player
+        observe(rules, game, game.player, turn.observation[i], turn.mask[i])
+
+
+@inlined_kernel
+def step_batch(
+    step: Kernel,
+    observe: Kernel,
+    report: Kernel,
+    rules: Any,
+    games: Any,
+    turn: Any,
+    actions: Actions,
+    time_limit: int,
+) -> None:
+    turn.reward.fill(0)
+    turn.terminated.fill(False)
+    turn.truncated.fill(False)
+    turn.over.fill(False)
+    for i in range(len(games)):
+        if actions[i] == IDLE:
+            continue
+        game = games[i]
+        ended = step(rules, game, actions[i], turn.reward[i])
+        game.moves += 1
+        if not ended and game.moves < time_limit:
+            turn.player[i] = game.player
+            observe(rules, game, game.player, turn.observation[i], turn.mask[i])
+            continue
+        turn.over[i] = True
+        turn.mask[i].fill(False)
+        for seat in range(turn.reward.shape[1]):
+            turn.terminated[i, seat] = ended
+            turn.truncated[i, seat] = not ended
+            observe(rules, game, seat, turn.final_observation[i, seat], turn.final_mask[i, seat])
+            report(rules, game, seat, turn.figures[i, seat])
+
+
+@dataclass(frozen=True)
+class CompiledGame:
+    spec: GameSpec
+    observation_space: spaces.Box
+    rules: Any
+    record: np.dtype
+    reset_batch: Kernel
+    step_batch: Kernel
+    draw: Callable[[Record], Picture]
+    time_limit: int
+
+
+class CompiledGames(Games):
+    def __init__(self, game: CompiledGame, count: int) -> None:
+        super().__init__(game.spec, count, game.time_limit)
+        self.game = game
+        self.records = np.zeros(count, game.record)
+        # A compiled game has one leaf, and its kernels get that array without the tuple.
+        self._turn = self.turn._replace(
+            observation=self.turn.observation[0],  # type: ignore[arg-type]
+            final_observation=self.turn.final_observation[0],  # type: ignore[arg-type]
+        )
+
+    def reset(self, which: Indices, seeds: Int64[np.ndarray, " some"]) -> None:
+        self.game.reset_batch(self.game.rules, self.records, self._turn, which, seeds)
+
+    def _step(self, actions: Actions) -> None:
+        self.game.step_batch(self.game.rules, self.records, self._turn, actions, self.time_limit)
+
+    def draw(self, game: int) -> Picture:
+        return self.game.draw(self.records[game])
+
+    def state(self) -> State:
+        return super().state() | {"records": self.records.view(np.uint8).copy()}
+
+    def restore(self, state: State) -> Indices:
+        self.records.view(np.uint8)[:] = state["records"]
+        return super().restore(state)

@@ -1,0 +1,1 @@
+"""Gymnasium environments behind the game protocol, in this process or in workers."""

@@ -1,0 +1,65 @@
+"""Outside games as a batch. Their insides cannot be saved, so a restore plays the episode again."""
+
+import numpy as np
+from jaxtyping import Int64
+
+from sparring.base.archive import State
+from sparring.games.outside.group import EnvGroup
+from sparring.games.outside.sources import EnvSource
+from sparring.games.outside.workers import WorkerPool
+from sparring.games.protocol import IDLE, Actions, Games, Indices, Picture
+
+
+class OutsideGames(Games):
+    def __init__(self, source: EnvSource, count: int, workers: int, timeout: float) -> None:
+        self._envs: EnvGroup | WorkerPool
+        if workers:
+            self._envs = WorkerPool(source, count, workers, timeout)
+        else:
+            self._envs = EnvGroup(source, count)
+        spec, time_limit, self.frames_per_second = self._envs.description
+        super().__init__(spec, count, time_limit)
+        self.turn = self._envs.turn
+        # Each game's episode so far.
+        self._seeds = np.zeros(count, np.int64)
+        self._actions: list[list[int]] = [[] for _ in range(count)]
+        self._returns = np.zeros(count)
+
+    def reset(self, which: Indices, seeds: Int64[np.ndarray, " some"]) -> None:
+        self._envs.reset(which, seeds)
+        self._seeds[which], self._returns[which] = seeds, 0
+        for game in which:
+            self._actions[game] = []
+
+    def _step(self, actions: Actions) -> None:
+        self._envs.step(actions)
+        self._returns += self.turn.reward[:, 0, 0]
+        for played, action in zip(self._actions, actions.tolist(), strict=True):
+            if action != IDLE:
+                played.append(action)
+
+    def draw(self, game: int) -> Picture:
+        return self._envs.draw(game)
+
+    def state(self) -> State:
+        return super().state() | {
+            "seeds": self._seeds.copy(),
+            "actions": [np.array(played, np.int32) for played in self._actions],
+            "returns": self._returns.copy(),
+        }
+
+    def restore(self, state: State) -> Indices:
+        self.reset(self.everyone, state["seeds"])
+        exact = np.ones(self.count, bool)
+        for move in range(max(map(len, state["actions"]))):
+            actions = np.array([a[move] if move < len(a) else IDLE for a in state["actions"]])
+            exact &= (actions == IDLE) | self.turn.mask[self.everyone, actions]
+            self.step(np.where(exact, actions, IDLE))
+        exact &= self._returns == state["returns"]
+        for array, saved in zip(self.turn.next_move(), state["next_move"], strict=True):
+            exact &= (array == saved).reshape(self.count, -1).all(axis=1)
+        super().restore(state)
+        return np.flatnonzero(~exact)
+
+    def close(self) -> None:
+        self._envs.close()

@@ -1,0 +1,128 @@
+"""From `gym:ID`, `FILE.py:NAME` or a callable to a Gymnasium environment."""
+
+import inspect
+import sys
+import traceback
+import zlib
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cache
+from importlib.util import module_from_spec, spec_from_file_location
+from pathlib import Path
+from types import ModuleType
+from typing import Any
+
+import gymnasium
+
+from sparring.base.errors import GameError, SparringError, brief, did_you_mean
+
+GYM, CALLABLE = "gym:", "python:"
+
+
+def is_outside_id(name: str) -> bool:
+    return name.startswith((GYM, CALLABLE)) or is_file_id(name)
+
+
+def is_file_id(name: str) -> bool:
+    return not name.startswith((GYM, CALLABLE)) and name.rpartition(":")[0].endswith(".py")
+
+
+def is_code_id(name: str) -> bool:
+    """Whether opening this game runs code that the id picks. `gym:module:ID` imports `module`."""
+    return ":" in name.removeprefix(GYM)
+
+
+def id_of_callable(make: Callable[..., Any]) -> str:
+    make = getattr(make, "func", make)  # see through functools.partial
+    return CALLABLE + getattr(make, "__name__", type(make).__name__)
+
+
+def gym_ids() -> list[str]:
+    return [GYM + name for name in gymnasium.registry]
+
+
+def game_error(error: Exception, during: str) -> SparringError:
+    """A short account of what a game raised, with the line that raised it."""
+    if isinstance(error, SparringError):
+        return error
+    if isinstance(error, gymnasium.error.DependencyNotInstalled):
+        for package, extra in (("box2d", "box2d"), ("pygame", "render")):
+            if package in str(error).lower():
+                return GameError(f'The game needs an extra: pip install "sparring[{extra}]"')
+    frame = traceback.extract_tb(error.__traceback__)[-1]
+    place = "" if isinstance(error, SyntaxError) else f" ({frame.filename}, line {frame.lineno})"
+    return GameError(f"The game raised {type(error).__name__} {during}: {error}{place}")
+
+
+@dataclass(frozen=True)
+class EnvSource:
+    """How to make one environment, here or in a worker."""
+
+    id: str
+    options: dict[str, Any]
+    make: Callable[..., Any] | None
+    time_limit: int | None
+    drawing: bool
+
+    def __call__(self) -> gymnasium.Env:
+        try:
+            env = self._from_registry() if self.id.startswith(GYM) else self._from_code()
+        except Exception as error:
+            raise game_error(error, "while being made") from error
+        if isinstance(env, gymnasium.vector.VectorEnv):
+            raise GameError(f"{self.id} is a vector environment. Give a single one instead.")
+        if not isinstance(env, gymnasium.Env):
+            raise GameError(f"{self.id} gave {brief(env)}, which is not a gymnasium.Env.")
+        for space in ("observation_space", "action_space"):
+            if not hasattr(env, space):
+                raise GameError(f"{self.id} has no {space}.")
+        if self.drawing:
+            env.unwrapped.render_mode = "rgb_array"
+        return env
+
+    def _from_registry(self) -> gymnasium.Env:
+        name = self.id.removeprefix(GYM)
+        options: dict[str, Any] = {"max_episode_steps": self.time_limit, **self.options}
+        if self.drawing:
+            options["render_mode"] = "rgb_array"
+        try:
+            return gymnasium.make(name, disable_env_checker=True, **options)
+        except gymnasium.error.UnregisteredEnv as error:
+            hint = did_you_mean(self.id, gym_ids())
+            raise GameError(f"Unknown game {self.id!r}.{hint or f' {error}'}") from None
+        except gymnasium.error.DeprecatedEnv as error:
+            raise GameError(str(error)) from None
+
+    def _from_code(self) -> Any:
+        make = self.make or _find_in_file(self.id)
+        if self.drawing and "render_mode" in inspect.signature(make).parameters:
+            return make(**self.options | {"render_mode": "rgb_array"})
+        return make(**self.options)
+
+
+def _find_in_file(game_id: str) -> Callable[..., Any]:
+    if game_id.startswith(CALLABLE):
+        raise GameError(
+            f"The game is the Python callable {game_id.removeprefix(CALLABLE)}. Pass it again "
+            "from Python, or name its file with game.id=FILE.py:NAME."
+        )
+    file, _, name = game_id.rpartition(":")
+    if not Path(file).is_file():
+        raise GameError(f"There is no game file {file}. Name it with game.id=FILE.py:NAME.")
+    module = _import_file(Path(file), Path(file).stat().st_mtime_ns)
+    if not callable(getattr(module, name, None)):
+        hint = did_you_mean(name, dir(module))
+        raise GameError(f"{file} has no class or function {name!r}.{hint}")
+    return getattr(module, name)
+
+
+@cache
+def _import_file(file: Path, _modified: int) -> ModuleType:
+    # Under a name of its own, so that a game in random.py does not replace that module.
+    spec = spec_from_file_location(f"sparring_game_{zlib.crc32(bytes(file)):x}", file)
+    assert spec is not None and spec.loader is not None
+    module = sys.modules[spec.name] = module_from_spec(spec)
+    if str(file.parent) not in sys.path:
+        sys.path.append(str(file.parent))  # it may import its neighbours
+    spec.loader.exec_module(module)
+    return module

@@ -1,0 +1,53 @@
+"""Pacman's rules, views and drawing, put together for the driver."""
+
+from typing import Any
+
+import numpy as np
+from gymnasium import spaces
+
+from sparring.base.kernels import kernel
+from sparring.games.driver import CompiledGame, reset_batch, step_batch
+from sparring.games.pacman.drawing import Artist
+from sparring.games.pacman.layout import load_layout
+from sparring.games.pacman.rules import CAPSULE, DOT, DX, RECORD, Rules, report, reset, step
+from sparring.games.pacman.settings import PacmanSettings
+from sparring.games.pacman.views import BOARD_PLANES, FULL, WINDOW_PLANES, observe
+from sparring.games.protocol import GameSpec
+from sparring.games.spaces import Leaf
+
+
+def pacman(settings: PacmanSettings) -> CompiledGame:
+    layout = load_layout(settings.layout)
+    characters = np.array([list(row) for row in reversed(layout.rows)]).T.copy()  # [x, y]
+    rules = Rules(
+        characters == "%",
+        (DOT * (characters == ".") + CAPSULE * (characters == "o")).astype(np.uint8),
+        *layout.cells("P")[0],
+        ghost_starts=np.array(layout.ghosts()[: settings.max_ghosts], np.int64).reshape(-1, 2),
+        directional=settings.ghosts == "directional",
+        whole_board=settings.view == "board",
+    )
+    width, height = layout.size
+    side = 2 * settings.radius + 1
+    shape = (height, width, BOARD_PLANES) if rules.whole_board else (side, side, WINDOW_PLANES)
+    leaf = Leaf((), shape, "uint8")
+    return CompiledGame(
+        spec=GameSpec((leaf,), len(DX), figures=("win", "score"), rules_version=1),
+        observation_space=spaces.Box(0, FULL, shape, np.uint8),
+        rules=rules,
+        record=RECORD,
+        reset_batch=_reset_batch,
+        step_batch=_step_batch,
+        draw=Artist(rules).draw,
+        time_limit=settings.time_limit,
+    )
+
+
+@kernel
+def _reset_batch(rules: Rules, games: Any, turn: Any, which: Any, seeds: Any) -> None:
+    reset_batch(reset, observe, rules, games, turn, which, seeds)
+
+
+@kernel
+def _step_batch(rules: Rules, games: Any, turn: Any, actions: Any, time_limit: int) -> None:
+    step_batch(step, observe, report, rules, games, turn, actions, time_limit)

@@ -1,0 +1,166 @@
+"""The one protocol that every game follows: a batch steps at once, over preallocated arrays."""
+
+from abc import ABC, abstractmethod
+from dataclasses import asdict, dataclass
+from typing import NamedTuple, Self
+
+import numpy as np
+from jaxtyping import Bool, Float32, Float64, Int64, UInt8
+
+from sparring.base.archive import State
+from sparring.base.errors import GameError, SparringError
+from sparring.games.spaces import Leaf, Observations
+
+IDLE = -1
+"""The action that leaves a game as it is."""
+
+Indices = Int64[np.ndarray, " some"]
+Actions = Int64[np.ndarray, " games"]
+Masks = Bool[np.ndarray, "games actions"]
+Picture = UInt8[np.ndarray, "height width 3"]
+
+
+@dataclass(frozen=True)
+class GameSpec:
+    """What an agent needs to know about a game. Inside Sparring, actions count from 0."""
+
+    leaves: tuple[Leaf, ...]
+    actions: int
+    first_action: int = 0  # the game's own number for action 0
+    mask_in_observation: bool = False
+    seats: int = 1
+    reward_components: tuple[str, ...] = ("reward",)
+    figures: tuple[str, ...] = ()  # what it may report when an episode ends
+    rules_version: int = 0  # raised when a built-in game changes what it does or shows
+
+    def empty_observations(self, *batch: int) -> Observations:
+        return tuple(np.zeros((*batch, *leaf.shape), leaf.dtype) for leaf in self.leaves)
+
+    def describe(self) -> str:
+        leaves = ", ".join(leaf.describe() for leaf in self.leaves)
+        first = f" from {self.first_action}" if self.first_action else ""
+        return f"{leaves} and {self.actions} actions{first}"
+
+    def require_spaces_of(self, game: "GameSpec", what: str) -> None:
+        """Refuse to carry `what`, made for these spaces, over to a game with others."""
+        if self.describe() != game.describe():
+            raise SparringError(
+                f"{what} was made for {self.describe()}, but the game has {game.describe()}."
+            )
+
+    def to_state(self) -> State:
+        return asdict(self)
+
+    @classmethod
+    def from_state(cls, state: State) -> Self:
+        leaves = tuple(Leaf(**_with_tuples(leaf)) for leaf in state["leaves"])
+        return cls(**_with_tuples(state) | {"leaves": leaves})
+
+
+def _with_tuples(state: State) -> State:
+    return {key: tuple(item) if isinstance(item, list) else item for key, item in state.items()}
+
+
+class Turn(NamedTuple):
+    """What a batch shows. Every call overwrites these arrays: copy what must last."""
+
+    # Who moves next, and what that seat sees.
+    player: Int64[np.ndarray, " games"]
+    observation: Observations  # each [games, ...]
+    mask: Masks
+    # What the last step brought.
+    reward: Float64[np.ndarray, "games seats components"]
+    terminated: Bool[np.ndarray, "games seats"]
+    truncated: Bool[np.ndarray, "games seats"]  # never together with terminated
+    over: Bool[np.ndarray, " games"]  # the game has no legal move until it is reset
+    # Valid only for seats whose episode just ended.
+    final_observation: Observations  # each [games, seats, ...]
+    final_mask: Bool[np.ndarray, "games seats actions"]
+    figures: Float32[np.ndarray, "games seats figures"]  # NaN where not reported
+
+    @classmethod
+    def empty(cls, spec: GameSpec, count: int) -> Self:
+        seats = (count, spec.seats)
+        return cls(
+            player=np.zeros(count, np.int64),
+            observation=spec.empty_observations(count),
+            mask=np.zeros((count, spec.actions), bool),
+            reward=np.zeros((*seats, len(spec.reward_components))),
+            terminated=np.zeros(seats, bool),
+            truncated=np.zeros(seats, bool),
+            over=np.zeros(count, bool),
+            final_observation=spec.empty_observations(*seats),
+            final_mask=np.zeros((*seats, spec.actions), bool),
+            figures=np.zeros((*seats, len(spec.figures)), np.float32),
+        )
+
+    def arrays(self) -> list[np.ndarray]:
+        return [a for field in self for a in (field if isinstance(field, tuple) else [field])]
+
+    def next_move(self) -> list[np.ndarray]:
+        """The arrays that the next move is chosen from."""
+        return [self.player, self.mask, *self.observation]
+
+
+class Games(ABC):
+    """A batch of games. None resets itself: the caller starts each episode, with a seed."""
+
+    frames_per_second = 10.0
+
+    def __init__(self, spec: GameSpec, count: int, time_limit: int) -> None:
+        self.spec = spec
+        self.count = count
+        self.time_limit = time_limit
+        self.turn = Turn.empty(spec, count)
+        self.everyone: Indices = np.arange(count)
+
+    @abstractmethod
+    def reset(self, which: Indices, seeds: Int64[np.ndarray, " some"]) -> None:
+        """Start an episode in some games. The same seed and actions give the same episode."""
+
+    def step(self, actions: Actions) -> None:
+        """Play one move in each game whose action is not IDLE. An illegal move raises."""
+        nearest = np.minimum(np.maximum(actions, 0), self.spec.actions - 1)
+        legal = (self.turn.mask[self.everyone, nearest] & (nearest == actions)) | (actions == IDLE)
+        if not legal.all():
+            game = legal.argmin()
+            allowed = np.flatnonzero(self.turn.mask[game]) + self.spec.first_action
+            raise GameError(
+                f"Action {actions[game] + self.spec.first_action} is illegal here. "
+                f"The legal actions are {allowed.tolist()}."
+            )
+        self._step(actions)
+
+    @abstractmethod
+    def _step(self, actions: Actions) -> None: ...
+
+    @abstractmethod
+    def draw(self, game: int) -> Picture: ...
+
+    def state(self) -> State:
+        return {"next_move": [array.copy() for array in self.turn.next_move()]}
+
+    def restore(self, state: State) -> Indices:
+        """Go back to a state. Returns the games that could not, which the caller must reset."""
+        for array, saved in zip(self.turn.next_move(), state["next_move"], strict=True):
+            array[...] = saved
+        return self.everyone[:0]
+
+    def close(self) -> None:  # noqa: B027 (most games hold nothing to release)
+        pass
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+
+def random_legal(rng: np.random.Generator, mask: Masks) -> Actions:
+    """A uniform choice among the legal actions of each row."""
+    return np.where(mask, rng.random(mask.shape), -1).argmax(axis=-1)
+
+
+def best_legal(ratings: Float32[np.ndarray, "games actions"], mask: Masks) -> Actions:
+    # The floor keeps a legal action ahead of the illegal ones even if it is rated -inf or NaN.
+    return np.where(mask, np.fmax(ratings, np.finfo(np.float32).min), -np.inf).argmax(axis=-1)

@@ -1,0 +1,146 @@
+"""Any supported observation, as a flat tuple of arrays: its leaves."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from math import prod
+from typing import Any
+
+import numpy as np
+from gymnasium import spaces
+
+from sparring.base.errors import GameError, SparringError, brief
+
+Observations = tuple[np.ndarray, ...]
+"""One array for each leaf, all with the same batch axes in front."""
+
+MASK_KEY = "action_mask"
+MAX_INPUTS = 2_000_000
+MAX_ACTIONS = 100_000
+
+
+@dataclass(frozen=True)
+class Leaf:
+    """One array of an observation: numbers, or categories that count from 0."""
+
+    path: tuple[str | int, ...]  # the keys that lead to it in the game's own observation
+    shape: tuple[int, ...]
+    dtype: str
+    categories: tuple[int, ...] = ()  # how many values each element has; empty for numbers
+    first_category: tuple[int, ...] = ()  # the game's own number for each element's 0
+
+    @property
+    def name(self) -> str:
+        return "observation" + "".join(f"[{key!r}]" for key in self.path)
+
+    @property
+    def inputs(self) -> int:
+        """Its size once categories are one-hot."""
+        return sum(self.categories) or prod(self.shape)
+
+    @property
+    def is_image(self) -> bool:
+        if self.categories:
+            return False
+        return len(self.shape) == 3 or (len(self.shape) == 2 and min(self.shape) >= 5)
+
+    def describe(self) -> str:
+        if not self.categories:
+            return f"{self.name} of {'x'.join(map(str, self.shape)) or 1} {self.dtype}"
+        first = f" from {list(self.first_category)}" if any(self.first_category) else ""
+        return f"{self.name} of {'/'.join(map(str, self.categories))} categories{first}"
+
+    def take_from(self, observation: Any) -> np.ndarray:
+        """This leaf of the game's own observation, checked."""
+        try:
+            for key in self.path:
+                observation = observation[key]
+            array = np.asarray(observation)
+        except (LookupError, TypeError, ValueError):
+            raise GameError(f"Found no {self.name} in {brief(observation)}.") from None
+        if array.dtype.kind not in "biuf":
+            raise GameError(f"The {self.name} should hold numbers, but is {brief(observation)}.")
+        if array.shape != self.shape:
+            raise GameError(
+                f"The {self.name} has shape {array.shape}, but its space has shape {self.shape}."
+            )
+        if self.categories:
+            array = self._counted_from_zero(array)
+        if array.dtype.kind == "f" and self.dtype != "float32" and (array != array.round()).any():
+            raise GameError(f"The {self.name} should hold whole numbers: {brief(observation)}.")
+        return array
+
+    def _counted_from_zero(self, array: np.ndarray) -> np.ndarray:
+        index = array.ravel() - self.first_category
+        if ((index < 0) | (index >= self.categories)).any():
+            raise GameError(f"The {self.name} is {brief(array.tolist())}, outside its space.")
+        return index.reshape(self.shape)
+
+
+def read_leaves(space: spaces.Space) -> tuple[Leaf, ...]:
+    """The leaves of an observation space. A mask at its top level is not one."""
+    leaves = tuple(_leaves(space, ()))
+    if not leaves:
+        raise SparringError(f"The observation space {space} holds nothing to learn from.")
+    return leaves
+
+
+def _leaves(space: spaces.Space, path: tuple[str | int, ...]) -> Iterator[Leaf]:
+    if isinstance(space, spaces.Dict):
+        for key in sorted(space.keys(), key=str):
+            if path or key != MASK_KEY:
+                yield from _leaves(space[key], (*path, key))
+    elif isinstance(space, spaces.Tuple):
+        for index, part in enumerate(space):
+            yield from _leaves(part, (*path, index))
+    else:
+        leaf = _leaf(space, path)
+        if leaf.inputs > MAX_INPUTS:
+            raise SparringError(
+                f"The {leaf.name} has {leaf.inputs:,} inputs, and the limit is {MAX_INPUTS:,}."
+            )
+        if leaf.inputs:
+            yield leaf
+
+
+def _leaf(space: spaces.Space, path: tuple[str | int, ...]) -> Leaf:
+    if isinstance(space, spaces.Discrete | spaces.MultiDiscrete):
+        sizes = np.ravel(space.n if isinstance(space, spaces.Discrete) else space.nvec)
+        dtype = "uint8" if sizes.max() <= 256 else "int32"
+        first = np.ravel(space.start)
+        return Leaf(path, space.shape or (), dtype, tuple(sizes.tolist()), tuple(first.tolist()))
+    if isinstance(space, spaces.Box | spaces.MultiBinary):
+        own = np.dtype(space.dtype)
+        dtype = own.name if own.kind != "f" and own.itemsize <= 4 else "float32"
+        return Leaf(path, tuple(map(int, space.shape)), dtype)
+    raise SparringError(
+        f"The {Leaf(path, (), '').name} has a {type(space).__name__} space, which is not "
+        "supported. Use Box, Discrete, MultiDiscrete or MultiBinary, or a Tuple or Dict of them."
+    )
+
+
+def read_action_space(space: spaces.Space) -> tuple[int, int]:
+    """The number of actions, and the first one."""
+    if isinstance(space, spaces.Box):
+        raise SparringError(
+            f"The game has continuous actions, {brief(space)}. Sparring needs a Discrete space."
+        )
+    if not isinstance(space, spaces.Discrete):
+        raise SparringError(
+            f"The game's action space is {brief(space)}. Sparring needs a Discrete space: "
+            "number the combinations in a gymnasium.ActionWrapper."
+        )
+    if space.n > MAX_ACTIONS:
+        raise SparringError(f"The game has {space.n:,} actions; the limit is {MAX_ACTIONS:,}.")
+    return int(space.n), int(space.start)
+
+
+def read_mask(mask: Any, actions: int) -> np.ndarray:
+    array = np.asarray(mask)
+    if array.shape != (actions,):
+        raise GameError(
+            f"The action mask has shape {array.shape}, but there are {actions} actions."
+        )
+    legal = array.astype(bool)
+    if array.dtype != bool and (legal != array).any():
+        raise GameError(f"The action mask should hold only 0 and 1, but is {brief(mask)}.")
+    return legal

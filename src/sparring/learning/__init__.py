@@ -1,0 +1,1 @@
+"""Networks, replay, schedules, and the maths as pure functions."""

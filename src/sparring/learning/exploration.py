@@ -1,0 +1,32 @@
+"""Ways to choose other than the best-rated move. All of them choose a legal one."""
+
+import numpy as np
+from jaxtyping import Float, Float32
+
+from sparring.games.protocol import Actions, Masks, best_legal, random_legal
+
+Ratings = Float32[np.ndarray, "games actions"]
+
+
+def legal_softmax(ratings: Ratings, mask: Masks) -> Ratings:
+    ratings = np.where(mask, ratings, -np.inf)
+    odds = np.exp(ratings - ratings.max(axis=-1, keepdims=True))
+    return odds / odds.sum(axis=-1, keepdims=True)
+
+
+def sample_softmax(rng: np.random.Generator, ratings: Ratings, mask: Masks) -> Actions:
+    return best_legal(ratings + rng.gumbel(size=ratings.shape), mask)  # the Gumbel-max trick
+
+
+def explore(
+    rng: np.random.Generator,
+    ratings: Ratings,
+    mask: Masks,
+    epsilon: Float[np.ndarray, " games"] | float,
+    noise: float,
+) -> Actions:
+    """A random move with chance `epsilon`; else the best after adding `noise` to the softmax."""
+    if noise:
+        ratings = legal_softmax(ratings, mask) + noise * rng.random(ratings.shape)
+    at_random = rng.random(len(mask)) < epsilon
+    return np.where(at_random, random_legal(rng, mask), best_legal(ratings, mask))

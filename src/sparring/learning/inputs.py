@@ -1,0 +1,104 @@
+"""From the game's compact observations to what a network takes in."""
+
+from typing import NamedTuple
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jaxtyping import Array, Bool, Float32, Shaped
+
+from sparring.games.protocol import GameSpec, Indices
+from sparring.games.spaces import Leaf, Observations
+from sparring.learning.network_settings import Channels
+
+Stacks = Observations
+"""Each leaf as [batch, frames, ...], oldest frame first."""
+
+
+class LeafScaling(NamedTuple):
+    """The network sees (x - shift) * scale. Both broadcast against one observation."""
+
+    shift: Float32[np.ndarray, "..."]
+    scale: Float32[np.ndarray, "..."]
+
+
+Scaling = tuple[LeafScaling, ...]
+
+
+def no_scaling(spec: GameSpec) -> Scaling:
+    return tuple(_scaling(0, 1) for _ in spec.leaves)
+
+
+def measure_scaling(spec: GameSpec, seen: Observations, channels: Channels) -> Scaling:
+    """Bring observations like those seen to about unit size. Declared bounds are often loose."""
+    return tuple(_measure(*pair, channels) for pair in zip(spec.leaves, seen, strict=True))
+
+
+def _measure(
+    leaf: Leaf, seen: Shaped[np.ndarray, "samples ..."], channels: Channels
+) -> LeafScaling:
+    if leaf.categories:
+        return _scaling(0, 1)
+    low, high = seen.min(axis=0).astype(float), seen.max(axis=0).astype(float)
+    if leaf.is_image:
+        # One factor a channel and no shift: every place is treated alike, and blank stays 0.
+        places = (1, 2) if channels == "first" and len(leaf.shape) == 3 else (0, 1)
+        peak = np.maximum(-low, high).max(axis=places, keepdims=True)
+        return _scaling(0, 1 / np.where(peak > 0, peak, peak.max() or 1))
+    if np.isin(seen, (0, 1)).all():
+        return _scaling(0, 1)
+    mean = seen.mean(axis=0, dtype=float)
+    # The floor keeps a rare spike, such as a flag that is seldom set, from being blown up.
+    spread = np.maximum(seen.std(axis=0, dtype=float), (high - low) / 8)
+    steady = spread <= 1e-6 * np.maximum(abs(mean), 1e-6)
+    return _scaling(mean, 1 / np.where(steady, np.maximum(abs(mean), 1), spread))
+
+
+def _scaling(shift: np.ndarray | float, scale: np.ndarray | float) -> LeafScaling:
+    return LeafScaling(np.asarray(shift, np.float32), np.asarray(scale, np.float32))
+
+
+def encode(
+    leaf: Leaf, scaling: LeafScaling, stack: Shaped[Array, "batch frames ..."]
+) -> Float32[Array, "batch frames ..."]:
+    if not leaf.categories:
+        return (stack.astype(jnp.float32) - scaling.shift) * scaling.scale
+    elements = stack.reshape(*stack.shape[:2], -1).astype(jnp.int32)
+    if len(set(leaf.categories)) == 1:
+        return jax.nn.one_hot(elements, leaf.categories[0])
+    owner = np.repeat(np.arange(len(leaf.categories)), leaf.categories)
+    value = np.concatenate([np.arange(count) for count in leaf.categories])
+    return (elements[..., owner] == value).astype(jnp.float32)
+
+
+class FrameMemory:
+    """The latest frames of each stream. A new episode's first frame fills its whole stack."""
+
+    def __init__(self, spec: GameSpec, streams: int, frames: int) -> None:
+        self.earlier = spec.empty_observations(streams, frames - 1)
+        self.is_fresh: Bool[np.ndarray, " streams"] = np.ones(streams, bool)
+
+    def forget(self, streams: Indices) -> None:
+        self.is_fresh[streams] = True
+
+    def stack(self, streams: Indices, observations: Observations) -> Stacks:
+        """The observations on top of their earlier frames, without remembering them."""
+        stacks = []
+        for earlier, now in zip(self.earlier, observations, strict=True):
+            stack = now[:, None]
+            if earlier.shape[1]:
+                stack = np.concatenate([earlier[streams], stack], axis=1)
+                fresh = self.is_fresh[streams]
+                stack[fresh] = now[fresh, None]
+            stacks.append(stack)
+        return tuple(stacks)
+
+    def push(self, streams: Indices, observations: Observations) -> Stacks:
+        stacks = self.stack(streams, observations)
+        for earlier, stack in zip(self.earlier, stacks, strict=True):
+            earlier[streams] = stack[:, 1:]
+        self.is_fresh[streams] = False
+        return stacks
+
+    def arrays(self) -> list[np.ndarray]:
+        return [self.is_fresh, *self.earlier]

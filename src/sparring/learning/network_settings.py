@@ -1,0 +1,72 @@
+"""The shape of a network, and the shape that suits a game when none is given."""
+
+from typing import Annotated, Literal, Self
+
+from pydantic import Field, field_validator
+
+from sparring.base.settings import AUTO, Settings
+from sparring.games.protocol import GameSpec
+from sparring.games.spaces import Leaf
+
+Width = Annotated[int, Field(ge=1, le=16_384)]
+Channels = Literal["first", "last"]
+
+
+class NetworkSettings(Settings):
+    hidden: tuple[Width, ...] = Field(AUTO, max_length=32)
+    """Units in each dense layer, as in `[128, 64]`."""
+    convolutions: tuple[tuple[Width, Width, Width], ...] = Field(AUTO, max_length=32)
+    """`[filters, kernel, stride]` for each unpadded layer that images pass first. A kernel larger than its input shrinks to fit. With `[]`, images are flattened."""  # noqa: E501
+    channels: Channels = AUTO
+    """Whether an image's channels are its first or its last axis."""
+    dueling: bool = True
+    """Learn a state's value and each action's advantage apart (Wang et al. 2016)."""
+    layer_norm: bool = True
+    """Normalise each layer before its ReLU."""
+    init: Literal["he", "lecun"] = "he"
+    """First weights have a variance of 2 (He) or 1 (LeCun) over the number of inputs."""
+
+    @field_validator("hidden", mode="before")
+    @classmethod
+    def _one_layer(cls, given: object) -> object:
+        return [given] if isinstance(given, int) else given
+
+    def suited_to(self, spec: GameSpec, channels: Channels | None = None) -> Self:
+        images = [leaf for leaf in spec.leaves if leaf.is_image]
+        largest = max(images, key=lambda leaf: leaf.inputs, default=None)
+        channels = self.channels or channels or (_channel_order(largest) if largest else "last")
+        wide = largest or sum(leaf.inputs for leaf in spec.leaves) > 128 or spec.actions > 32
+        return self.with_defaults(
+            channels=channels,
+            convolutions=_convolutions(min(image_shape(largest, channels)[:2])) if largest else (),
+            hidden=(128, 64) if wide else (64, 64),
+        )
+
+
+def image_shape(leaf: Leaf, channels: Channels) -> tuple[int, ...]:
+    """Rows, columns, channels."""
+    if len(leaf.shape) == 2:
+        return (*leaf.shape, 1)
+    return leaf.shape if channels == "last" else (*leaf.shape[1:], leaf.shape[0])
+
+
+def _channel_order(leaf: Leaf) -> Channels:
+    """Rows and columns are taken to be the two neighbouring axes most alike in length."""
+    if len(leaf.shape) == 2:
+        return "last"
+    first, middle, last = leaf.shape
+    return "first" if _ratio(middle, last) < _ratio(first, middle) else "last"
+
+
+def _ratio(a: int, b: int) -> float:
+    return max(a, b) / min(a, b)
+
+
+def _convolutions(side: int) -> tuple[tuple[int, int, int], ...]:
+    if side <= 12:
+        return ((16, min(3, side), 1),)
+    if side <= 40:
+        return (16, 3, 2), (16, 3, 2)
+    if side <= 100:
+        return (16, 4, 4), (32, 3, 2), (32, 3, 2)
+    return (16, 8, 8), (32, 3, 2), (32, 3, 2)

@@ -1,0 +1,55 @@
+"""The maths of Q-learning, as pure functions. Masks select; they never multiply."""
+
+import jax.numpy as jnp
+import optax
+from jaxtyping import Array, Bool, Float, Int
+
+Values = Float[Array, "batch actions"]
+PerSample = Float[Array, " batch"]
+
+
+def taken(values: Values, actions: Int[Array, " batch"]) -> PerSample:
+    # A select and a sum: its gradient fuses, where that of a gather is a slow scatter.
+    return jnp.where(actions[:, None] == jnp.arange(values.shape[1]), values, 0).sum(axis=-1)
+
+
+def bootstrapped_target(
+    reward: PerSample,
+    discount: PerSample,
+    next_values: Values,
+    next_mask: Bool[Array, "batch actions"],
+    next_preferences: Values,
+) -> PerSample:
+    """Reward plus the discounted value of the preferred legal action, if there is one.
+
+    Preferences equal to the values give DQN's max (Mnih et al. 2015); the online network's give
+    double Q-learning (van Hasselt et al. 2016).
+    """
+    assert reward.shape == discount.shape == next_values.shape[:1]
+    best = jnp.where(next_mask, next_preferences, -jnp.inf).argmax(axis=-1)
+    goes_on = (discount > 0) & next_mask.any(axis=-1)
+    return reward + jnp.where(goes_on, discount * taken(next_values, best), 0)
+
+
+def stepped_target(target: PerSample, old_value: PerSample, alpha: Float[Array, ""]) -> PerSample:
+    """Only `alpha` of the way from the old value to the target, as in tabular Q-learning."""
+    return old_value + alpha * (target - old_value)
+
+
+def regression_loss(error: Float[Array, "*any"], huber_delta: float | None) -> Float[Array, "*any"]:
+    """Half the squared error, growing only linearly past `huber_delta` if that is given."""
+    return (
+        optax.l2_loss(error) if huber_delta is None else optax.huber_loss(error, delta=huber_delta)
+    )
+
+
+def anchoring_loss(
+    values: Values,
+    old_values: Values,
+    actions: Int[Array, " batch"],
+    mask: Bool[Array, "batch actions"],
+    huber_delta: float | None,
+) -> PerSample:
+    """Holds the legal actions that were not taken at their old values."""
+    untaken = mask & (actions[:, None] != jnp.arange(values.shape[1]))
+    return regression_loss(jnp.where(untaken, values - old_values, 0), huber_delta).sum(axis=-1)

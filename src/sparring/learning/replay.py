@@ -1,0 +1,164 @@
+"""Experience as streams, one for each game and seat, that share one ring of rows.
+
+A row is one observation, stored once in its own type, with the move made there. Frame stacks and
+n-step returns are put together when sampling.
+"""
+
+from collections.abc import Mapping
+from math import prod
+from typing import NamedTuple
+
+import numpy as np
+from jaxtyping import Bool, Float, Float32, Int32
+
+from sparring.base.archive import State
+from sparring.base.runtime import require_memory
+from sparring.games.protocol import GameSpec, Indices, Masks
+from sparring.games.spaces import Observations
+from sparring.learning import replay_links as walk
+from sparring.learning.inputs import Stacks
+from sparring.learning.replay_links import NO_ACTION, NO_ROW, Links, ReturnRule, Returns
+
+
+class Moves(NamedTuple):
+    observation: Stacks
+    mask: Masks
+    action: Int32[np.ndarray, " batch"]
+
+
+class Outcomes(NamedTuple):
+    """What followed some moves: `reward`, then `discount` times the value of a later state."""
+
+    reward: Float32[np.ndarray, " batch"]
+    discount: Float32[np.ndarray, " batch"]
+    observation: Stacks
+    mask: Masks
+    known: Bool[np.ndarray, " batch"]
+
+
+def bytes_per_row(spec: GameSpec) -> int:
+    observation = sum(prod(leaf.shape) * np.dtype(leaf.dtype).itemsize for leaf in spec.leaves)
+    return observation + spec.actions + 20 + 4 * len(spec.reward_components)
+
+
+class Replay:
+    def __init__(
+        self,
+        spec: GameSpec,
+        streams: int,
+        capacity: int,
+        frames: int = 1,
+        episode_rule: ReturnRule | None = None,
+        columns: Mapping[str, np.dtype] | None = None,
+    ) -> None:
+        """`episode_rule` keeps whole-episode returns. `columns` are an agent's own, by slot."""
+        columns = columns or {}
+        row = bytes_per_row(spec) + sum(dtype.itemsize for dtype in columns.values())
+        row += 17 if episode_rule else 0
+        require_memory(
+            capacity * row, f"A replay of {capacity:,} steps", "Lower agent.replay_size."
+        )
+        self.capacity = capacity
+        self.columns = {name: np.zeros(capacity, dtype) for name, dtype in columns.items()}
+        self._frames = frames
+        self._observations = spec.empty_observations(capacity)
+        self._masks = np.zeros((capacity, spec.actions), bool)
+        self._links = Links(
+            previous=np.zeros(capacity, np.int64),
+            next=np.zeros(capacity, np.int64),
+            action=np.zeros(capacity, np.int32),
+            reward=np.zeros((capacity, len(spec.reward_components)), np.float32),
+            newest=np.full(streams, NO_ROW),
+            written=np.zeros(1, np.int64),
+        )
+        self._episode_rule = episode_rule
+        self._episode_returns = _empty_returns(capacity if episode_rule else 0)
+
+    def __len__(self) -> int:
+        return min(int(self._links.written[0]), self.capacity)
+
+    def add(
+        self, streams: Indices, observations: Observations, masks: Masks, actions: Indices
+    ) -> Indices:
+        """Record a move in each of some streams. Returns the slots, for writing to `columns`."""
+        slots = walk.append(self._links, streams, actions)
+        for stored, new in zip(self._observations, observations, strict=True):
+            stored[slots] = new
+        self._masks[slots] = masks
+        if self._episode_rule:
+            self._episode_returns.last[slots] = NO_ROW
+        return slots
+
+    def add_rewards(self, rewards: Float[np.ndarray, "streams components"]) -> None:
+        """Credit each stream's latest move."""
+        walk.add_rewards(self._links, rewards)
+
+    def terminate(self, streams: Indices) -> None:
+        walk.mark_terminal(self._links, streams)
+        self._end_episodes(streams)
+
+    def truncate(self, streams: Indices, observations: Observations, masks: Masks) -> None:
+        """Cut episodes, keeping their true final observations to take values from."""
+        self.add(streams, observations, masks, np.full(len(streams), NO_ACTION))
+        self._end_episodes(streams)
+
+    def _end_episodes(self, streams: Indices) -> None:
+        if self._episode_rule:
+            rule, returns = self._episode_rule, self._episode_returns
+            walk.fill_episode_returns(self._links, rule, streams, returns)
+        self._links.newest[streams] = NO_ROW
+
+    def sample(self, rng: np.random.Generator, count: int, ended: bool = False) -> Indices | None:
+        """Rows drawn uniformly, only from `ended` episodes if asked. None if there are none yet."""
+        rows = np.empty(count, np.int64)
+        episode_ends = self._episode_returns.last if ended else None
+        seed = int(rng.integers(2**32))
+        found = len(self) and walk.draw_rows(self._links, seed, self._frames, episode_ends, rows)
+        return rows if found else None
+
+    def moves(self, rows: Indices) -> Moves:
+        return Moves(*self._seen_at(rows), self._links.action[rows % self.capacity])
+
+    def n_step_outcomes(self, rows: Indices, rule: ReturnRule, n: int) -> Outcomes:
+        returns = _empty_returns(len(rows))
+        walk.n_step_returns(self._links, rule, rows, n, returns)
+        return self._outcomes(rows, returns)
+
+    def episode_outcomes(self, rows: Indices) -> Outcomes:
+        slots = rows % self.capacity
+        return self._outcomes(rows, Returns(*(column[slots] for column in self._episode_returns)))
+
+    def _outcomes(self, rows: Indices, returns: Returns) -> Outcomes:
+        known = returns.last != NO_ROW
+        later = self._seen_at(np.where(known, returns.last, rows))
+        return Outcomes(returns.reward, returns.discount, *later, known)
+
+    def _seen_at(self, rows: Indices) -> tuple[Stacks, Masks]:
+        slots = walk.stack_slots(self._links, rows, self._frames)
+        stacks = tuple(stored.take(slots, axis=0) for stored in self._observations)
+        return stacks, self._masks.take(slots[:, -1], axis=0)
+
+    def state(self) -> State:
+        """Views of the rows in use, not copies: save them before the next move."""
+        rows = {name: column[: len(self)] for name, column in self._all_columns().items()}
+        return {"rows": rows, "newest": self._links.newest, "written": self._links.written}
+
+    def restore(self, state: State) -> None:
+        self._links.newest[:], self._links.written[:] = state["newest"], state["written"]
+        for name, column in self._all_columns().items():
+            column[: len(self)] = state["rows"][name]
+
+    def _all_columns(self) -> dict[str, np.ndarray]:
+        return {
+            **{f"observation.{i}": stored for i, stored in enumerate(self._observations)},
+            "mask": self._masks,
+            **{n: getattr(self._links, n) for n in ("previous", "next", "action", "reward")},
+            **{f"episode.{n}": column for n, column in self._episode_returns._asdict().items()},
+            **{f"agent.{name}": column for name, column in self.columns.items()},
+        }
+
+
+def _empty_returns(count: int) -> Returns:
+    return Returns(
+        np.zeros(count, np.float32), np.zeros(count, np.float32), np.zeros(count, np.int64)
+    )

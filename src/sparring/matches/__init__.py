@@ -1,0 +1,1 @@
+"""Policies playing games: evaluation and recordings."""

@@ -1,0 +1,116 @@
+"""Playing whole episodes without learning, and summing them up."""
+
+from collections.abc import Iterator
+from math import sqrt
+from typing import Any
+
+import numpy as np
+from jaxtyping import Float64, Int64
+from pydantic import Field
+
+from sparring.base.seeds import MAX_SEED, episode_seeds, stream
+from sparring.base.settings import Settings
+from sparring.games.protocol import IDLE, Games
+from sparring.matches.players import Player, PlayerName, arrange_match
+
+MAX_EPISODES = 10_000_000
+
+Results = dict[str, Float64[np.ndarray, " episodes"]]
+"""`return`, `length` and each figure that the game reported, by episode."""
+
+
+class PlayOptions(Settings):
+    episodes: int = Field(ge=1, le=MAX_EPISODES)
+    seed: int = Field(ge=0, le=MAX_SEED)
+
+    def seeds(self) -> Int64[np.ndarray, " episodes"]:
+        # A stream that neither trains a policy nor picks the best one, whatever the seed.
+        return episode_seeds(stream(self.seed, "test"), self.episodes)
+
+
+def evaluate(
+    policy: PlayerName, *, episodes: int = 100, seed: int = 0, sample: bool = False, **settings: Any
+) -> dict[str, Any]:
+    """Play fresh episodes, and return what `sparring eval --json` prints.
+
+    `game` is a table of changes to the policy's own game, or another game's id or callable.
+    `sample` draws moves from the softmax of their ratings instead of taking the best.
+    """
+    options = PlayOptions.parse({"episodes": episodes, "seed": seed})
+    match = arrange_match(policy, settings)
+    with match.game.open(min(options.episodes, 128 if match.game.compiled else 16)) as games:
+        player = Player(match.policy, games, stream(options.seed, "moves"), sample)
+        results = play_episodes(games, player, options.seeds())
+    return {"episodes": options.episodes} | {name: summarise(x) for name, x in results.items()}
+
+
+def play_episodes(games: Games, player: Player, seeds: Int64[np.ndarray, " episodes"]) -> Results:
+    """One episode for each seed, each to its end, so that short ones are not favoured."""
+    table = np.zeros((len(seeds), 2 + len(games.spec.figures)))
+    turn = games.turn
+    for playing, episodes in moves_of_episodes(games, player, seeds):
+        table[episodes, 0] += turn.reward[playing, 0].sum(axis=-1)
+        table[episodes, 1] += 1
+        table[episodes, 2:] = turn.figures[playing, 0]  # what an episode's last move writes stays
+    names = ("return", "length", *games.spec.figures)
+    return reported(dict(zip(names, table.T, strict=True)))
+
+
+def moves_of_episodes(
+    games: Games, player: Player, seeds: Int64[np.ndarray, " episodes"]
+) -> Iterator[tuple[Int64[np.ndarray, " some"], Int64[np.ndarray, " some"]]]:
+    """After each step of the batch, yield the games that moved and their episodes' numbers."""
+    episode = np.full(games.count, IDLE)
+    free, started = games.everyone, 0
+    while True:
+        episode[free] = IDLE
+        starting = free[: len(seeds) - started]
+        if len(starting):
+            episode[starting] = started + np.arange(len(starting))
+            started += len(starting)
+            games.reset(starting, seeds[episode[starting]])
+            player.begin_episodes(starting)
+        playing = np.flatnonzero(episode != IDLE)
+        if not len(playing):
+            return
+        games.step(np.where(episode == IDLE, IDLE, player.choose()))
+        yield playing, episode[playing]
+        free = np.flatnonzero(games.turn.over)
+
+
+def reported(results: Results) -> Results:
+    """Without the figures never reported. A game that says `win` only on a win lost the rest."""
+    kept = {name: x for name, x in results.items() if not np.isnan(x).all()}
+    return {
+        name: np.nan_to_num(x) if name == "win" else x[~np.isnan(x)] for name, x in kept.items()
+    }
+
+
+def summarise(values: Float64[np.ndarray, " episodes"]) -> dict[str, float | None]:
+    low, high = mean_interval(values)
+    p10, p90 = np.percentile(values, [10, 90]).tolist()
+    std = float(values.std(ddof=1)) if len(values) > 1 else 0.0
+    return {
+        "mean": float(values.mean()),
+        "std": std,
+        "p10": p10,
+        "p90": p90,
+        "low": low,
+        "high": high,
+    }
+
+
+def mean_interval(values: Float64[np.ndarray, " episodes"]) -> tuple[float | None, float | None]:
+    """95% for the mean: Wilson's for results that are all 0 or 1, else Student's t."""
+    from scipy.special import ndtri, stdtrit  # slow to import, and training does not need it
+
+    n, mean = len(values), float(values.mean())
+    if np.isin(values, (0, 1)).all():
+        z2 = float(ndtri(0.975)) ** 2
+        centre = (n * mean + z2 / 2) / (n + z2)
+        half = sqrt(z2 * (n * mean * (1 - mean) + z2 / 4)) / (n + z2)
+        return min(max(centre - half, 0.0), mean), max(min(centre + half, 1.0), mean)
+    if n == 1:
+        return None, None
+    half = float(stdtrit(n - 1, 0.975) * values.std(ddof=1)) / sqrt(n)
+    return mean - half, mean + half

@@ -1,0 +1,101 @@
+"""From a name on the command line to a player, and the game that it is to play."""
+
+import os
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from sparring.base.errors import SparringError
+from sparring.base.files import read_toml
+from sparring.base.names import CONFIG
+from sparring.base.notices import notify
+from sparring.base.settings import Table, flatten, merge
+from sparring.games.catalog import game_settings, game_table
+from sparring.games.outside.sources import is_code_id, is_file_id
+from sparring.games.protocol import Actions, Games, Indices, best_legal, random_legal
+from sparring.games.settings import GameSettings
+from sparring.learning.exploration import sample_softmax
+from sparring.policies.policy import Policy, load
+
+PlayerName = Policy | str | os.PathLike[str]
+"""A policy, a policy file, a run folder, or "random"."""
+
+
+class Player:
+    """Chooses moves in a batch of games: by a policy, or at random without one."""
+
+    def __init__(
+        self, policy: Policy | None, games: Games, rng: np.random.Generator, sample: bool
+    ) -> None:
+        self._games, self._rng, self._sample = games, rng, sample
+        self._mind = (policy, policy.new_memory(games.count)) if policy else None
+        if policy:
+            policy.spec.require_spaces_of(games.spec, "The policy")
+
+    def begin_episodes(self, which: Indices) -> None:
+        if self._mind:
+            self._mind[1].forget(which)
+
+    def choose(self) -> Actions:
+        turn = self._games.turn
+        if self._mind is None:
+            return random_legal(self._rng, turn.mask)
+        policy, memory = self._mind
+        ratings = policy.rate(turn.observation, memory, self._games.everyone)
+        if self._sample:
+            return sample_softmax(self._rng, ratings, turn.mask)
+        return best_legal(ratings, turn.mask)
+
+
+@dataclass(frozen=True)
+class Match:
+    policy: Policy | None
+    game: GameSettings
+
+
+def only_game_settings(settings: Mapping[str, Any]) -> Table:
+    table = merge({**settings, "game": game_table(settings.get("game"))})
+    changes = table.pop("game")
+    if table:
+        raise SparringError(
+            f"Only game settings apply here, such as game.id, not {next(iter(flatten(table)))}."
+        )
+    return changes
+
+
+def arrange_match(player: PlayerName, settings: Mapping[str, Any]) -> Match:
+    """The player's own game, changed by the `game` keys in `settings`."""
+    changes = only_game_settings(settings)
+    if player == "random":
+        return Match(None, game_settings(changes))
+    policy = player if isinstance(player, Policy) else load(player)
+    remembered = dict(policy.game)
+    if "id" in changes:
+        if not _is_same_game(changes["id"], remembered["id"]):
+            remembered = {}
+    elif is_code_id(remembered["id"]):
+        remembered["id"] = _trusted_id(player, remembered)
+    return Match(policy, game_settings(merge(remembered, changes)))
+
+
+def _is_same_game(named: object, remembered: str) -> bool:
+    if is_code_id(remembered):  # the user has to name it again, and it may have moved
+        return not isinstance(named, str) or is_code_id(named)
+    return named == remembered
+
+
+def _trusted_id(player: PlayerName, game: Table) -> str:
+    """A run folder is the user's own work, but a policy file may come from anyone."""
+    if isinstance(player, Policy) or not Path(player).expanduser().is_dir():
+        raise SparringError(
+            f"This policy's game is Python code ({game['id']}), which a policy may not run by "
+            "itself. Name the game yourself: game.id=FILE.py:NAME, or game=... in Python."
+        )
+    config = Path(player).expanduser() / CONFIG
+    game_id = game_settings(read_toml(config).get("game", {}), config.parent).id
+    if is_file_id(game_id):
+        notify(f"Importing the game {game_id}, as {config} says.")
+    return game_id

@@ -1,0 +1,56 @@
+"""One episode as an animated GIF."""
+
+import os
+from pathlib import Path
+from typing import Any
+
+from PIL import Image
+
+from sparring.base.errors import SparringError
+from sparring.base.files import replacing
+from sparring.base.notices import notify
+from sparring.base.seeds import stream
+from sparring.games.protocol import Picture
+from sparring.matches.evaluation import PlayOptions, moves_of_episodes
+from sparring.matches.players import Player, PlayerName, arrange_match
+
+MAX_FRAMES = 2000
+_LONGEST_SIDE = 1024
+_LAST_FRAME_MILLISECONDS = 1500
+
+
+def watch(
+    policy: PlayerName,
+    out: str | os.PathLike[str] = "watch.gif",
+    *,
+    seed: int = 0,
+    sample: bool = False,
+    **settings: Any,
+) -> Path:
+    """Record the first episode that `evaluate` plays with this seed, and return the GIF's path."""
+    path = Path(out).expanduser()
+    if path.suffix.lower() != ".gif":
+        raise SparringError(f"The recording is a GIF, so its name should end in .gif: {path}.")
+    options = PlayOptions.parse({"episodes": 1, "seed": seed})
+    match = arrange_match(policy, settings)
+    os.environ.setdefault("SDL_AUDIODRIVER", "dummy")  # or pygame complains where there is no sound
+    with match.game.open(1, drawing=True) as games:
+        player = Player(match.policy, games, stream(options.seed, "moves"), sample)
+        games.reset(games.everyone, options.seeds())
+        frames = [_frame(games.draw(0))]
+        for _ in moves_of_episodes(games, player, options.seeds()):
+            if len(frames) == MAX_FRAMES:
+                notify(f"The episode goes on, but a recording ends at {MAX_FRAMES:,} frames.")
+                break
+            frames.append(_frame(games.draw(0)))
+    milliseconds = max(1000 / games.frames_per_second, 20)  # browsers slow down shorter frames
+    durations = [milliseconds] * (len(frames) - 1) + [_LAST_FRAME_MILLISECONDS]
+    with replacing(path) as draft:
+        frames[0].save(draft, save_all=True, append_images=frames[1:], duration=durations, loop=0)
+    return path
+
+
+def _frame(picture: Picture) -> Image.Image:
+    image = Image.fromarray(picture)
+    image.thumbnail((_LONGEST_SIDE, _LONGEST_SIDE))
+    return image.quantize(method=Image.Quantize.FASTOCTREE)

@@ -1,0 +1,1 @@
+"""What a trained agent leaves behind: something that acts, saves and loads."""

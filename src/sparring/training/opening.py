@@ -1,0 +1,109 @@
+"""Making a trainer: for a new run, or for the one that a folder holds."""
+
+from contextlib import ExitStack
+from pathlib import Path
+
+from sparring.agents.dqn import DQN
+from sparring.base.archive import State
+from sparring.base.errors import SparringError
+from sparring.base.notices import notify
+from sparring.base.runtime import default_threads, platform_summary, start_jax
+from sparring.base.settings import flatten
+from sparring.games.conformance import check_games
+from sparring.games.protocol import Games, GameSpec
+from sparring.learning.inputs import Scaling, measure_scaling, no_scaling
+from sparring.training.defaults import play_at_random, with_sizes_chosen
+from sparring.training.folder import RunFolder
+from sparring.training.loop import Loop
+from sparring.training.recipes import read_recipe
+from sparring.training.resuming import Request, settings_to_resume
+from sparring.training.settings import RunSettings
+from sparring.training.trainer import Trainer
+from sparring.training.warm_start import read_warm_start, with_shape_of
+
+_PROBE_GAMES, _CHECK_MOVES = 4, 32
+
+
+def open_new(request: Request, folder: RunFolder, closing: ExitStack, quiet: bool) -> Trainer:
+    settings = request.settings
+    threads = settings.threads or default_threads()
+    start_jax(threads)
+    with settings.game.open(_PROBE_GAMES) as games:
+        start = None
+        if settings.start_from:
+            start = read_warm_start(Path(settings.start_from), games.spec)
+            settings = with_shape_of(start.policy, request.table)
+        settings = with_sizes_chosen(settings.changed(threads=threads), games)
+        report = check_games(games, _CHECK_MOVES)
+        sample = play_at_random(games, settings)
+    settings = settings.changed(agent=settings.agent.with_reward_scale_for(sample.rewards))
+    scaling = no_scaling(games.spec)
+    if settings.agent.input_scaling == "measured":
+        scaling = measure_scaling(games.spec, sample.observations, settings.agent.network.channels)
+    if folder.config.exists():  # stopped before its first checkpoint, or somebody else's file
+        _require_config_is(settings, folder)
+
+    loop = _assemble(settings, _open_games(settings, closing), scaling)
+    if start:
+        loop.agent.start_from(*start)
+    loop.begin()
+    if not quiet:
+        _announce(request.settings, settings, games.spec, folder)
+    if not (report.repeats_exactly and report.restores_exactly):
+        notify("The game does not repeat itself given a seed, so a resume will be inexact.")
+    folder.write_config(settings.table())
+    return Trainer(settings, request.given_keys(), folder, loop, closing, saved=None)
+
+
+def open_saved(
+    settings: RunSettings, folder: RunFolder, saved: State, closing: ExitStack
+) -> Trainer:
+    start_jax(settings.threads)
+    games, spec = _open_games(settings, closing), GameSpec.from_state(saved["spec"])
+    spec.require_spaces_of(games.spec, f"The run in {folder.path}")
+    if spec.rules_version != games.spec.rules_version:
+        raise SparringError(f"The game's rules have changed since the run in {folder.path} began.")
+    loop = _assemble(settings, games, no_scaling(spec))
+    # Taken out of `saved`, so that memory does not hold the replay twice from here on.
+    lost = loop.restore(saved.pop("loop"))
+    notify(f"Resuming from step {loop.step}")
+    if lost:
+        notify(
+            f"This resume is inexact: {lost} of {games.count} games did not replay to their saved "
+            "state, so their episodes are cut here."
+        )
+    if saved["platform"] != platform_summary():
+        notify(f"The last bits may differ from here on: it was saved on {saved['platform']}.")
+    return Trainer(settings, saved["given"], folder, loop, closing, saved)
+
+
+def _open_games(settings: RunSettings, closing: ExitStack) -> Games:
+    return closing.enter_context(settings.game.open(settings.parallel_games))
+
+
+def _assemble(settings: RunSettings, games: Games, scaling: Scaling) -> Loop:
+    streams = games.count * games.spec.seats
+    agent = DQN(settings.agent, games.spec, scaling, streams, settings.horizon, settings.seed)
+    return Loop(games, agent, settings.seed)
+
+
+def _require_config_is(settings: RunSettings, folder: RunFolder) -> None:
+    found = RunSettings.from_table(read_recipe(folder.config)).table()
+    if flatten(found).keys() < flatten(settings.table()).keys():
+        raise SparringError(f"{folder.config} was not written by a run. Choose another --out.")
+    request = Request(settings.table(), settings, may_extend=True)
+    settings_to_resume(request, found, [], folder.path)
+
+
+def _announce(asked: RunSettings, settings: RunSettings, spec: GameSpec, folder: RunFolder) -> None:
+    was_set = flatten(asked.table())
+    chosen = {key: value for key, value in flatten(settings.table()).items() if key not in was_set}
+    if not any(leaf.is_image for leaf in spec.leaves):
+        for key in ("agent.network.channels", "agent.network.convolutions"):
+            chosen.pop(key, None)
+    notify(f"Training on {settings.game.id} in {folder.path}")
+    notify(f"The game has {spec.describe()}. Chosen to suit it:")
+    for key, value in chosen.items():
+        notify(f"  {key} = {value}")
+    if settings.agent.input_scaling == "measured" and not settings.start_from:
+        notify("  agent.input_scaling = measured (in random play)")

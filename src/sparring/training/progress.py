@@ -1,0 +1,20 @@
+"""What a Python caller is told as a run goes on."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+
+
+@dataclass(frozen=True)
+class Progress:
+    step: int
+    steps: int
+    """The step at which the run will be finished."""
+    metrics: dict[str, float]
+    """The line just written to `metrics.jsonl`."""
+    score: float | None
+    """The mean of `eval.metric` in the latest evaluation, if there has been one."""
+    stop: Callable[[], None] = field(repr=False)
+    """Call it to save and stop. The same call to `train` later goes on from there."""
+
+
+Callback = Callable[[Progress], object]

@@ -1,0 +1,59 @@
+"""From `WHAT` (a recipe's name, a TOML file, or a game) to a table of settings."""
+
+import os
+from pathlib import Path
+
+from sparring.base.errors import SparringError, did_you_mean
+from sparring.base.files import read_text, read_toml
+from sparring.base.settings import Table, merge
+from sparring.games.catalog import BUILT_IN, GameName, game_table, is_game_id
+from sparring.games.outside.sources import gym_ids, is_file_id
+from sparring.games.pacman.layout import BUILT_IN_LAYOUTS
+
+RECIPES = {
+    path.stem: path
+    for path in sorted(Path(__file__).parent.parent.glob("recipes/*.toml"), key=lambda p: p.stem)
+}
+
+What = GameName | os.PathLike[str]
+
+
+def recipe_summary(name: str) -> str:
+    """The comment on a recipe's first line."""
+    return read_text(RECIPES[name]).partition("\n")[0].removeprefix("# ")
+
+
+def table_for(what: What) -> Table:
+    name = os.fspath(what) if isinstance(what, os.PathLike) else what
+    if not isinstance(name, str) or (is_game_id(name) and name not in RECIPES):
+        return {"game": {"id": name}}
+    path = RECIPES.get(name) or Path(name).expanduser()
+    if path.is_dir():
+        raise SparringError(f"{name} is a folder. To go on with a run: sparring resume {name}")
+    if path.suffix == ".py":
+        raise SparringError(f"Say which class or function makes the game: {name}:NAME")
+    if path.suffix == ".lay":
+        raise SparringError(f"A layout is a setting: sparring train pacman game.layout={name}")
+    if path.suffix == ".toml" or path.exists():
+        return read_recipe(path)
+    raise SparringError(
+        f"Unknown recipe or game {name!r}.{did_you_mean(name, [*RECIPES, *BUILT_IN, *gym_ids()])} "
+        "`sparring list` shows them all."
+    )
+
+
+def read_recipe(path: Path) -> Table:
+    """A TOML file's settings, with the paths in it taken from its own folder."""
+    table = merge(read_toml(path))
+    game = game_table(table.get("game"))
+    if is_file_id(str(game.get("id"))):
+        game["id"] = _beside(path, game["id"])
+    if "layout" in game and "\n" not in (layout := str(game["layout"])):
+        game["layout"] = layout if layout in BUILT_IN_LAYOUTS else _beside(path, layout)
+    if table.get("start_from"):
+        table["start_from"] = _beside(path, str(table["start_from"]))
+    return table | {"game": game} if game else table
+
+
+def _beside(recipe: Path, relative: str) -> str:
+    return str(recipe.parent / Path(relative).expanduser())

@@ -1,0 +1,77 @@
+"""Deciding whether a request is for the run that a folder already holds."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+from sparring.base.errors import SparringError, brief
+from sparring.base.settings import Table, flatten, merge
+from sparring.games.outside.sources import CALLABLE, is_file_id
+from sparring.training.settings import RunSettings
+
+
+@dataclass(frozen=True)
+class Request:
+    table: Table  # what the user gave: the recipe, with their own settings on top
+    settings: RunSettings
+    may_extend: bool  # `steps` was given directly, and not by a recipe
+
+    def given_keys(self) -> list[str]:
+        """The keys of `settings` that the user spoke of. The rest are defaults."""
+        spoken = {key for key, value in flatten(self.table).items() if str(value) not in _OPEN}
+        return [
+            key
+            for key in flatten(self.settings.table())
+            if any(_overlap(key, other) for other in spoken)
+        ]
+
+
+_OPEN = ("auto", "None")
+
+
+def _overlap(key: str, other: str) -> bool:
+    return f"{key}.".startswith(f"{other}.") or other.startswith(f"{key}.")
+
+
+def settings_to_resume(
+    request: Request, saved: Table, given_at_first: list[str], folder: Path
+) -> RunSettings:
+    """The saved settings with the changes that a resume allows. Any other is refused by name."""
+    was, asked = flatten(saved), flatten(request.settings.table())
+    given, free = request.given_keys(), request.settings.free_keys()
+    changes = {key: asked[key] for key in given if key in free}
+    if _is_same_code(was["game.id"], asked["game.id"]):
+        changes["game.id"] = asked["game.id"]
+    if "steps" in given and asked["steps"] > was["steps"] and request.may_extend:
+        changes["steps"] = asked["steps"]
+    elif was["horizon"] <= asked.get("steps", was["steps"]) <= was["steps"]:
+        asked["steps"] = was["steps"]  # the command of a run that has since been extended
+    asked = {"threads": was["threads"], "horizon": was["horizon"]} | asked
+
+    # A key that neither command gave holds a default or a choice, and stays as it was saved.
+    compared = dict.fromkeys(["game.id", *given, *given_at_first])
+    differing = [k for k in compared if k not in {*free, *changes} and asked.get(k) != was.get(k)]
+    if differing:
+        raise SparringError(_refusal(differing, was, asked, folder))
+    table = merge(saved, changes)
+    if callable(make := request.table["game"]["id"]):
+        table["game"]["id"] = make
+    return RunSettings.from_table(table)
+
+
+def _is_same_code(was: str, asked: str) -> bool:
+    """A game's file may have moved, or be named where the callable in it was, or the reverse."""
+    if is_file_id(was) and is_file_id(asked):
+        return Path(was).name == Path(asked).name
+    are_code = all(is_file_id(game) or game.startswith(CALLABLE) for game in (was, asked))
+    return are_code and was.rpartition(":")[2] == asked.rpartition(":")[2]
+
+
+def _refusal(differing: list[str], was: Table, asked: Table, folder: Path) -> str:
+    def shown(table: Table, key: str) -> str:
+        return brief(table[key]) if key in table else "not set"
+
+    named = ["game.id"] if "game.id" in differing else differing[:6]
+    lines = [f"  {key} is {shown(was, key)} there, and {shown(asked, key)} here" for key in named]
+    advice = "Choose another folder with --out, or go on with that run: sparring resume"
+    more_steps = " steps=N" if differing == ["steps"] and asked["steps"] > was["steps"] else ""
+    return "\n".join([f"{folder} holds a different run:", *lines, f"{advice} {folder}{more_steps}"])

@@ -1,0 +1,154 @@
+"""Driving the loop to its budget, while evaluation, logs and checkpoints listen."""
+
+import time
+from contextlib import ExitStack
+
+from sparring.base.archive import State
+from sparring.base.errors import SparringError
+from sparring.base.runtime import platform_summary
+from sparring.base.seeds import episode_seeds, stream
+from sparring.matches.evaluation import play_episodes
+from sparring.matches.players import Player
+from sparring.policies.policy import Policy
+from sparring.training.display import Display
+from sparring.training.folder import RunFolder
+from sparring.training.logs import Logs
+from sparring.training.loop import Loop
+from sparring.training.progress import Callback, Progress
+from sparring.training.settings import RunSettings
+
+
+class Trainer:
+    def __init__(
+        self,
+        settings: RunSettings,
+        given: list[str],
+        folder: RunFolder,
+        loop: Loop,
+        closing: ExitStack,
+        saved: State | None,
+    ) -> None:
+        self.settings, self.loop = settings, loop
+        self._given, self._folder = given, folder
+        self._stopping = False
+        # Games of its own, so that evaluating leaves training as it was.
+        count = min(settings.eval.episodes, max(settings.parallel_games, 32))
+        self._eval_games = closing.enter_context(settings.game.open(count))
+        self._eval_seeds = episode_seeds(
+            stream(settings.seed, "evaluation"), settings.eval.episodes
+        )
+
+        past = saved or {}
+        self.best_score: float | None = past.get("best_score")
+        self._score: float | None = past.get("score")
+        self._best = Policy.from_state(past["best"]) if saved else self._policy()
+        self._clock_origin = time.monotonic() - past.get("seconds", 0)
+        self._logs = Logs(folder, settings.log.tensorboard, loop.step, past.get("logs"))
+        closing.callback(self._logs.close)
+
+        # The checkpoint first: it is the truth, and the other files may be ahead of it.
+        if not saved or saved["settings"] != settings.table():
+            self._write_checkpoint()
+            folder.write_config(settings.table())
+        self._write_policies()
+        self._saved_at = time.monotonic()
+
+    def stop(self) -> None:
+        self._stopping = True
+
+    def run(self, callback: Callback | None, quiet: bool) -> None:
+        """Train until the budget is spent or `stop` is called, and save."""
+        loop, settings = self.loop, self.settings
+        display = Display(loop.step, settings.steps, quiet)
+        try:
+            while loop.step < settings.steps and not self._stopping:
+                before = loop.step
+                loop.advance()
+                finished = loop.step >= settings.steps
+                evaluating = finished or _crossed(before, loop.step, settings.eval.every)
+                if evaluating or _crossed(before, loop.step, settings.log.every):
+                    self._report(evaluating, display, callback)
+                display.tick(loop.step)
+                if (
+                    not finished
+                    and time.monotonic() - self._saved_at >= settings.checkpoint.seconds
+                ):
+                    self._save()
+            self._save()
+        except SparringError as error:
+            raise type(error)(
+                f"{error}\nTraining stopped at step {loop.step}. The last good checkpoint in "
+                f"{self._folder.path} is kept."
+            ) from error.__cause__
+        finally:
+            display.close()
+
+    def _report(self, evaluating: bool, display: Display, callback: Callback | None) -> None:
+        loop = self.loop
+        metrics = {f"train/{name}": value for name, value in loop.take_metrics().items()}
+        metrics |= {f"agent/{n}": value for n, value in loop.agent.take_metrics(loop.step).items()}
+        if evaluating:
+            metrics |= {f"eval/{name}": value for name, value in self._evaluate(display).items()}
+        metrics = {"episodes": loop.episodes, "seconds": self._seconds(), **metrics}
+        histograms = loop.agent.histograms() if self.settings.log.histograms else {}
+        self._logs.write(loop.step, metrics, histograms)
+        if callback:
+            line = {"step": loop.step, **metrics}
+            try:
+                callback(Progress(loop.step, self.settings.steps, line, self._score, self.stop))
+            except Exception:
+                self._save()  # the run is whole, so a slip in the caller's code need not cost it
+                raise
+
+    def _evaluate(self, display: Display) -> dict[str, float]:
+        policy, metric = self._policy(), self.settings.eval.metric
+        player = Player(policy, self._eval_games, stream(0, "unused"), sample=False)
+        results = play_episodes(self._eval_games, player, self._eval_seeds)
+        means = {name: float(values.mean()) for name, values in results.items()}
+        if metric not in means and metric != "win":  # a game may mention `win` only when it is won
+            raise SparringError(f"eval.metric = {metric!r}: the game did not report it.")
+        self._score = means.get(metric, 0.0)
+        display.show_score(self.loop.step, metric, self._score)
+        if self.best_score is None or self._score >= self.best_score:
+            self._best, self.best_score = policy, self._score
+            policy.save(self._folder.best)
+        return means
+
+    def _policy(self) -> Policy:
+        game = self.settings.game
+        how_it_ran = {key.removeprefix("game.") for key in self.settings.free_keys()}
+        table = {key: value for key, value in game.table().items() if key not in how_it_ran}
+        return self.loop.agent.policy(table, self.loop.step)
+
+    def _seconds(self) -> float:
+        return round(time.monotonic() - self._clock_origin, 3)
+
+    def _save(self) -> None:
+        # Policies first, since a checkpoint at the last step is what marks the run as finished.
+        self._write_policies()
+        self._write_checkpoint()
+        self._saved_at = time.monotonic()
+
+    def _write_policies(self) -> None:
+        last = self._policy()
+        last.save(self._folder.last)
+        (last if self.best_score is None else self._best).save(self._folder.best)
+
+    def _write_checkpoint(self) -> None:
+        state = {
+            "settings": self.settings.table(),
+            "given": self._given,
+            "spec": self.loop.games.spec.to_state(),
+            "platform": platform_summary(),
+            "seconds": self._seconds(),
+            "score": self._score,
+            "best_score": self.best_score,
+            "best": self._best.to_state(),
+            "logs": self._logs.state(),
+            "loop": self.loop.state(),
+        }
+        self._folder.write_checkpoint(self.loop.step, state, self.settings.checkpoint.keep)
+
+
+def _crossed(before: int, after: int, every: int) -> bool:
+    return before // every != after // every
