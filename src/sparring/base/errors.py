@@ -1,6 +1,7 @@
 """Errors that a user can act on. The command line prints them without a traceback."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
 from difflib import get_close_matches
 
 
@@ -14,6 +15,15 @@ class GameError(SparringError):
 
 class DamagedFileError(SparringError):
     """A file is not what Sparring wrote."""
+
+
+@contextmanager
+def situated(describe: Callable[[], str]) -> Iterator[None]:
+    """Add a line to any SparringError, saying when it happened."""
+    try:
+        yield
+    except SparringError as error:
+        raise type(error)(f"{error}\n{describe()}") from error.__cause__
 
 
 def did_you_mean(word: str, known: Iterable[str]) -> str:

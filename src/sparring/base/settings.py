@@ -91,6 +91,8 @@ def _explain(problem: Mapping[str, Any], prefix: str, known: list[str]) -> str:
         return f"Unknown setting {key}. Did you mean {nearest[0]}?"
     if problem["type"] == "missing":
         return f"The setting {key} is missing."
+    if key.rpartition(".")[0] in known and key not in known:
+        key = key.rpartition(".")[0]  # pydantic adds which member of a union it tried
     if problem["type"] == "model_type":
         members = [other for other in known if other.startswith(key + ".")]
         return f"{key} = {brief(value)}: this is a group of settings, such as {members[0]}."

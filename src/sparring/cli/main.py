@@ -129,7 +129,7 @@ def _game_changes(words: tuple[str, ...]) -> dict:
 
 def main() -> None:
     try:
-        app(exit_on_error=False, print_error=False)
+        app(sys.argv[1:], exit_on_error=False, print_error=False)
     except (SparringError, CycloptsError) as error:
         print(f"Error: {error}", file=sys.stderr)
         sys.exit(USER_ERROR)

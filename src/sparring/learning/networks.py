@@ -116,14 +116,15 @@ class Architecture:
         variance = 2 if self.settings.init == "he" else 1
         named = {}
         for name, shape in self.shapes.items():
-            if name.endswith("weight"):
-                spread = sqrt(variance / shape[0]) * (_HEAD_SHRINK if name == "head.weight" else 1)
+            layer, _, part = name.rpartition(".")
+            spread = sqrt(variance / self.shapes[f"{layer}.weight"][0])
+            if part == "weight":
+                named[name] = rng.normal(0, spread * (_HEAD_SHRINK if layer == "head" else 1), shape)
+            elif part == "bias" and f"{layer}.gain" in self.shapes:
+                # With no bias, the layer norm would hide how large the input is.
                 named[name] = rng.normal(0, spread, shape)
-            elif name.endswith("bias") and name != "head.bias":
-                # Not 0, or the layer norm would hide how large the input is.
-                named[name] = rng.normal(0, 0.5 if self.settings.layer_norm else 0, shape)
             else:
-                named[name] = np.full(shape, name.endswith("gain"))
+                named[name] = np.full(shape, part == "gain")
         return self.join(named)
 
     def split(self, weights: Weights) -> dict[str, np.ndarray]:

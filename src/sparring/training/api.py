@@ -111,8 +111,8 @@ def _request(recipe: Table, settings: Mapping[str, Any]) -> Request:
 
 
 def _carry_out(request: Request, folder: RunFolder, callback: Callback | None, quiet: bool) -> Run:
-    with ExitStack() as closing:
-        closing.enter_context(folder.owned())
+    with ExitStack() as resources:
+        resources.enter_context(folder.owned())
         # Only now, so that a mistake is reported without waiting for JAX and Numba to load.
         from sparring.training.opening import open_new, open_saved
 
@@ -121,17 +121,17 @@ def _carry_out(request: Request, folder: RunFolder, callback: Callback | None, q
             if (step := saved["loop"]["step"]) >= settings.steps:
                 notify(f"{folder.path} is already finished, at step {step}. steps=N extends it.")
                 return Run(folder.path, step, True, saved["best_score"], saved["settings"])
-            trainer = open_saved(settings, folder, saved, closing)
+            trainer = open_saved(settings, folder, saved, resources)
         elif folder.best.exists() or folder.last.exists():
             raise SparringError(
                 f"{folder.path} holds a trained run but no checkpoint to go on from. Choose "
                 f"another folder with --out; start_from={folder.last} carries its weights over."
             )
         else:
-            trainer = open_new(request, folder, closing, quiet)
+            trainer = open_new(request, folder, resources, quiet)
 
         # Everything is closed inside this block, since a signal held back may end the process.
-        with deferring_signals(trainer.stop), closing:
+        with deferring_signals(trainer.stop), resources:
             trainer.run(callback, quiet)
             step, settings = trainer.loop.step, trainer.settings
             if step < settings.steps and not quiet:

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from sparring.agents.dqn import DQN
 from sparring.base.archive import State
-from sparring.base.errors import SparringError
+from sparring.base.errors import SparringError, situated
 from sparring.base.notices import notify
 from sparring.base.runtime import default_threads, platform_summary, start_jax
 from sparring.base.settings import flatten
@@ -24,7 +24,7 @@ from sparring.training.warm_start import read_warm_start, with_shape_of
 _PROBE_GAMES, _CHECK_MOVES = 4, 32
 
 
-def open_new(request: Request, folder: RunFolder, closing: ExitStack, quiet: bool) -> Trainer:
+def open_new(request: Request, folder: RunFolder, resources: ExitStack, quiet: bool) -> Trainer:
     settings = request.settings
     threads = settings.threads or default_threads()
     start_jax(threads)
@@ -34,8 +34,9 @@ def open_new(request: Request, folder: RunFolder, closing: ExitStack, quiet: boo
             start = read_warm_start(Path(settings.start_from), games.spec)
             settings = with_shape_of(start.policy, request.table)
         settings = with_sizes_chosen(settings.changed(threads=threads), games)
-        report = check_games(games, _CHECK_MOVES)
-        sample = play_at_random(games, settings)
+        with situated(lambda: "This happened at step 0, in the random play before training."):
+            report = check_games(games, _CHECK_MOVES)
+            sample = play_at_random(games, settings)
     settings = settings.changed(agent=settings.agent.with_reward_scale_for(sample.rewards))
     scaling = no_scaling(games.spec)
     if settings.agent.input_scaling == "measured":
@@ -43,7 +44,7 @@ def open_new(request: Request, folder: RunFolder, closing: ExitStack, quiet: boo
     if folder.config.exists():  # stopped before its first checkpoint, or somebody else's file
         _require_config_is(settings, folder)
 
-    loop = _assemble(settings, _open_games(settings, closing), scaling)
+    loop = _assemble(settings, _open_games(settings, resources), scaling)
     if start:
         loop.agent.start_from(*start)
     loop.begin()
@@ -52,14 +53,14 @@ def open_new(request: Request, folder: RunFolder, closing: ExitStack, quiet: boo
     if not (report.repeats_exactly and report.restores_exactly):
         notify("The game does not repeat itself given a seed, so a resume will be inexact.")
     folder.write_config(settings.table())
-    return Trainer(settings, request.given_keys(), folder, loop, closing, saved=None)
+    return Trainer(settings, request.given_keys(), folder, loop, resources, saved=None)
 
 
 def open_saved(
-    settings: RunSettings, folder: RunFolder, saved: State, closing: ExitStack
+    settings: RunSettings, folder: RunFolder, saved: State, resources: ExitStack
 ) -> Trainer:
     start_jax(settings.threads)
-    games, spec = _open_games(settings, closing), GameSpec.from_state(saved["spec"])
+    games, spec = _open_games(settings, resources), GameSpec.from_state(saved["spec"])
     spec.require_spaces_of(games.spec, f"The run in {folder.path}")
     if spec.rules_version != games.spec.rules_version:
         raise SparringError(f"The game's rules have changed since the run in {folder.path} began.")
@@ -74,11 +75,11 @@ def open_saved(
         )
     if saved["platform"] != platform_summary():
         notify(f"The last bits may differ from here on: it was saved on {saved['platform']}.")
-    return Trainer(settings, saved["given"], folder, loop, closing, saved)
+    return Trainer(settings, saved["given"], folder, loop, resources, saved)
 
 
-def _open_games(settings: RunSettings, closing: ExitStack) -> Games:
-    return closing.enter_context(settings.game.open(settings.parallel_games))
+def _open_games(settings: RunSettings, resources: ExitStack) -> Games:
+    return resources.enter_context(settings.game.open(settings.parallel_games))
 
 
 def _assemble(settings: RunSettings, games: Games, scaling: Scaling) -> Loop:

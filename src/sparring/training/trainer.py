@@ -1,10 +1,10 @@
 """Driving the loop to its budget, while evaluation, logs and checkpoints listen."""
 
 import time
-from contextlib import ExitStack
+from contextlib import ExitStack, closing
 
 from sparring.base.archive import State
-from sparring.base.errors import SparringError
+from sparring.base.errors import SparringError, situated
 from sparring.base.runtime import platform_summary
 from sparring.base.seeds import episode_seeds, stream
 from sparring.matches.evaluation import play_episodes
@@ -25,7 +25,7 @@ class Trainer:
         given: list[str],
         folder: RunFolder,
         loop: Loop,
-        closing: ExitStack,
+        resources: ExitStack,
         saved: State | None,
     ) -> None:
         self.settings, self.loop = settings, loop
@@ -33,7 +33,7 @@ class Trainer:
         self._stopping = False
         # Games of its own, so that evaluating leaves training as it was.
         count = min(settings.eval.episodes, max(settings.parallel_games, 32))
-        self._eval_games = closing.enter_context(settings.game.open(count))
+        self._eval_games = resources.enter_context(settings.game.open(count))
         self._eval_seeds = episode_seeds(
             stream(settings.seed, "evaluation"), settings.eval.episodes
         )
@@ -44,7 +44,7 @@ class Trainer:
         self._best = Policy.from_state(past["best"]) if saved else self._policy()
         self._clock_origin = time.monotonic() - past.get("seconds", 0)
         self._logs = Logs(folder, settings.log.tensorboard, loop.step, past.get("logs"))
-        closing.callback(self._logs.close)
+        resources.callback(self._logs.close)
 
         # The checkpoint first: it is the truth, and the other files may be ahead of it.
         if not saved or saved["settings"] != settings.table():
@@ -58,30 +58,27 @@ class Trainer:
 
     def run(self, callback: Callback | None, quiet: bool) -> None:
         """Train until the budget is spent or `stop` is called, and save."""
-        loop, settings = self.loop, self.settings
-        display = Display(loop.step, settings.steps, quiet)
-        try:
-            while loop.step < settings.steps and not self._stopping:
-                before = loop.step
-                loop.advance()
-                finished = loop.step >= settings.steps
-                evaluating = finished or _crossed(before, loop.step, settings.eval.every)
-                if evaluating or _crossed(before, loop.step, settings.log.every):
-                    self._report(evaluating, display, callback)
-                display.tick(loop.step)
-                if (
-                    not finished
-                    and time.monotonic() - self._saved_at >= settings.checkpoint.seconds
-                ):
+        display = Display(self.loop.step, self.settings.steps, quiet)
+        with closing(display), situated(self._where_it_stopped):
+            while self.loop.step < self.settings.steps and not self._stopping:
+                if time.monotonic() - self._saved_at >= self.settings.checkpoint.seconds:
                     self._save()
+                self._advance(display, callback)
             self._save()
-        except SparringError as error:
-            raise type(error)(
-                f"{error}\nTraining stopped at step {loop.step}. The last good checkpoint in "
-                f"{self._folder.path} is kept."
-            ) from error.__cause__
-        finally:
-            display.close()
+
+    def _advance(self, display: Display, callback: Callback | None) -> None:
+        loop, settings, before = self.loop, self.settings, self.loop.step
+        loop.advance()
+        evaluating = loop.step >= settings.steps or _crossed(before, loop.step, settings.eval.every)
+        if evaluating or _crossed(before, loop.step, settings.log.every):
+            self._report(evaluating, display, callback)
+        display.tick(loop.step)
+
+    def _where_it_stopped(self) -> str:
+        return (
+            f"Training stopped at step {self.loop.step}. The last good checkpoint in "
+            f"{self._folder.path} is kept."
+        )
 
     def _report(self, evaluating: bool, display: Display, callback: Callback | None) -> None:
         loop = self.loop
