@@ -52,7 +52,7 @@ class DQNSettings(Settings):
     """How many of the latest observations the network sees."""
     network: NetworkSettings = NetworkSettings()
 
-    epsilon: Share = Schedule(start=1, end=0.03, over=0.15)
+    epsilon: Share = Schedule(start=1, end=0.02, over=0.15)
     """The chance of a random legal move."""
     noise: Amount = Schedule.constant(0)
     """The width of uniform noise added to softmax(Q) before the best move is taken."""
@@ -69,7 +69,7 @@ class DQNSettings(Settings):
     """Steps between rounds of learning."""
     updates: int = Field(AUTO, ge=1, le=2**16)
     """Updates in one round, which is one compiled call."""
-    learning_rate: Amount = Schedule(start=2e-3, end=2e-5)
+    learning_rate: Amount = Schedule(start=2e-3, end=2e-5, shape="cosine")
     """Adam's step size."""
     max_grad_norm: float = Field(10, gt=0)
     """Longer gradients are shortened to this length."""

@@ -14,12 +14,17 @@ _Function = TypeVar("_Function", bound=Callable[..., Any])
 
 
 def kernel(function: _Function) -> _Function:
-    """Compile a function on its first call, and keep the result on disk."""
+    """Compile a function on its first call, and keep the result on disk.
+
+    A kernel works in arrays that it is given, and cannot make new ones. That lets Numba drop its
+    reference counting, which otherwise costs more than the work itself in small functions.
+    """
     folder = _folder_for_these_sources()
     # Numba reads the folder when it decorates, so the user's own functions are not affected.
     users_folder, numba.config.CACHE_DIR = numba.config.CACHE_DIR, str(folder)
     try:
-        return cast(_Function, numba.njit(cache=folder is not None, nogil=True)(function))
+        compiler = numba.njit(cache=folder is not None, nogil=True, _nrt=False)
+        return cast(_Function, compiler(function))
     finally:
         numba.config.CACHE_DIR = users_folder
 

@@ -119,7 +119,9 @@ class Architecture:
             layer, _, part = name.rpartition(".")
             spread = sqrt(variance / self.shapes[f"{layer}.weight"][0])
             if part == "weight":
-                named[name] = rng.normal(0, spread * (_HEAD_SHRINK if layer == "head" else 1), shape)
+                named[name] = rng.normal(
+                    0, spread * (_HEAD_SHRINK if layer == "head" else 1), shape
+                )
             elif part == "bias" and f"{layer}.gain" in self.shapes:
                 # With no bias, the layer norm would hide how large the input is.
                 named[name] = rng.normal(0, spread, shape)

@@ -81,7 +81,8 @@ class Replay:
         self, streams: Indices, observations: Observations, masks: Masks, actions: Indices
     ) -> Indices:
         """Record a move in each of some streams. Returns the slots, for writing to `columns`."""
-        slots = walk.append(self._links, streams, actions)
+        slots = np.empty(len(streams), np.int64)
+        walk.append(self._links, streams, actions, slots)
         for stored, new in zip(self._observations, observations, strict=True):
             stored[slots] = new
         self._masks[slots] = masks
@@ -134,7 +135,8 @@ class Replay:
         return Outcomes(returns.reward, returns.discount, *later, known)
 
     def _seen_at(self, rows: Indices) -> tuple[Stacks, Masks]:
-        slots = walk.stack_slots(self._links, rows, self._frames)
+        slots = np.empty((len(rows), self._frames), np.int64)
+        walk.stack_slots(self._links, rows, slots)
         stacks = tuple(stored.take(slots, axis=0) for stored in self._observations)
         return stacks, self._masks.take(slots[:, -1], axis=0)
 

@@ -53,20 +53,18 @@ def _is_kept(links: Links, row: int) -> bool:
 
 
 @kernel
-def append(links: Links, streams: Some, actions: Some) -> Some:
-    """Add a row to the end of each stream, and return the slots."""
+def append(links: Links, streams: Some, actions: Some, slots: Some) -> None:
+    """Add a row to the end of each stream, and say which `slots` they got."""
     capacity = len(links.next)
-    slots = np.empty(len(streams), np.int64)
     for i, stream in enumerate(streams):
         row, previous = links.written[0], links.newest[stream]
         links.written[0] += 1
         slots[i] = slot = row % capacity
         links.previous[slot], links.next[slot], links.action[slot] = previous, NO_ROW, actions[i]
-        links.reward[slot] = 0
+        links.reward[slot].fill(0)
         if _is_kept(links, previous):
             links.next[previous % capacity] = row
         links.newest[stream] = row
-    return slots
 
 
 @kernel
@@ -130,15 +128,13 @@ def n_step_returns(links: Links, rule: ReturnRule, rows: Some, n: int, returns: 
 
 
 @kernel
-def stack_slots(links: Links, rows: Some, frames: int) -> Int64[np.ndarray, "some frames"]:
+def stack_slots(links: Links, rows: Some, slots: Int64[np.ndarray, "some frames"]) -> None:
     """The slots of each row's frames, oldest first. An episode's first frame repeats."""
-    slots = np.empty((len(rows), frames), np.int64)
     for i, row in enumerate(rows):
-        for frame in range(frames - 1, -1, -1):
+        for frame in range(slots.shape[1] - 1, -1, -1):
             slots[i, frame] = slot = row % len(links.next)
             if links.previous[slot] != NO_ROW:
                 row = links.previous[slot]
-    return slots
 
 
 @kernel

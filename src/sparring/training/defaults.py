@@ -14,7 +14,7 @@ from sparring.training.settings import RunSettings
 
 _LOG_LINES = 100
 _EVALUATIONS = 10
-_REPLAY_STEPS, _REPLAY_BYTES = 300_000, 1_000_000_000
+_FEWEST_REPLAY_STEPS, _REPLAY_BYTES = 50_000, 1_000_000_000
 _PROBE_STEPS, _PROBE_BYTES = 4096, 64_000_000
 
 
@@ -29,7 +29,7 @@ class _Plan(NamedTuple):
 
 # A compiled game's moves cost next to nothing, so it plays many and reuses each little.
 _COMPILED = _Plan(1_000_000, 128, 256, 128, 1, 200)
-_VECTORS = _Plan(200_000, 16, 128, 64, 16, 20)
+_VECTORS = _Plan(200_000, 16, 128, 64, 8, 20)
 _BOARDS = _Plan(200_000, 16, 64, 64, 4, 20)
 _PIXELS = _Plan(500_000, 16, 32, 16, 2, 10)
 
@@ -55,7 +55,9 @@ def with_sizes_chosen(settings: RunSettings, games: Games) -> RunSettings:
         parallel_games=min(plan.parallel_games, 2 ** (log_every.bit_length() - 1)),
     )
     smallest_replay = 4 * settings.parallel_games * spec.seats * (settings.agent.frames + 1)
-    replay_size = min(_REPLAY_STEPS, _REPLAY_BYTES // bytes_per_row(spec))
+    # Part of the run, so that the network is not spent on states that early, poor play led to.
+    replay_size = max(horizon * 3 // 10, _FEWEST_REPLAY_STEPS)
+    replay_size = min(replay_size, _REPLAY_BYTES // bytes_per_row(spec))
     agent = settings.agent.with_defaults(
         warmup=min(1000, horizon // 10),
         replay_size=max(replay_size, smallest_replay),

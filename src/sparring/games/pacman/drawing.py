@@ -6,7 +6,7 @@ import numpy as np
 from PIL import Image, ImageDraw, ImageFont
 
 from sparring.games.driver import Record
-from sparring.games.pacman.rules import CAPSULE, DOT, DX, DY, Rules
+from sparring.games.pacman.rules import CAPSULE, DOT, DX, DY, WALL, Rules
 from sparring.games.protocol import Picture
 
 _BACKGROUND, _WALL_EDGE, _WALL_FILL = "#0b0d1a", "#4666ff", "#161c45"
@@ -24,14 +24,14 @@ _Box = tuple[float, float, float, float]
 class Artist:
     def __init__(self, rules: Rules) -> None:
         self._rules = rules
-        self._width, self._height = rules.walls.shape
+        self._width, self._height = rules.cells.shape
         self._cell = _OVERSAMPLING * min(28, _LONGEST_SIDE // max(self._width, self._height))
 
     def draw(self, game: Record) -> Picture:
         image = self._maze.copy()
         pen = ImageDraw.Draw(image)
         for kind, radius in ((DOT, 0.1), (CAPSULE, 0.26)):
-            for x, y in np.argwhere(game["food"] == kind):
+            for x, y in np.argwhere(game["cells"] == kind):
                 pen.ellipse(self._around(x, y, radius), _FOOD)
         mouth = _MOUTH_ANGLE[game["heading"]]
         gape = 38 if game["moves"] % 2 == 0 else 14
@@ -52,7 +52,7 @@ class Artist:
         height = self._height * self._cell + _CAPTION_HEIGHT * _OVERSAMPLING
         image = Image.new("RGB", (self._width * self._cell, height), _BACKGROUND)
         pen = ImageDraw.Draw(image)
-        walls = self._rules.walls
+        walls = self._rules.cells == WALL
         # Join neighbouring walls with thick strokes, then with thinner ones, leaving an outline.
         for radius, colour in ((0.3, _WALL_EDGE), (0.23, _WALL_FILL)):
             for x, y in np.argwhere(walls):

@@ -9,23 +9,39 @@ from sparring.base.kernels import kernel
 from sparring.games.driver import CompiledGame, reset_batch, step_batch
 from sparring.games.pacman.drawing import Artist
 from sparring.games.pacman.layout import load_layout
-from sparring.games.pacman.rules import CAPSULE, DOT, DX, RECORD, Rules, report, reset, step
+from sparring.games.pacman.rules import (
+    CAPSULE,
+    DOT,
+    DX,
+    EMPTY,
+    RECORD,
+    WALL,
+    Rules,
+    report,
+    reset,
+    step,
+)
 from sparring.games.pacman.settings import PacmanSettings
 from sparring.games.pacman.views import BOARD_PLANES, FULL, WINDOW_PLANES, observe
 from sparring.games.protocol import GameSpec
 from sparring.games.spaces import Leaf
 
+_CELL_KINDS = {"%": WALL, ".": DOT, "o": CAPSULE}
+
 
 def pacman(settings: PacmanSettings) -> CompiledGame:
     layout = load_layout(settings.layout)
-    characters = np.array([list(row) for row in reversed(layout.rows)]).T.copy()  # [x, y]
+    rows = [[_CELL_KINDS.get(character, EMPTY) for character in row] for row in layout.rows]
+    cells = np.array(rows[::-1], np.uint8).T.copy()  # [x, y]
     rules = Rules(
-        characters == "%",
-        (DOT * (characters == ".") + CAPSULE * (characters == "o")).astype(np.uint8),
+        cells,
+        len(layout.cells(".")),
         *layout.cells("P")[0],
         ghost_starts=np.array(layout.ghosts()[: settings.max_ghosts], np.int64).reshape(-1, 2),
         directional=settings.ghosts == "directional",
         whole_board=settings.view == "board",
+        entered_by=np.zeros(cells.shape, np.int8),
+        queue=np.zeros((cells.size, 2), np.int64),
     )
     width, height = layout.size
     side = 2 * settings.radius + 1

@@ -6,7 +6,7 @@ Scared ghosts move half a cell at a time, so ghosts' positions are kept doubled,
 from typing import NamedTuple
 
 import numpy as np
-from jaxtyping import Bool, Float32, Float64, Int64, UInt8
+from jaxtyping import Float32, Float64, Int8, Int64, UInt8
 
 from sparring.base.kernels import kernel
 from sparring.games.driver import COMMON_FIELDS, Record, random_fraction
@@ -17,20 +17,23 @@ DX = (0, 0, 1, -1, 0)
 DY = (1, -1, 0, 0, 0)
 REVERSE = (SOUTH, NORTH, WEST, EAST, STOP)
 
-EMPTY, DOT, CAPSULE = range(3)
+WALL, DOT, CAPSULE, EMPTY = range(4)
 MOVE_POINTS, DOT_POINTS, WIN_POINTS, GHOST_POINTS, CAUGHT_POINTS = -1, 10, 500, 200, -500
 SCARED_MOVES = 40
 CHASE_CHANCE = 0.8
 
 
 class Rules(NamedTuple):
-    walls: Bool[np.ndarray, "width height"]
-    food: UInt8[np.ndarray, "width height"]  # at the start
+    cells: UInt8[np.ndarray, "width height"]  # at the start
+    dots: int
     start_x: int
     start_y: int
     ghost_starts: Int64[np.ndarray, "ghosts 2"]
     directional: bool
     whole_board: bool
+    # Room for the window to search the maze in.
+    entered_by: Int8[np.ndarray, "width height"]
+    queue: Int64[np.ndarray, "cells 2"]
 
 
 # Sized for the largest layout, so that one compilation serves them all.
@@ -48,7 +51,7 @@ RECORD = np.dtype(
         ("ghost_heading", np.int8, MAX_GHOSTS),  # STOP when it has none
         ("scared", np.int8, MAX_GHOSTS),  # moves left
         ("scripted", np.int8, MAX_GHOSTS),  # the move to replay, or STOP to choose one
-        ("food", np.uint8, (MAX_SIDE, MAX_SIDE)),
+        ("cells", np.uint8, (MAX_SIDE, MAX_SIDE)),
     ],
     align=True,
 )
@@ -57,12 +60,10 @@ RECORD = np.dtype(
 @kernel
 def reset(rules: Rules, game: Record) -> None:
     game.x, game.y, game.heading = rules.start_x, rules.start_y, EAST
-    game.score, game.dots, game.caught = 0, 0, False
-    width, height = rules.food.shape
-    for x in range(width):
-        for y in range(height):
-            game.food[x, y] = rules.food[x, y]
-            game.dots += rules.food[x, y] == DOT
+    game.score, game.dots, game.caught = 0, rules.dots, False
+    for x in range(rules.cells.shape[0]):
+        for y in range(rules.cells.shape[1]):
+            game.cells[x, y] = rules.cells[x, y]
     for ghost in range(len(rules.ghost_starts)):
         _send_home(rules, game, ghost)
         game.scripted[ghost] = STOP
@@ -97,8 +98,8 @@ def _move_pacman(rules: Rules, game: Record, action: int) -> None:
     game.y += DY[action]
     if action != STOP:
         game.heading = action
-    eaten = game.food[game.x, game.y]
-    game.food[game.x, game.y] = EMPTY
+    eaten = game.cells[game.x, game.y]
+    game.cells[game.x, game.y] = EMPTY
     game.score += MOVE_POINTS
     if eaten == DOT:
         game.dots -= 1
@@ -138,7 +139,7 @@ def _ghost_moves(rules: Rules, game: Record, ghost: int) -> int:
         return 1 << heading
     open_moves = 0
     for move in range(STOP):
-        if not rules.walls[x2 // 2 + DX[move], y2 // 2 + DY[move]]:
+        if rules.cells[x2 // 2 + DX[move], y2 // 2 + DY[move]] != WALL:
             open_moves |= 1 << move
     onward = open_moves & ~(1 << REVERSE[heading])
     return onward if onward else open_moves

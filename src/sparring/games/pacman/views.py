@@ -5,11 +5,22 @@ from jaxtyping import Bool, UInt8
 
 from sparring.base.kernels import kernel
 from sparring.games.driver import Record
-from sparring.games.pacman.rules import CAPSULE, DOT, DX, DY, REVERSE, SCARED_MOVES, STOP, Rules
+from sparring.games.pacman.rules import (
+    CAPSULE,
+    DOT,
+    DX,
+    DY,
+    EMPTY,
+    REVERSE,
+    SCARED_MOVES,
+    STOP,
+    WALL,
+    Rules,
+)
 
 Planes = UInt8[np.ndarray, "rows columns planes"]
 
-WALLS, DOTS, CAPSULES, DANGER, SCARED = range(5)
+WALLS, DOTS, CAPSULES, DANGER, SCARED = WALL, DOT, CAPSULE, 3, 4
 PACMAN, BOARD_PLANES = 5, 6
 GHOST_TRAIL, ROUTE, WINDOW_PLANES = 5, 6, 7
 FULL, FAINT = 255, 96
@@ -20,7 +31,7 @@ def observe(
     rules: Rules, game: Record, seat: int, planes: Planes, mask: Bool[np.ndarray, " 5"]
 ) -> None:
     for move in range(len(mask)):
-        mask[move] = not rules.walls[game.x + DX[move], game.y + DY[move]]
+        mask[move] = rules.cells[game.x + DX[move], game.y + DY[move]] != WALL
     planes.fill(0)
     if rules.whole_board:
         top = len(planes) - 1
@@ -37,16 +48,14 @@ def observe(
 
 @kernel
 def _show_cells(rules: Rules, game: Record, planes: Planes, left: int, top: int) -> None:
-    width, height = rules.walls.shape
-    for row in range(planes.shape[0]):
-        for column in range(planes.shape[1]):
-            x, y = left + column, top - row
-            if 0 <= x < width and 0 <= y < height:
-                planes[row, column, WALLS] = FULL * rules.walls[x, y]
-                planes[row, column, DOTS] = FULL * (game.food[x, y] == DOT)
-                planes[row, column, CAPSULES] = FULL * (game.food[x, y] == CAPSULE)
-            else:
-                planes[row, column, WALLS] = FULL
+    """Each kind of cell has the plane of its own number. An empty one writes a harmless 0."""
+    width, height = rules.cells.shape
+    for column in range(planes.shape[1]):
+        for row in range(planes.shape[0]):
+            # The border is all wall, so whatever lies beyond it looks like the nearest cell on it.
+            x, y = min(max(left + column, 0), width - 1), min(max(top - row, 0), height - 1)
+            kind = game.cells[x, y]
+            planes[row, column, kind] = FULL * (kind != EMPTY)
 
 
 @kernel
@@ -74,16 +83,15 @@ def _show_ghosts(rules: Rules, game: Record, planes: Planes, left: int, top: int
 @kernel
 def _show_route(rules: Rules, game: Record, planes: Planes, left: int, top: int) -> None:
     """Mark a shortest walk to the nearest dot, which may lie far outside the window."""
-    width, height = rules.walls.shape
-    entered_by = np.full((width, height), -1, np.int8)
-    queue = np.empty((width * height, 2), np.int16)
+    entered_by, queue = rules.entered_by, rules.queue
+    entered_by.fill(-1)
     entered_by[game.x, game.y] = STOP
     queue[0, 0], queue[0, 1] = game.x, game.y
     visited, queued = 0, 1
     while visited < queued:
         x, y = queue[visited, 0], queue[visited, 1]
         visited += 1
-        if game.food[x, y] == DOT:
+        if game.cells[x, y] == DOT:
             while entered_by[x, y] != STOP:
                 _brighten(planes, top - y, x - left, ROUTE, FULL)
                 back = REVERSE[entered_by[x, y]]
@@ -91,7 +99,7 @@ def _show_route(rules: Rules, game: Record, planes: Planes, left: int, top: int)
             return
         for move in range(STOP):
             next_x, next_y = x + DX[move], y + DY[move]
-            if not rules.walls[next_x, next_y] and entered_by[next_x, next_y] < 0:
+            if rules.cells[next_x, next_y] != WALL and entered_by[next_x, next_y] < 0:
                 entered_by[next_x, next_y] = move
                 queue[queued, 0], queue[queued, 1] = next_x, next_y
                 queued += 1
