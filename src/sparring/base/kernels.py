@@ -23,7 +23,7 @@ def kernel(function: _Function) -> _Function:
     # Numba reads the folder when it decorates, so the user's own functions are not affected.
     users_folder, numba.config.CACHE_DIR = numba.config.CACHE_DIR, str(folder)
     try:
-        compiler = numba.njit(cache=folder is not None, nogil=True, _nrt=False)
+        compiler = numba.njit(cache=folder is not None, nogil=True, forceinline=True, _nrt=False)
         return cast(_Function, compiler(function))
     finally:
         numba.config.CACHE_DIR = users_folder

@@ -22,6 +22,7 @@ from sparring.games.pacman.rules import (
     step,
 )
 from sparring.games.pacman.settings import PacmanSettings
+from sparring.games.pacman.threat import threat_table
 from sparring.games.pacman.views import BOARD_PLANES, FULL, WINDOW_PLANES, observe
 from sparring.games.protocol import GameSpec
 from sparring.games.spaces import Leaf
@@ -40,6 +41,7 @@ def pacman(settings: PacmanSettings) -> CompiledGame:
         ghost_starts=np.array(layout.ghosts()[: settings.max_ghosts], np.int64).reshape(-1, 2),
         directional=settings.ghosts == "directional",
         whole_board=settings.view == "board",
+        threat=threat_table(cells),
         entered_by=np.zeros(cells.shape, np.int8),
         queue=np.zeros((cells.size, 2), np.int64),
     )

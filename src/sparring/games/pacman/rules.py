@@ -22,16 +22,20 @@ MOVE_POINTS, DOT_POINTS, WIN_POINTS, GHOST_POINTS, CAUGHT_POINTS = -1, 10, 500, 
 SCARED_MOVES = 40
 CHASE_CHANCE = 0.8
 
+Cells = UInt8[np.ndarray, "width height"]
+ThreatTable = UInt8[np.ndarray, "width height headings side side"]
+
 
 class Rules(NamedTuple):
-    cells: UInt8[np.ndarray, "width height"]  # at the start
+    cells: Cells  # at the start
     dots: int
     start_x: int
     start_y: int
     ghost_starts: Int64[np.ndarray, "ghosts 2"]
     directional: bool
     whole_board: bool
-    # Room for the window to search the maze in.
+    # For the window: see threat.py, and room to search the maze in.
+    threat: ThreatTable
     entered_by: Int8[np.ndarray, "width height"]
     queue: Int64[np.ndarray, "cells 2"]
 
@@ -137,9 +141,15 @@ def _ghost_moves(rules: Rules, game: Record, ghost: int) -> int:
     x2, y2, heading = game.ghost_x2[ghost], game.ghost_y2[ghost], game.ghost_heading[ghost]
     if x2 % 2 or y2 % 2:
         return 1 << heading
+    return onward_moves(rules.cells, x2 // 2, y2 // 2, heading)
+
+
+@kernel
+def onward_moves(cells: Cells, x: int, y: int, heading: int) -> int:
+    """A ghost's moves from a cell: it turns back only if nothing else is open."""
     open_moves = 0
     for move in range(STOP):
-        if rules.cells[x2 // 2 + DX[move], y2 // 2 + DY[move]] != WALL:
+        if cells[x + DX[move], y + DY[move]] != WALL:
             open_moves |= 1 << move
     onward = open_moves & ~(1 << REVERSE[heading])
     return onward if onward else open_moves

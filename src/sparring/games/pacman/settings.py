@@ -22,7 +22,7 @@ class PacmanSettings(GameSettings):
     """Keep only this many of the layout's ghosts."""
     view: Literal["window", "board"] = "window"
     """A window centred on Pacman, with one shape on every layout, or the whole board."""
-    radius: int = Field(4, ge=1, le=32)
+    radius: int = Field(3, ge=1, le=32)
     """Cells that the window reaches to each side."""
     time_limit: int = Field(1000, ge=1, le=MAX_TIME_LIMIT)
     """Moves after which an episode is cut."""

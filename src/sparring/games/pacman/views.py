@@ -17,12 +17,13 @@ from sparring.games.pacman.rules import (
     WALL,
     Rules,
 )
+from sparring.games.pacman.threat import THREAT_MOVES
 
 Planes = UInt8[np.ndarray, "rows columns planes"]
 
 WALLS, DOTS, CAPSULES, DANGER, SCARED = WALL, DOT, CAPSULE, 3, 4
 PACMAN, BOARD_PLANES = 5, 6
-GHOST_TRAIL, ROUTE, WINDOW_PLANES = 5, 6, 7
+THREAT, ROUTE, WINDOW_PLANES = 5, 6, 7
 FULL, FAINT = 255, 96
 
 
@@ -43,6 +44,7 @@ def observe(
         left, top = game.x - radius, game.y + radius
         _show_cells(rules, game, planes, left, top)
         _show_ghosts(rules, game, planes, left, top)
+        _show_threat(rules, game, planes, left, top)
         _show_route(rules, game, planes, left, top)
 
 
@@ -76,8 +78,22 @@ def _show_ghosts(rules: Rules, game: Record, planes: Planes, left: int, top: int
             _brighten(planes, row, column, SCARED, FAINT + (FULL - FAINT) * scared // SCARED_MOVES)
         else:
             _brighten(planes, row, column, DANGER, FULL)
-        if heading != STOP and not rules.whole_board:
-            _brighten(planes, row + DY[heading], column - DX[heading], GHOST_TRAIL, FULL)
+
+
+@kernel
+def _show_threat(rules: Rules, game: Record, planes: Planes, left: int, top: int) -> None:
+    """Light the cells that a dangerous ghost could soon reach: the sooner, the brighter."""
+    for ghost in range(len(rules.ghost_starts)):
+        if game.scared[ghost]:
+            continue
+        x, y = game.ghost_x2[ghost] // 2, game.ghost_y2[ghost] // 2
+        patch = rules.threat[x, y, game.ghost_heading[ghost]]
+        # Where the window's top left corner lies in the patch.
+        first_x, top_y = left - x + THREAT_MOVES, top - y + THREAT_MOVES
+        for column in range(max(-first_x, 0), min(len(patch) - first_x, planes.shape[1])):
+            for row in range(max(top_y + 1 - len(patch), 0), min(top_y + 1, planes.shape[0])):
+                level = patch[first_x + column, top_y - row]
+                planes[row, column, THREAT] = max(planes[row, column, THREAT], level)
 
 
 @kernel
