@@ -1,7 +1,6 @@
 """Deep Q-learning (Mnih et al. 2015), over legal actions only."""
 
 from functools import cache
-from math import inf
 from typing import Any, NamedTuple
 
 import jax
@@ -116,6 +115,9 @@ def _compiled_round(settings: DQNSettings, network: Architecture) -> Any:
 
 
 class DQN:
+    _learner: Learner
+    _scaling: Scaling
+
     def __init__(
         self,
         settings: DQNSettings,
@@ -128,7 +130,7 @@ class DQN:
         self.settings = settings
         self._network = Architecture(spec, settings.network, settings.frames)
         _require_room_to_learn(settings, self._network)
-        low, high = settings.reward_clip or (-inf, inf)
+        low, high = settings.reward_range
         every_component = np.ones(len(spec.reward_components))
         self._rule = ReturnRule(settings.gamma, every_component, low, high, settings.reward_scale)
         whole_episodes = settings.n_steps == "episode" or not settings.monte_carlo.is_always(0)

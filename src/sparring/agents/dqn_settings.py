@@ -33,7 +33,7 @@ class DQNSettings(Settings):
     """Weight of a loss that holds the legal actions not taken at Q'."""
     loss: Literal["squared", "huber"] = "squared"
     """The penalty on an error."""
-    huber_delta: float = Field(1, gt=0)
+    huber_delta: float = Field(1.0, gt=0)
     """The error past which the Huber loss grows linearly."""
     target_update: Literal["soft", "hard"] = "soft"
     """The target network drifts toward the online one, or is a copy made now and then."""
@@ -71,7 +71,7 @@ class DQNSettings(Settings):
     """Updates in one round, which is one compiled call."""
     learning_rate: Amount = Schedule(start=2e-3, end=2e-5, shape="cosine")
     """Adam's step size."""
-    max_grad_norm: float = Field(10, gt=0)
+    max_grad_norm: float = Field(10.0, gt=0)
     """Longer gradients are shortened to this length."""
 
     @field_validator("reward_clip")
@@ -81,9 +81,14 @@ class DQNSettings(Settings):
             raise ValueError("it should be [low, high] with low below high, or []")
         return clip
 
+    @property
+    def reward_range(self) -> tuple[float, float]:
+        low, high = self.reward_clip or (-np.inf, np.inf)
+        return low, high
+
     def with_reward_scale_for(self, rewards: Float[np.ndarray, " samples"]) -> Self:
         """Scale so that neither one large reward nor a long run of usual ones is out of reach."""
-        sizes = abs(rewards.clip(*self.reward_clip) if self.reward_clip else rewards)
+        sizes = abs(rewards.clip(*self.reward_range))
         lookahead = 1 / max(1 - self.gamma, 0.001)
         large_return = max(sizes.max(), np.median(sizes) * lookahead) or _TYPICAL_VALUE
         return self.with_defaults(reward_scale=float(f"{_TYPICAL_VALUE / large_return:.2g}"))

@@ -32,7 +32,7 @@ def start_jax(threads: int | None = None) -> None:
             f"{default_threads()}. Start the run in a new process."
         )
     folder = cache_folder("jax")
-    if folder and jax.config.jax_compilation_cache_dir is None:
+    if folder and jax.config.values["jax_compilation_cache_dir"] is None:
         jax.config.update("jax_compilation_cache_dir", str(folder))
         jax.config.update("jax_persistent_cache_min_compile_time_secs", 0)
 

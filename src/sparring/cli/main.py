@@ -128,10 +128,15 @@ def _game_changes(words: tuple[str, ...]) -> dict:
 
 
 def main() -> None:
+    # JAX and Numba swallow a KeyboardInterrupt that lands in one of their callbacks. Ending at
+    # once harms no file, and training holds the signal back until it has saved.
+    earlier = signal.getsignal(signal.SIGINT)
+    if earlier is signal.default_int_handler:
+        signal.signal(signal.SIGINT, signal.SIG_DFL)
     try:
         app(sys.argv[1:], exit_on_error=False, print_error=False)
-    except (SparringError, CycloptsError) as error:
+    except (SparringError, CycloptsError, OSError) as error:
         print(f"Error: {error}", file=sys.stderr)
         sys.exit(USER_ERROR)
-    except KeyboardInterrupt:
-        sys.exit(128 + signal.SIGINT)
+    finally:
+        signal.signal(signal.SIGINT, earlier)

@@ -48,5 +48,5 @@ class CompiledEnv(gymnasium.Env[np.ndarray, int]):
         """The legal actions, where sb3-contrib's MaskablePPO looks for them."""
         return self.games.turn.mask[0].copy()
 
-    def render(self) -> Picture | None:  # type: ignore[override]
+    def render(self) -> Picture | None:
         return self.games.draw(0) if self.render_mode else None

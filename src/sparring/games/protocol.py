@@ -53,8 +53,8 @@ class GameSpec:
 
     @classmethod
     def from_state(cls, state: State) -> Self:
-        leaves = tuple(Leaf(**_with_tuples(leaf)) for leaf in state["leaves"])
-        return cls(**_with_tuples(state) | {"leaves": leaves})
+        leaves = [Leaf(**_with_tuples(leaf)) for leaf in state["leaves"]]
+        return cls(**_with_tuples(state | {"leaves": leaves}))
 
 
 def _with_tuples(state: State) -> State:

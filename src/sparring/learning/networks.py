@@ -93,8 +93,8 @@ class Architecture:
         parts = jnp.split(weights, self._boundaries)
         arrays = [p.reshape(shape) for p, shape in zip(parts, self.shapes.values(), strict=True)]
         network = jax.tree.unflatten(jax.tree.structure(self._outline), arrays)
-        leaves = zip(self.spec.leaves, scaling, stacks, strict=True)
-        outputs = network([self._arrange(leaf, encode(leaf, *rest)) for leaf, *rest in leaves])
+        encoded = map(encode, self.spec.leaves, scaling, map(jnp.asarray, stacks))
+        outputs = network(list(map(self._arrange, self.spec.leaves, encoded)))
         if not self.settings.dueling:
             return outputs
         # The mean is over all actions, so that an action's value does not depend on the mask.

@@ -1,23 +1,28 @@
 """The maths of Q-learning, as pure functions. Masks select; they never multiply."""
 
 import jax.numpy as jnp
+import numpy as np
 import optax
 from jaxtyping import Array, Bool, Float, Int
 
 Values = Float[Array, "batch actions"]
 PerSample = Float[Array, " batch"]
+# What replay gives is NumPy until it enters a compiled call.
+Sampled = Float[Array | np.ndarray, " batch"]
+Actions = Int[Array | np.ndarray, " batch"]
+Masks = Bool[Array | np.ndarray, "batch actions"]
 
 
-def taken(values: Values, actions: Int[Array, " batch"]) -> PerSample:
+def taken(values: Values, actions: Actions) -> PerSample:
     # A select and a sum: its gradient fuses, where that of a gather is a slow scatter.
     return jnp.where(actions[:, None] == jnp.arange(values.shape[1]), values, 0).sum(axis=-1)
 
 
 def bootstrapped_target(
-    reward: PerSample,
-    discount: PerSample,
+    reward: Sampled,
+    discount: Sampled,
     next_values: Values,
-    next_mask: Bool[Array, "batch actions"],
+    next_mask: Masks,
     next_preferences: Values,
 ) -> PerSample:
     """Reward plus the discounted value of the preferred legal action, if there is one.
@@ -28,7 +33,7 @@ def bootstrapped_target(
     assert reward.shape == discount.shape == next_values.shape[:1]
     best = jnp.where(next_mask, next_preferences, -jnp.inf).argmax(axis=-1)
     goes_on = (discount > 0) & next_mask.any(axis=-1)
-    return reward + jnp.where(goes_on, discount * taken(next_values, best), 0)
+    return jnp.where(goes_on, discount * taken(next_values, best), 0) + reward
 
 
 def stepped_target(target: PerSample, old_value: PerSample, alpha: Float[Array, ""]) -> PerSample:
@@ -46,8 +51,8 @@ def regression_loss(error: Float[Array, "*any"], huber_delta: float | None) -> F
 def anchoring_loss(
     values: Values,
     old_values: Values,
-    actions: Int[Array, " batch"],
-    mask: Bool[Array, "batch actions"],
+    actions: Actions,
+    mask: Masks,
     huber_delta: float | None,
 ) -> PerSample:
     """Holds the legal actions that were not taken at their old values."""

@@ -16,7 +16,7 @@ class Schedule(Settings):
     """The value at step 0."""
     end: float
     """The value that it moves to, and then holds."""
-    over: float = Field(1, gt=0)
+    over: float = Field(1.0, gt=0)
     """How long that takes: a share of the `horizon` if at most 1, otherwise a number of steps."""
     shape: Literal["linear", "cosine", "exponential"] = "linear"
     """The path from `start` to `end`."""

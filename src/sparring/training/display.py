@@ -27,6 +27,7 @@ class Display:
             )
             self._task = self._bar.add_task("starting", total=steps, completed=step)
             self._bar.start()
+            self._bar.console.show_cursor()  # or it would stay hidden after a kill
 
     def show_score(self, step: int, name: str, score: float) -> None:
         self._score = f"{name} {score:,.{2 if abs(score) < 100 else 0}f}"

@@ -25,7 +25,7 @@ class EvalSettings(Settings):
 
 
 class CheckpointSettings(Settings):
-    seconds: Annotated[float, Free] = Field(60, ge=0)
+    seconds: Annotated[float, Free] = Field(60.0, ge=0)
     """Time between checkpoints. A run also saves when it starts, ends or is stopped."""
     keep: Annotated[int, Free] = Field(2, ge=1)
     """How many of the latest checkpoints stay."""

@@ -99,7 +99,8 @@ class Trainer:
 
     def _evaluate(self, display: Display) -> dict[str, float]:
         policy, metric = self._policy(), self.settings.eval.metric
-        player = Player(policy, self._eval_games, stream(0, "unused"), sample=False)
+        rng = stream(self.settings.seed, "evaluation moves")
+        player = Player(policy, self._eval_games, rng, sample=False)
         results = play_episodes(self._eval_games, player, self._eval_seeds)
         means = {name: float(values.mean()) for name, values in results.items()}
         if metric not in means and metric != "win":  # a game may mention `win` only when it is won

@@ -23,7 +23,7 @@ class OutsideSettings(GameSettings):
     """Moves after which an episode is cut: the registered limit, or else 10,000."""
     workers: Annotated[int, Free] = Field(0, ge=0, le=256)
     """Processes that share the games. Worth it from about a millisecond a move. 0 uses none."""
-    timeout: Annotated[float, Free] = Field(120, gt=0, le=86_400)
+    timeout: Annotated[float, Free] = Field(120.0, gt=0, le=86_400)
     """Seconds to wait for a worker's answer."""
 
     _make: Callable[..., Any] | None = PrivateAttr(None)
