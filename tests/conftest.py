@@ -1,0 +1,18 @@
+from functools import partial
+
+import pytest
+from helpers import command_line
+
+from sparring.base.runtime import start_jax
+
+start_jax()  # turns the compilation cache on, also for tests that call JAX themselves
+
+
+@pytest.fixture(autouse=True)
+def in_empty_folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+
+@pytest.fixture
+def cli(monkeypatch, capsys):
+    return partial(command_line, monkeypatch, capsys)

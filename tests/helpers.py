@@ -1,0 +1,71 @@
+import json
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+
+import sparring
+from sparring.base.settings import merge
+from sparring.cli.main import main
+
+DATA = Path(__file__).parent / "data"
+PROBES = Path(__file__).parent / "probes.py"
+SPARRING = [sys.executable, "-m", "sparring"]
+
+SMALL = {
+    "steps": 600,
+    "parallel_games": 4,
+    "agent": {"batch_size": 32, "updates": 2, "learn_every": 8, "network": {"hidden": [32]}},
+    "eval": {"episodes": 4},
+}
+
+
+def train(what, out, **settings):
+    """A small, quiet run."""
+    return sparring.train(what, out, quiet=True, **merge(SMALL, settings))
+
+
+def stop_at(step):
+    return lambda progress: progress.stop() if progress.step >= step else None
+
+
+def last_policy(folder):
+    return sparring.load(Path(folder) / "last.safetensors")
+
+
+def metrics(folder):
+    """The log without its wall-clock times."""
+    lines = map(json.loads, (Path(folder) / "metrics.jsonl").read_text().splitlines())
+    return [{key: value for key, value in line.items() if key != "seconds"} for line in lines]
+
+
+def assert_same_run(one, other):
+    for name in ("last.safetensors", "best.safetensors"):
+        assert (Path(one) / name).read_bytes() == (Path(other) / name).read_bytes(), name
+    assert metrics(one) == metrics(other)
+
+
+def contents(folder):
+    files = (path for path in Path(folder).rglob("*") if path.is_file() and path.name != ".lock")
+    return {path: path.read_bytes() for path in files}
+
+
+def in_new_process(*words):
+    command = [*SPARRING, *map(str, words)]
+    return subprocess.run(command, capture_output=True, text=True, timeout=300)
+
+
+def command_line(monkeypatch, capsys, *words):
+    """Run the command in this process, and return its status, output and errors."""
+    monkeypatch.setattr(sys, "argv", ["sparring", *map(str, words)])
+    status = 0
+    try:
+        main()
+    except SystemExit as stop:
+        status = stop.code
+    return status, *capsys.readouterr()
+
+
+def ints(*values):
+    return np.array(values, np.int64)
