@@ -1,3 +1,4 @@
+import signal
 from functools import partial
 
 import pytest
@@ -6,6 +7,8 @@ from helpers import command_line
 from sparring.base.runtime import start_jax
 
 start_jax()  # turns the compilation cache on, also for tests that call JAX themselves
+# A shell starts background jobs with SIGINT ignored, which the commands under test would inherit.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 @pytest.fixture(autouse=True)

@@ -39,6 +39,7 @@ def test_a_terminal_gets_a_bar():
     environment = os.environ | {"TERM": "xterm", "COLUMNS": "100"}
     command = [*SPARRING, "train", "cartpole", "steps=300"]
     with subprocess.Popen(command, stderr=theirs, env=environment):
+        os.close(theirs)  # so that reading fails, and does not hang, if the command dies
         shown = b""
         while b"100%" not in shown:
             shown += os.read(ours, 4096)
