@@ -9,7 +9,7 @@ demo: .venv/.demo
 	$(BIN)/sparring watch runs/pacman --out pacman.gif
 
 test: lint
-	$(BIN)/pytest -q -n 2
+	$(BIN)/pytest -q -n 2 --dist loadgroup
 
 lint: .venv/.dev
 	$(BIN)/ruff check .

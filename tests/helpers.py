@@ -18,6 +18,7 @@ SMALL = {
     "parallel_games": 4,
     "agent": {"batch_size": 32, "updates": 2, "learn_every": 8, "network": {"hidden": [32]}},
     "eval": {"episodes": 4},
+    "log": {"curve": False},
 }
 
 

@@ -8,21 +8,27 @@ import gymnasium
 from sparring.base.errors import SparringError
 
 if TYPE_CHECKING:
+    from sparring.agents.loss_terms import LossInputs
     from sparring.games.conformance import check_game
     from sparring.matches.evaluation import evaluate
     from sparring.matches.recording import watch
-    from sparring.policies.policy import Policy, load
+    from sparring.policies.export import export
+    from sparring.policies.loading import ensemble, load
+    from sparring.policies.policy import Policy
     from sparring.training.api import Run, resume, train
     from sparring.training.progress import Progress
 
 __version__ = "0.1.0"
 __all__ = [
+    "LossInputs",
     "Policy",
     "Progress",
     "Run",
     "SparringError",
     "check_game",
+    "ensemble",
     "evaluate",
+    "export",
     "load",
     "resume",
     "train",
@@ -31,12 +37,15 @@ __all__ = [
 
 # Imported on first use, so that `import sparring` starts neither JAX nor Numba.
 _HOMES = {
+    "LossInputs": "agents.loss_terms",
     "Policy": "policies.policy",
     "Progress": "training.progress",
     "Run": "training.api",
     "check_game": "games.conformance",
+    "ensemble": "policies.loading",
     "evaluate": "matches.evaluation",
-    "load": "policies.policy",
+    "export": "policies.export",
+    "load": "policies.loading",
     "resume": "training.api",
     "train": "training.api",
     "watch": "matches.recording",
@@ -54,3 +63,4 @@ def __dir__() -> list[str]:
 
 
 gymnasium.register("sparring/Pacman-v0", entry_point="sparring.games.pacman.env:PacmanEnv")
+gymnasium.register("sparring/Maze-v0", entry_point="sparring.games.maze.game:MazeEnv")

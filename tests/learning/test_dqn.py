@@ -9,8 +9,8 @@ import pytest
 from helpers import last_policy, metrics, train
 
 import sparring
-from sparring.agents.dqn import Batch, dqn_loss
 from sparring.agents.dqn_settings import DQNSettings
+from sparring.agents.dqn_update import RATES, Batch, dqn_loss
 from sparring.base.settings import merge
 from sparring.games.protocol import GameSpec
 from sparring.games.spaces import Leaf
@@ -108,6 +108,7 @@ def test_a_hard_target_is_a_copy_or_is_left_alone(every, is_copy):
         ({"loss": "huber", "huber_delta": 2}, 2 * (3 - 1)),
         ({"alpha": 0.5}, (1 - 5) ** 2 / 2),  # 6 + 0.5 * (4 - 6)
         ({"anchor": 0.5}, 4.5 + 0.5 * (3 - 4) ** 2 / 2),
+        ({"td_weight": 0.5}, 0.5 * 4.5),
         ({"monte_carlo": 0.5}, 4.5 + 0.5 * (1 - 7) ** 2 / 2),
     ],
 )
@@ -120,8 +121,8 @@ def test_the_loss_on_paper(settings, expected):
     outcomes = Outcomes(np.array([2.0]), np.array([0.5]), *seen, np.array([True]))
     whole = outcomes._replace(reward=np.array([7.0]), discount=np.array([0.0]))
     batch = Batch(Moves(*seen, np.array([0])), outcomes, whole)
-    rates = {name: getattr(settings, name).start for name in ("alpha", "anchor", "monte_carlo")}
-    loss = partial(dqn_loss, settings, Architecture(spec, shape, 1))
+    rates = {name: getattr(settings, name).start for name in RATES}
+    loss = partial(dqn_loss, settings, Architecture(spec, shape, 1), ())
     (value, _), gradient = jax.value_and_grad(loss, has_aux=True)(
         online, target, no_scaling(spec), batch, rates
     )

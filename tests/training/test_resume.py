@@ -81,12 +81,23 @@ def test_signals_and_kills_in_fresh_processes(game, tmp_path):
     assert len(checkpoints("broken")) == 2 and not list(tmp_path.rglob(".partial-*"))
 
 
-@pytest.mark.parametrize("game", ["pacman", probes.Drift, probes.Strict])
-def test_five_stops_change_no_bit_and_no_setting(game):
-    unbroken = train(game, "unbroken", agent=EVERY_FEATURE)
+@pytest.mark.parametrize(
+    ("game", "more"),
+    [
+        ("pacman", {}),
+        (probes.Strict, {}),
+        (probes.Drift, {"sampling": "reward"}),
+        (probes.Drift, {"sampling": "td-error", "members": 3, "learn_every": 3}),
+        (probes.Drift, {"sampling": "td-error", "n_steps": "episode", "learn_every": 20}),
+        ("maze", {"epsilon": 0, "sampling": "td-error"}),  # it loops, and so gets stuck
+    ],
+)
+def test_five_stops_change_no_bit_and_no_setting(game, more):
+    agent = EVERY_FEATURE | more
+    unbroken = train(game, "unbroken", agent=agent)
     for step in (30, 130, 250, 370, 510):
-        assert not train(game, "broken", agent=EVERY_FEATURE, callback=stop_at(step)).finished
-    assert train(game, "broken", agent=EVERY_FEATURE).settings == unbroken.settings
+        assert not train(game, "broken", agent=agent, callback=stop_at(step)).finished
+    assert train(game, "broken", agent=agent).settings == unbroken.settings
     assert_same_run("unbroken", "broken")
     assert Path("broken/config.toml").read_text() == Path("unbroken/config.toml").read_text()
 

@@ -18,8 +18,8 @@ LAYOUT = "%%%%%%\n%P..G%\n%....%\n%%%%%%\n"
 
 def test_the_run_folder():
     seen = []
-    run = train("gym:CartPole-v1", "run", callback=seen.append)
-    names = {"config.toml", "metrics.jsonl", "checkpoints", "tensorboard"}
+    run = train("gym:CartPole-v1", "run", callback=seen.append, log={"curve": True})
+    names = {"config.toml", "metrics.jsonl", "curve.png", "checkpoints", "tensorboard"}
     assert {path.name for path in run.folder.glob("[!.]*")} == names | {
         "best.safetensors",
         "last.safetensors",
@@ -35,12 +35,17 @@ def test_the_run_folder():
     written = flatten(config)
     for key, _ in RunSettings.declared():
         parent = key.rpartition(".")[0]
-        assert parent in written or any(f"{other}.".startswith(f"{key}.") for other in written)
+        is_open = key.startswith("teacher.") or key == "eval.game"  # empty, or of no use here
+        assert (
+            is_open
+            or parent in written
+            or any(f"{other}.".startswith(f"{key}.") for other in written)
+        )
 
 
 def test_seeds_differ():
     one, other = (last_policy(train(probes.Drift, f"run{seed}", seed=seed)) for seed in (0, 1))
-    assert not np.array_equal(one.weights, other.weights)
+    assert not np.array_equal(one.arrays.weights, other.arrays.weights)
 
 
 def test_a_finished_run_is_left_alone(capsys):
@@ -147,7 +152,7 @@ def test_nan_from_the_loss_names_the_step_and_keeps_the_checkpoint():
     with pytest.raises(SparringError, match=r"loss or its gradient became NaN(.|\n)*step \d+"):
         train(probes.Drift, "run", **settings)
     assert np.isfinite(RunFolder(Path("run")).read_checkpoint()["loop"]["agent"]["online"]).all()
-    assert np.isfinite(last_policy("run").weights).all()
+    assert np.isfinite(last_policy("run").arrays.weights).all()
 
 
 def test_an_error_in_a_callback_does_not_lose_the_run():

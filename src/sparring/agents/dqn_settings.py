@@ -6,8 +6,9 @@ import numpy as np
 from jaxtyping import Float
 from pydantic import Field, field_validator
 
+from sparring.base.code import CodeSetting
 from sparring.base.settings import AUTO, Settings
-from sparring.learning.network_settings import NetworkSettings
+from sparring.learning.network_settings import MAX_MEMBERS, Combine, NetworkSettings
 from sparring.learning.schedules import Amount, Schedule, Share
 
 _TYPICAL_VALUE = 5.0  # what the reward scale makes of a large return
@@ -18,6 +19,11 @@ class DQNSettings(Settings):
 
     kind: Literal["dqn"] = "dqn"
     """The learning method."""
+
+    members: int = Field(1, ge=1, le=MAX_MEMBERS)
+    """Networks trained side by side. They share the games and the replay, and end as an ensemble."""  # noqa: E501
+    combine: Combine = "product"
+    """How that ensemble joins its members."""
 
     gamma: float = Field(0.99, ge=0, le=1)
     """The discount."""
@@ -31,6 +37,12 @@ class DQNSettings(Settings):
     """Regress on Q' + alpha (target - Q'), where Q' is the target network's value."""
     anchor: Amount = Schedule.constant(0)
     """Weight of a loss that holds the legal actions not taken at Q'."""
+    td_weight: Amount = Schedule.constant(1)
+    """Weight of all the losses above. With a teacher, 0 gives pure imitation."""
+    extra_loss: CodeSetting = ""
+    """`FILE.py:NAME` of a loss term of your own."""
+    extra_weight: Amount = Schedule.constant(1)
+    """Its weight."""
     loss: Literal["squared", "huber"] = "squared"
     """The penalty on an error."""
     huber_delta: float = Field(1.0, gt=0)
@@ -56,6 +68,10 @@ class DQNSettings(Settings):
     """The chance of a random legal move."""
     noise: Amount = Schedule.constant(0)
     """The width of uniform noise added to softmax(Q) before the best move is taken."""
+    stuck_epsilon: float = Field(0.2, ge=0, le=1)
+    """The least `epsilon` while a game asks for more exploration, as the maze does in a loop."""
+    stuck_noise: float = Field(0.1, ge=0)
+    """The least `noise` in the same moves."""
     opening_moves: int = Field(0, ge=0, le=10**6)
     """Each training episode opens with up to this many random moves."""
     warmup: int = Field(AUTO, ge=0)
@@ -63,8 +79,14 @@ class DQNSettings(Settings):
 
     replay_size: int = Field(AUTO, ge=1)
     """Steps that replay holds."""
+    sampling: Literal["uniform", "td-error", "reward"] = "uniform"
+    """What makes a step likely to be replayed."""
+    priority: float = Field(0.6, ge=0, le=1)
+    """With `td-error`, a step's chance follows its latest error to this power."""
+    importance: Share = Schedule(start=0.4, end=1)
+    """With `td-error`, how much of that bias the loss undoes."""
     batch_size: int = Field(AUTO, ge=1, le=2**20)
-    """Samples in one update."""
+    """Samples in one update of one member."""
     learn_every: int = Field(AUTO, ge=1)
     """Steps between rounds of learning."""
     updates: int = Field(AUTO, ge=1, le=2**16)

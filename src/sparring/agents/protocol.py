@@ -6,17 +6,19 @@ import numpy as np
 
 from sparring.base.archive import State
 from sparring.base.settings import Table
-from sparring.games.protocol import Actions, Indices, Masks
-from sparring.games.spaces import Observations
+from sparring.games.protocol import Actions, Indices, Turn
 from sparring.learning.replay import Replay
 from sparring.policies.policy import Policy
 
 
 class Agent(Protocol):
-    replay: Replay  # the loop records into it
+    replay: Replay  # the loop adds rewards and endings to it
 
-    def act(self, streams: Indices, observations: Observations, masks: Masks, step: int) -> Actions:
+    def act(self, streams: Indices, turn: Turn, step: int) -> Actions:
         """A legal move for each stream, exploring as it sees fit."""
+
+    def record(self, streams: Indices, turn: Turn, actions: Actions, step: int) -> None:
+        """Put the moves that are about to be played into replay."""
 
     def begin_episodes(self, streams: Indices) -> None: ...
 

@@ -5,7 +5,6 @@ import platform
 from importlib.metadata import version
 
 import jax
-import psutil
 from jax._src.xla_bridge import backends_are_initialized
 from loky import cpu_count
 
@@ -41,13 +40,3 @@ def platform_summary() -> str:
     """Equal bits are promised only while this stays the same."""
     versions = ", ".join(f"{name} {version(name)}" for name in ("jaxlib", "numba", "numpy"))
     return f"{platform.system()} {platform.machine()} with {versions}"
-
-
-def require_memory(needed: int, what: str, remedy: str) -> None:
-    """Refuse, before any is taken, more bytes than the machine has to give."""
-    available = psutil.virtual_memory().available
-    if needed > available:
-        raise SparringError(
-            f"{what} needs {needed / 1e9:,.1f} GB of memory, and {available / 1e9:,.1f} GB is "
-            f"available. {remedy}"
-        )

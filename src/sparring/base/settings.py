@@ -3,9 +3,10 @@
 import os
 from collections.abc import Iterator, Mapping
 from difflib import get_close_matches
-from typing import Any, Self, get_args
+from typing import Annotated, Any, Self, get_args
 
-from pydantic import BaseModel, ConfigDict, ValidationError, model_validator
+import tomli_w
+from pydantic import AfterValidator, BaseModel, ConfigDict, ValidationError, model_validator
 from pydantic.fields import FieldInfo
 
 from sparring.base.errors import SparringError, brief
@@ -14,6 +15,18 @@ Table = dict[str, Any]
 
 AUTO: Any = None
 """The default of a setting that is chosen to suit the game before training starts."""
+
+
+def _fit_for_toml(table: Table) -> Table:
+    try:
+        tomli_w.dumps(table)
+    except TypeError:
+        raise ValueError("it may hold only numbers, text, booleans, lists and tables") from None
+    return table
+
+
+PlainTable = Annotated[Table, AfterValidator(_fit_for_toml)]
+"""A setting whose keys are checked by whoever it is passed on to."""
 
 
 class Free:

@@ -10,21 +10,25 @@ from sparring.base.errors import SparringError
 
 
 def read_assignments(words: Iterable[str]) -> dict[str, Any]:
-    from sparring.base.settings import merge  # pydantic is slow to import for --help
+    # Here, as pydantic is slow to import for --help.
+    from sparring.base.settings import merge
+    from sparring.training.settings import with_short_forms_spelt_out
 
     tables = []
     for word in words:
         key, equals, text = (part.strip() for part in word.partition("="))
         if not equals or not key:
             raise SparringError(f"Expected a setting as key=value, but got {word!r}.")
-        tables.append({key: _read_value(text)})
+        tables.append(with_short_forms_spelt_out({key: _read_value(text)}))
     return merge(*tables)
 
 
 def _read_value(text: str) -> Any:
-    """As TOML reads it, or else Python (`True`, `64,64`), or else as plain text."""
+    """As TOML reads it, or else Python (`True`, `64,64`), or else as plain text or a list of it."""
     with suppress(tomllib.TOMLDecodeError):
         return tomllib.loads(f"value = {text}")["value"]
     with suppress(ValueError, SyntaxError, TypeError):
         return ast.literal_eval(text)
+    if text.startswith("[") and text.endswith("]"):  # the shell has taken the quotes away
+        return [word.strip() for word in text[1:-1].split(",")]
     return text

@@ -15,6 +15,11 @@ from sparring.cli.tables import evaluation_table, run_summary
 
 USER_ERROR = 2
 
+Networks = Annotated[
+    list[str] | None,
+    Parameter(help="FILE.py:NAME of the policy's network, if that is your own code."),
+]
+
 app = App(
     name="sparring",
     help="Train agents for games with discrete moves.",
@@ -26,8 +31,8 @@ app = App(
 
 @app.command(name="list", sort_key=0)
 def list_command() -> None:
-    """Show the recipes, games and agents."""
-    from sparring.games.catalog import BUILT_IN
+    """Show the recipes, games, bots and agents."""
+    from sparring.games.catalog import BOTS, BUILT_IN
     from sparring.training.recipes import RECIPES, recipe_summary
     from sparring.training.settings import AGENTS
 
@@ -38,10 +43,11 @@ def list_command() -> None:
     groups = {
         "Recipes": {name: recipe_summary(name) for name in RECIPES},
         "Games": games,
+        "Bots": {bot: f"{game}: {BUILT_IN[game].bots[bot]}" for bot, game in BOTS.items()},
         "Agents": {name: settings.summary for name, settings in AGENTS.items()},
     }
     for title, entries in groups.items():
-        print(title, *(f"  {name:<14}{summary}" for name, summary in entries.items()), sep="\n")
+        print(title, *(f"  {name:<18}{summary}" for name, summary in entries.items()), sep="\n")
 
 
 @app.command(sort_key=1)
@@ -79,12 +85,13 @@ def eval_command(
     episodes: int = 100,
     seed: int = 0,
     sample: bool = False,
+    network: Networks = None,
     as_json: Annotated[bool, Parameter(name="--json")] = False,
 ) -> None:
     """Score a policy on fresh episodes.
 
     Args:
-        policy: A run folder (its best policy), a policy file, or random.
+        policy: A run folder (its best policy), a policy file, random, or a game's bot.
         settings: Changes to the policy's game, such as game.layout=small.
         episodes: How many episodes to play.
         seed: Which episodes to play.
@@ -94,7 +101,9 @@ def eval_command(
     from sparring.matches.evaluation import evaluate
 
     changes = _game_changes(settings)
-    result = evaluate(policy, episodes=episodes, seed=seed, sample=sample, **changes)
+    result = evaluate(
+        policy, episodes=episodes, seed=seed, sample=sample, network=network, **changes
+    )
     print(json.dumps(result) if as_json else evaluation_table(result))
 
 
@@ -106,11 +115,12 @@ def watch(
     out: Path = Path("watch.gif"),
     seed: int = 0,
     sample: bool = False,
+    network: Networks = None,
 ) -> None:
     """Record one episode as a GIF.
 
     Args:
-        policy: A run folder (its best policy), a policy file, or random.
+        policy: A run folder (its best policy), a policy file, random, or a game's bot.
         settings: Changes to the policy's game, such as game.layout=small.
         out: The file to write.
         seed: Which episode to play.
@@ -118,7 +128,39 @@ def watch(
     """
     from sparring.matches import recording
 
-    print(recording.watch(policy, out, seed=seed, sample=sample, **_game_changes(settings)))
+    changes = _game_changes(settings)
+    print(recording.watch(policy, out, seed=seed, sample=sample, network=network, **changes))
+
+
+@app.command(sort_key=5)
+def ensemble(*policies: str, out: Path, combine: str = "product", network: Networks = None) -> None:
+    """Join saved policies into one policy file.
+
+    Args:
+        policies: Run folders, policy files or globs, for games with the same spaces.
+        out: The file to write, such as team.safetensors.
+        combine: product, mean, mean-q or vote.
+    """
+    from sparring.policies import loading
+
+    if out.suffix != ".safetensors":
+        raise SparringError(f"A policy file's name should end in .safetensors: {out}.")
+    joined = loading.ensemble(policies, combine, network=network)  # type: ignore[arg-type]
+    joined.save(out)
+    print(f"{out}: {len(joined.members)} members, {joined.parameters:,} parameters")
+
+
+@app.command(sort_key=6)
+def export(policy: str, /, *, out: Path, network: Networks = None) -> None:
+    """Write a policy as ONNX, and check the file against it with onnxruntime.
+
+    Args:
+        policy: A run folder (its best policy) or a policy file.
+        out: The file to write, such as agent.onnx.
+    """
+    from sparring.policies.export import export
+
+    print(export(policy, out, network=network))
 
 
 def _game_changes(words: tuple[str, ...]) -> dict:

@@ -7,13 +7,37 @@ if TYPE_CHECKING:
 
 
 def evaluation_table(result: dict[str, Any]) -> str:
+    rows: list[tuple[str, ...]]
     rows = [(f"{result['episodes']} episodes", "mean", "95% interval", "std", "p10", "p90")]
     for name, figures in result.items():
         if name != "episodes":
-            style = ".1%" if name == "win" else ".2f"
-            shown = {key: "?" if x is None else format(x, style) for key, x in figures.items()}
-            interval = f"{shown['low']} to {shown['high']}"
-            rows.append((name, shown["mean"], interval, shown["std"], shown["p10"], shown["p90"]))
+            rows.append((name, *_cells(name, figures, "std", "p10", "p90")))
+    return _aligned(rows)
+
+
+def comparison_table(comparison: dict[str, Any]) -> str:
+    metric = comparison["metric"]
+    title = f"{comparison['episodes']} fresh episodes"
+    rows: list[tuple[str, ...]]
+    rows = [(title, metric, "95% interval", "p10", "p90", "parameters", "us/move", "in a batch")]
+    for row in comparison["policies"]:
+        costs = (f"{row[key]:,g}" for key in ("microseconds", "microseconds_batched"))
+        scores = _cells(metric, row, "p10", "p90")
+        rows.append((row["name"], *scores, f"{row['parameters']:,}", *costs))
+    return _aligned(rows)
+
+
+def _cells(name: str, figures: dict[str, Any], *more: str) -> list[str]:
+    """The mean, its interval, and more of the figures."""
+    style = ".1%" if name == "win" else ".3f" if abs(figures["mean"]) < 1 else ".2f"
+    mean, low, high, *others = (
+        "?" if figures[key] is None else format(figures[key], style)
+        for key in ("mean", "low", "high", *more)
+    )
+    return [mean, f"{low} to {high}", *others]
+
+
+def _aligned(rows: list[tuple[str, ...]]) -> str:
     first, *others = (max(map(len, column)) for column in zip(*rows, strict=True))
     return "\n".join(
         "   ".join([name.ljust(first), *map(str.rjust, cells, others)]) for name, *cells in rows
@@ -24,4 +48,5 @@ def run_summary(run: "Run") -> str:
     text = f"{run.folder}: {run.step:,} steps"
     if run.best_score is None:
         return text
-    return f"{text}, best {run.settings['eval']['metric']} in evaluation {run.best_score:.2f}"
+    text += f", best {run.settings['eval']['metric']} in evaluation {run.best_score:.2f}"
+    return f"{text}\n{comparison_table(run.comparison)}" if run.comparison else text

@@ -8,20 +8,21 @@ import numpy as np
 
 from sparring.base.errors import GameError, SparringError
 from sparring.base.seeds import episode_seeds
-from sparring.games.driver import CompiledGame, CompiledGames
+from sparring.games.driver import CompiledGames
 from sparring.games.protocol import IDLE, Picture
 
 
 class CompiledEnv(gymnasium.Env[np.ndarray, int]):
     metadata = {"render_modes": ["rgb_array"], "render_fps": 10}  # noqa: RUF012
 
-    def __init__(self, game: CompiledGame, render_mode: str | None) -> None:
+    def __init__(self, games: CompiledGames, render_mode: str | None) -> None:
         if render_mode not in (None, "rgb_array"):
             raise SparringError(f"render_mode is 'rgb_array' or None, not {render_mode!r}.")
-        self.games = CompiledGames(game, 1)
-        self.observation_space = game.observation_space
-        self.action_space = gymnasium.spaces.Discrete(game.spec.actions)  # type: ignore[assignment]
+        self.games = games
+        self.observation_space = games.game.observation_space
+        self.action_space = gymnasium.spaces.Discrete(games.spec.actions)  # type: ignore[assignment]
         self.render_mode = render_mode
+        self.metadata = self.metadata | {"render_fps": games.frames_per_second}
 
     def reset(
         self, *, seed: int | None = None, options: dict[str, Any] | None = None

@@ -4,8 +4,10 @@ from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any
 
+from sparring.base.code import id_of_callable
 from sparring.base.errors import SparringError, brief, did_you_mean
 from sparring.base.settings import Table
+from sparring.games.maze.settings import MazeSettings
 from sparring.games.outside import sources
 from sparring.games.outside.settings import OutsideSettings
 from sparring.games.pacman.settings import PacmanSettings
@@ -14,7 +16,9 @@ from sparring.games.settings import GameSettings
 GameName = str | Callable[..., Any]
 """A game id, or a callable that returns a Gymnasium environment."""
 
-BUILT_IN: dict[str, type[GameSettings]] = {"pacman": PacmanSettings}
+BUILT_IN: dict[str, type[GameSettings]] = {"pacman": PacmanSettings, "maze": MazeSettings}
+BOTS = {bot: name for name, game in BUILT_IN.items() for bot in game.bots}
+"""The game that each bot plays."""
 
 
 def is_game_id(name: str) -> bool:
@@ -27,7 +31,7 @@ def game_settings(table: Mapping[str, Any], folder: Path = Path()) -> GameSettin
     if name is None:
         raise SparringError("No game is named. Set game.id, for example to pacman.")
     if callable(name):
-        table = {**table, "id": sources.id_of_callable(name)}
+        table = {**table, "id": id_of_callable(name)}
         return OutsideSettings.parse(table, "game.").made_by(name)
     if not isinstance(name, str):
         raise SparringError(

@@ -4,7 +4,7 @@ One game's state is a NumPy record that starts with `COMMON_FIELDS`, and `rules`
 games of a batch share. A game supplies these kernels:
 
     reset(rules, game)                               set up an episode
-    step(rules, game, action, reward) -> bool        play a move, add to reward; True at the end
+    step(rules, game, action, reward) -> status      play a move, and add to reward
     observe(rules, game, seat, observation, mask)    write what a seat sees and may do
     report(rules, game, seat, figures)               write the figures of an ended episode
 
@@ -28,6 +28,9 @@ Kernel = Callable[..., Any]
 
 COMMON_FIELDS = [("rng", np.uint64), ("moves", np.int64), ("player", np.int64)]
 
+# A game's status after a move. A STUCK game goes on, and asks for more exploration.
+GOES_ON, TERMINATED, CUT, STUCK = range(4)
+
 
 @kernel
 def random_fraction(game: Record) -> float:
@@ -50,7 +53,7 @@ def reset_batch(
         game.moves = 0
         game.player = 0
         reset(rules, game)
-        turn.player[i] = game.player
+        turn.player[i], turn.stuck[i] = game.player, False
         observe(rules, game, game.player, turn.observation[i], turn.mask[i])
 
 
@@ -73,17 +76,17 @@ def step_batch(
         if actions[i] == IDLE:
             continue
         game = games[i]
-        ended = step(rules, game, actions[i], turn.reward[i])
+        status = step(rules, game, actions[i], turn.reward[i])
         game.moves += 1
-        if not ended and game.moves < time_limit:
-            turn.player[i] = game.player
+        if status in (GOES_ON, STUCK) and game.moves < time_limit:
+            turn.player[i], turn.stuck[i] = game.player, status == STUCK
             observe(rules, game, game.player, turn.observation[i], turn.mask[i])
             continue
         turn.over[i] = True
         turn.mask[i].fill(False)
         for seat in range(turn.reward.shape[1]):
-            turn.terminated[i, seat] = ended
-            turn.truncated[i, seat] = not ended
+            turn.terminated[i, seat] = status == TERMINATED
+            turn.truncated[i, seat] = status != TERMINATED
             observe(rules, game, seat, turn.final_observation[i, seat], turn.final_mask[i, seat])
             report(rules, game, seat, turn.figures[i, seat])
 

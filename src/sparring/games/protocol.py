@@ -1,6 +1,7 @@
 """The one protocol that every game follows: a batch steps at once, over preallocated arrays."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Callable
 from dataclasses import asdict, dataclass
 from typing import NamedTuple, Self
 
@@ -18,6 +19,9 @@ Indices = Int64[np.ndarray, " some"]
 Actions = Int64[np.ndarray, " games"]
 Masks = Bool[np.ndarray, "games actions"]
 Picture = UInt8[np.ndarray, "height width 3"]
+
+Bot = Callable[[], Actions]
+"""A scripted player bound to a batch: it reads the games' own state, and moves in each."""
 
 
 @dataclass(frozen=True)
@@ -68,6 +72,7 @@ class Turn(NamedTuple):
     player: Int64[np.ndarray, " games"]
     observation: Observations  # each [games, ...]
     mask: Masks
+    stuck: Bool[np.ndarray, " games"]  # the game asks for more exploration in this move
     # What the last step brought.
     reward: Float64[np.ndarray, "games seats components"]
     terminated: Bool[np.ndarray, "games seats"]
@@ -85,6 +90,7 @@ class Turn(NamedTuple):
             player=np.zeros(count, np.int64),
             observation=spec.empty_observations(count),
             mask=np.zeros((count, spec.actions), bool),
+            stuck=np.zeros(count, bool),
             reward=np.zeros((*seats, len(spec.reward_components))),
             terminated=np.zeros(seats, bool),
             truncated=np.zeros(seats, bool),
@@ -137,13 +143,19 @@ class Games(ABC):
     @abstractmethod
     def draw(self, game: int) -> Picture: ...
 
+    def bot(self, name: str) -> Bot:
+        """One of the `bots` that the game's settings name."""
+        raise NotImplementedError(name)
+
     def state(self) -> State:
-        return {"next_move": [array.copy() for array in self.turn.next_move()]}
+        next_move = [array.copy() for array in self.turn.next_move()]
+        return {"next_move": next_move, "stuck": self.turn.stuck.copy()}
 
     def restore(self, state: State) -> Indices:
         """Go back to a state. Returns the games that could not, which the caller must reset."""
         for array, saved in zip(self.turn.next_move(), state["next_move"], strict=True):
             array[...] = saved
+        self.turn.stuck[:] = state.get("stuck", False)
         return self.everyone[:0]
 
     def close(self) -> None:  # noqa: B027 (most games hold nothing to release)

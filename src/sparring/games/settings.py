@@ -4,7 +4,7 @@ from abc import abstractmethod
 from pathlib import Path
 from typing import ClassVar, Self
 
-from sparring.base.settings import Settings
+from sparring.base.settings import Settings, Table, merge
 from sparring.games.protocol import Games
 
 MAX_TIME_LIMIT = 10_000_000
@@ -13,6 +13,7 @@ MAX_TIME_LIMIT = 10_000_000
 class GameSettings(Settings):
     summary: ClassVar[str]
     compiled: ClassVar[bool] = False
+    bots: ClassVar[dict[str, str]] = {}  # each one's summary, by name
 
     id: str
     """A built-in game's name, `gym:ID`, or `FILE.py:NAME`."""
@@ -21,6 +22,13 @@ class GameSettings(Settings):
         """The same game wherever it is later opened from. Relative paths start at `folder`."""
         return self
 
+    def varied(self, changes: Table) -> Self:
+        """The same game with some of its settings changed."""
+        if not changes:
+            return self
+        checked = self.parse(merge(self.table(), changes), "game.").located(Path())
+        return self.changed(**dict(checked))  # a copy, which keeps the callable that makes it
+
     @abstractmethod
-    def open(self, count: int, drawing: bool = False) -> Games:
-        """A batch of `count` games, not yet reset."""
+    def open(self, count: int, drawing: bool = False, training: bool = False) -> Games:
+        """A batch of `count` games, not yet reset. Some rules hold in `training` only."""

@@ -33,6 +33,11 @@ class Leaf:
         return "observation" + "".join(f"[{key!r}]" for key in self.path)
 
     @property
+    def key(self) -> str:
+        """Its path in one word, such as `hand.0`."""
+        return ".".join(map(str, self.path))
+
+    @property
     def inputs(self) -> int:
         """Its size once categories are one-hot."""
         return sum(self.categories) or prod(self.shape)

@@ -23,10 +23,11 @@ def explore(
     ratings: Ratings,
     mask: Masks,
     epsilon: Float[np.ndarray, " games"] | float,
-    noise: float,
+    noise: Float[np.ndarray, " games"] | float,
 ) -> Actions:
     """A random move with chance `epsilon`; else the best after adding `noise` to the softmax."""
-    if noise:
-        ratings = legal_softmax(ratings, mask) + noise * rng.random(ratings.shape)
+    if np.any(noise):
+        widths = np.reshape(noise, (-1, 1))
+        ratings = legal_softmax(ratings, mask) + widths * rng.random(ratings.shape)
     at_random = rng.random(len(mask)) < epsilon
     return np.where(at_random, random_legal(rng, mask), best_legal(ratings, mask))

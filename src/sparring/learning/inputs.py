@@ -102,3 +102,7 @@ class FrameMemory:
 
     def arrays(self) -> list[np.ndarray]:
         return [self.is_fresh, *self.earlier]
+
+    def restore(self, saved: list[np.ndarray]) -> None:
+        for array, content in zip(self.arrays(), saved, strict=True):
+            array[...] = content

@@ -4,12 +4,16 @@ from typing import Annotated, Literal, Self
 
 from pydantic import Field, field_validator
 
+from sparring.base.code import CodeSetting
 from sparring.base.settings import AUTO, Settings
 from sparring.games.protocol import GameSpec
 from sparring.games.spaces import Leaf
 
 Width = Annotated[int, Field(ge=1, le=16_384)]
 Channels = Literal["first", "last"]
+Combine = Literal["product", "mean", "mean-q", "vote"]
+
+MAX_MEMBERS = 64  # the product of an ensemble reaches 2 to this power, which float32 still holds
 
 
 class NetworkSettings(Settings):
@@ -25,6 +29,8 @@ class NetworkSettings(Settings):
     """Normalise each layer before its ReLU."""
     init: Literal["he", "lecun"] = "he"
     """First weights have a variance of 2 (He) or 1 (LeCun) over the number of inputs."""
+    code: CodeSetting = ""
+    """`FILE.py:NAME` of an Equinox network of your own, in place of all the above. `agent.network=X` is short for it."""  # noqa: E501
 
     @field_validator("hidden", mode="before")
     @classmethod
@@ -35,6 +41,8 @@ class NetworkSettings(Settings):
         images = [leaf for leaf in spec.leaves if leaf.is_image]
         largest = max(images, key=lambda leaf: leaf.inputs, default=None)
         channels = self.channels or channels or (_channel_order(largest) if largest else "last")
+        if self.code:
+            return self.with_defaults(channels=channels, convolutions=(), hidden=())
         wide = largest or sum(leaf.inputs for leaf in spec.leaves) > 128 or spec.actions > 32
         return self.with_defaults(
             channels=channels,

@@ -59,7 +59,7 @@ class Convolution(eqx.Module):
         strips = [x[:, r : r + rows * stride : stride] for r in range(height)]
         patches = jnp.concatenate(strips, axis=-1)
         flat = self.dense(patches.reshape(-1, patches.shape[-1]))
-        return flat.reshape(len(x), rows, columns, -1)
+        return flat.reshape(x.shape[0], rows, columns, -1)
 
 
 class Network(eqx.Module):
@@ -72,7 +72,7 @@ class Network(eqx.Module):
         for x, tower in zip(leaves, self.towers, strict=True):
             for convolution in tower:
                 x = jax.nn.relu(convolution(x))
-            features.append(x.reshape(len(x), -1))
+            features.append(x.reshape(x.shape[0], -1))
         x = jnp.concatenate(features, axis=-1)
         for layer in self.hidden:
             x = jax.nn.relu(layer(x))
@@ -90,10 +90,12 @@ class Architecture:
     def __call__(
         self, weights: Weights, scaling: Scaling, stacks: Stacks
     ) -> Float32[Array, "batch actions"]:
-        parts = jnp.split(weights, self._boundaries)
-        arrays = [p.reshape(shape) for p, shape in zip(parts, self.shapes.values(), strict=True)]
+        arrays = self.named(weights).values()
         network = jax.tree.unflatten(jax.tree.structure(self._outline), arrays)
         encoded = map(encode, self.spec.leaves, scaling, map(jnp.asarray, stacks))
+        return self._rate(network, list(encoded))
+
+    def _rate(self, network: Any, encoded: list[Array]) -> Float32[Array, "batch actions"]:
         outputs = network(list(map(self._arrange, self.spec.leaves, encoded)))
         if not self.settings.dueling:
             return outputs
@@ -129,11 +131,14 @@ class Architecture:
                 named[name] = np.full(shape, part == "gain")
         return self.join(named)
 
-    def split(self, weights: Weights) -> dict[str, np.ndarray]:
-        parts = zip(
-            self.shapes.items(), np.split(np.asarray(weights), self._boundaries), strict=True
-        )
+    def named(self, weights: Weights) -> dict[str, Any]:
+        """Views of the flat vector. JAX's own `split` has the cheapest gradient."""
+        split: Any = np.split if isinstance(weights, np.ndarray) else jnp.split
+        parts = zip(self.shapes.items(), split(weights, self._boundaries), strict=True)
         return {name: part.reshape(shape) for (name, shape), part in parts}
+
+    def split(self, weights: Weights) -> dict[str, np.ndarray]:
+        return self.named(np.asarray(weights))
 
     def join(self, named: dict[str, np.ndarray]) -> Weights:
         if {name: array.shape for name, array in named.items()} != self.shapes:

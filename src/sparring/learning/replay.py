@@ -12,12 +12,13 @@ import numpy as np
 from jaxtyping import Bool, Float, Float32, Int32
 
 from sparring.base.archive import State
-from sparring.base.runtime import require_memory
+from sparring.base.memory import require_memory
 from sparring.games.protocol import GameSpec, Indices, Masks
 from sparring.games.spaces import Observations
 from sparring.learning import replay_links as walk
 from sparring.learning.inputs import Stacks
 from sparring.learning.replay_links import NO_ACTION, NO_ROW, Links, ReturnRule, Returns
+from sparring.learning.replay_sampling import Sampler
 
 
 class Moves(NamedTuple):
@@ -50,11 +51,12 @@ class Replay:
         frames: int = 1,
         episode_rule: ReturnRule | None = None,
         columns: Mapping[str, np.dtype] | None = None,
+        sampler: Sampler | None = None,
     ) -> None:
         """`episode_rule` keeps whole-episode returns. `columns` are an agent's own, by slot."""
-        columns = columns or {}
+        columns, self._sampler = columns or {}, sampler or Sampler()
         row = bytes_per_row(spec) + sum(dtype.itemsize for dtype in columns.values())
-        row += 17 if episode_rule else 0
+        row += self._sampler.bytes_per_row + (16 if episode_rule else 0)
         require_memory(
             capacity * row, f"A replay of {capacity:,} steps", "Lower agent.replay_size."
         )
@@ -71,6 +73,7 @@ class Replay:
             newest=np.full(streams, NO_ROW),
             written=np.zeros(1, np.int64),
         )
+        self._sampler.attach(self._links)
         self._episode_rule = episode_rule
         self._episode_returns = _empty_returns(capacity if episode_rule else 0)
 
@@ -88,6 +91,7 @@ class Replay:
         self._masks[slots] = masks
         if self._episode_rule:
             self._episode_returns.last[slots] = NO_ROW
+        self._sampler.rows_added(slots)
         return slots
 
     def add_rewards(self, rewards: Float[np.ndarray, "streams components"]) -> None:
@@ -107,18 +111,22 @@ class Replay:
         if self._episode_rule:
             rule, returns = self._episode_rule, self._episode_returns
             walk.fill_episode_returns(self._links, rule, streams, returns)
+        self._sampler.episodes_ended(streams)
         self._links.newest[streams] = NO_ROW
 
     def sample(self, rng: np.random.Generator, count: int, ended: bool = False) -> Indices | None:
-        """Rows drawn uniformly, only from `ended` episodes if asked. None if there are none yet."""
+        """The sampler's draw, only from `ended` episodes if asked. None if there are none yet."""
         rows = np.empty(count, np.int64)
         episode_ends = self._episode_returns.last if ended else None
         seed = int(rng.integers(2**32))
-        found = len(self) and walk.draw_rows(self._links, seed, self._frames, episode_ends, rows)
+        found = len(self) and self._sampler.draw(seed, self._frames, episode_ends, rows)
         return rows if found else None
 
     def moves(self, rows: Indices) -> Moves:
         return Moves(*self._seen_at(rows), self._links.action[rows % self.capacity])
+
+    def columns_at(self, rows: Indices) -> dict[str, np.ndarray]:
+        return {name: column[rows % self.capacity] for name, column in self.columns.items()}
 
     def n_step_outcomes(self, rows: Indices, rule: ReturnRule, n: int) -> Outcomes:
         returns = _empty_returns(len(rows))
@@ -143,12 +151,14 @@ class Replay:
     def state(self) -> State:
         """Views of the rows in use, not copies: save them before the next move."""
         rows = {name: column[: len(self)] for name, column in self._all_columns().items()}
-        return {"rows": rows, "newest": self._links.newest, "written": self._links.written}
+        ends = {"newest": self._links.newest, "written": self._links.written}
+        return {"rows": rows, **ends, "sampler": self._sampler.arrays()}
 
     def restore(self, state: State) -> None:
         self._links.newest[:], self._links.written[:] = state["newest"], state["written"]
         for name, column in self._all_columns().items():
             column[: len(self)] = state["rows"][name]
+        self._sampler.restore(state.get("sampler", {}))
 
     def _all_columns(self) -> dict[str, np.ndarray]:
         return {

@@ -15,7 +15,7 @@ NO_ROW = -1  # as `previous`, the episode starts here; as `next`, what follows i
 TERMINAL = -2  # as `next`, the episode terminated
 NO_ACTION = -1  # the row only holds the final observation of a cut episode
 
-_DRAWS_BEFORE_GIVING_UP = 10_000
+DRAWS_BEFORE_GIVING_UP = 10_000
 
 Some = Int64[np.ndarray, " some"]
 
@@ -48,7 +48,7 @@ class Returns(NamedTuple):
 
 
 @kernel
-def _is_kept(links: Links, row: int) -> bool:
+def is_kept(links: Links, row: int) -> bool:
     return row >= max(links.written[0] - len(links.next), 0)
 
 
@@ -62,7 +62,7 @@ def append(links: Links, streams: Some, actions: Some, slots: Some) -> None:
         slots[i] = slot = row % capacity
         links.previous[slot], links.next[slot], links.action[slot] = previous, NO_ROW, actions[i]
         links.reward[slot].fill(0)
-        if _is_kept(links, previous):
+        if is_kept(links, previous):
             links.next[previous % capacity] = row
         links.newest[stream] = row
 
@@ -70,7 +70,7 @@ def append(links: Links, streams: Some, actions: Some, slots: Some) -> None:
 @kernel
 def add_rewards(links: Links, rewards: Float[np.ndarray, "streams components"]) -> None:
     for stream, row in enumerate(links.newest):
-        if _is_kept(links, row):
+        if is_kept(links, row):
             for component in range(rewards.shape[1]):
                 links.reward[row % len(links.next), component] += rewards[stream, component]
 
@@ -78,12 +78,12 @@ def add_rewards(links: Links, rewards: Float[np.ndarray, "streams components"]) 
 @kernel
 def mark_terminal(links: Links, streams: Some) -> None:
     for stream in streams:
-        if _is_kept(links, links.newest[stream]):
+        if is_kept(links, links.newest[stream]):
             links.next[links.newest[stream] % len(links.next)] = TERMINAL
 
 
 @kernel
-def _learnt_reward(links: Links, rule: ReturnRule, slot: int) -> float:
+def learnt_reward(links: Links, rule: ReturnRule, slot: int) -> float:
     reward = 0.0
     for component in range(len(rule.weights)):
         reward += rule.weights[component] * links.reward[slot, component]
@@ -97,12 +97,12 @@ def fill_episode_returns(links: Links, rule: ReturnRule, streams: Some, returns:
     for stream in streams:
         row = last = links.newest[stream]
         reward, discount = 0.0, 0.0
-        while _is_kept(links, row):
+        while is_kept(links, row):
             slot = row % capacity
             if links.action[slot] == NO_ACTION:
                 discount = 1.0
             else:
-                reward = _learnt_reward(links, rule, slot) + rule.gamma * reward
+                reward = learnt_reward(links, rule, slot) + rule.gamma * reward
                 discount *= rule.gamma
                 returns.reward[slot], returns.discount[slot] = reward, discount
                 returns.last[slot] = last
@@ -119,7 +119,7 @@ def n_step_returns(links: Links, rule: ReturnRule, rows: Some, n: int, returns: 
             following = links.next[row % capacity]
             if following == NO_ROW:
                 break
-            reward += discount * _learnt_reward(links, rule, row % capacity)
+            reward += discount * learnt_reward(links, rule, row % capacity)
             if following == TERMINAL:
                 discount = 0.0
                 break
@@ -147,11 +147,11 @@ def draw_rows(links: Links, seed: int, frames: int, episode_ends: Some | None, r
     capacity, written = len(links.next), links.written[0]
     oldest = max(written - capacity, 0)
     for i in range(len(rows)):
-        for _ in range(_DRAWS_BEFORE_GIVING_UP):
+        for _ in range(DRAWS_BEFORE_GIVING_UP):
             rows[i] = row = np.random.randint(oldest, written)
             if episode_ends is not None and episode_ends[row % capacity] == NO_ROW:
                 continue
-            if _is_whole(links, row, frames):
+            if is_whole(links, row, frames):
                 break
         else:
             return False
@@ -159,7 +159,7 @@ def draw_rows(links: Links, seed: int, frames: int, episode_ends: Some | None, r
 
 
 @kernel
-def _is_whole(links: Links, row: int, frames: int) -> bool:
+def is_whole(links: Links, row: int, frames: int) -> bool:
     """Whether what followed the row is known, and the frames before it are still kept."""
     if links.next[row % len(links.next)] == NO_ROW:
         return False
@@ -167,6 +167,6 @@ def _is_whole(links: Links, row: int, frames: int) -> bool:
         row = links.previous[row % len(links.next)]
         if row == NO_ROW:
             break
-        if not _is_kept(links, row):
+        if not is_kept(links, row):
             return False
     return True

@@ -12,6 +12,7 @@ from sparring.base.seeds import MAX_SEED, episode_seeds, stream
 from sparring.base.settings import Settings
 from sparring.games.protocol import IDLE, Games
 from sparring.matches.players import Player, PlayerName, arrange_match
+from sparring.policies.loading import Networks
 
 MAX_EPISODES = 10_000_000
 
@@ -29,7 +30,13 @@ class PlayOptions(Settings):
 
 
 def evaluate(
-    policy: PlayerName, *, episodes: int = 100, seed: int = 0, sample: bool = False, **settings: Any
+    policy: PlayerName,
+    *,
+    episodes: int = 100,
+    seed: int = 0,
+    sample: bool = False,
+    network: Networks = None,
+    **settings: Any,
 ) -> dict[str, Any]:
     """Play fresh episodes, and return what `sparring eval --json` prints.
 
@@ -37,9 +44,9 @@ def evaluate(
     `sample` draws moves from the softmax of their ratings instead of taking the best.
     """
     options = PlayOptions.parse({"episodes": episodes, "seed": seed})
-    match = arrange_match(policy, settings)
+    match = arrange_match(policy, settings, network)
     with match.game.open(min(options.episodes, 128 if match.game.compiled else 16)) as games:
-        player = Player(match.policy, games, stream(options.seed, "moves"), sample)
+        player = Player(match.player, games, stream(options.seed, "moves"), sample)
         results = play_episodes(games, player, options.seeds())
     return {"episodes": options.episodes} | {name: summarise(x) for name, x in results.items()}
 

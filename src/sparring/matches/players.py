@@ -1,6 +1,5 @@
 """From a name on the command line to a player, and the game that it is to play."""
 
-import os
 from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
@@ -13,38 +12,46 @@ from sparring.base.files import read_toml
 from sparring.base.names import CONFIG
 from sparring.base.notices import notify
 from sparring.base.settings import Table, flatten, merge
-from sparring.games.catalog import game_settings, game_table
+from sparring.games.catalog import BOTS, game_settings, game_table
 from sparring.games.outside.sources import is_code_id, is_file_id
-from sparring.games.protocol import Actions, Games, Indices, best_legal, random_legal
+from sparring.games.protocol import Actions, Bot, Games, Indices, best_legal, random_legal
 from sparring.games.settings import GameSettings
 from sparring.learning.exploration import sample_softmax
-from sparring.policies.policy import Policy, load
+from sparring.learning.inputs import FrameMemory
+from sparring.policies.loading import Networks, PolicyName, as_policy
+from sparring.policies.policy import Policy
 
-PlayerName = Policy | str | os.PathLike[str]
-"""A policy, a policy file, a run folder, or "random"."""
+PlayerName = PolicyName
+"""A policy, a policy file, a run folder, "random", or the name of a game's bot."""
+
+RANDOM = "random"
 
 
 class Player:
-    """Chooses moves in a batch of games: by a policy, or at random without one."""
+    """Chooses moves in a batch of games: by a policy, by a bot of the game, or at random."""
 
     def __init__(
-        self, policy: Policy | None, games: Games, rng: np.random.Generator, sample: bool
+        self, who: Policy | str, games: Games, rng: np.random.Generator, sample: bool
     ) -> None:
         self._games, self._rng, self._sample = games, rng, sample
-        self._mind = (policy, policy.new_memory(games.count)) if policy else None
-        if policy:
-            policy.spec.require_spaces_of(games.spec, "The policy")
+        self._mind: tuple[Policy, FrameMemory] | None = None
+        self._bot: Bot = lambda: random_legal(rng, games.turn.mask)
+        if isinstance(who, Policy):
+            who.spec.require_spaces_of(games.spec, "The policy")
+            self._mind = who, who.new_memory(games.count)
+        elif who != RANDOM:
+            self._bot = games.bot(who)
 
     def begin_episodes(self, which: Indices) -> None:
         if self._mind:
             self._mind[1].forget(which)
 
     def choose(self) -> Actions:
-        turn = self._games.turn
         if self._mind is None:
-            return random_legal(self._rng, turn.mask)
-        policy, memory = self._mind
-        ratings = policy.rate(turn.observation, memory, self._games.everyone)
+            return self._bot()
+        (policy, memory), turn = self._mind, self._games.turn
+        # Games that are over have no legal move, and what is chosen for them is not played.
+        ratings = policy.rate(turn.observation, turn.mask, memory, self._games.everyone)
         if self._sample:
             return sample_softmax(self._rng, ratings, turn.mask)
         return best_legal(ratings, turn.mask)
@@ -52,7 +59,7 @@ class Player:
 
 @dataclass(frozen=True)
 class Match:
-    policy: Policy | None
+    player: Policy | str  # or the name of a bot
     game: GameSettings
 
 
@@ -66,12 +73,17 @@ def only_game_settings(settings: Mapping[str, Any]) -> Table:
     return changes
 
 
-def arrange_match(player: PlayerName, settings: Mapping[str, Any]) -> Match:
+def arrange_match(player: PlayerName, settings: Mapping[str, Any], network: Networks) -> Match:
     """The player's own game, changed by the `game` keys in `settings`."""
     changes = only_game_settings(settings)
-    if player == "random":
-        return Match(None, game_settings(changes))
-    policy = player if isinstance(player, Policy) else load(player)
+    if player == RANDOM:
+        return Match(RANDOM, game_settings(changes))
+    if isinstance(player, str) and player in BOTS:
+        game = game_settings({"id": BOTS[player], **changes})
+        if player not in game.bots:
+            raise SparringError(f"The bot {player} plays {BOTS[player]}, not {game.id}.")
+        return Match(player, game)
+    policy = as_policy(player, network)
     remembered = dict(policy.game)
     if "id" in changes:
         if not _is_same_game(changes["id"], remembered["id"]):

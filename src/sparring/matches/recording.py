@@ -13,6 +13,7 @@ from sparring.base.seeds import stream
 from sparring.games.protocol import Picture
 from sparring.matches.evaluation import PlayOptions, moves_of_episodes
 from sparring.matches.players import Player, PlayerName, arrange_match
+from sparring.policies.loading import Networks
 
 MAX_FRAMES = 2000
 _LONGEST_SIDE = 1024
@@ -25,6 +26,7 @@ def watch(
     *,
     seed: int = 0,
     sample: bool = False,
+    network: Networks = None,
     **settings: Any,
 ) -> Path:
     """Record the first episode that `evaluate` plays with this seed, and return the GIF's path."""
@@ -32,10 +34,10 @@ def watch(
     if path.suffix.lower() != ".gif":
         raise SparringError(f"The recording is a GIF, so its name should end in .gif: {path}.")
     options = PlayOptions.parse({"episodes": 1, "seed": seed})
-    match = arrange_match(policy, settings)
+    match = arrange_match(policy, settings, network)
     os.environ.setdefault("SDL_AUDIODRIVER", "dummy")  # or pygame complains where there is no sound
     with match.game.open(1, drawing=True) as games:
-        player = Player(match.policy, games, stream(options.seed, "moves"), sample)
+        player = Player(match.player, games, stream(options.seed, "moves"), sample)
         games.reset(games.everyone, options.seeds())
         frames = [_frame(games.draw(0))]
         for _ in moves_of_episodes(games, player, options.seeds()):

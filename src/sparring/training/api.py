@@ -5,20 +5,21 @@ import re
 import zlib
 from collections.abc import Mapping
 from contextlib import ExitStack
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from sparring.base.errors import SparringError
+from sparring.base.files import read_toml
 from sparring.base.notices import notify
 from sparring.base.settings import Table, flatten, merge
 from sparring.games.catalog import game_table
 from sparring.games.outside.sources import is_file_id
 from sparring.training.folder import RunFolder
-from sparring.training.progress import Callback
+from sparring.training.progress import Callback, Progress
 from sparring.training.recipes import What, read_recipe, table_for
 from sparring.training.resuming import Request, settings_to_resume
-from sparring.training.settings import RunSettings
+from sparring.training.settings import RunSettings, with_short_forms_spelt_out
 from sparring.training.signals import deferring_signals
 
 if TYPE_CHECKING:
@@ -38,12 +39,15 @@ class Run:
     """The highest mean of `eval.metric`. It picked the best policy, so it flatters it a little."""
     settings: Table = field(repr=False)
     """What `config.toml` holds."""
+    comparison: dict[str, Any] | None = field(default=None, repr=False)
+    """Once a run with a teacher is finished, what its `comparison.json` holds."""
+    _network: str = field(default="", repr=False)
 
     def policy(self) -> "Policy":
         """The best policy."""
-        from sparring.policies.policy import load
+        from sparring.policies.loading import load
 
-        return load(self.folder)
+        return load(self.folder, network=self._network)
 
     def __fspath__(self) -> str:
         return str(self.folder)
@@ -97,22 +101,30 @@ def resume_with(
     folder = RunFolder(Path(path).expanduser())
     if not folder.config.is_file():
         raise SparringError(f"{folder.path} is not a run folder: it has no config.toml.")
-    request = _request(read_recipe(folder.config), settings)
-    if is_file_id(request.settings.game.id) and "game.id" not in flatten(settings):
-        notify(f"Importing the game {request.settings.game.id}, as {folder.config} says.")
+    request = replace(_request(read_recipe(folder.config), settings), from_folder=True)
+    named = flatten(with_short_forms_spelt_out(settings))
+    for key, code in {"game.id": request.settings.game.id, **request.settings.code()}.items():
+        if is_file_id(code) and key not in named:
+            what = "the game " if key == "game.id" else ""
+            notify(f"Importing {what}{code}, as {folder.config} says.")
     return _carry_out(request, folder, callback, quiet)
 
 
 def _request(recipe: Table, settings: Mapping[str, Any]) -> Request:
     if "game" in settings:
         settings = {**settings, "game": game_table(settings["game"])}
-    table = merge(recipe, settings)
+    table = merge(recipe, with_short_forms_spelt_out(settings))
     return Request(table, RunSettings.from_table(table), may_extend="steps" in settings)
 
 
 def _carry_out(request: Request, folder: RunFolder, callback: Callback | None, quiet: bool) -> Run:
-    with ExitStack() as resources:
-        resources.enter_context(folder.owned())
+    def run_stage(name: str, stage: Request) -> bool:
+        def tell(progress: Progress) -> object:
+            return callback and callback(replace(progress, stage=name))
+
+        return _carry_out(stage, RunFolder(folder.path / name), tell, quiet).finished
+
+    with folder.owned(), ExitStack() as resources:
         # Only now, so that a mistake is reported without waiting for JAX and Numba to load.
         from sparring.training.opening import open_new, open_saved
 
@@ -120,15 +132,17 @@ def _carry_out(request: Request, folder: RunFolder, callback: Callback | None, q
             settings = settings_to_resume(request, saved["settings"], saved["given"], folder.path)
             if (step := saved["loop"]["step"]) >= settings.steps:
                 notify(f"{folder.path} is already finished, at step {step}. steps=N extends it.")
-                return Run(folder.path, step, True, saved["best_score"], saved["settings"])
+                return _standing(folder, settings, step, saved["best_score"])
             trainer = open_saved(settings, folder, saved, resources)
         elif folder.best.exists() or folder.last.exists():
             raise SparringError(
                 f"{folder.path} holds a trained run but no checkpoint to go on from. Choose "
                 f"another folder with --out; start_from={folder.last} carries its weights over."
             )
+        elif opened := open_new(request, folder, resources, quiet, run_stage):
+            trainer = opened
         else:
-            trainer = open_new(request, folder, resources, quiet)
+            return Run(folder.path, 0, False, None, read_toml(folder.config))
 
         # Everything is closed inside this block, since a signal held back may end the process.
         with deferring_signals(trainer.stop), resources:
@@ -136,7 +150,16 @@ def _carry_out(request: Request, folder: RunFolder, callback: Callback | None, q
             step, settings = trainer.loop.step, trainer.settings
             if step < settings.steps and not quiet:
                 notify(f"Stopped and saved at step {step}. The same command goes on from there.")
-    return Run(folder.path, step, step >= settings.steps, trainer.best_score, settings.table())
+        return _standing(folder, settings, step, trainer.best_score)
+
+
+def _standing(folder: RunFolder, settings: RunSettings, step: int, best_score: float | None) -> Run:
+    from sparring.training.teaching import comparison_of
+
+    finished, code = step >= settings.steps, settings.agent.network.code
+    is_taught = finished and settings.teacher.is_named
+    comparison = comparison_of(folder, settings, step) if is_taught else None
+    return Run(folder.path, step, finished, best_score, settings.table(), comparison, code)
 
 
 def _default_folder(what: What, given: Table, settings: RunSettings) -> Path:

@@ -7,7 +7,7 @@ from jaxtyping import Float64
 
 from sparring.base.errors import SparringError
 from sparring.base.seeds import episode_seeds, stream
-from sparring.games.protocol import Games, GameSpec, random_legal
+from sparring.games.protocol import Games, GameSpec, Masks, random_legal
 from sparring.games.spaces import Observations
 from sparring.learning.replay import bytes_per_row
 from sparring.training.settings import RunSettings
@@ -88,6 +88,7 @@ def with_sizes_chosen(settings: RunSettings, games: Games) -> RunSettings:
 
 class RandomPlay(NamedTuple):
     observations: Observations  # each [samples, ...]
+    masks: Masks
     rewards: Float64[np.ndarray, " samples"]
 
 
@@ -98,12 +99,14 @@ def play_at_random(games: Games, settings: RunSettings) -> RandomPlay:
     moves = max(samples // games.count, 1)
     rng, turn = stream(settings.seed, "probe"), games.turn
     seen = games.spec.empty_observations(moves, games.count)
-    rewards, starting = [], games.everyone
+    masks, rewards, starting = [], [], games.everyone
     for move in range(moves):
         games.reset(starting, episode_seeds(rng, len(starting)))
         for kept, shown in zip(seen, turn.observation, strict=True):
             kept[move] = shown
+        masks.append(turn.mask.copy())
         games.step(random_legal(rng, turn.mask))
         rewards.append(turn.reward.sum(axis=-1))
         starting = np.flatnonzero(turn.over)
-    return RandomPlay(tuple(np.concatenate(kept) for kept in seen), np.ravel(rewards))
+    observations = tuple(np.concatenate(kept) for kept in seen)
+    return RandomPlay(observations, np.concatenate(masks), np.ravel(rewards))

@@ -28,6 +28,8 @@ class RunFolder:
         self.metrics = path / "metrics.jsonl"
         self.tensorboard = path / "tensorboard"
         self.best, self.last = path / BEST, path / LAST
+        self.curve = path / "curve.png"
+        self.teacher, self.comparison = path / "teacher.safetensors", path / "comparison.json"
         self._checkpoints = path / "checkpoints"
         self._damaged: list[Path] = []
 

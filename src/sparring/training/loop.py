@@ -29,10 +29,10 @@ class Loop:
         """Play one move in every game."""
         turn, replay = self.games.turn, self.agent.replay
         movers = self._streams[:, 0] + turn.player
-        actions = self.agent.act(movers, turn.observation, turn.mask, self.step)
+        actions = self.agent.act(movers, turn, self.step)
         # Before the games move, so that JAX computes on another core while they do.
         self.agent.learn(self.step)
-        replay.add(movers, turn.observation, turn.mask, actions)
+        self.agent.record(movers, turn, actions, self.step)
         self.games.step(actions)
         self.step += self.games.count
 

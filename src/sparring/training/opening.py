@@ -1,10 +1,14 @@
 """Making a trainer: for a new run, or for the one that a folder holds."""
 
+from collections.abc import Callable
 from contextlib import ExitStack
 from pathlib import Path
 
+from sparring.agents.distillation import distillation_term
 from sparring.agents.dqn import DQN
+from sparring.agents.loss_terms import LossTerm
 from sparring.base.archive import State
+from sparring.base.code import Code
 from sparring.base.errors import SparringError, situated
 from sparring.base.notices import notify
 from sparring.base.runtime import default_threads, platform_summary, start_jax
@@ -12,48 +16,75 @@ from sparring.base.settings import flatten
 from sparring.games.conformance import check_games
 from sparring.games.protocol import Games, GameSpec
 from sparring.learning.inputs import Scaling, measure_scaling, no_scaling
+from sparring.policies.loading import load, policy_from_state
+from sparring.policies.policy import Policy
 from sparring.training.defaults import play_at_random, with_sizes_chosen
 from sparring.training.folder import RunFolder
 from sparring.training.loop import Loop
 from sparring.training.recipes import read_recipe
 from sparring.training.resuming import Request, settings_to_resume
 from sparring.training.settings import RunSettings
+from sparring.training.stages import TEACHER_STAGE, teacher_stage
+from sparring.training.teaching import load_teacher, with_softness_for
 from sparring.training.trainer import Trainer
 from sparring.training.warm_start import read_warm_start, with_shape_of
 
 _PROBE_GAMES, _CHECK_MOVES = 4, 32
 
+StageRunner = Callable[[str, Request], bool]
+"""Trains an earlier stage in the subfolder of that name, and says whether it finished."""
 
-def open_new(request: Request, folder: RunFolder, resources: ExitStack, quiet: bool) -> Trainer:
+
+def open_new(
+    request: Request, folder: RunFolder, resources: ExitStack, quiet: bool, run_stage: StageRunner
+) -> Trainer | None:
+    """None if it was stopped in an earlier stage."""
     settings = request.settings
     threads = settings.threads or default_threads()
     start_jax(threads)
     with settings.game.open(_PROBE_GAMES) as games:
-        start = None
+        start, spec = None, games.spec
         if settings.start_from:
-            start = read_warm_start(Path(settings.start_from), games.spec)
+            start = read_warm_start(Path(settings.start_from), spec, settings.agent.network.code)
             settings = with_shape_of(start.policy, request.table)
         settings = with_sizes_chosen(settings.changed(threads=threads), games)
         with situated(lambda: "This happened at step 0, in the random play before training."):
             report = check_games(games, _CHECK_MOVES)
             sample = play_at_random(games, settings)
+    if settings.eval.game:
+        with settings.eval_game().open(1) as games:
+            spec.require_spaces_of(games.spec, "eval.game changes the spaces. The agent")
     settings = settings.changed(agent=settings.agent.with_reward_scale_for(sample.rewards))
-    scaling = no_scaling(games.spec)
+    scaling = no_scaling(spec)
     if settings.agent.input_scaling == "measured":
-        scaling = measure_scaling(games.spec, sample.observations, settings.agent.network.channels)
+        scaling = measure_scaling(spec, sample.observations, settings.agent.network.channels)
+    stage = teacher_stage(settings, request.table)
+    if stage and (code := stage.settings.agent.network.code):
+        settings = settings.changed(teacher=settings.teacher.changed(network=code))
     if folder.config.exists():  # stopped before its first checkpoint, or somebody else's file
         _require_config_is(settings, folder)
 
-    loop = _assemble(settings, _open_games(settings, resources), scaling)
+    teacher = load_teacher(settings, spec, folder) if settings.teacher.policies else None
+    if stage:
+        folder.write_config(settings.table())  # so that `resume` works in that stage too
+        if not run_stage(TEACHER_STAGE, stage):
+            return None
+        teacher = load(folder.path / TEACHER_STAGE, network=settings.teacher.network)
+        teacher.spec.require_spaces_of(spec, "The teacher")
+    if teacher:
+        settings = with_softness_for(teacher, settings, sample)
+
+    loop = _assemble(settings, _open_games(settings, resources), scaling, teacher)
     if start:
         loop.agent.start_from(*start)
     loop.begin()
     if not quiet:
-        _announce(request.settings, settings, games.spec, folder)
+        _announce(request.settings, settings, spec, folder)
     if not (report.repeats_exactly and report.restores_exactly):
         notify("The game does not repeat itself given a seed, so a resume will be inexact.")
     folder.write_config(settings.table())
-    return Trainer(settings, request.given_keys(), folder, loop, resources, saved=None)
+    given = [] if request.from_folder else request.given_keys()
+    return Trainer(settings, given, folder, loop, teacher, resources, saved=None)
 
 
 def open_saved(
@@ -64,7 +95,12 @@ def open_saved(
     spec.require_spaces_of(games.spec, f"The run in {folder.path}")
     if spec.rules_version != games.spec.rules_version:
         raise SparringError(f"The game's rules have changed since the run in {folder.path} began.")
-    loop = _assemble(settings, games, no_scaling(spec))
+    teacher = None
+    if saved.get("teacher"):
+        teacher = policy_from_state(saved["teacher"], settings.teacher.network)
+    if code := settings.agent.network.code:
+        policy_from_state(saved["best"], code)  # refuses code whose arrays have changed
+    loop = _assemble(settings, games, no_scaling(spec), teacher)
     # Taken out of `saved`, so that memory does not hold the replay twice from here on.
     lost = loop.restore(saved.pop("loop"))
     notify(f"Resuming from step {loop.step}")
@@ -75,17 +111,23 @@ def open_saved(
         )
     if saved["platform"] != platform_summary():
         notify(f"The last bits may differ from here on: it was saved on {saved['platform']}.")
-    return Trainer(settings, saved["given"], folder, loop, resources, saved)
+    return Trainer(settings, saved["given"], folder, loop, teacher, resources, saved)
 
 
 def _open_games(settings: RunSettings, resources: ExitStack) -> Games:
-    return resources.enter_context(settings.game.open(settings.parallel_games))
+    return resources.enter_context(settings.game.open(settings.parallel_games, training=True))
 
 
-def _assemble(settings: RunSettings, games: Games, scaling: Scaling) -> Loop:
-    streams = games.count * games.spec.seats
-    agent = DQN(settings.agent, games.spec, scaling, streams, settings.horizon, settings.seed)
-    return Loop(games, agent, settings.seed)
+def _assemble(
+    settings: RunSettings, games: Games, scaling: Scaling, teacher: Policy | None
+) -> Loop:
+    streams, agent = games.count * games.spec.seats, settings.agent
+    terms = [distillation_term(teacher, settings.teacher, streams)] if teacher else []
+    if agent.extra_loss:
+        loss = Code.of(agent.extra_loss).load("extra loss", "agent.extra_loss")
+        terms.append(LossTerm("extra", loss, agent.extra_weight))
+    learner = DQN(agent, games.spec, scaling, streams, settings.horizon, settings.seed, terms)
+    return Loop(games, learner, settings.seed)
 
 
 def _require_config_is(settings: RunSettings, folder: RunFolder) -> None:

@@ -15,6 +15,8 @@ class Progress:
     """The mean of `eval.metric` in the latest evaluation, if there has been one."""
     stop: Callable[[], None] = field(repr=False)
     """Call it to save and stop. The same call to `train` later goes on from there."""
+    stage: str = ""
+    """`teacher` while the run trains its teacher first; the other fields are then that stage's."""
 
 
 Callback = Callable[[Progress], object]

@@ -3,12 +3,14 @@
 import os
 from pathlib import Path
 
+from sparring.base.code import names_a_file
 from sparring.base.errors import SparringError, did_you_mean
 from sparring.base.files import read_text, read_toml
-from sparring.base.settings import Table, merge
+from sparring.base.settings import Table, flatten, merge
 from sparring.games.catalog import BUILT_IN, GameName, game_table, is_game_id
 from sparring.games.outside.sources import gym_ids, is_file_id
 from sparring.games.pacman.layout import BUILT_IN_LAYOUTS
+from sparring.training.settings import CODE_KEYS, with_short_forms_spelt_out
 
 RECIPES = {
     path.stem: path
@@ -44,15 +46,26 @@ def table_for(what: What) -> Table:
 
 def read_recipe(path: Path) -> Table:
     """A TOML file's settings, with the paths in it taken from its own folder."""
-    table = merge(read_toml(path))
+    table = merge(with_short_forms_spelt_out(read_toml(path)))
     game = game_table(table.get("game"))
     if is_file_id(str(game.get("id"))):
         game["id"] = _beside(path, game["id"])
     if "layout" in game and "\n" not in (layout := str(game["layout"])):
         game["layout"] = layout if layout in BUILT_IN_LAYOUTS else _beside(path, layout)
-    if table.get("start_from"):
-        table["start_from"] = _beside(path, str(table["start_from"]))
+    for key, value in flatten(table).items():
+        if isinstance(value, str) and _is_path(key, value):
+            table = merge(table, {key: _beside(path, value)})
+        elif isinstance(value, list) and key == "teacher.policies":
+            table = merge(table, {key: [_beside(path, str(name)) for name in value]})
     return table | {"game": game} if game else table
+
+
+def _is_path(key: str, value: str) -> bool:
+    if key.removeprefix("teacher.run.") in CODE_KEYS:
+        return names_a_file(value)
+    if key == "teacher.recipe":
+        return value not in ("", *RECIPES)
+    return bool(value) and key in ("start_from", "teacher.policies")
 
 
 def _beside(recipe: Path, relative: str) -> str:

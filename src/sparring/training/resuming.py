@@ -3,9 +3,10 @@
 from dataclasses import dataclass
 from pathlib import Path
 
+from sparring.base.code import CALLABLE
 from sparring.base.errors import SparringError, brief
 from sparring.base.settings import Table, flatten, merge
-from sparring.games.outside.sources import CALLABLE, is_file_id
+from sparring.games.outside.sources import is_file_id
 from sparring.training.settings import RunSettings
 
 
@@ -14,6 +15,7 @@ class Request:
     table: Table  # what the user gave: the recipe, with their own settings on top
     settings: RunSettings
     may_extend: bool  # `steps` was given directly, and not by a recipe
+    from_folder: bool = False  # the settings are the folder's own config.toml
 
     def given_keys(self) -> list[str]:
         """The keys of `settings` that the user spoke of. The rest are defaults."""
@@ -36,11 +38,14 @@ def settings_to_resume(
     request: Request, saved: Table, given_at_first: list[str], folder: Path
 ) -> RunSettings:
     """The saved settings with the changes that a resume allows. Any other is refused by name."""
-    was, asked = flatten(saved), flatten(request.settings.table())
+    # Parsed again, so that settings newer than the run have their defaults.
+    was = flatten(RunSettings.from_table(saved).table())
+    asked = flatten(request.settings.table())
     given, free = request.given_keys(), request.settings.free_keys()
     changes = {key: asked[key] for key in given if key in free}
-    if _is_same_code(was["game.id"], asked["game.id"]):
-        changes["game.id"] = asked["game.id"]
+    for key, code in {"game.id": asked["game.id"], **request.settings.code()}.items():
+        if _is_same_code(was[key], code):
+            changes[key] = code
     if "steps" in given and asked["steps"] > was["steps"] and request.may_extend:
         changes["steps"] = asked["steps"]
     elif was["horizon"] <= asked.get("steps", was["steps"]) <= was["steps"]:
@@ -59,10 +64,10 @@ def settings_to_resume(
 
 
 def _is_same_code(was: str, asked: str) -> bool:
-    """A game's file may have moved, or be named where the callable in it was, or the reverse."""
+    """A file may have moved, or be named where the callable in it was, or the reverse."""
     if is_file_id(was) and is_file_id(asked):
         return Path(was).name == Path(asked).name
-    are_code = all(is_file_id(game) or game.startswith(CALLABLE) for game in (was, asked))
+    are_code = all(is_file_id(code) or code.startswith(CALLABLE) for code in (was, asked))
     return are_code and was.rpartition(":")[2] == asked.rpartition(":")[2]
 
 

@@ -9,13 +9,17 @@ from sparring.base.runtime import platform_summary
 from sparring.base.seeds import episode_seeds, stream
 from sparring.matches.evaluation import play_episodes
 from sparring.matches.players import Player
+from sparring.policies.loading import policy_from_state
 from sparring.policies.policy import Policy
+from sparring.training.curve import draw_curve
 from sparring.training.display import Display
 from sparring.training.folder import RunFolder
 from sparring.training.logs import Logs
 from sparring.training.loop import Loop
 from sparring.training.progress import Callback, Progress
 from sparring.training.settings import RunSettings
+
+_SECONDS_BETWEEN_CURVES = 10.0
 
 
 class Trainer:
@@ -25,15 +29,15 @@ class Trainer:
         given: list[str],
         folder: RunFolder,
         loop: Loop,
+        teacher: Policy | None,
         resources: ExitStack,
         saved: State | None,
     ) -> None:
         self.settings, self.loop = settings, loop
-        self._given, self._folder = given, folder
+        self._given, self._folder, self._teacher = given, folder, teacher
         self._stopping = False
         # Games of its own, so that evaluating leaves training as it was.
-        count = min(settings.eval.episodes, max(settings.parallel_games, 32))
-        self._eval_games = resources.enter_context(settings.game.open(count))
+        self._eval_games = resources.enter_context(settings.open_eval_games())
         self._eval_seeds = episode_seeds(
             stream(settings.seed, "evaluation"), settings.eval.episodes
         )
@@ -41,7 +45,8 @@ class Trainer:
         past = saved or {}
         self.best_score: float | None = past.get("best_score")
         self._score: float | None = past.get("score")
-        self._best = Policy.from_state(past["best"]) if saved else self._policy()
+        code = settings.agent.network.code
+        self._best = policy_from_state(past["best"], code) if saved else self._policy()
         self._clock_origin = time.monotonic() - past.get("seconds", 0)
         self._logs = Logs(folder, settings.log.tensorboard, loop.step, past.get("logs"))
         resources.callback(self._logs.close)
@@ -51,7 +56,9 @@ class Trainer:
             self._write_checkpoint()
             folder.write_config(settings.table())
         self._write_policies()
-        self._saved_at = time.monotonic()
+        if teacher:
+            teacher.save(folder.teacher)
+        self._saved_at = self._drawn_at = time.monotonic()
 
     def stop(self) -> None:
         self._stopping = True
@@ -89,6 +96,8 @@ class Trainer:
         metrics = {"episodes": loop.episodes, "seconds": self._seconds(), **metrics}
         histograms = loop.agent.histograms() if self.settings.log.histograms else {}
         self._logs.write(loop.step, metrics, histograms)
+        if time.monotonic() - self._drawn_at >= _SECONDS_BETWEEN_CURVES:
+            self._draw_curve()
         if callback:
             line = {"step": loop.step, **metrics}
             try:
@@ -122,10 +131,17 @@ class Trainer:
         return round(time.monotonic() - self._clock_origin, 3)
 
     def _save(self) -> None:
-        # Policies first, since a checkpoint at the last step is what marks the run as finished.
+        # The checkpoint last, since one at the last step is what marks the run as finished.
+        self._draw_curve()
         self._write_policies()
         self._write_checkpoint()
         self._saved_at = time.monotonic()
+
+    def _draw_curve(self) -> None:
+        if self.settings.log.curve:
+            steps = max(self.settings.steps, self.loop.step)
+            draw_curve(self._folder.metrics, self.settings.eval.metric, steps, self._folder.curve)
+        self._drawn_at = time.monotonic()
 
     def _write_policies(self) -> None:
         last = self._policy()
@@ -142,6 +158,7 @@ class Trainer:
             "score": self._score,
             "best_score": self.best_score,
             "best": self._best.to_state(),
+            "teacher": self._teacher and self._teacher.to_state(),
             "logs": self._logs.state(),
             "loop": self.loop.state(),
         }

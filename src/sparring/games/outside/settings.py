@@ -4,10 +4,10 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Annotated, Any, Self
 
-import tomli_w
-from pydantic import Field, PrivateAttr, field_validator
+from pydantic import Field, PrivateAttr
 
-from sparring.base.settings import AUTO, Free
+from sparring.base.code import located
+from sparring.base.settings import AUTO, Free, PlainTable
 from sparring.games.outside.games import OutsideGames
 from sparring.games.outside.sources import EnvSource, is_file_id
 from sparring.games.protocol import Games
@@ -17,7 +17,7 @@ from sparring.games.settings import MAX_TIME_LIMIT, GameSettings
 class OutsideSettings(GameSettings):
     summary = "Any Gymnasium environment with discrete actions"
 
-    options: dict[str, Any] = Field(default_factory=dict)
+    options: PlainTable = Field(default_factory=dict)
     """Keywords for the environment, as in `game.options.is_slippery=false`."""
     time_limit: int = Field(AUTO, ge=1, le=MAX_TIME_LIMIT)
     """Moves after which an episode is cut: the registered limit, or else 10,000."""
@@ -28,26 +28,13 @@ class OutsideSettings(GameSettings):
 
     _make: Callable[..., Any] | None = PrivateAttr(None)
 
-    @field_validator("options")
-    @classmethod
-    def _fit_in_toml(cls, options: dict[str, Any]) -> dict[str, Any]:
-        try:
-            tomli_w.dumps(options)
-        except TypeError:
-            raise ValueError("options are numbers, text, booleans, lists and tables") from None
-        return options
-
     def made_by(self, make: Callable[..., Any]) -> Self:
         self._make = make
         return self
 
     def located(self, folder: Path) -> Self:
-        if not is_file_id(self.id):
-            return self
-        file, _, name = self.id.rpartition(":")
-        path = (folder / Path(file).expanduser()).resolve()
-        return self.changed(id=f"{path}:{name}")
+        return self.changed(id=located(self.id, folder)) if is_file_id(self.id) else self
 
-    def open(self, count: int, drawing: bool = False) -> Games:
+    def open(self, count: int, drawing: bool = False, training: bool = False) -> Games:
         source = EnvSource(self.id, self.options, self._make, self.time_limit, drawing)
         return OutsideGames(source, count, self.workers, self.timeout)

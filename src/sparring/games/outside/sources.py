@@ -1,22 +1,17 @@
 """From `gym:ID`, `FILE.py:NAME` or a callable to a Gymnasium environment."""
 
 import inspect
-import sys
 import traceback
-import zlib
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cache
-from importlib.util import module_from_spec, spec_from_file_location
-from pathlib import Path
-from types import ModuleType
 from typing import Any
 
 import gymnasium
 
+from sparring.base.code import CALLABLE, find_in_file, names_a_file
 from sparring.base.errors import GameError, SparringError, brief, did_you_mean
 
-GYM, CALLABLE = "gym:", "python:"
+GYM = "gym:"
 
 
 def is_outside_id(name: str) -> bool:
@@ -24,17 +19,12 @@ def is_outside_id(name: str) -> bool:
 
 
 def is_file_id(name: str) -> bool:
-    return not name.startswith((GYM, CALLABLE)) and name.rpartition(":")[0].endswith(".py")
+    return not name.startswith(GYM) and names_a_file(name)
 
 
 def is_code_id(name: str) -> bool:
     """Whether opening this game runs code that the id picks. `gym:module:ID` imports `module`."""
     return ":" in name.removeprefix(GYM)
-
-
-def id_of_callable(make: Callable[..., Any]) -> str:
-    make = getattr(make, "func", make)  # see through functools.partial
-    return CALLABLE + getattr(make, "__name__", type(make).__name__)
 
 
 def gym_ids() -> list[str]:
@@ -94,35 +84,7 @@ class EnvSource:
             raise GameError(str(error)) from None
 
     def _from_code(self) -> Any:
-        make = self.make or _find_in_file(self.id)
+        make = self.make or find_in_file(self.id, "game", "game.id")
         if self.drawing and "render_mode" in inspect.signature(make).parameters:
             return make(**self.options | {"render_mode": "rgb_array"})
         return make(**self.options)
-
-
-def _find_in_file(game_id: str) -> Callable[..., Any]:
-    if game_id.startswith(CALLABLE):
-        raise GameError(
-            f"The game is the Python callable {game_id.removeprefix(CALLABLE)}. Pass it again "
-            "from Python, or name its file with game.id=FILE.py:NAME."
-        )
-    file, _, name = game_id.rpartition(":")
-    if not Path(file).is_file():
-        raise GameError(f"There is no game file {file}. Name it with game.id=FILE.py:NAME.")
-    module = _import_file(Path(file), Path(file).stat().st_mtime_ns)
-    if not callable(getattr(module, name, None)):
-        hint = did_you_mean(name, dir(module))
-        raise GameError(f"{file} has no class or function {name!r}.{hint}")
-    return getattr(module, name)
-
-
-@cache
-def _import_file(file: Path, _modified: int) -> ModuleType:
-    # Under a name of its own, so that a game in random.py does not replace that module.
-    spec = spec_from_file_location(f"sparring_game_{zlib.crc32(bytes(file)):x}", file)
-    assert spec is not None and spec.loader is not None
-    module = sys.modules[spec.name] = module_from_spec(spec)
-    if str(file.parent) not in sys.path:
-        sys.path.append(str(file.parent))  # it may import its neighbours
-    spec.loader.exec_module(module)
-    return module

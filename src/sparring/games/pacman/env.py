@@ -7,6 +7,7 @@ import numpy as np
 
 from sparring.base.errors import GameError
 from sparring.games.as_gymnasium import CompiledEnv
+from sparring.games.driver import CompiledGames
 from sparring.games.pacman.game import pacman
 from sparring.games.pacman.rules import STOP
 from sparring.games.pacman.settings import PacmanSettings
@@ -23,7 +24,7 @@ class PacmanEnv(CompiledEnv):
 
     def __init__(self, render_mode: str | None = None, **settings: Any) -> None:
         game = pacman(PacmanSettings.parse({**settings, "id": "pacman"}))
-        super().__init__(game, render_mode)
+        super().__init__(CompiledGames(game, 1), render_mode)
         self._ghost_moves: deque[str] = deque()
 
     def reset(

@@ -9,7 +9,7 @@ import numpy as np
 from jaxtyping import Float32, Float64, Int8, Int64, UInt8
 
 from sparring.base.kernels import kernel
-from sparring.games.driver import COMMON_FIELDS, Record, random_fraction
+from sparring.games.driver import COMMON_FIELDS, GOES_ON, TERMINATED, Record, random_fraction
 from sparring.games.pacman.layout import MAX_GHOSTS, MAX_SIDE
 
 NORTH, SOUTH, EAST, WEST, STOP = range(5)
@@ -74,7 +74,7 @@ def reset(rules: Rules, game: Record) -> None:
 
 
 @kernel
-def step(rules: Rules, game: Record, action: int, reward: Float64[np.ndarray, "1 1"]) -> bool:
+def step(rules: Rules, game: Record, action: int, reward: Float64[np.ndarray, "1 1"]) -> int:
     """One round: Pacman's move, then each ghost's, for as long as the game lasts."""
     score_before = game.score
     _move_pacman(rules, game, action)
@@ -82,7 +82,7 @@ def step(rules: Rules, game: Record, action: int, reward: Float64[np.ndarray, "1
         if not _is_over(game):
             _move_ghost(rules, game, ghost)
     reward[0, 0] += game.score - score_before
-    return _is_over(game)
+    return TERMINATED if _is_over(game) else GOES_ON
 
 
 @kernel

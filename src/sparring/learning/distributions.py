@@ -1,0 +1,38 @@
+"""Distributions over the legal actions, and the ways in which an ensemble joins several."""
+
+import jax
+import jax.numpy as jnp
+from jaxtyping import Array, Bool, Float
+
+from sparring.learning.network_settings import Combine
+from sparring.learning.q_learning import Masks, PerSample, Values
+
+_ILLEGAL = -1e30  # finite, so that a row with no legal action gives no NaN
+_SMALLEST_CHANCE = 1e-30
+_TIE_BREAK = 1e-3  # of one vote
+
+
+def legal_softmax(ratings: Float[Array, "*any actions"], mask: Masks) -> Array:
+    return jnp.where(mask, jax.nn.softmax(jnp.where(mask, ratings, _ILLEGAL)), 0)
+
+
+def combined_ratings(
+    ratings: Float[Array, "members batch actions"], mask: Bool[Array, "batch actions"], how: Combine
+) -> Values:
+    """Ratings whose softmax is the product, mean or vote of the members' distributions."""
+    chances = legal_softmax(ratings, mask)
+    if how == "product":
+        return jnp.exp(jnp.log(1 + chances).sum(axis=0))
+    share = chances.mean(axis=0)
+    if how == "vote":
+        choices = jnp.where(mask, ratings, _ILLEGAL).argmax(axis=-1, keepdims=True)
+        votes = (choices == jnp.arange(ratings.shape[-1])).astype(share.dtype).sum(axis=0)
+        share = votes + _TIE_BREAK * share
+    return jnp.log(jnp.maximum(share, _SMALLEST_CHANCE))
+
+
+def divergence(teacher: Values, student_ratings: Values, mask: Masks) -> PerSample:
+    """KL(teacher || softmax(student_ratings)), over the legal actions."""
+    log_student = jax.nn.log_softmax(jnp.where(mask, student_ratings, _ILLEGAL))
+    log_teacher = jnp.log(jnp.maximum(teacher, _SMALLEST_CHANCE))
+    return jnp.where(mask, teacher * (log_teacher - log_student), 0).sum(axis=-1)

@@ -1,0 +1,49 @@
+"""Several policies side by side on the same episodes: how well, how large and how fast."""
+
+import time
+from typing import Any
+
+import numpy as np
+from jaxtyping import Int64
+
+from sparring.base.seeds import stream
+from sparring.games.protocol import Games
+from sparring.matches.evaluation import play_episodes, summarise
+from sparring.matches.players import Player
+from sparring.policies.policy import Policy
+
+TIMED_BATCH = 64
+
+_TIMED_CALLS, _TIMED_SECONDS = 300, 0.5
+
+
+def compare(
+    policies: dict[str, Policy], games: Games, seeds: Int64[np.ndarray, " episodes"], metric: str
+) -> list[dict[str, Any]]:
+    rows = []
+    for name, policy in policies.items():
+        player = Player(policy, games, stream(0, "moves"), sample=False)
+        # A game may mention `win` only when it is won.
+        results = play_episodes(games, player, seeds).get(metric, np.zeros(len(seeds)))
+        rows.append(
+            {
+                "name": name,
+                **summarise(results),
+                "parameters": policy.parameters,
+                "microseconds": _microseconds_per_move(policy, 1),
+                "microseconds_batched": _microseconds_per_move(policy, TIMED_BATCH),
+            }
+        )
+    return rows
+
+
+def _microseconds_per_move(policy: Policy, batch: int) -> float:
+    """The median time from observations to ratings, with Python's overhead."""
+    stacks = policy.spec.empty_observations(batch, policy.model.frames)
+    masks = np.ones((batch, policy.spec.actions), bool)
+    policy.rate_stacks(stacks, masks)  # compiles
+    times = [time.perf_counter()]
+    while len(times) <= _TIMED_CALLS and (len(times) < 4 or times[-1] - times[0] < _TIMED_SECONDS):
+        policy.rate_stacks(stacks, masks)
+        times.append(time.perf_counter())
+    return float(f"{np.median(np.diff(times)) * 1e6 / batch:.3g}")
