@@ -6,6 +6,7 @@ python benchmarks/recipes.py WHAT [key=value ...] [--seeds 3] [--episodes 500] [
 import argparse
 import json
 import tempfile
+import tomllib
 from pathlib import Path
 
 from measure import SPARRING, evaluate, timed
@@ -27,11 +28,16 @@ def main() -> None:
             run = Path(options.out or scratch) / f"seed-{seed}"
             command = [*SPARRING, "train", options.what, *options.settings, f"seed={seed}"]
             cost = timed([*command, "--out", run])
-            result = evaluate(run, options.episodes)
+            changes = tomllib.loads((run / "config.toml").read_text())["eval"]["game"]
+            result = evaluate(run, options.episodes, *(f"game.{k}={v}" for k, v in changes.items()))
             steps = json.loads((run / "metrics.jsonl").read_text().splitlines()[-1])["step"]
             score = "return {mean:.2f} (std {std:.2f})".format(**result["return"])
             if "win" in result:
                 score += "  wins {mean:.1%} ({low:.1%} to {high:.1%})".format(**result["win"])
+            elif "score" in result:
+                score += "  score {mean:.3f} (p10 {p10:.3f}, p90 {p90:.3f})".format(
+                    **result["score"]
+                )
             spent = f"{steps:,} steps  {cost.seconds:.1f} s  {cost.peak_megabytes:.0f} MB"
             print(f"  seed {seed}  {spent}  {score}", flush=True)
 
