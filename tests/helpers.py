@@ -27,6 +27,12 @@ def train(what, out, **settings):
     return sparring.train(what, out, quiet=True, **merge(SMALL, settings))
 
 
+def train_bdpi(what, out, **settings):
+    small = merge(SMALL, {"agent": {"kind": "bdpi", "critics": 3, "learn_every": 4}})
+    del small["agent"]["updates"]
+    return sparring.train(what, out, quiet=True, **merge(small, settings))
+
+
 def stop_at(step):
     return lambda progress: progress.stop() if progress.step >= step else None
 
@@ -42,7 +48,7 @@ def metrics(folder):
 
 
 def assert_same_run(one, other):
-    for name in ("last.safetensors", "best.safetensors"):
+    for name in ("last.safetensors", "best.safetensors", "episodes.csv"):
         assert (Path(one) / name).read_bytes() == (Path(other) / name).read_bytes(), name
     assert metrics(one) == metrics(other)
 

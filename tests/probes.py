@@ -134,6 +134,28 @@ class Recall(gym.Env):
         return 0, float(asked and action == self.answer), asked, False, {}
 
 
+class Catch(gym.Env):
+    """A ball falls through a picture of 3 by 3 cells. Move the bat left or right to be under it."""
+
+    observation_space = spaces.Box(0, 255, (36, 48, 3), np.uint8)
+    action_space = spaces.Discrete(3)
+
+    def reset(self, *, seed=None, options=None):
+        super().reset(seed=seed)
+        self.row, (self.ball, self.bat) = 0, self.np_random.integers(3, size=2)
+        return self.observe(), {}
+
+    def step(self, action):
+        self.row, self.bat = self.row + 1, np.clip(self.bat + action - 1, 0, 2)
+        over = self.row == 2
+        return self.observe(), float(over and self.ball == self.bat), over, False, {}
+
+    def observe(self):
+        cells = np.zeros((3, 3, 3), np.uint8)
+        cells[self.row, self.ball, 0] = cells[2, self.bat, 1] = 255
+        return cells.repeat(12, axis=0).repeat(16, axis=1)
+
+
 class Drift(gym.Env):
     """A random walk, which can hand out the same array every time, or ignore its seed."""
 

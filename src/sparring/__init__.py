@@ -64,3 +64,7 @@ def __dir__() -> list[str]:
 
 gymnasium.register("sparring/Pacman-v0", entry_point="sparring.games.pacman.env:PacmanEnv")
 gymnasium.register("sparring/Maze-v0", entry_point="sparring.games.maze.game:MazeEnv")
+gymnasium.register("sparring/Table-v0", entry_point="sparring.games.table.game:TableEnv")
+gymnasium.register(
+    "sparring/FiveRooms-v0", entry_point="sparring.games.five_rooms.game:FiveRoomsEnv"
+)

@@ -12,6 +12,7 @@ from sparring.agents.dqn import DQN
 from sparring.games.catalog import game_settings
 from sparring.games.protocol import random_legal
 from sparring.learning.inputs import no_scaling
+from sparring.learning.schedules import Clock
 from sparring.training.defaults import with_sizes_chosen
 from sparring.training.settings import RunSettings
 
@@ -124,10 +125,10 @@ def test_only_stuck_games_explore_more(agent, strays):
     games = mazes(2000, walls=0, size=200)
     table = {"game": {"id": "maze"}, "agent": agent | {"epsilon": 0, "replay_size": 10_000}}
     settings = with_sizes_chosen(RunSettings.from_table(table), games).agent
-    dqn = DQN(settings.changed(reward_scale=1), games.spec, no_scaling(games.spec), 2000, 1, 0)
-    greedy = dqn.act(games.everyone, games.turn, 0)
+    dqn = DQN(settings.changed(reward_scale=1), games.spec, no_scaling(games.spec), 2000, 0)
+    greedy = dqn.act(games.everyone, games.turn, Clock(0, 1))
     games.turn.stuck[:1000] = True
-    strayed = dqn.act(games.everyone, games.turn, 0) != greedy
+    strayed = dqn.act(games.everyone, games.turn, Clock(0, 1)) != greedy
     assert not strayed[1000:].any()
     # With noise, how often depends on the first weights, which rate all moves about alike.
     assert strays - 0.04 < strayed[:1000].mean() < (strays + 0.04 if strays < 0.3 else 0.75)

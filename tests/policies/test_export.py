@@ -13,7 +13,7 @@ import own_parts
 import probes
 import pytest
 from gymnasium import spaces
-from helpers import assert_same_run, train
+from helpers import assert_same_run, train, train_bdpi
 
 import sparring
 from sparring.policies import export
@@ -83,6 +83,14 @@ def test_an_ensemble(combine):
     members = [train(probes.Strict, f"run{n}", agent={"frames": n}) for n in (1, 2, 3)]
     shown = assert_plays_alike(sparring.ensemble(members, combine), probes.Strict(), frames=3)
     assert shown == ("values" if combine == "mean-q" else "probabilities")
+
+
+@pytest.mark.parametrize(("acting", "shown"), [("actor", "probabilities"), ("softmax", "values")])
+def test_bdpi(acting, shown):
+    network = {"convolutions": [[4, 3, 1]], "pooling": 2, "activation": "tanh"}
+    game = partial(gym.make, "sparring/Pacman-v0")
+    run = train_bdpi(game, "run", steps=100, agent={"acting": acting, "network": network})
+    assert assert_plays_alike(run.policy(), game()) == shown
 
 
 def test_a_structured_observation_has_an_input_for_each_leaf():

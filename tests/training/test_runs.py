@@ -19,7 +19,14 @@ LAYOUT = "%%%%%%\n%P..G%\n%....%\n%%%%%%\n"
 def test_the_run_folder():
     seen = []
     run = train("gym:CartPole-v1", "run", callback=seen.append, log={"curve": True})
-    names = {"config.toml", "metrics.jsonl", "curve.png", "checkpoints", "tensorboard"}
+    names = {
+        "config.toml",
+        "metrics.jsonl",
+        "episodes.csv",
+        "curve.png",
+        "checkpoints",
+        "tensorboard",
+    }
     assert {path.name for path in run.folder.glob("[!.]*")} == names | {
         "best.safetensors",
         "last.safetensors",

@@ -16,20 +16,20 @@ from sparring.agents.dqn_update import (
     compiled_round,
     statistic_names,
 )
-from sparring.agents.loss_terms import LossTerm, LossTerms
+from sparring.agents.experience import Experience, Rounds, return_rule
+from sparring.agents.loss_terms import LossTerm
 from sparring.base.archive import State
-from sparring.base.errors import SparringError
 from sparring.base.memory import require_memory
 from sparring.base.seeds import stream
 from sparring.base.settings import Table
 from sparring.games.protocol import Actions, GameSpec, Indices, Turn
 from sparring.learning.exploration import explore
-from sparring.learning.inputs import FrameMemory, LeafScaling, Scaling
+from sparring.learning.inputs import LeafScaling, Scaling
 from sparring.learning.networks import Architecture, Weights
 from sparring.learning.own_networks import architecture_for
-from sparring.learning.replay import Replay
 from sparring.learning.replay_links import ReturnRule
 from sparring.learning.replay_sampling import ErrorSampler, RewardSampler, Sampler
+from sparring.learning.schedules import Clock
 from sparring.policies.models import Ensemble, NetworkArrays, QNetwork
 from sparring.policies.policy import Policy
 
@@ -46,53 +46,39 @@ class DQN:
         spec: GameSpec,
         scaling: Scaling,
         streams: int,
-        horizon: int,
         seed: int,
         terms: Sequence[LossTerm] = (),
     ) -> None:
         self.settings = settings
         self._network = architecture_for(spec, settings.network, settings.frames)
         _require_room_to_learn(settings, self._network)
-        self._terms = LossTerms(terms, horizon)
-        low, high = settings.reward_range
-        every_component = np.ones(len(spec.reward_components))
-        self._rule = ReturnRule(settings.gamma, every_component, low, high, settings.reward_scale)
+        self._rule = return_rule(settings, spec)
         whole_episodes = settings.n_steps == "episode" or not settings.monte_carlo.is_always(0)
+        episode_rule = self._rule if whole_episodes else None
         self._sampler = _sampler_for(settings, self._rule)
-        self.replay = Replay(
-            spec,
-            streams,
-            settings.replay_size,
-            settings.frames,
-            self._rule if whole_episodes else None,
-            self._terms.columns,
-            self._sampler,
-        )
+        self.experience = Experience(settings, spec, streams, terms, episode_rule, self._sampler)
 
-        self._horizon = horizon
         self._rng = stream(seed, "agent")
-        self._memory = FrameMemory(spec, streams, settings.frames)
         self._opening_moves_left = np.zeros(streams, np.int64)
         self._rate_actions = compiled_ratings(self._network, settings.members)
-        self._learning_round = compiled_round(settings, self._network, self._terms.losses)
+        losses = self.experience.terms.losses
+        self._learning_round = compiled_round(settings, self._network, losses)
         rng = stream(seed, "weights")
         weights = np.stack([self._network.initial_weights(rng) for _ in range(settings.members)])
         self._begin_with(weights, weights, scaling)
-        self._rounds = 0
-        self._in_flight: tuple[Indices, Any, Any] | None = None  # rows, statistics and errors
-        self._statistic_names = statistic_names(self._terms.losses)
-        self._statistics_sum, self._rounds_summed = np.zeros(len(self._statistic_names)), 0
+        self._rounds = Rounds(settings, statistic_names(losses))
+        self._errors: tuple[Indices, Any] | None = None  # the latest round's rows and TD errors
 
-    def act(self, streams: Indices, turn: Turn, step: int) -> Actions:
+    def act(self, streams: Indices, turn: Turn, now: Clock) -> Actions:
         settings = self.settings
-        stacks = self._memory.push(streams, turn.observation)
+        stacks = self.experience.memory.push(streams, turn.observation)
         ratings = np.asarray(self._rate_actions(self._learner.online, self._scaling, stacks))
         # Always before the next move is recorded, so that saving in between changes no priority.
         self._finish_learning()
         if settings.members > 1:
             ratings = ratings[streams % settings.members, np.arange(len(streams))]
-        epsilon: Any = settings.epsilon.at(step, self._horizon)
-        noise: Any = settings.noise.at(step, self._horizon)
+        epsilon: Any = settings.epsilon.at(*now)
+        noise: Any = settings.noise.at(*now)
         if settings.opening_moves:
             epsilon = np.where(self._opening_moves_left[streams] > 0, 1, epsilon)
             self._opening_moves_left[streams] -= 1
@@ -101,35 +87,32 @@ class DQN:
             noise = np.maximum(noise, turn.stuck * settings.stuck_noise)
         return explore(self._rng, ratings, turn.mask, epsilon, noise)
 
-    def record(self, streams: Indices, turn: Turn, actions: Actions, step: int) -> None:
-        slots = self.replay.add(streams, turn.observation, turn.mask, actions)
-        self._terms.label(self.replay, slots, streams, (turn.observation, turn.mask), step)
-
     def begin_episodes(self, streams: Indices) -> None:
-        self._memory.forget(streams)
-        self._terms.begin_episodes(streams)
+        self.experience.begin_episodes(streams)
         if most := self.settings.opening_moves:
             self._opening_moves_left[streams] = self._rng.integers(most + 1, size=len(streams))
 
-    def learn(self, step: int) -> None:
+    def learn(self, now: Clock) -> None:
         settings = self.settings
-        while self._rounds < (step - settings.warmup) // settings.learn_every:
-            self._rounds += 1
+        while self._rounds.take_one_due(now.step):
             count = settings.updates * settings.members * settings.batch_size
-            rows = self.replay.sample(self._rng, count, ended=settings.n_steps == "episode")
+            rows = self.experience.replay.sample(
+                self._rng, count, ended=settings.n_steps == "episode"
+            )
             if rows is None:
                 continue
-            samples = self._batch_of(rows, step)
+            samples = self._batch_of(rows, now)
             self._finish_learning()
-            rates = [getattr(settings, name).at(step, self._horizon) for name in RATES]
-            rates += self._terms.weights_at(step).values()
+            rates = [getattr(settings, name).at(*now) for name in RATES]
+            rates += self.experience.terms.weights_at(now).values()
             self._learner, statistics, errors = self._learning_round(
                 self._learner, self._scaling, samples, np.array(rates, np.float32)
             )
-            self._in_flight = rows, statistics, errors
+            self._rounds.started(statistics)
+            self._errors = rows, errors
 
-    def _batch_of(self, rows: Indices, step: int) -> Batch:
-        settings, replay = self.settings, self.replay
+    def _batch_of(self, rows: Indices, now: Clock) -> Batch:
+        settings, replay = self.settings, self.experience.replay
         if settings.n_steps == "episode":
             outcomes = replay.episode_outcomes(rows)
         else:
@@ -137,38 +120,24 @@ class DQN:
         extra = None if settings.monte_carlo.is_always(0) else replay.episode_outcomes(rows)
         importance = None
         if isinstance(self._sampler, ErrorSampler):
-            importance = self._sampler.importance(rows, settings.importance.at(step, self._horizon))
+            importance = self._sampler.importance(rows, settings.importance.at(*now))
         return Batch(replay.moves(rows), outcomes, extra, importance, replay.columns_at(rows))
 
     def _finish_learning(self) -> None:
-        """Wait for the round in flight. Nothing may be saved before it is known to be sound."""
-        if self._in_flight is None:
-            return
-        rows, statistics, errors = self._in_flight
-        statistics = np.asarray(statistics)
-        if not np.isfinite(statistics).all():
-            raise SparringError(
-                "The loss or its gradient became NaN or infinite. Try a lower "
-                "agent.learning_rate or agent.reward_scale."
-            )
-        self._in_flight = None
-        self._statistics_sum += statistics
-        self._rounds_summed += 1
-        if isinstance(self._sampler, ErrorSampler):
+        self._rounds.finish()
+        if self._errors and isinstance(self._sampler, ErrorSampler):
+            rows, errors = self._errors
             self._sampler.set_errors(rows, np.asarray(errors).ravel())
+        self._errors = None
 
-    def take_metrics(self, step: int) -> dict[str, float]:
+    def take_metrics(self, now: Clock) -> dict[str, float]:
         self._finish_learning()
-        rates = ("epsilon", "learning_rate")
-        metrics = {name: getattr(self.settings, name).at(step, self._horizon) for name in rates}
-        metrics |= {f"{name}_weight": w for name, w in self._terms.weights_at(step).items()}
+        metrics = {n: getattr(self.settings, n).at(*now) for n in ("epsilon", "learning_rate")}
+        metrics |= {
+            f"{name}_weight": w for name, w in self.experience.terms.weights_at(now).items()
+        }
         metrics["updates"] = int(np.max(np.asarray(self._learner.adam.count)))
-        if self._rounds_summed:
-            means = self._statistics_sum / self._rounds_summed
-            metrics |= dict(zip(self._statistic_names, means.tolist(), strict=True))
-            metrics["value"] /= self.settings.reward_scale
-        self._statistics_sum[:], self._rounds_summed = 0, 0
-        return metrics
+        return metrics | self._rounds.take_means()
 
     def histograms(self) -> dict[str, np.ndarray]:
         """Of the first member, where there are several."""
@@ -209,15 +178,11 @@ class DQN:
         learner, scaling = jax.device_get((self._learner, self._scaling))
         return {
             **learner._asdict(),
+            **self._rounds.state(),
+            **self.experience.state(),
             "scaling": scaling,
-            "replay": self.replay.state(),
-            "terms": self._terms.state(),
             "rng": self._rng.bit_generator.state,
-            "memory": self._memory.arrays(),
             "opening_moves_left": self._opening_moves_left,
-            "rounds": self._rounds,
-            "statistics_sum": self._statistics_sum,
-            "rounds_summed": self._rounds_summed,
         }
 
     def restore(self, state: State) -> None:
@@ -225,13 +190,10 @@ class DQN:
         learner = Learner(state["online"], state["target"], adam, state["gradient"])
         scaling = tuple(LeafScaling(*leaf) for leaf in state["scaling"])
         self._learner, self._scaling = jax.device_put((learner, scaling))
-        self.replay.restore(state["replay"])
-        self._terms.restore(state.get("terms", {}))
+        self._rounds.restore(state)
+        self.experience.restore(state)
         self._rng.bit_generator.state = state["rng"]
-        self._memory.restore(state["memory"])
         self._opening_moves_left[:] = state["opening_moves_left"]
-        self._statistics_sum[:] = state["statistics_sum"]
-        self._rounds, self._rounds_summed = state["rounds"], state["rounds_summed"]
 
 
 def _sampler_for(settings: DQNSettings, rule: ReturnRule) -> Sampler:

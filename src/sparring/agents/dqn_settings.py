@@ -1,21 +1,17 @@
-"""DQN's settings, and those that it chooses to suit a game."""
+"""DQN's settings."""
 
-from typing import Annotated, ClassVar, Literal, Self
+from typing import Annotated, Literal
 
-import numpy as np
-from jaxtyping import Float
-from pydantic import Field, field_validator
+from pydantic import Field
 
-from sparring.base.code import CodeSetting
-from sparring.base.settings import AUTO, Settings
-from sparring.learning.network_settings import MAX_MEMBERS, Combine, NetworkSettings
+from sparring.agents.settings import AgentSettings
+from sparring.base.settings import AUTO
+from sparring.learning.network_settings import MAX_MEMBERS, Combine
 from sparring.learning.schedules import Amount, Schedule, Share
 
-_TYPICAL_VALUE = 5.0  # what the reward scale makes of a large return
 
-
-class DQNSettings(Settings):
-    summary: ClassVar[str] = "Deep Q-learning: masked, double, dueling, with n-step returns"
+class DQNSettings(AgentSettings):
+    summary = "Deep Q-learning: masked, double, dueling, with n-step returns"
 
     kind: Literal["dqn"] = "dqn"
     """The learning method."""
@@ -25,8 +21,6 @@ class DQNSettings(Settings):
     combine: Combine = "product"
     """How that ensemble joins its members."""
 
-    gamma: float = Field(0.99, ge=0, le=1)
-    """The discount."""
     n_steps: Annotated[int, Field(ge=1, le=10_000)] | Literal["episode"] = 4
     """Rewards summed before a state's value takes over. `episode` gives Monte Carlo returns."""
     monte_carlo: Amount = Schedule.constant(0)
@@ -39,10 +33,6 @@ class DQNSettings(Settings):
     """Weight of a loss that holds the legal actions not taken at Q'."""
     td_weight: Amount = Schedule.constant(1)
     """Weight of all the losses above. With a teacher, 0 gives pure imitation."""
-    extra_loss: CodeSetting = ""
-    """`FILE.py:NAME` of a loss term of your own."""
-    extra_weight: Amount = Schedule.constant(1)
-    """Its weight."""
     loss: Literal["squared", "huber"] = "squared"
     """The penalty on an error."""
     huber_delta: float = Field(1.0, gt=0)
@@ -54,16 +44,6 @@ class DQNSettings(Settings):
     target_every: int = Field(250, ge=1, le=10**9)
     """Updates between hard copies."""
 
-    reward_scale: float = Field(AUTO, gt=0)
-    """Multiplies rewards, for learning only."""
-    reward_clip: tuple[float, ...] = ()
-    """`[low, high]` in the game's units, applied before the scale, for learning only."""
-    input_scaling: Literal["measured", "none"] = "measured"
-    """Bring observations to about unit size, as measured in random play before training."""
-    frames: int = Field(1, ge=1, le=64)
-    """How many of the latest observations the network sees."""
-    network: NetworkSettings = NetworkSettings()
-
     epsilon: Share = Schedule(start=1, end=0.02, over=0.15)
     """The chance of a random legal move."""
     noise: Amount = Schedule.constant(0)
@@ -74,43 +54,16 @@ class DQNSettings(Settings):
     """The least `noise` in the same moves."""
     opening_moves: int = Field(0, ge=0, le=10**6)
     """Each training episode opens with up to this many random moves."""
-    warmup: int = Field(AUTO, ge=0)
-    """Steps played before learning starts."""
 
-    replay_size: int = Field(AUTO, ge=1)
-    """Steps that replay holds."""
     sampling: Literal["uniform", "td-error", "reward"] = "uniform"
     """What makes a step likely to be replayed."""
     priority: float = Field(0.6, ge=0, le=1)
     """With `td-error`, a step's chance follows its latest error to this power."""
     importance: Share = Schedule(start=0.4, end=1)
     """With `td-error`, how much of that bias the loss undoes."""
-    batch_size: int = Field(AUTO, ge=1, le=2**20)
-    """Samples in one update of one member."""
-    learn_every: int = Field(AUTO, ge=1)
-    """Steps between rounds of learning."""
     updates: int = Field(AUTO, ge=1, le=2**16)
-    """Updates in one round, which is one compiled call."""
+    """Updates in one round."""
     learning_rate: Amount = Schedule(start=2e-3, end=2e-5, shape="cosine")
     """Adam's step size."""
     max_grad_norm: float = Field(10.0, gt=0)
     """Longer gradients are shortened to this length."""
-
-    @field_validator("reward_clip")
-    @classmethod
-    def _is_a_range(cls, clip: tuple[float, ...]) -> tuple[float, ...]:
-        if clip and (len(clip) != 2 or clip[0] >= clip[1]):
-            raise ValueError("it should be [low, high] with low below high, or []")
-        return clip
-
-    @property
-    def reward_range(self) -> tuple[float, float]:
-        low, high = self.reward_clip or (-np.inf, np.inf)
-        return low, high
-
-    def with_reward_scale_for(self, rewards: Float[np.ndarray, " samples"]) -> Self:
-        """Scale so that neither one large reward nor a long run of usual ones is out of reach."""
-        sizes = abs(rewards.clip(*self.reward_range))
-        lookahead = 1 / max(1 - self.gamma, 0.001)
-        large_return = max(sizes.max(), np.median(sizes) * lookahead) or _TYPICAL_VALUE
-        return self.with_defaults(reward_scale=float(f"{_TYPICAL_VALUE / large_return:.2g}"))

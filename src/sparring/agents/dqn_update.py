@@ -11,7 +11,7 @@ import optax
 from jaxtyping import Array, Float32
 
 from sparring.agents.dqn_settings import DQNSettings
-from sparring.agents.loss_terms import Loss, LossInputs, mean_loss
+from sparring.agents.loss_terms import LossInputs, Terms, mean_loss
 from sparring.learning import q_learning
 from sparring.learning.inputs import Scaling
 from sparring.learning.networks import Architecture, Weights
@@ -20,8 +20,6 @@ from sparring.learning.replay import Moves, Outcomes
 
 RATES = ("learning_rate", "target_rate", "alpha", "anchor", "monte_carlo", "td_weight")
 """The schedules that a round is given, followed by the weight of each loss term."""
-
-Terms = tuple[tuple[str, Loss], ...]
 
 _ADAM = optax.scale_by_adam()
 

@@ -15,7 +15,7 @@ from sparring.games.protocol import Indices, Masks
 from sparring.games.spaces import Observations
 from sparring.learning.inputs import Stacks
 from sparring.learning.replay import Replay
-from sparring.learning.schedules import Schedule
+from sparring.learning.schedules import Clock, Schedule
 
 
 @dataclass(frozen=True)
@@ -23,7 +23,7 @@ class LossInputs:
     """What a loss term is given, inside the compiled update."""
 
     ratings: Float32[Array, "batch actions"]
-    """The network's output. For DQN, Q-values times `agent.reward_scale`."""
+    """The network's output. For DQN, Q-values times `agent.reward_scale`; for BDPI, logits."""
     mask: Bool[Array, "batch actions"]
     action: Int32[Array, " batch"]
     """The move played, counting from 0."""
@@ -39,6 +39,9 @@ class LossInputs:
 
 Loss = Callable[[LossInputs], Array]
 """Gives one number, or one for each sample."""
+
+Terms = tuple[tuple[str, Loss], ...]
+"""What a compiled update needs of the terms: each one's name and loss."""
 
 
 class Labeller(Protocol):
@@ -77,16 +80,15 @@ def mean_loss(name: str, loss: Loss, inputs: LossInputs) -> Float32[Array, ""]:
 class LossTerms:
     """An agent's terms, and the labels that they keep in its replay."""
 
-    def __init__(self, terms: Sequence[LossTerm], horizon: int) -> None:
+    def __init__(self, terms: Sequence[LossTerm]) -> None:
         # Left out, not weighted by 0, so that the agent computes exactly what it does without them.
         self._terms = [term for term in terms if not term.weight.is_always(0)]
         self._labellers = {term.name: term.labeller for term in self._terms if term.labeller}
-        self._horizon = horizon
         self.losses = tuple((term.name, term.loss) for term in self._terms)
         self.columns = {name: labeller.dtype for name, labeller in self._labellers.items()}
 
-    def weights_at(self, step: int) -> dict[str, float]:
-        return {term.name: term.weight.at(step, self._horizon) for term in self._terms}
+    def weights_at(self, now: Clock) -> dict[str, float]:
+        return {term.name: term.weight.at(*now) for term in self._terms}
 
     def label(
         self,
@@ -94,10 +96,10 @@ class LossTerms:
         slots: Indices,
         streams: Indices,
         seen: tuple[Observations, Masks],
-        step: int,
+        now: Clock,
     ) -> None:
         for term in self._terms:
-            is_over = term.weight.at(step, self._horizon) == term.weight.end == 0
+            is_over = term.weight.at(*now) == term.weight.end == 0
             if term.labeller and not is_over:
                 replay.columns[term.name][slots] = term.labeller.label(streams, *seen)
 

@@ -4,28 +4,26 @@ from typing import Protocol
 
 import numpy as np
 
+from sparring.agents.experience import Experience
 from sparring.base.archive import State
 from sparring.base.settings import Table
 from sparring.games.protocol import Actions, Indices, Turn
-from sparring.learning.replay import Replay
+from sparring.learning.schedules import Clock
 from sparring.policies.policy import Policy
 
 
 class Agent(Protocol):
-    replay: Replay  # the loop adds rewards and endings to it
+    experience: Experience  # the loop records into it
 
-    def act(self, streams: Indices, turn: Turn, step: int) -> Actions:
+    def act(self, streams: Indices, turn: Turn, now: Clock) -> Actions:
         """A legal move for each stream, exploring as it sees fit."""
-
-    def record(self, streams: Indices, turn: Turn, actions: Actions, step: int) -> None:
-        """Put the moves that are about to be played into replay."""
 
     def begin_episodes(self, streams: Indices) -> None: ...
 
-    def learn(self, step: int) -> None:
+    def learn(self, now: Clock) -> None:
         """Start whatever updates are due. They may finish while the games are stepped."""
 
-    def take_metrics(self, step: int) -> dict[str, float]:
+    def take_metrics(self, now: Clock) -> dict[str, float]:
         """Its rates now, and its averages since the last call."""
 
     def histograms(self) -> dict[str, np.ndarray]: ...

@@ -70,7 +70,7 @@ def resume(folder: Path, /, *settings: str) -> None:
 
     Args:
         folder: The run folder.
-        settings: steps=N extends the run. Logging and checkpoint settings may change too.
+        settings: steps=N or episodes=N extends the run. Logging and saving may change too.
     """
     from sparring.training.api import resume_with
 

@@ -10,16 +10,21 @@ from sparring.base.errors import GameError, SparringError
 from sparring.base.seeds import episode_seeds
 from sparring.games.driver import CompiledGames
 from sparring.games.protocol import IDLE, Picture
+from sparring.games.settings import GameSettings
 
 
 class CompiledEnv(gymnasium.Env[np.ndarray, int]):
     metadata = {"render_modes": ["rgb_array"], "render_fps": 10}  # noqa: RUF012
 
-    def __init__(self, games: CompiledGames, render_mode: str | None) -> None:
+    def __init__(
+        self, settings: GameSettings, render_mode: str | None, training: bool = False
+    ) -> None:
         if render_mode not in (None, "rgb_array"):
             raise SparringError(f"render_mode is 'rgb_array' or None, not {render_mode!r}.")
-        self.games = games
-        self.observation_space = games.game.observation_space
+        games = settings.make(1, bool(render_mode), training)
+        assert isinstance(games, CompiledGames)
+        self.compiled, self.games = games, settings.with_noise(games)
+        self.observation_space = games.observation_space
         self.action_space = gymnasium.spaces.Discrete(games.spec.actions)  # type: ignore[assignment]
         self.render_mode = render_mode
         self.metadata = self.metadata | {"render_fps": games.frames_per_second}

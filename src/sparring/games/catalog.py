@@ -7,16 +7,23 @@ from typing import Any
 from sparring.base.code import id_of_callable
 from sparring.base.errors import SparringError, brief, did_you_mean
 from sparring.base.settings import Table
+from sparring.games.five_rooms.settings import FiveRoomsSettings
 from sparring.games.maze.settings import MazeSettings
 from sparring.games.outside import sources
 from sparring.games.outside.settings import OutsideSettings
 from sparring.games.pacman.settings import PacmanSettings
 from sparring.games.settings import GameSettings
+from sparring.games.table.settings import TableSettings
 
 GameName = str | Callable[..., Any]
 """A game id, or a callable that returns a Gymnasium environment."""
 
-BUILT_IN: dict[str, type[GameSettings]] = {"pacman": PacmanSettings, "maze": MazeSettings}
+BUILT_IN: dict[str, type[GameSettings]] = {
+    "pacman": PacmanSettings,
+    "maze": MazeSettings,
+    "table": TableSettings,
+    "five-rooms": FiveRoomsSettings,
+}
 BOTS = {bot: name for name, game in BUILT_IN.items() for bot in game.bots}
 """The game that each bot plays."""
 

@@ -101,12 +101,13 @@ class CompiledGame:
     step_batch: Kernel
     draw: Callable[[Record], Picture]
     time_limit: int
+    frames_per_second: float = 10
 
 
 class CompiledGames(Games):
     def __init__(self, game: CompiledGame, count: int) -> None:
-        super().__init__(game.spec, count, game.time_limit)
-        self.game = game
+        super().__init__(game.spec, count, game.time_limit, game.observation_space)
+        self.game, self.frames_per_second = game, game.frames_per_second
         self.records = np.zeros(count, game.record)
         # A compiled game has one leaf, and its kernels get that array without the tuple.
         self._turn = self.turn._replace(

@@ -6,6 +6,7 @@ from dataclasses import asdict, dataclass
 from typing import NamedTuple, Self
 
 import numpy as np
+from gymnasium import Space
 from jaxtyping import Bool, Float32, Float64, Int64, UInt8
 
 from sparring.base.archive import State
@@ -113,8 +114,11 @@ class Games(ABC):
 
     frames_per_second = 10.0
 
-    def __init__(self, spec: GameSpec, count: int, time_limit: int) -> None:
+    def __init__(
+        self, spec: GameSpec, count: int, time_limit: int, observation_space: Space
+    ) -> None:
         self.spec = spec
+        self.observation_space = observation_space
         self.count = count
         self.time_limit = time_limit
         self.turn = Turn.empty(spec, count)
@@ -136,6 +140,10 @@ class Games(ABC):
                 f"The legal actions are {allowed.tolist()}."
             )
         self._step(actions)
+
+    def as_played(self, actions: Actions) -> Actions:
+        """What `step` would really play now, given these actions or its own answer."""
+        return actions
 
     @abstractmethod
     def _step(self, actions: Actions) -> None: ...

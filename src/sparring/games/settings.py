@@ -4,6 +4,8 @@ from abc import abstractmethod
 from pathlib import Path
 from typing import ClassVar, Self
 
+from pydantic import Field
+
 from sparring.base.settings import Settings, Table, merge
 from sparring.games.protocol import Games
 
@@ -17,6 +19,8 @@ class GameSettings(Settings):
 
     id: str
     """A built-in game's name, `gym:ID`, or `FILE.py:NAME`."""
+    action_noise: float = Field(0.0, ge=0, le=1)
+    """The chance that a move is replaced by a random legal one, in evaluation too."""
 
     def located(self, folder: Path) -> Self:
         """The same game wherever it is later opened from. Relative paths start at `folder`."""
@@ -29,6 +33,17 @@ class GameSettings(Settings):
         checked = self.parse(merge(self.table(), changes), "game.").located(Path())
         return self.changed(**dict(checked))  # a copy, which keeps the callable that makes it
 
-    @abstractmethod
     def open(self, count: int, drawing: bool = False, training: bool = False) -> Games:
         """A batch of `count` games, not yet reset. Some rules hold in `training` only."""
+        return self.with_noise(self.make(count, drawing, training))
+
+    def with_noise(self, games: Games) -> Games:
+        if not self.action_noise:
+            return games
+        from sparring.games.action_noise import NoisyGames  # here, as it imports Numba
+
+        return NoisyGames(games, self.action_noise)
+
+    @abstractmethod
+    def make(self, count: int, drawing: bool, training: bool) -> Games:
+        """The same, without the action noise."""

@@ -1,6 +1,6 @@
 """Any supported observation, as a flat tuple of arrays: its leaves."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from math import prod
 from typing import Any
@@ -43,6 +43,10 @@ class Leaf:
         return sum(self.categories) or prod(self.shape)
 
     @property
+    def bytes(self) -> int:
+        return prod(self.shape) * np.dtype(self.dtype).itemsize
+
+    @property
     def is_image(self) -> bool:
         if self.categories:
             return False
@@ -79,6 +83,22 @@ class Leaf:
         if ((index < 0) | (index >= self.categories)).any():
             raise GameError(f"The {self.name} is {brief(array.tolist())}, outside its space.")
         return index.reshape(self.shape)
+
+
+def games_own_form(leaves: Sequence[Leaf], arrays: Sequence[np.ndarray], depth: int = 0) -> Any:
+    """One observation, put back together from copies of its leaves."""
+    first = leaves[0]
+    if len(first.path) == depth:
+        if not first.categories:
+            return np.array(arrays[0])
+        own = arrays[0] + np.reshape(first.first_category, first.shape)
+        return own if first.shape else int(own)
+    parts = {}
+    for key in dict.fromkeys(leaf.path[depth] for leaf in leaves):
+        inside = [i for i, leaf in enumerate(leaves) if leaf.path[depth] == key]
+        part = [leaves[i] for i in inside], [arrays[i] for i in inside]
+        parts[key] = games_own_form(*part, depth + 1)
+    return tuple(parts.values()) if list(parts) == list(range(len(parts))) else parts
 
 
 def read_leaves(space: spaces.Space) -> tuple[Leaf, ...]:

@@ -1,10 +1,13 @@
 """From the game's compact observations to what a network takes in."""
 
+from functools import reduce
+from operator import getitem
 from typing import NamedTuple
 
 import jax
 import jax.numpy as jnp
 import numpy as np
+from gymnasium.spaces import Box, Space
 from jaxtyping import Array, Bool, Float32, Shaped
 
 from sparring.games.protocol import GameSpec, Indices
@@ -13,6 +16,8 @@ from sparring.learning.network_settings import Channels
 
 Stacks = Observations
 """Each leaf as [batch, frames, ...], oldest frame first."""
+
+_UNBOUNDED = 1e9  # games often write the largest float for "no bound"
 
 
 class LeafScaling(NamedTuple):
@@ -32,6 +37,19 @@ def no_scaling(spec: GameSpec) -> Scaling:
 def measure_scaling(spec: GameSpec, seen: Observations, channels: Channels) -> Scaling:
     """Bring observations like those seen to about unit size. Declared bounds are often loose."""
     return tuple(_measure(*pair, channels) for pair in zip(spec.leaves, seen, strict=True))
+
+
+def bounds_scaling(spec: GameSpec, space: Space) -> Scaling:
+    """Bring each number with finite bounds to a spread of 1, were it uniform between them."""
+    return tuple(_from_bounds(reduce(getitem, leaf.path, space)) for leaf in spec.leaves)  # type: ignore[arg-type]
+
+
+def _from_bounds(space: Space) -> LeafScaling:
+    if not isinstance(space, Box):
+        return _scaling(0, 1)
+    known = (space.low > -_UNBOUNDED) & (space.high < _UNBOUNDED) & (space.low < space.high)
+    low, high = (np.where(known, bound, 0).astype(float) for bound in (space.low, space.high))
+    return _scaling((low + high) / 2, 1 / np.where(known, (high - low) / np.sqrt(12), 1))
 
 
 def _measure(

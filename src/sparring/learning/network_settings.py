@@ -21,14 +21,22 @@ class NetworkSettings(Settings):
     """Units in each dense layer, as in `[128, 64]`."""
     convolutions: tuple[tuple[Width, Width, Width], ...] = Field(AUTO, max_length=32)
     """`[filters, kernel, stride]` for each unpadded layer that images pass first. A kernel larger than its input shrinks to fit. With `[]`, images are flattened."""  # noqa: E501
+    pooling: int = Field(1, ge=1, le=64)
+    """After each convolution, keep the largest value of each square of this side."""
     channels: Channels = AUTO
     """Whether an image's channels are its first or its last axis."""
+    activation: Literal["relu", "tanh"] = "relu"
+    """What follows each dense layer. Convolutions always have a ReLU."""
     dueling: bool = True
     """Learn a state's value and each action's advantage apart (Wang et al. 2016)."""
     layer_norm: bool = True
-    """Normalise each layer before its ReLU."""
+    """Normalise each layer before its activation."""
     init: Literal["he", "lecun"] = "he"
     """First weights have a variance of 2 (He) or 1 (LeCun) over the number of inputs."""
+    optimism: float = 0.0
+    """Added to every output. Values that start high make an agent try what it has not."""
+    output_bias: bool = True
+    """Without it and with `hidden = []`, a one-hot observation gives a plain table of values."""
     code: CodeSetting = ""
     """`FILE.py:NAME` of an Equinox network of your own, in place of all the above. `agent.network=X` is short for it."""  # noqa: E501
 

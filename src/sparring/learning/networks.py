@@ -27,11 +27,11 @@ _HEAD_SHRINK = 0.1  # first values near 0 keep early targets from chasing noise
 
 class Dense(eqx.Module):
     weight: Float32[Array, "inputs outputs"]
-    bias: Float32[Array, " outputs"]
+    bias: Float32[Array, " outputs"] | None
     gain: Float32[Array, " outputs"] | None  # of the layer norm, if there is one
 
     def __call__(self, x: Float32[Array, "batch inputs"]) -> Float32[Array, "batch outputs"]:
-        x = x @ self.weight + self.bias
+        x = x @ self.weight if self.bias is None else x @ self.weight + self.bias
         if self.gain is None:
             return x
         x = x - x.mean(axis=-1, keepdims=True)
@@ -44,28 +44,36 @@ class Convolution(eqx.Module):
     dense: Dense
     kernel: tuple[int, int] = eqx.field(static=True)
     stride: int = eqx.field(static=True)
+    pool: tuple[int, int] = eqx.field(static=True, default=(1, 1))
 
-    def output_size(self, rows: int, columns: int) -> tuple[int, int]:
+    def places(self, rows: int, columns: int) -> tuple[int, int]:
+        """How often the kernel fits, before pooling."""
         height, width = self.kernel
         return (rows - height) // self.stride + 1, (columns - width) // self.stride + 1
 
     def __call__(
         self, x: Float32[Array, "batch rows columns channels"]
     ) -> Float32[Array, "batch fewer_rows fewer_columns filters"]:
-        rows, columns = self.output_size(*x.shape[1:3])
+        rows, columns = self.places(*x.shape[1:3])
         (height, width), stride = self.kernel, self.stride
         strips = [x[:, :, c : c + columns * stride : stride] for c in range(width)]
         x = jnp.concatenate(strips, axis=-1)
         strips = [x[:, r : r + rows * stride : stride] for r in range(height)]
         patches = jnp.concatenate(strips, axis=-1)
         flat = self.dense(patches.reshape(-1, patches.shape[-1]))
-        return flat.reshape(x.shape[0], rows, columns, -1)
+        x, (height, width) = flat.reshape(x.shape[0], rows, columns, -1), self.pool
+        if self.pool == (1, 1):
+            return x
+        x = x[:, : rows - rows % height, : columns - columns % width]
+        x = x.reshape(x.shape[0], rows // height, height, columns // width, width, -1)
+        return x.max(axis=(2, 4))
 
 
 class Network(eqx.Module):
     towers: list[list[Convolution]]  # one for each leaf; empty where the leaf is only flattened
     hidden: list[Dense]
     head: Dense
+    activation: str = eqx.field(static=True)
 
     def __call__(self, leaves: list[Float32[Array, "batch ..."]]) -> Float32[Array, "batch out"]:
         features = []
@@ -75,7 +83,7 @@ class Network(eqx.Module):
             features.append(x.reshape(x.shape[0], -1))
         x = jnp.concatenate(features, axis=-1)
         for layer in self.hidden:
-            x = jax.nn.relu(layer(x))
+            x = getattr(jax.nn, self.activation)(layer(x))
         return self.head(x)
 
 
@@ -90,10 +98,16 @@ class Architecture:
     def __call__(
         self, weights: Weights, scaling: Scaling, stacks: Stacks
     ) -> Float32[Array, "batch actions"]:
+        return self.rate(weights, self.encode(scaling, stacks))
+
+    def encode(self, scaling: Scaling, stacks: Stacks) -> list[Array]:
+        """The first half of a call, which needs no weights and so can serve many."""
+        return list(map(encode, self.spec.leaves, scaling, map(jnp.asarray, stacks)))
+
+    def rate(self, weights: Weights, encoded: list[Array]) -> Float32[Array, "batch actions"]:
         arrays = self.named(weights).values()
-        network = jax.tree.unflatten(jax.tree.structure(self._outline), arrays)
-        encoded = map(encode, self.spec.leaves, scaling, map(jnp.asarray, stacks))
-        return self._rate(network, list(encoded))
+        ratings = self._rate(jax.tree.unflatten(jax.tree.structure(self._outline), arrays), encoded)
+        return ratings + self.settings.optimism if self.settings.optimism else ratings
 
     def _rate(self, network: Any, encoded: list[Array]) -> Float32[Array, "batch actions"]:
         outputs = network(list(map(self._arrange, self.spec.leaves, encoded)))
@@ -170,7 +184,8 @@ class Architecture:
             hidden.append(_dense(width, units, self.settings.layer_norm))
             width = units
         outputs = self.spec.actions + self.settings.dueling
-        return Network(list(towers), hidden, _dense(width, outputs, normalised=False))
+        head = _dense(width, outputs, normalised=False, biased=self.settings.output_bias)
+        return Network(list(towers), hidden, head, self.settings.activation)
 
     def _tower(self, leaf: Leaf) -> tuple[list[Convolution], int]:
         """A leaf's convolutions, and how many features come out."""
@@ -181,12 +196,14 @@ class Architecture:
         for filters, side, stride in self.settings.convolutions:
             kernel = min(side, rows), min(side, columns)
             dense = _dense(prod(kernel) * channels, filters, self.settings.layer_norm)
-            tower.append(Convolution(dense, kernel, stride))
-            (rows, columns), channels = tower[-1].output_size(rows, columns), filters
+            rows, columns = Convolution(dense, kernel, stride).places(rows, columns)
+            pool = min(self.settings.pooling, rows), min(self.settings.pooling, columns)
+            tower.append(Convolution(dense, kernel, stride, pool))
+            rows, columns, channels = rows // pool[0], columns // pool[1], filters
         return tower, rows * columns * channels
 
 
-def _dense(inputs: int, outputs: int, normalised: bool) -> Dense:
+def _dense(inputs: int, outputs: int, normalised: bool, biased: bool = True) -> Dense:
     matrix: Any = jax.ShapeDtypeStruct((inputs, outputs), jnp.float32)
     vector: Any = jax.ShapeDtypeStruct((outputs,), jnp.float32)
-    return Dense(matrix, vector, vector if normalised and outputs > 1 else None)
+    return Dense(matrix, vector if biased else None, vector if normalised and outputs > 1 else None)

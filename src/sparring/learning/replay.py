@@ -5,7 +5,6 @@ n-step returns are put together when sampling.
 """
 
 from collections.abc import Mapping
-from math import prod
 from typing import NamedTuple
 
 import numpy as np
@@ -17,6 +16,7 @@ from sparring.games.protocol import GameSpec, Indices, Masks
 from sparring.games.spaces import Observations
 from sparring.learning import replay_links as walk
 from sparring.learning.inputs import Stacks
+from sparring.learning.observation_stores import COMPRESSED_OVERHEAD, CompressedStore, PlainStore
 from sparring.learning.replay_links import NO_ACTION, NO_ROW, Links, ReturnRule, Returns
 from sparring.learning.replay_sampling import Sampler
 
@@ -37,9 +37,17 @@ class Outcomes(NamedTuple):
     known: Bool[np.ndarray, " batch"]
 
 
-def bytes_per_row(spec: GameSpec) -> int:
-    observation = sum(prod(leaf.shape) * np.dtype(leaf.dtype).itemsize for leaf in spec.leaves)
+def bytes_per_row(spec: GameSpec, compressed_size: float | None = None) -> float:
+    """`compressed_size` is that of a typical observation, where replay compresses them."""
+    observation: float = sum(leaf.bytes for leaf in spec.leaves)
+    if compressed_size is not None:
+        observation = compressed_size + COMPRESSED_OVERHEAD * len(spec.leaves)
     return observation + spec.actions + 20 + 4 * len(spec.reward_components)
+
+
+def require_room(capacity: int, row_bytes: float) -> None:
+    needed = round(capacity * row_bytes)
+    require_memory(needed, f"A replay of {capacity:,} steps", "Lower agent.replay_size.")
 
 
 class Replay:
@@ -52,18 +60,19 @@ class Replay:
         episode_rule: ReturnRule | None = None,
         columns: Mapping[str, np.dtype] | None = None,
         sampler: Sampler | None = None,
+        compress: bool = False,
     ) -> None:
         """`episode_rule` keeps whole-episode returns. `columns` are an agent's own, by slot."""
         columns, self._sampler = columns or {}, sampler or Sampler()
-        row = bytes_per_row(spec) + sum(dtype.itemsize for dtype in columns.values())
+        row = bytes_per_row(spec, 0 if compress else None)
+        row += sum(dtype.itemsize for dtype in columns.values())
         row += self._sampler.bytes_per_row + (16 if episode_rule else 0)
-        require_memory(
-            capacity * row, f"A replay of {capacity:,} steps", "Lower agent.replay_size."
-        )
+        require_room(capacity, row)
         self.capacity = capacity
         self.columns = {name: np.zeros(capacity, dtype) for name, dtype in columns.items()}
         self._frames = frames
-        self._observations = spec.empty_observations(capacity)
+        store = CompressedStore if compress else PlainStore
+        self._observations = [store(leaf, capacity) for leaf in spec.leaves]
         self._masks = np.zeros((capacity, spec.actions), bool)
         self._links = Links(
             previous=np.zeros(capacity, np.int64),
@@ -87,7 +96,7 @@ class Replay:
         slots = np.empty(len(streams), np.int64)
         walk.append(self._links, streams, actions, slots)
         for stored, new in zip(self._observations, observations, strict=True):
-            stored[slots] = new
+            stored.put(slots, new)
         self._masks[slots] = masks
         if self._episode_rule:
             self._episode_returns.last[slots] = NO_ROW
@@ -145,12 +154,13 @@ class Replay:
     def _seen_at(self, rows: Indices) -> tuple[Stacks, Masks]:
         slots = np.empty((len(rows), self._frames), np.int64)
         walk.stack_slots(self._links, rows, slots)
-        stacks = tuple(stored.take(slots, axis=0) for stored in self._observations)
+        stacks = tuple(stored.take(slots) for stored in self._observations)
         return stacks, self._masks.take(slots[:, -1], axis=0)
 
     def state(self) -> State:
         """Views of the rows in use, not copies: save them before the next move."""
         rows = {name: column[: len(self)] for name, column in self._all_columns().items()}
+        rows |= {f"observation.{i}": s.state(len(self)) for i, s in enumerate(self._observations)}
         ends = {"newest": self._links.newest, "written": self._links.written}
         return {"rows": rows, **ends, "sampler": self._sampler.arrays()}
 
@@ -158,11 +168,12 @@ class Replay:
         self._links.newest[:], self._links.written[:] = state["newest"], state["written"]
         for name, column in self._all_columns().items():
             column[: len(self)] = state["rows"][name]
+        for i, stored in enumerate(self._observations):
+            stored.restore(state["rows"][f"observation.{i}"])
         self._sampler.restore(state.get("sampler", {}))
 
     def _all_columns(self) -> dict[str, np.ndarray]:
         return {
-            **{f"observation.{i}": stored for i, stored in enumerate(self._observations)},
             "mask": self._masks,
             **{n: getattr(self._links, n) for n in ("previous", "next", "action", "reward")},
             **{f"episode.{n}": column for n, column in self._episode_returns._asdict().items()},

@@ -2,11 +2,18 @@
 
 import math
 from collections.abc import Mapping
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Any, Literal, NamedTuple, Self
 
 from pydantic import AfterValidator, Field, model_serializer, model_validator
 
 from sparring.base.settings import Settings
+
+
+class Clock(NamedTuple):
+    """How far a run has come, as `Schedule.at` takes it."""
+
+    step: int
+    horizon: float
 
 
 class Schedule(Settings):
@@ -25,7 +32,7 @@ class Schedule(Settings):
     def constant(cls, value: float) -> Self:
         return cls(start=value, end=value)
 
-    def at(self, step: int, horizon: int) -> float:
+    def at(self, step: int, horizon: float) -> float:
         done = step / (self.over * horizon if self.over <= 1 else self.over)
         if done >= 1:
             return self.end

@@ -9,6 +9,7 @@ from jaxtyping import Int64
 from sparring.base.seeds import stream
 from sparring.games.protocol import Games
 from sparring.matches.evaluation import play_episodes, summarise
+from sparring.matches.override import Override
 from sparring.matches.players import Player
 from sparring.policies.policy import Policy
 
@@ -18,11 +19,15 @@ _TIMED_CALLS, _TIMED_SECONDS = 300, 0.5
 
 
 def compare(
-    policies: dict[str, Policy], games: Games, seeds: Int64[np.ndarray, " episodes"], metric: str
+    policies: dict[str, Policy],
+    games: Games,
+    seeds: Int64[np.ndarray, " episodes"],
+    metric: str,
+    override: Override | None,
 ) -> list[dict[str, Any]]:
     rows = []
     for name, policy in policies.items():
-        player = Player(policy, games, stream(0, "moves"), sample=False)
+        player = Player(policy, games, stream(0, "moves"), sample=False, override=override)
         # A game may mention `win` only when it is won.
         results = play_episodes(games, player, seeds).get(metric, np.zeros(len(seeds)))
         rows.append(

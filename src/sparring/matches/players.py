@@ -18,6 +18,7 @@ from sparring.games.protocol import Actions, Bot, Games, Indices, best_legal, ra
 from sparring.games.settings import GameSettings
 from sparring.learning.exploration import sample_softmax
 from sparring.learning.inputs import FrameMemory
+from sparring.matches.override import Override, overridden
 from sparring.policies.loading import Networks, PolicyName, as_policy
 from sparring.policies.policy import Policy
 
@@ -31,9 +32,14 @@ class Player:
     """Chooses moves in a batch of games: by a policy, by a bot of the game, or at random."""
 
     def __init__(
-        self, who: Policy | str, games: Games, rng: np.random.Generator, sample: bool
+        self,
+        who: Policy | str,
+        games: Games,
+        rng: np.random.Generator,
+        sample: bool,
+        override: Override | None = None,
     ) -> None:
-        self._games, self._rng, self._sample = games, rng, sample
+        self._games, self._rng, self._sample, self._override = games, rng, sample, override
         self._mind: tuple[Policy, FrameMemory] | None = None
         self._bot: Bot = lambda: random_legal(rng, games.turn.mask)
         if isinstance(who, Policy):
@@ -47,6 +53,10 @@ class Player:
             self._mind[1].forget(which)
 
     def choose(self) -> Actions:
+        actions = self._own_choice()
+        return overridden(self._override, self._games, actions) if self._override else actions
+
+    def _own_choice(self) -> Actions:
         if self._mind is None:
             return self._bot()
         (policy, memory), turn = self._mind, self._games.turn

@@ -15,7 +15,7 @@ from sparring.games.protocol import GameSpec
 from sparring.learning.inputs import LeafScaling
 from sparring.learning.network_settings import MAX_MEMBERS, Combine, NetworkSettings
 from sparring.learning.own_networks import architecture_for
-from sparring.policies.models import Ensemble, Model, NetworkArrays, QNetwork
+from sparring.policies.models import Actor, Ensemble, Model, NetworkArrays, QNetwork
 from sparring.policies.policy import POLICY_FORMAT, Policy
 
 PolicyName = Policy | str | os.PathLike[str]
@@ -108,7 +108,7 @@ def _model_from_state(state: State, codes: list[Code]) -> tuple[Model, Any]:
         members = (_model_from_state(member, codes) for member in state["members"])
         models, arrays = zip(*members, strict=True)
         return Ensemble(models, state["combine"]), arrays
-    if state["kind"] != QNetwork.kind:
+    if state["kind"] not in (QNetwork.kind, Actor.kind):
         raise SparringError(f"This Sparring knows no {state['kind']!r} policies. Upgrade it.")
     code = _code_for(state["network"].get("code", ""), codes)
     settings = NetworkSettings.parse(state["network"] | {"code": code})
@@ -116,8 +116,10 @@ def _model_from_state(state: State, codes: list[Code]) -> tuple[Model, Any]:
     if code:
         _require_same_shapes(state["weights"], architecture.shapes, code)
     scaling = tuple(LeafScaling(**leaf) for leaf in state["scaling"])
-    weights = architecture.join(state["weights"])
-    return QNetwork(architecture, state["reward_scale"]), NetworkArrays(weights, scaling)
+    arrays = NetworkArrays(architecture.join(state["weights"]), scaling)
+    if state["kind"] == Actor.kind:
+        return Actor(architecture), arrays
+    return QNetwork(architecture, state["reward_scale"]), arrays
 
 
 def _code_for(stored: str, codes: list[Code]) -> Code:

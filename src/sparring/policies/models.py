@@ -1,6 +1,7 @@
 """The kinds of policy. A model is a policy without its arrays: pure functions, and hashable."""
 
 from dataclasses import dataclass
+from statistics import fmean
 from typing import Any, ClassVar, NamedTuple, Protocol
 
 import jax.numpy as jnp
@@ -51,12 +52,12 @@ class NetworkArrays(NamedTuple):
 
 
 @dataclass(frozen=True)
-class QNetwork:
-    kind: ClassVar[str] = "q-network"
-    plays_by_value: ClassVar[bool] = True
+class Network:
+    """What the kinds that are one network share."""
+
+    kind: ClassVar[str]
 
     architecture: Architecture
-    reward_scale: float
 
     @property
     def spec(self) -> GameSpec:
@@ -73,9 +74,6 @@ class QNetwork:
     def ratings(self, arrays: NetworkArrays, stacks: Stacks, mask: Array) -> Values:
         return self.architecture(*arrays, stacks)
 
-    def values(self, arrays: NetworkArrays, stacks: Stacks) -> Values:
-        return self.architecture(*arrays, stacks) / self.reward_scale
-
     def to_state(self, arrays: NetworkArrays) -> State:
         network = self.architecture.settings.table()
         if code := network.pop("code"):
@@ -85,10 +83,36 @@ class QNetwork:
             "spec": self.spec.to_state(),
             "network": network,
             "frames": self.frames,
-            "reward_scale": self.reward_scale,
             "scaling": [leaf._asdict() for leaf in arrays.scaling],
             "weights": self.architecture.split(arrays.weights),
         }
+
+
+@dataclass(frozen=True)
+class QNetwork(Network):
+    """Its outputs are values times `reward_scale`."""
+
+    kind: ClassVar[str] = "q-network"
+    plays_by_value: ClassVar[bool] = True
+
+    reward_scale: float
+
+    def values(self, arrays: NetworkArrays, stacks: Stacks) -> Values:
+        return self.architecture(*arrays, stacks) / self.reward_scale
+
+    def to_state(self, arrays: NetworkArrays) -> State:
+        return super().to_state(arrays) | {"reward_scale": self.reward_scale}
+
+
+@dataclass(frozen=True)
+class Actor(Network):
+    """Its outputs are the logits of a distribution."""
+
+    kind: ClassVar[str] = "actor"
+    plays_by_value: ClassVar[bool] = False
+
+    def values(self, arrays: NetworkArrays, stacks: Stacks) -> Values:
+        raise SparringError("An actor has learnt no values. Ask for its probabilities instead.")
 
 
 @dataclass(frozen=True)
@@ -99,6 +123,10 @@ class Ensemble:
 
     members: tuple[Model, ...]
     combine: Combine
+
+    def __post_init__(self) -> None:
+        if self.combine == "mean-q" and not all(map(_reward_scales, self.members)):
+            raise SparringError("mean-q needs values from every member, and an actor has none.")
 
     @property
     def spec(self) -> GameSpec:
@@ -116,16 +144,9 @@ class Ensemble:
     def plays_by_value(self) -> bool:
         return self.combine == "mean-q"
 
-    @property
-    def reward_scale(self) -> float:
-        scales = [getattr(member, "reward_scale", None) for member in self.members]
-        if None in scales:
-            raise SparringError("mean-q needs members that all learnt values.")
-        return sum(scales) / len(scales)  # type: ignore[arg-type]
-
     def ratings(self, arrays: tuple[Any, ...], stacks: Stacks, mask: Array) -> Values:
         if self.combine == "mean-q":  # in the game's units, as members' own scales may differ
-            return self.values(arrays, stacks) * self.reward_scale
+            return self.values(arrays, stacks) * fmean(_reward_scales(self))
         each = [m.ratings(own, seen, mask) for m, own, seen in self._seen(arrays, stacks)]
         return combined_ratings(jnp.stack(each), mask, self.combine)
 
@@ -143,3 +164,11 @@ class Ensemble:
             (member, own, tuple(stack[:, self.frames - member.frames :] for stack in stacks))
             for member, own in zip(self.members, arrays, strict=True)
         ]
+
+
+def _reward_scales(model: Model) -> list[float]:
+    """Of all the networks in a model. Empty if any of them has no values."""
+    if isinstance(model, Ensemble):
+        each = list(map(_reward_scales, model.members))
+        return [scale for scales in each for scale in scales] if all(each) else []
+    return [model.reward_scale] if isinstance(model, QNetwork) else []

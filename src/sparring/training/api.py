@@ -17,8 +17,8 @@ from sparring.games.catalog import game_table
 from sparring.games.outside.sources import is_file_id
 from sparring.training.folder import RunFolder
 from sparring.training.progress import Callback, Progress
-from sparring.training.recipes import What, read_recipe, table_for
-from sparring.training.resuming import Request, settings_to_resume
+from sparring.training.recipes import What, for_method, read_recipe, table_for
+from sparring.training.resuming import BUDGETS, Request, settings_to_resume
 from sparring.training.settings import RunSettings, with_short_forms_spelt_out
 from sparring.training.signals import deferring_signals
 
@@ -76,7 +76,7 @@ def resume(
     quiet: bool = False,
     **settings: Any,
 ) -> Run:
-    """Go on with the run in a folder. `steps=N` extends it."""
+    """Go on with the run in a folder. `steps=N` or `episodes=N` extends it."""
     return resume_with(folder, settings, callback, quiet)
 
 
@@ -113,8 +113,9 @@ def resume_with(
 def _request(recipe: Table, settings: Mapping[str, Any]) -> Request:
     if "game" in settings:
         settings = {**settings, "game": game_table(settings["game"])}
-    table = merge(recipe, with_short_forms_spelt_out(settings))
-    return Request(table, RunSettings.from_table(table), may_extend="steps" in settings)
+    given = merge(with_short_forms_spelt_out(settings))
+    table = merge(for_method(recipe, flatten(given).get("agent.kind")), given)
+    return Request(table, RunSettings.from_table(table), may_extend=BUDGETS.keys() & given)
 
 
 def _carry_out(request: Request, folder: RunFolder, callback: Callback | None, quiet: bool) -> Run:
@@ -130,9 +131,10 @@ def _carry_out(request: Request, folder: RunFolder, callback: Callback | None, q
 
         if saved := folder.read_checkpoint():
             settings = settings_to_resume(request, saved["settings"], saved["given"], folder.path)
-            if (step := saved["loop"]["step"]) >= settings.steps:
-                notify(f"{folder.path} is already finished, at step {step}. steps=N extends it.")
-                return _standing(folder, settings, step, saved["best_score"])
+            if settings.is_spent(step := saved["loop"]["step"], saved["loop"]["episodes"]):
+                budget = "steps" if step >= settings.steps else "episodes"
+                notify(f"{folder.path} is already finished, at step {step}. {budget}=N extends it.")
+                return _standing(folder, settings, step, True, saved["best_score"])
             trainer = open_saved(settings, folder, saved, resources)
         elif folder.best.exists() or folder.last.exists():
             raise SparringError(
@@ -148,15 +150,17 @@ def _carry_out(request: Request, folder: RunFolder, callback: Callback | None, q
         with deferring_signals(trainer.stop), resources:
             trainer.run(callback, quiet)
             step, settings = trainer.loop.step, trainer.settings
-            if step < settings.steps and not quiet:
+            if not trainer.is_finished and not quiet:
                 notify(f"Stopped and saved at step {step}. The same command goes on from there.")
-        return _standing(folder, settings, step, trainer.best_score)
+        return _standing(folder, settings, step, trainer.is_finished, trainer.best_score)
 
 
-def _standing(folder: RunFolder, settings: RunSettings, step: int, best_score: float | None) -> Run:
+def _standing(
+    folder: RunFolder, settings: RunSettings, step: int, finished: bool, best_score: float | None
+) -> Run:
     from sparring.training.teaching import comparison_of
 
-    finished, code = step >= settings.steps, settings.agent.network.code
+    code = settings.agent.network.code
     is_taught = finished and settings.teacher.is_named
     comparison = comparison_of(folder, settings, step) if is_taught else None
     return Run(folder.path, step, finished, best_score, settings.table(), comparison, code)
@@ -167,7 +171,7 @@ def _default_folder(what: What, given: Table, settings: RunSettings) -> Path:
     name = os.fspath(what) if isinstance(what, str | os.PathLike) else settings.game.id
     words = [Path(name.rpartition(":")[2]).name.removesuffix(".toml")]
     for key, value in sorted(flatten(merge(given)).items()):
-        if key not in {"steps", *settings.free_keys()}:
+        if key not in {*BUDGETS, *settings.free_keys()}:
             words += [key.rpartition(".")[2], str(getattr(value, "__name__", value))]
     name = re.sub(r"[^\w.]+", "-", "-".join(words)).strip("-.")
     if len(name) > _LONGEST_NAME:

@@ -6,7 +6,7 @@ from pathlib import Path
 from sparring.base.files import explained, replacing
 
 
-def draw_curve(log: Path, metric: str, steps: int, out: Path) -> None:
+def draw_curve(log: Path, axis: str, metric: str, out: Path) -> None:
     from matplotlib.figure import Figure  # slow to import, and `log.curve` may be off
     from matplotlib.ticker import EngFormatter
 
@@ -22,8 +22,8 @@ def draw_curve(log: Path, metric: str, steps: int, out: Path) -> None:
     for source, style in styles.items():
         known = [line for line in lines if f"{source}/{metric}" in line]
         values = [line[f"{source}/{metric}"] for line in known]
-        axes.plot([line["step"] for line in known], values, **style)  # type: ignore[arg-type]
-    axes.set(xlabel="steps", ylabel=metric, xlim=(0, steps))
+        axes.plot([line[axis] for line in known], values, **style)  # type: ignore[arg-type]
+    axes.set(xlabel=axis, ylabel=metric, xlim=0)
     axes.xaxis.set_major_formatter(EngFormatter(sep=""))
     axes.spines[["top", "right"]].set_visible(False)
     axes.grid(alpha=0.25)

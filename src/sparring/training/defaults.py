@@ -5,66 +5,94 @@ from typing import NamedTuple
 import numpy as np
 from jaxtyping import Float64
 
+from sparring.agents.bdpi_settings import BDPISettings
 from sparring.base.errors import SparringError
 from sparring.base.seeds import episode_seeds, stream
 from sparring.games.protocol import Games, GameSpec, Masks, random_legal
 from sparring.games.spaces import Observations
-from sparring.learning.replay import bytes_per_row
-from sparring.training.settings import RunSettings
+from sparring.learning.inputs import Scaling, bounds_scaling, measure_scaling, no_scaling
+from sparring.learning.observation_stores import compressed
+from sparring.learning.replay import bytes_per_row, require_room
+from sparring.training.settings import MAX_STEPS, RunSettings
 
 _LOG_LINES = 100
 _EVALUATIONS = 10
 _FEWEST_REPLAY_STEPS, _REPLAY_BYTES = 50_000, 1_000_000_000
+_COMPRESSED_FROM_BYTES = 4096
 _PROBE_STEPS, _PROBE_BYTES = 4096, 64_000_000
 
 
 class _Plan(NamedTuple):
     steps: int
     parallel_games: int
-    batch_size: int
-    learn_every: int
-    updates: int
     eval_episodes: int
+    agent: dict[str, int]
 
 
-# A compiled game's moves cost next to nothing, so it plays many and reuses each little.
-_COMPILED = _Plan(1_000_000, 128, 256, 128, 1, 200)
-_VECTORS = _Plan(200_000, 16, 128, 64, 8, 20)
-_BOARDS = _Plan(200_000, 16, 64, 64, 4, 20)
-_PIXELS = _Plan(500_000, 16, 32, 16, 2, 10)
+def _dqn(batch_size: int, learn_every: int, updates: int) -> dict[str, int]:
+    return {"batch_size": batch_size, "learn_every": learn_every, "updates": updates}
+
+
+_PLANS = {
+    # A compiled game's moves cost next to nothing, so it plays many and reuses each little.
+    ("dqn", "compiled"): _Plan(1_000_000, 128, 200, _dqn(256, 128, 1)),
+    ("dqn", "vectors"): _Plan(200_000, 16, 20, _dqn(128, 64, 8)),
+    ("dqn", "boards"): _Plan(200_000, 16, 20, _dqn(64, 64, 4)),
+    ("dqn", "pixels"): _Plan(500_000, 16, 10, _dqn(32, 16, 2)),
+    # One game, so that each episode has learnt from all before it.
+    ("bdpi", "vectors"): _Plan(50_000, 1, 10, {"batch_size": 128, "learn_every": 4}),
+    ("bdpi", "boards"): _Plan(50_000, 1, 10, {"batch_size": 32, "learn_every": 8}),
+    ("bdpi", "pixels"): _Plan(50_000, 1, 5, {"batch_size": 16, "learn_every": 16}),
+}
 
 
 def _plan_for(settings: RunSettings, spec: GameSpec) -> _Plan:
-    if settings.game.compiled:
-        return _COMPILED
-    inputs = sum(leaf.inputs for leaf in spec.leaves)
-    if inputs > 5000:
-        return _PIXELS
-    return _BOARDS if inputs > 128 or any(leaf.is_image for leaf in spec.leaves) else _VECTORS
+    kind, inputs = settings.agent.kind, sum(leaf.inputs for leaf in spec.leaves)
+    if settings.game.compiled and (kind, "compiled") in _PLANS:
+        return _PLANS[kind, "compiled"]
+    is_board = inputs > 128 or any(leaf.is_image for leaf in spec.leaves)
+    return _PLANS[kind, "pixels" if inputs > 5000 else "boards" if is_board else "vectors"]
+
+
+def _with_budget_chosen(settings: RunSettings, plan: _Plan, time_limit: int) -> RunSettings:
+    """The budgets, and how often within them to log and evaluate."""
+    if settings.episodes:
+        longest = min(settings.episodes * time_limit, MAX_STEPS)
+        settings = settings.with_defaults(
+            steps=MAX_STEPS, horizon=settings.steps or longest, episode_horizon=settings.episodes
+        )
+    settings = settings.with_defaults(steps=settings.horizon or plan.steps)
+    settings = settings.with_defaults(horizon=settings.steps)
+
+    def spread(times: int) -> dict[str, int | None]:
+        episodes = settings.episode_horizon and max(settings.episode_horizon // times, 1)
+        return {"every": max(settings.horizon // times, 1), "every_episodes": episodes}
+
+    # A short run plays fewer games at once, or it would be over in a handful of steps.
+    most_games = min(settings.horizon // _LOG_LINES, (settings.episodes or MAX_STEPS) // 10)
+    games = min(plan.parallel_games, 2 ** (max(most_games, 1).bit_length() - 1))
+    return settings.with_defaults(parallel_games=games).changed(
+        eval=settings.eval.with_defaults(episodes=plan.eval_episodes, **spread(_EVALUATIONS)),
+        log=settings.log.with_defaults(**spread(_LOG_LINES)),
+    )
 
 
 def with_sizes_chosen(settings: RunSettings, games: Games) -> RunSettings:
     """Everything but the reward scale, which needs random play."""
     spec, plan = games.spec, _plan_for(settings, games.spec)
-    settings = settings.with_defaults(steps=settings.horizon or plan.steps)
-    horizon = settings.horizon or settings.steps
-    log_every = max(horizon // _LOG_LINES, 1)
-    settings = settings.with_defaults(
-        horizon=horizon,
-        # A short run plays fewer games at once, or it would be over in a handful of steps.
-        parallel_games=min(plan.parallel_games, 2 ** (log_every.bit_length() - 1)),
-    )
+    settings = _with_budget_chosen(settings, plan, games.time_limit)
     smallest_replay = 4 * settings.parallel_games * spec.seats * (settings.agent.frames + 1)
     # Part of the run, so that the network is not spent on states that early, poor play led to.
-    replay_size = max(horizon * 3 // 10, _FEWEST_REPLAY_STEPS)
-    replay_size = min(replay_size, _REPLAY_BYTES // bytes_per_row(spec))
+    replay_size = max(settings.horizon * 3 // 10, _FEWEST_REPLAY_STEPS)
+    replay_size = min(replay_size, int(_REPLAY_BYTES / bytes_per_row(spec)))
     agent = settings.agent.with_defaults(
-        warmup=min(1000, horizon // 10),
         replay_size=max(replay_size, smallest_replay),
-        batch_size=plan.batch_size,
-        learn_every=plan.learn_every,
-        updates=plan.updates,
+        replay_compression=sum(leaf.bytes for leaf in spec.leaves) >= _COMPRESSED_FROM_BYTES,
+        **plan.agent,
     )
+    if isinstance(agent, BDPISettings):
+        agent = agent.with_defaults(loops=agent.critics, warmup=agent.batch_size)
+    agent = agent.with_defaults(warmup=min(1000, settings.horizon // 10))
     if agent.replay_size < smallest_replay:
         raise SparringError(
             f"agent.replay_size = {agent.replay_size}: it should be at least {smallest_replay} "
@@ -79,10 +107,6 @@ def with_sizes_chosen(settings: RunSettings, games: Games) -> RunSettings:
     return settings.changed(
         game=settings.game.with_defaults(time_limit=games.time_limit),
         agent=agent.changed(network=network),
-        eval=settings.eval.with_defaults(
-            every=max(horizon // _EVALUATIONS, 1), episodes=plan.eval_episodes
-        ),
-        log=settings.log.with_defaults(every=log_every),
     )
 
 
@@ -95,8 +119,11 @@ class RandomPlay(NamedTuple):
 def play_at_random(games: Games, settings: RunSettings) -> RandomPlay:
     """A sample of the game to measure scales on, small beside the run's own budget."""
     samples = min(_PROBE_STEPS, max(settings.horizon // 10, 256))
-    samples = min(samples, _PROBE_BYTES // bytes_per_row(games.spec))
-    moves = max(samples // games.count, 1)
+    samples = min(samples, int(_PROBE_BYTES / bytes_per_row(games.spec)))
+    agent = settings.agent
+    is_needed = agent.input_scaling == "measured" and not settings.start_from
+    is_needed |= not agent.reward_scale or agent.replay_compression or settings.teacher.is_named
+    moves = max(samples // games.count, 1) if is_needed else 1  # a game's moves may be precious
     rng, turn = stream(settings.seed, "probe"), games.turn
     seen = games.spec.empty_observations(moves, games.count)
     masks, rewards, starting = [], [], games.everyone
@@ -110,3 +137,21 @@ def play_at_random(games: Games, settings: RunSettings) -> RandomPlay:
         starting = np.flatnonzero(turn.over)
     observations = tuple(np.concatenate(kept) for kept in seen)
     return RandomPlay(observations, np.concatenate(masks), np.ravel(rewards))
+
+
+def chosen_scaling(games: Games, settings: RunSettings, sample: RandomPlay) -> Scaling:
+    agent = settings.agent
+    if agent.input_scaling == "measured":
+        return measure_scaling(games.spec, sample.observations, agent.network.channels)
+    if agent.input_scaling == "bounds":
+        return bounds_scaling(games.spec, games.observation_space)
+    return no_scaling(games.spec)
+
+
+def require_room_when_compressed(
+    spec: GameSpec, settings: RunSettings, sample: RandomPlay
+) -> float:
+    """Returns the bytes that a step of replay will take, if later play compresses as this does."""
+    size = sum(len(compressed(x)) for leaf in sample.observations for x in leaf) / len(sample.masks)
+    require_room(settings.agent.replay_size, bytes_per_row(spec, size))
+    return bytes_per_row(spec, size)

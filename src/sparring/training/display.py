@@ -11,9 +11,9 @@ _BAR_SECONDS, _LINE_SECONDS = 0.25, 10.0
 
 
 class Display:
-    def __init__(self, step: int, steps: int, quiet: bool) -> None:
-        self._steps, self._quiet = steps, quiet
-        self._first_step, self._started = step, time.monotonic()
+    def __init__(self, step: int, share: float, quiet: bool) -> None:
+        self._quiet = quiet
+        self._first_step, self._first_share, self._started = step, share, time.monotonic()
         self._shown_at, self._score = self._started, ""
         self._bar: Progress | None = None
         if sys.stderr.isatty() and not quiet:
@@ -25,31 +25,31 @@ class Display:
                 auto_refresh=False,
                 redirect_stdout=sys.stdout.isatty(),
             )
-            self._task = self._bar.add_task("starting", total=steps, completed=step)
+            self._task = self._bar.add_task("starting", total=1)
+            self._bar.update(self._task, completed=share)
             self._bar.start()
             self._bar.console.show_cursor()  # or it would stay hidden after a kill
 
-    def show_score(self, step: int, name: str, score: float) -> None:
+    def show_score(self, step: int, share: float, name: str, score: float) -> None:
         self._score = f"{name} {score:,.{2 if abs(score) < 100 else 0}f}"
-        self._show(step)
+        self._show(step, share)
 
-    def tick(self, step: int) -> None:
+    def tick(self, step: int, share: float) -> None:
         if time.monotonic() - self._shown_at >= (_BAR_SECONDS if self._bar else _LINE_SECONDS):
-            self._show(step)
+            self._show(step, share)
 
     def close(self) -> None:
         if self._bar:
             self._bar.stop()
 
-    def _show(self, step: int) -> None:
+    def _show(self, step: int, share: float) -> None:
         self._shown_at = time.monotonic()
-        speed = (step - self._first_step) / max(self._shown_at - self._started, 1e-9)
-        parts = [f"step {step:,}"]
-        if speed:
-            left = timedelta(seconds=round(max(self._steps - step, 0) / speed))
-            parts += [f"{speed:,.0f} steps/s", f"{left} left"]
+        seconds = max(self._shown_at - self._started, 1e-9)
+        parts = [f"step {step:,}", f"{(step - self._first_step) / seconds:,.0f} steps/s"]
+        if (gained := share - self._first_share) > 1e-6:
+            parts.append(f"{timedelta(seconds=round(seconds * (1 - share) / gained))} left")
         text = "  ".join([*parts, self._score]).strip()
         if self._bar:
-            self._bar.update(self._task, completed=step, description=text, refresh=True)
+            self._bar.update(self._task, completed=share, description=text, refresh=True)
         elif not self._quiet:
-            print(f"{min(step / self._steps, 1):4.0%}  {text}", file=sys.stderr, flush=True)
+            print(f"{share:4.0%}  {text}", file=sys.stderr, flush=True)

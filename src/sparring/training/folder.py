@@ -26,6 +26,7 @@ class RunFolder:
         self.path = path
         self.config = path / CONFIG
         self.metrics = path / "metrics.jsonl"
+        self.episodes = path / "episodes.csv"
         self.tensorboard = path / "tensorboard"
         self.best, self.last = path / BEST, path / LAST
         self.curve = path / "curve.png"

@@ -1,10 +1,13 @@
-"""`metrics.jsonl` and TensorBoard. A resume cuts both back to what its checkpoint had seen."""
+"""`metrics.jsonl`, `episodes.csv` and TensorBoard. A resume cuts them back to its checkpoint."""
 
+import csv
 import json
 import os
 import time
 import uuid
+from collections.abc import Sequence
 from contextlib import suppress
+from math import isnan
 from pathlib import Path
 
 import numpy as np
@@ -53,11 +56,20 @@ class Logs:
                 self._write_event(step, summary={"value": values})
                 self._events.flush()
 
+    def write_episodes(self, columns: Sequence[str], rows: list[list[float]]) -> None:
+        path = self._folder.episodes
+        with explained("write", path), path.open("a", encoding="utf-8", newline="") as file:
+            table = csv.writer(file, lineterminator="\n")
+            if file.tell() == 0:
+                table.writerow(columns)
+            table.writerows(["" if isnan(x) else f"{x:.12g}" for x in row] for row in rows)
+
     def state(self) -> State:
         """The length of each file, once it is safely on disk."""
         with explained("write the logs in", self._folder.path):
-            with self._folder.metrics.open("ab") as file:
-                os.fsync(file.fileno())
+            for path in (self._folder.metrics, self._folder.episodes):
+                with path.open("ab") as file:
+                    os.fsync(file.fileno())
             return {file.name: file.stat().st_size for file in self._files()}
 
     def close(self) -> None:
@@ -70,8 +82,8 @@ class Logs:
         self._events.write_event(Event(wall_time=time.time(), step=step, **content))
 
     def _files(self) -> list[Path]:
-        metrics = [self._folder.metrics] if self._folder.metrics.exists() else []
-        return [*metrics, *self._folder.tensorboard.glob(_EVENT_FILES)]
+        tables = filter(Path.exists, (self._folder.metrics, self._folder.episodes))
+        return [*tables, *self._folder.tensorboard.glob(_EVENT_FILES)]
 
 
 def _cut_back(file: Path, size: int) -> None:

@@ -6,33 +6,52 @@ from sparring.agents.protocol import Agent
 from sparring.base.archive import State
 from sparring.base.seeds import episode_seeds, stream
 from sparring.games.protocol import Games, Indices
+from sparring.learning.schedules import Clock
 from sparring.matches.evaluation import reported
+from sparring.matches.override import overridden
+from sparring.training.settings import RunSettings
 
 
 class Loop:
     """Seat `s` of game `g` is stream `g * seats + s`."""
 
-    def __init__(self, games: Games, agent: Agent, seed: int) -> None:
+    def __init__(self, games: Games, agent: Agent, settings: RunSettings) -> None:
         self.games, self.agent = games, agent
         self.step = 0
         self.episodes = 0
-        self._rng = stream(seed, "episodes")
+        self._horizon, self._episode_horizon = settings.horizon, settings.episode_horizon
+        self._override = settings.override_function(evaluating=False)
+        self._moves_overridden, self._reported_at = 0, 0
+        self._rng = stream(settings.seed, "episodes")
         self._streams = np.arange(games.count * games.spec.seats).reshape(games.count, -1)
         self._return_and_length = np.zeros((self._streams.size, 2))  # of the episodes under way
         self._result_names = ("return", "length", *games.spec.figures)
         self._results = [np.zeros((0, len(self._result_names)))]  # ended since the last report
+        self.episode_columns = ("episode", "step", *self._result_names)
+        self._unwritten: list[list[float]] = []  # rows of those columns
+
+    @property
+    def now(self) -> Clock:
+        """With a budget of episodes, the horizon is where the pace so far would spend it."""
+        if not (self._episode_horizon and self.episodes):
+            return Clock(self.step, self._horizon)
+        at_this_pace = self.step * self._episode_horizon / self.episodes
+        return Clock(self.step, min(self._horizon, at_this_pace))
 
     def begin(self) -> None:
         self._begin_episodes(self.games.everyone)
 
     def advance(self) -> None:
         """Play one move in every game."""
-        turn, replay = self.games.turn, self.agent.replay
+        turn, replay, now = self.games.turn, self.agent.experience.replay, self.now
         movers = self._streams[:, 0] + turn.player
-        actions = self.agent.act(movers, turn, self.step)
+        actions = chosen = self.agent.act(movers, turn, now)
         # Before the games move, so that JAX computes on another core while they do.
-        self.agent.learn(self.step)
-        self.agent.record(movers, turn, actions, self.step)
+        self.agent.learn(now)
+        if self._override:
+            actions = overridden(self._override, self.games, chosen)
+            self._moves_overridden += int((actions != chosen).sum())
+        self.agent.experience.record(movers, turn, self.games.as_played(actions), now)
         self.games.step(actions)
         self.step += self.games.count
 
@@ -45,7 +64,7 @@ class Loop:
             self._begin_episodes(np.flatnonzero(turn.over))
 
     def _end_episodes(self) -> None:
-        turn, replay = self.games.turn, self.agent.replay
+        turn, replay = self.games.turn, self.agent.experience.replay
         replay.terminate(self._streams[turn.terminated])
         if (cut := turn.truncated).any():
             final = tuple(leaf[cut] for leaf in turn.final_observation)
@@ -53,7 +72,9 @@ class Loop:
         ended = turn.terminated | turn.truncated
         totals = self._return_and_length[self._streams[ended]]
         self._results.append(np.hstack([totals, turn.figures[ended]]))
-        self.episodes += len(totals)
+        for result in self._results[-1].tolist():
+            self.episodes += 1
+            self._unwritten.append([self.episodes, self.step, *result])
 
     def _begin_episodes(self, games: Indices) -> None:
         streams = self._streams[games].ravel()
@@ -66,7 +87,16 @@ class Loop:
         results = np.concatenate(self._results)
         self._results = [results[:0]]
         by_name = reported(dict(zip(self._result_names, results.T, strict=True)))
-        return {name: float(values.mean()) for name, values in by_name.items()}
+        metrics = {name: float(values.mean()) for name, values in by_name.items()}
+        if self._override:
+            metrics["overridden"] = self._moves_overridden / (self.step - self._reported_at)
+        self._moves_overridden, self._reported_at = 0, self.step
+        return metrics
+
+    def take_episodes(self) -> list[list[float]]:
+        """Those that ended since the last call. They are no part of `state`: take them first."""
+        rows, self._unwritten = self._unwritten, []
+        return rows
 
     def state(self) -> State:
         return {
@@ -75,6 +105,7 @@ class Loop:
             "rng": self._rng.bit_generator.state,
             "return_and_length": self._return_and_length,
             "results": np.concatenate(self._results),
+            "overridden": [self._moves_overridden, self._reported_at],
             "games": self.games.state(),
             "agent": self.agent.state(),
         }
@@ -85,11 +116,12 @@ class Loop:
         self._rng.bit_generator.state = state["rng"]
         self._return_and_length[:] = state["return_and_length"]
         self._results = [state["results"]]
+        self._moves_overridden, self._reported_at = state.get("overridden", (0, self.step))
         self.agent.restore(state["agent"])
         lost, turn = self.games.restore(state["games"]), self.games.turn
         if len(lost):
             movers = self._streams[lost, turn.player[lost]]
             last_seen = tuple(leaf[lost] for leaf in turn.observation)
-            self.agent.replay.truncate(movers, last_seen, turn.mask[lost])
+            self.agent.experience.replay.truncate(movers, last_seen, turn.mask[lost])
             self._begin_episodes(lost)
         return len(lost)

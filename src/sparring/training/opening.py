@@ -3,7 +3,9 @@
 from collections.abc import Callable
 from contextlib import ExitStack
 from pathlib import Path
+from typing import Any
 
+from sparring.agents.bdpi import BDPI
 from sparring.agents.distillation import distillation_term
 from sparring.agents.dqn import DQN
 from sparring.agents.loss_terms import LossTerm
@@ -15,20 +17,26 @@ from sparring.base.runtime import default_threads, platform_summary, start_jax
 from sparring.base.settings import flatten
 from sparring.games.conformance import check_games
 from sparring.games.protocol import Games, GameSpec
-from sparring.learning.inputs import Scaling, measure_scaling, no_scaling
+from sparring.learning.inputs import Scaling, no_scaling
 from sparring.policies.loading import load, policy_from_state
 from sparring.policies.policy import Policy
-from sparring.training.defaults import play_at_random, with_sizes_chosen
+from sparring.training.defaults import (
+    chosen_scaling,
+    play_at_random,
+    require_room_when_compressed,
+    with_sizes_chosen,
+)
 from sparring.training.folder import RunFolder
 from sparring.training.loop import Loop
 from sparring.training.recipes import read_recipe
-from sparring.training.resuming import Request, settings_to_resume
+from sparring.training.resuming import BUDGETS, Request, settings_to_resume
 from sparring.training.settings import RunSettings
 from sparring.training.stages import TEACHER_STAGE, teacher_stage
 from sparring.training.teaching import load_teacher, with_softness_for
 from sparring.training.trainer import Trainer
 from sparring.training.warm_start import read_warm_start, with_shape_of
 
+_METHODS = {"dqn": DQN, "bdpi": BDPI}
 _PROBE_GAMES, _CHECK_MOVES = 4, 32
 
 StageRunner = Callable[[str, Request], bool]
@@ -46,18 +54,20 @@ def open_new(
         start, spec = None, games.spec
         if settings.start_from:
             start = read_warm_start(Path(settings.start_from), spec, settings.agent.network.code)
-            settings = with_shape_of(start.policy, request.table)
+            settings = with_shape_of(start, request.table)
         settings = with_sizes_chosen(settings.changed(threads=threads), games)
         with situated(lambda: "This happened at step 0, in the random play before training."):
             report = check_games(games, _CHECK_MOVES)
             sample = play_at_random(games, settings)
+        scaling = chosen_scaling(games, settings, sample)
     if settings.eval.game:
         with settings.eval_game().open(1) as games:
             spec.require_spaces_of(games.spec, "eval.game changes the spaces. The agent")
     settings = settings.changed(agent=settings.agent.with_reward_scale_for(sample.rewards))
-    scaling = no_scaling(spec)
-    if settings.agent.input_scaling == "measured":
-        scaling = measure_scaling(spec, sample.observations, settings.agent.network.channels)
+    if settings.agent.replay_compression:
+        step_bytes = require_room_when_compressed(spec, settings, sample)
+        if not quiet:
+            notify(f"Replay is compressed to about {step_bytes:,.0f} bytes a step.")
     stage = teacher_stage(settings, request.table)
     if stage and (code := stage.settings.agent.network.code):
         settings = settings.changed(teacher=settings.teacher.changed(network=code))
@@ -76,7 +86,7 @@ def open_new(
 
     loop = _assemble(settings, _open_games(settings, resources), scaling, teacher)
     if start:
-        loop.agent.start_from(*start)
+        loop.agent.start_from(start.policy, start.agent_state)
     loop.begin()
     if not quiet:
         _announce(request.settings, settings, spec, folder)
@@ -126,15 +136,15 @@ def _assemble(
     if agent.extra_loss:
         loss = Code.of(agent.extra_loss).load("extra loss", "agent.extra_loss")
         terms.append(LossTerm("extra", loss, agent.extra_weight))
-    learner = DQN(agent, games.spec, scaling, streams, settings.horizon, settings.seed, terms)
-    return Loop(games, learner, settings.seed)
+    method: Any = _METHODS[agent.kind]
+    return Loop(games, method(agent, games.spec, scaling, streams, settings.seed, terms), settings)
 
 
 def _require_config_is(settings: RunSettings, folder: RunFolder) -> None:
     found = RunSettings.from_table(read_recipe(folder.config)).table()
     if flatten(found).keys() < flatten(settings.table()).keys():
         raise SparringError(f"{folder.config} was not written by a run. Choose another --out.")
-    request = Request(settings.table(), settings, may_extend=True)
+    request = Request(settings.table(), settings, may_extend=BUDGETS)
     settings_to_resume(request, found, [], folder.path)
 
 

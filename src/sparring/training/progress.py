@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 class Progress:
     step: int
     steps: int
-    """The step at which the run will be finished."""
+    """The step at which the run will be finished, unless a budget of `episodes` ends it first."""
     metrics: dict[str, float]
     """The line just written to `metrics.jsonl`."""
     score: float | None

@@ -44,6 +44,23 @@ def table_for(what: What) -> Table:
     )
 
 
+def for_method(recipe: Table, kind: object) -> Table:
+    """With another `agent.kind` than its own, a recipe keeps only what it says of the game."""
+    flat = flatten(recipe)
+    if kind in (None, flat.get("agent.kind", "dqn")) or "agent" not in recipe:
+        return recipe
+    of_the_game = (
+        "game.",
+        "eval.game.",
+        "eval.metric",
+        "agent.gamma",
+        "agent.frames",
+        "agent.reward_clip",
+        "agent.network.convolutions",
+    )
+    return merge({key: value for key, value in flat.items() if key.startswith(of_the_game)})
+
+
 def read_recipe(path: Path) -> Table:
     """A TOML file's settings, with the paths in it taken from its own folder."""
     table = merge(with_short_forms_spelt_out(read_toml(path)))

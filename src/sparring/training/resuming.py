@@ -1,5 +1,6 @@
 """Deciding whether a request is for the run that a folder already holds."""
 
+from collections.abc import Collection
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -9,12 +10,15 @@ from sparring.base.settings import Table, flatten, merge
 from sparring.games.outside.sources import is_file_id
 from sparring.training.settings import RunSettings
 
+BUDGETS = {"steps": "horizon", "episodes": "episode_horizon"}
+"""Each budget, and the setting that keeps what it was when the run began."""
+
 
 @dataclass(frozen=True)
 class Request:
     table: Table  # what the user gave: the recipe, with their own settings on top
     settings: RunSettings
-    may_extend: bool  # `steps` was given directly, and not by a recipe
+    may_extend: Collection[str]  # the budgets that were given directly, and not by a recipe
     from_folder: bool = False  # the settings are the folder's own config.toml
 
     def given_keys(self) -> list[str]:
@@ -46,11 +50,12 @@ def settings_to_resume(
     for key, code in {"game.id": asked["game.id"], **request.settings.code()}.items():
         if _is_same_code(was[key], code):
             changes[key] = code
-    if "steps" in given and asked["steps"] > was["steps"] and request.may_extend:
-        changes["steps"] = asked["steps"]
-    elif was["horizon"] <= asked.get("steps", was["steps"]) <= was["steps"]:
-        asked["steps"] = was["steps"]  # the command of a run that has since been extended
-    asked = {"threads": was["threads"], "horizon": was["horizon"]} | asked
+    for budget, horizon in BUDGETS.items():
+        if budget in given and budget in request.may_extend and asked[budget] > was[budget] > 0:
+            changes[budget] = asked[budget]
+        elif was.get(horizon, 0) <= asked.get(budget, was[budget]) <= was[budget]:
+            asked[budget] = was[budget]  # the command of a run that has since been extended
+    asked = {key: was[key] for key in ("threads", *BUDGETS.values()) if key in was} | asked
 
     # A key that neither command gave holds a default or a choice, and stays as it was saved.
     compared = dict.fromkeys(["game.id", *given, *given_at_first])
@@ -75,8 +80,10 @@ def _refusal(differing: list[str], was: Table, asked: Table, folder: Path) -> st
     def shown(table: Table, key: str) -> str:
         return brief(table[key]) if key in table else "not set"
 
-    named = ["game.id"] if "game.id" in differing else differing[:6]
+    named = [key for key in ("game.id", "agent.kind") if key in differing] or differing[:6]
     lines = [f"  {key} is {shown(was, key)} there, and {shown(asked, key)} here" for key in named]
     advice = "Choose another folder with --out, or go on with that run: sparring resume"
-    more_steps = " steps=N" if differing == ["steps"] and asked["steps"] > was["steps"] else ""
-    return "\n".join([f"{folder} holds a different run:", *lines, f"{advice} {folder}{more_steps}"])
+    first = differing[0]
+    is_longer = len(differing) == 1 and first in BUDGETS and asked.get(first, 0) > was[first] > 0
+    longer = f" {first}=N" if is_longer else ""
+    return "\n".join([f"{folder} holds a different run:", *lines, f"{advice} {folder}{longer}"])

@@ -1,16 +1,18 @@
 """The settings of a run."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from operator import attrgetter
 from pathlib import Path
 from typing import Annotated, Any, Self
 
 from pydantic import Field
 
+from sparring.agents.bdpi_settings import BDPISettings
 from sparring.agents.dqn_settings import DQNSettings
+from sparring.agents.settings import AgentSettings
 from sparring.agents.teacher_settings import TeacherSettings
-from sparring.base.code import Code, names_a_file
-from sparring.base.errors import SparringError, situated
+from sparring.base.code import Code, CodeSetting, names_a_file
+from sparring.base.errors import SparringError, brief, situated
 from sparring.base.seeds import MAX_SEED
 from sparring.base.settings import AUTO, Free, PlainTable, Settings, Table
 from sparring.games.catalog import game_settings, game_table
@@ -18,20 +20,25 @@ from sparring.games.protocol import Games
 from sparring.games.settings import GameSettings
 
 MAX_STEPS = 10**12
-AGENTS = {"dqn": DQNSettings}
-CODE_KEYS = ("agent.network.code", "agent.extra_loss", "teacher.network")
+MAX_EPISODES = 10**9
+AGENTS: dict[str, type[AgentSettings]] = {"dqn": DQNSettings, "bdpi": BDPISettings}
+CODE_KEYS = ("agent.network.code", "agent.extra_loss", "teacher.network", "override")
 """The settings, beside `game.id`, that may name the user's code."""
 
 
 class EvalSettings(Settings):
     every: int = Field(AUTO, ge=1)
     """Steps between evaluations. One more is made at the end."""
+    every_episodes: int = Field(AUTO, ge=1)
+    """The same in training episodes. Chosen only for a run with a budget of `episodes`."""
     episodes: int = Field(AUTO, ge=1, le=100_000)
     """Episodes in each, always on the same seeds, which training never uses."""
     metric: str = "return"
     """What picks the best policy: `return`, `length`, or a figure of the game, such as `win`."""
     game: PlainTable = Field(default_factory=dict)
     """Game settings that differ in evaluation, as in `eval.game.size=64`."""
+    override: bool = False
+    """Keep the `override` in force in evaluation, as a safety rule needs."""
 
 
 class CheckpointSettings(Settings):
@@ -44,6 +51,8 @@ class CheckpointSettings(Settings):
 class LogSettings(Settings):
     every: Annotated[int, Free] = Field(AUTO, ge=1)
     """Steps between lines of `metrics.jsonl`."""
+    every_episodes: Annotated[int, Free] = Field(AUTO, ge=1)
+    """The same in training episodes. Chosen only for a run with a budget of `episodes`."""
     tensorboard: Annotated[bool, Free] = True
     """Write the same figures to `tensorboard/`."""
     curve: Annotated[bool, Free] = True
@@ -57,6 +66,10 @@ class RunSettings(Settings):
     """Moves played over all games, rounded up to a whole step of the batch."""
     horizon: int = Field(AUTO, ge=1, le=MAX_STEPS)
     """The steps that schedules span: `steps` when the run began, however it is extended."""
+    episodes: int = Field(0, ge=0, le=MAX_EPISODES)
+    """Training episodes after which the run ends, unless `steps` ends it first. 0 sets no limit."""
+    episode_horizon: int = Field(AUTO, ge=1, le=MAX_EPISODES)
+    """`episodes` when the run began. Schedules follow the horizon that it is nearer to."""
     seed: int = Field(0, ge=0, le=MAX_SEED)
     """The source of all randomness."""
     parallel_games: int = Field(AUTO, ge=1, le=16_384)
@@ -65,9 +78,11 @@ class RunSettings(Settings):
     """Threads for learning. The count changes the last bits of results, so a resume keeps it."""
     start_from: str = ""
     """A policy file to take weights from, or a run folder to take all its networks from."""
+    override: CodeSetting = ""
+    """`FILE.py:NAME` of a function that may replace the agent's moves in training."""
 
     game: GameSettings
-    agent: DQNSettings = DQNSettings()
+    agent: DQNSettings | BDPISettings = DQNSettings()
     teacher: TeacherSettings = TeacherSettings()
     eval: EvalSettings = EvalSettings()
     checkpoint: CheckpointSettings = CheckpointSettings()
@@ -75,6 +90,7 @@ class RunSettings(Settings):
 
     @classmethod
     def from_table(cls, table: Table) -> Self:
+        table = table | {"agent": _agent_settings(table.get("agent", {}))}
         if "game" not in table:  # perhaps misspelt: say so before saying that there is no game
             cls.parse(table | {"game": game_settings({"id": "pacman"})})
         settings = cls.parse(table | {"game": game_settings(game_table(table.get("game")))})
@@ -92,6 +108,14 @@ class RunSettings(Settings):
     def open_eval_games(self) -> Games:
         return self.eval_game().open(min(self.eval.episodes, max(self.parallel_games, 32)))
 
+    def override_function(self, evaluating: bool) -> Callable[..., Any] | None:
+        if not self.override or (evaluating and not self.eval.override):
+            return None
+        return Code.of(self.override).load("override", "override")
+
+    def is_spent(self, step: int, episodes: int) -> bool:
+        return step >= self.steps or 0 < self.episodes <= episodes
+
     def code(self) -> dict[str, Code]:
         """The user's code that these settings name, by key."""
         named = {key: attrgetter(key)(self) for key in CODE_KEYS}
@@ -100,6 +124,22 @@ class RunSettings(Settings):
     def free_keys(self) -> set[str]:
         declared: list[Any] = [*self.declared(), *self.game.declared("game.")]
         return {key for key, field in declared if Free in field.metadata}
+
+
+def _agent_settings(table: object) -> AgentSettings:
+    if not isinstance(table, Mapping):
+        raise SparringError(
+            f"agent = {brief(table)}: this is a group of settings, such as agent.kind."
+        )
+    kind = str(table.get("kind", "dqn"))
+    if kind not in AGENTS:
+        raise SparringError(f"agent.kind = {brief(kind)}: it should be one of {', '.join(AGENTS)}.")
+    for key in table.keys() - AGENTS[kind].model_fields.keys():
+        if owners := [other for other in AGENTS if key in AGENTS[other].model_fields]:
+            raise SparringError(
+                f"agent.{key} is a setting of {owners[0]}, and agent.kind is {kind}."
+            )
+    return AGENTS[kind].parse(table, "agent.")
 
 
 def with_short_forms_spelt_out(table: Mapping[str, Any], place: str = "") -> Table:

@@ -1,5 +1,7 @@
 """Runs that must finish before a run can begin. Each is an ordinary run in a subfolder."""
 
+from math import ceil
+
 from sparring.base.errors import SparringError, situated
 from sparring.base.settings import Table, merge
 from sparring.training.recipes import table_for
@@ -19,11 +21,12 @@ def teacher_stage(settings: RunSettings, given: Table) -> Request | None:
     shared = {
         "game": settings.game.table() | {"id": _game_id(settings, given)},
         "steps": max(round(teacher.budget * settings.horizon), 1),
+        "episodes": ceil(teacher.budget * (settings.episode_horizon or 0)),
         "seed": settings.seed,
         "threads": settings.threads,
         "eval": {"game": settings.eval.game, "metric": settings.eval.metric},
         "checkpoint": settings.checkpoint.table(),
-        "log": settings.log.changed(every=None).table(),
+        "log": settings.log.changed(every=None, every_episodes=None).table(),
     }
     recipe = {key: value for key, value in recipe.items() if key != "game"}
     if "eval" in recipe:
@@ -33,7 +36,7 @@ def teacher_stage(settings: RunSettings, given: Table) -> Request | None:
         stage = RunSettings.from_table(table)
         if stage.teacher.is_named:
             raise SparringError("A teacher that is trained first cannot have a teacher itself.")
-    return Request(table, stage, may_extend=False)
+    return Request(table, stage, may_extend=())
 
 
 def _game_id(settings: RunSettings, given: Table) -> object:

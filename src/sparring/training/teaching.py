@@ -36,7 +36,7 @@ def with_softness_for(teacher: Policy, settings: RunSettings, sample: RandomPlay
     sharpness = suitable_sharpness(teacher.rate_stacks(stacks, sample.masks), sample.masks)
     chosen = settings.teacher.with_defaults(sharpness=sharpness)
     # A student whose values equal its teacher's then has no loss from either side.
-    temperature = 1 / chosen.sharpness
+    temperature = 1 / chosen.sharpness if settings.agent.kind == "dqn" else 1
     return settings.changed(teacher=chosen.with_defaults(temperature=float(f"{temperature:.2g}")))
 
 
@@ -56,7 +56,8 @@ def comparison_of(folder: RunFolder, settings: RunSettings, step: int) -> dict[s
     policies["student"] = load(folder.best, network=settings.agent.network.code)
     metric, episodes = settings.eval.metric, settings.eval.episodes
     with settings.open_eval_games() as games:
-        rows = compare(policies, games, PlayOptions(episodes=episodes, seed=0).seeds(), metric)
+        seeds = PlayOptions(episodes=episodes, seed=0).seeds()
+        rows = compare(policies, games, seeds, metric, settings.override_function(evaluating=True))
     comparison = {"step": step, "metric": metric, "episodes": episodes, "policies": rows}
     with replacing(folder.comparison) as draft:
         draft.write_text(json.dumps(comparison, indent=1) + "\n", encoding="utf-8")

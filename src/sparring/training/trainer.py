@@ -17,7 +17,7 @@ from sparring.training.folder import RunFolder
 from sparring.training.logs import Logs
 from sparring.training.loop import Loop
 from sparring.training.progress import Callback, Progress
-from sparring.training.settings import RunSettings
+from sparring.training.settings import EvalSettings, LogSettings, RunSettings
 
 _SECONDS_BETWEEN_CURVES = 10.0
 
@@ -38,6 +38,7 @@ class Trainer:
         self._stopping = False
         # Games of its own, so that evaluating leaves training as it was.
         self._eval_games = resources.enter_context(settings.open_eval_games())
+        self._eval_override = settings.override_function(evaluating=True)
         self._eval_seeds = episode_seeds(
             stream(settings.seed, "evaluation"), settings.eval.episodes
         )
@@ -65,21 +66,38 @@ class Trainer:
 
     def run(self, callback: Callback | None, quiet: bool) -> None:
         """Train until the budget is spent or `stop` is called, and save."""
-        display = Display(self.loop.step, self.settings.steps, quiet)
+        display = Display(self.loop.step, self._share_done(), quiet)
         with closing(display), situated(self._where_it_stopped):
-            while self.loop.step < self.settings.steps and not self._stopping:
+            while not self.is_finished and not self._stopping:
                 if time.monotonic() - self._saved_at >= self.settings.checkpoint.seconds:
                     self._save()
                 self._advance(display, callback)
             self._save()
 
+    @property
+    def is_finished(self) -> bool:
+        return self.settings.is_spent(self.loop.step, self.loop.episodes)
+
+    def _share_done(self) -> float:
+        """Of the budget that is nearer its end."""
+        settings, loop = self.settings, self.loop
+        of_episodes = loop.episodes / settings.episodes if settings.episodes else 0
+        return min(max(loop.step / settings.steps, of_episodes), 1)
+
     def _advance(self, display: Display, callback: Callback | None) -> None:
-        loop, settings, before = self.loop, self.settings, self.loop.step
+        loop, step, episodes = self.loop, self.loop.step, self.loop.episodes
         loop.advance()
-        evaluating = loop.step >= settings.steps or _crossed(before, loop.step, settings.eval.every)
-        if evaluating or _crossed(before, loop.step, settings.log.every):
+
+        def is_due(task: EvalSettings | LogSettings) -> bool:
+            by_episodes = task.every_episodes and _crossed(
+                episodes, loop.episodes, task.every_episodes
+            )
+            return bool(by_episodes) or _crossed(step, loop.step, task.every)
+
+        evaluating = self.is_finished or is_due(self.settings.eval)
+        if evaluating or is_due(self.settings.log):
             self._report(evaluating, display, callback)
-        display.tick(loop.step)
+        display.tick(loop.step, self._share_done())
 
     def _where_it_stopped(self) -> str:
         return (
@@ -90,12 +108,13 @@ class Trainer:
     def _report(self, evaluating: bool, display: Display, callback: Callback | None) -> None:
         loop = self.loop
         metrics = {f"train/{name}": value for name, value in loop.take_metrics().items()}
-        metrics |= {f"agent/{n}": value for n, value in loop.agent.take_metrics(loop.step).items()}
+        metrics |= {f"agent/{n}": value for n, value in loop.agent.take_metrics(loop.now).items()}
         if evaluating:
             metrics |= {f"eval/{name}": value for name, value in self._evaluate(display).items()}
         metrics = {"episodes": loop.episodes, "seconds": self._seconds(), **metrics}
         histograms = loop.agent.histograms() if self.settings.log.histograms else {}
         self._logs.write(loop.step, metrics, histograms)
+        self._logs.write_episodes(loop.episode_columns, loop.take_episodes())
         if time.monotonic() - self._drawn_at >= _SECONDS_BETWEEN_CURVES:
             self._draw_curve()
         if callback:
@@ -109,13 +128,13 @@ class Trainer:
     def _evaluate(self, display: Display) -> dict[str, float]:
         policy, metric = self._policy(), self.settings.eval.metric
         rng = stream(self.settings.seed, "evaluation moves")
-        player = Player(policy, self._eval_games, rng, sample=False)
+        player = Player(policy, self._eval_games, rng, sample=False, override=self._eval_override)
         results = play_episodes(self._eval_games, player, self._eval_seeds)
         means = {name: float(values.mean()) for name, values in results.items()}
         if metric not in means and metric != "win":  # a game may mention `win` only when it is won
             raise SparringError(f"eval.metric = {metric!r}: the game did not report it.")
         self._score = means.get(metric, 0.0)
-        display.show_score(self.loop.step, metric, self._score)
+        display.show_score(self.loop.step, self._share_done(), metric, self._score)
         if self.best_score is None or self._score >= self.best_score:
             self._best, self.best_score = policy, self._score
             policy.save(self._folder.best)
@@ -139,8 +158,8 @@ class Trainer:
 
     def _draw_curve(self) -> None:
         if self.settings.log.curve:
-            steps = max(self.settings.steps, self.loop.step)
-            draw_curve(self._folder.metrics, self.settings.eval.metric, steps, self._folder.curve)
+            axis = "episodes" if self.settings.episodes else "step"
+            draw_curve(self._folder.metrics, axis, self.settings.eval.metric, self._folder.curve)
         self._drawn_at = time.monotonic()
 
     def _write_policies(self) -> None:
@@ -149,6 +168,7 @@ class Trainer:
         (last if self.best_score is None else self._best).save(self._folder.best)
 
     def _write_checkpoint(self) -> None:
+        self._logs.write_episodes(self.loop.episode_columns, self.loop.take_episodes())
         state = {
             "settings": self.settings.table(),
             "given": self._given,

@@ -11,7 +11,7 @@ from sparring.base.errors import SparringError
 from sparring.base.settings import Table, flatten, merge
 from sparring.games.protocol import GameSpec
 from sparring.policies.loading import Networks, load
-from sparring.policies.models import QNetwork
+from sparring.policies.models import Actor, Network, QNetwork
 from sparring.policies.policy import Policy
 from sparring.training.folder import RunFolder
 from sparring.training.settings import RunSettings
@@ -20,6 +20,7 @@ from sparring.training.settings import RunSettings
 class WarmStart(NamedTuple):
     policy: Policy
     agent_state: State | None  # from a run folder's latest checkpoint
+    agent_settings: Table  # likewise, or empty
 
 
 def read_warm_start(path: Path, spec: GameSpec, network: Networks) -> WarmStart:
@@ -32,24 +33,33 @@ def read_warm_start(path: Path, spec: GameSpec, network: Networks) -> WarmStart:
             )
         # All that is needed of the replay, which can be large, is to let go of it.
         agent_state = checkpoint["loop"]["agent"] | {"replay": None}
-        start = WarmStart(load(folder.last, network=network), agent_state)
+        start = WarmStart(
+            load(folder.last, network=network), agent_state, checkpoint["settings"]["agent"]
+        )
     else:
-        start = WarmStart(load(path, network=network), None)
+        start = WarmStart(load(path, network=network), None, {})
     start.policy.spec.require_spaces_of(spec, f"start_from: {path}")
     return start
 
 
-def with_shape_of(policy: Policy, given: Table) -> RunSettings:
+def with_shape_of(start: WarmStart, given: Table) -> RunSettings:
     """The given settings over the policy's network and scale, which its weights depend on."""
-    model = _one_model(policy)
+    model, kind = _one_model(start.policy), RunSettings.from_table(given).agent.kind
+    earlier_kind = start.agent_settings.get("kind", "bdpi" if isinstance(model, Actor) else kind)
+    if kind != earlier_kind:
+        raise SparringError(
+            f"start_from was trained by {earlier_kind}, and agent.kind is {kind}. Set "
+            f"agent.kind={earlier_kind}, or let it teach: teacher=... in place of start_from."
+        )
     network = model.architecture.settings.table()
     del network["init"], network["code"]
     shape: Table = {"agent": {"network": network, "frames": model.frames}}
-    if policy.members:
-        shape["agent"]["members"] = len(policy.members)
-    settings = RunSettings.from_table(
-        merge(shape, {"agent.reward_scale": model.reward_scale}, given)
-    )
+    if start.policy.members and kind == "dqn":
+        shape["agent"]["members"] = len(start.policy.members)
+    usual = {k: v for k, v in start.agent_settings.items() if k in ("critics", "reward_scale")}
+    if isinstance(model, QNetwork):
+        usual["reward_scale"] = model.reward_scale
+    settings = RunSettings.from_table(merge(shape, {"agent": usual}, given))
     if settings.agent.network.code and not model.architecture.settings.code:
         raise SparringError("agent.network.code is set, but start_from has a built-in network.")
     chosen = flatten(settings.table())
@@ -61,10 +71,10 @@ def with_shape_of(policy: Policy, given: Table) -> RunSettings:
     return settings
 
 
-def _one_model(policy: Policy) -> QNetwork:
+def _one_model(policy: Policy) -> Network:
     """The network that a policy is, or that all of its members are."""
     first, *others = policy.members or [policy]
-    if isinstance(first.model, QNetwork) and all(
+    if isinstance(first.model, Network) and all(
         other.model == first.model
         and jax.tree.all(jax.tree.map(np.array_equal, other.arrays.scaling, first.arrays.scaling))
         for other in others

@@ -22,8 +22,6 @@ _BOARD_TYPES = (np.int8, np.int8, np.int32)
 
 
 class Mazes(CompiledGames):
-    frames_per_second = 30.0
-
     def __init__(self, settings: MazeSettings, count: int, training: bool) -> None:
         side = settings.size + 2 * settings.field_of_view
         require_memory(
@@ -51,6 +49,7 @@ class Mazes(CompiledGames):
             step_batch=_step_batch,
             draw=partial(draw, rules),
             time_limit=settings.time_limit,
+            frames_per_second=30,
         )
         super().__init__(game, count)
         self.records["board"] = self.everyone
@@ -71,8 +70,7 @@ class MazeEnv(CompiledEnv):
     """`sparring/Maze-v0`. Takes the maze's settings as keywords; `training` adds the loop rule."""
 
     def __init__(self, render_mode: str | None = None, training: bool = False, **settings: Any):
-        games = Mazes(MazeSettings.parse({**settings, "id": "maze"}), 1, training)
-        super().__init__(games, render_mode)
+        super().__init__(MazeSettings.parse({**settings, "id": "maze"}), render_mode, training)
 
 
 @kernel

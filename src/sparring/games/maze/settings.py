@@ -36,7 +36,7 @@ class MazeSettings(GameSettings):
     loop_moves: int = Field(16, ge=0, le=MAX_TIME_LIMIT)
     """Moves from a loop to the cut."""
 
-    def open(self, count: int, drawing: bool = False, training: bool = False) -> Games:
+    def make(self, count: int, drawing: bool, training: bool) -> Games:
         from sparring.games.maze.game import Mazes  # here, as it imports Numba
 
         return Mazes(self, count, training)

@@ -17,8 +17,8 @@ class OutsideGames(Games):
             self._envs = WorkerPool(source, count, workers, timeout)
         else:
             self._envs = EnvGroup(source, count)
-        spec, time_limit, self.frames_per_second = self._envs.description
-        super().__init__(spec, count, time_limit)
+        spec, time_limit, self.frames_per_second, space = self._envs.description
+        super().__init__(spec, count, time_limit, space)
         self.turn = self._envs.turn
         # Each game's episode so far.
         self._seeds = np.zeros(count, np.int64)

@@ -25,6 +25,7 @@ class Description(NamedTuple):
     spec: GameSpec
     time_limit: int
     frames_per_second: float
+    observation_space: gymnasium.Space
 
 
 class EnvGroup:
@@ -154,7 +155,7 @@ def _describe(env: gymnasium.Env, time_limit: int | None) -> Description:
     )
     registered_limit = env.spec.max_episode_steps if env.spec else None
     time_limit = time_limit or registered_limit or DEFAULT_TIME_LIMIT
-    return Description(spec, time_limit, env.metadata.get("render_fps") or 10)
+    return Description(spec, time_limit, env.metadata.get("render_fps") or 10, space)
 
 
 def _mask_method(env: gymnasium.Env) -> Callable[[], Any] | None:

@@ -35,6 +35,6 @@ class OutsideSettings(GameSettings):
     def located(self, folder: Path) -> Self:
         return self.changed(id=located(self.id, folder)) if is_file_id(self.id) else self
 
-    def open(self, count: int, drawing: bool = False, training: bool = False) -> Games:
+    def make(self, count: int, drawing: bool, training: bool) -> Games:
         source = EnvSource(self.id, self.options, self._make, self.time_limit, drawing)
         return OutsideGames(source, count, self.workers, self.timeout)

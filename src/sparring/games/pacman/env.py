@@ -7,8 +7,6 @@ import numpy as np
 
 from sparring.base.errors import GameError
 from sparring.games.as_gymnasium import CompiledEnv
-from sparring.games.driver import CompiledGames
-from sparring.games.pacman.game import pacman
 from sparring.games.pacman.rules import STOP
 from sparring.games.pacman.settings import PacmanSettings
 
@@ -23,15 +21,14 @@ class PacmanEnv(CompiledEnv):
     """
 
     def __init__(self, render_mode: str | None = None, **settings: Any) -> None:
-        game = pacman(PacmanSettings.parse({**settings, "id": "pacman"}))
-        super().__init__(CompiledGames(game, 1), render_mode)
+        super().__init__(PacmanSettings.parse({**settings, "id": "pacman"}), render_mode)
         self._ghost_moves: deque[str] = deque()
 
     def reset(
         self, *, seed: int | None = None, options: dict[str, Any] | None = None
     ) -> tuple[np.ndarray, dict[str, Any]]:
         self._ghost_moves = deque((options or {}).get("ghost_moves", ()))
-        ghosts = len(self.games.game.rules.ghost_starts)
+        ghosts = len(self.compiled.game.rules.ghost_starts)
         for letters in self._ghost_moves:
             if len(letters) > ghosts or not set(letters) <= set(_GHOST_LETTERS):
                 raise GameError(
@@ -41,7 +38,7 @@ class PacmanEnv(CompiledEnv):
 
     def step(self, action: int) -> tuple[np.ndarray, float, bool, bool, dict[str, Any]]:
         letters = self._ghost_moves[0] if self._ghost_moves else ""
-        scripted = self.games.records["scripted"][0]
+        scripted = self.compiled.records["scripted"][0]
         scripted[:] = STOP
         scripted[: len(letters)] = [_GHOST_LETTERS.index(letter) for letter in letters]
         outcome = super().step(action)

@@ -33,7 +33,7 @@ class PacmanSettings(GameSettings):
             return self
         return self.model_copy(update={"layout": load_layout(self.layout, folder).text})
 
-    def open(self, count: int, drawing: bool = False, training: bool = False) -> Games:
+    def make(self, count: int, drawing: bool, training: bool) -> Games:
         # Here, so that reading settings does not import Numba.
         from sparring.games.driver import CompiledGames
         from sparring.games.pacman.game import pacman

@@ -1,0 +1,1 @@
+"""Table: a robot docks on a table, with sparse reward (Steckelmacher et al. 2019)."""

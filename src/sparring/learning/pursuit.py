@@ -1,0 +1,43 @@
+"""The maths of BDPI (Steckelmacher et al. 2019), as pure functions over legal actions."""
+
+import jax.numpy as jnp
+from jaxtyping import Array, Bool, Float
+
+from sparring.learning.distributions import legal_softmax
+from sparring.learning.q_learning import Actions, Masks, PerSample, Values, taken
+
+
+def moved_values(
+    values: Values, actions: Actions, goal: PerSample, rate: Float[Array, ""]
+) -> Values:
+    """The values, with those of the actions taken moved `rate` of the way to the goal."""
+    return jnp.where(_one_hot(actions, values), values + rate * (goal[:, None] - values), values)
+
+
+def direction(
+    pursuit: str,
+    opinion: Values,
+    chances: Values,
+    actions: Actions,
+    mask: Masks,
+    temperature: float,
+) -> Values:
+    """The distribution that an actor with these `chances` is drawn toward by a critic's opinion."""
+    greedy = _one_hot(jnp.where(mask, opinion, -jnp.inf).argmax(axis=-1), opinion)
+    if pursuit == "reward-inaction":
+        was_greedy = (greedy & _one_hot(actions, opinion)).any(axis=-1, keepdims=True)
+        return jnp.where(was_greedy, greedy, chances)
+    if pursuit == "generalized":
+        favoured = greedy | (mask & (opinion > taken(opinion, actions)[:, None]))
+        return favoured / favoured.sum(axis=-1, keepdims=True)
+    if pursuit == "mimic" and temperature:
+        return legal_softmax(opinion / temperature, mask)
+    return greedy.astype(opinion.dtype)
+
+
+def squared_error(outputs: Values, targets: Values, mask: Masks) -> Float[Array, ""]:
+    return jnp.square(jnp.where(mask, outputs - targets, 0)).mean()
+
+
+def _one_hot(actions: Actions | Array, like: Values) -> Bool[Array, "batch actions"]:
+    return jnp.arange(like.shape[1]) == actions[:, None]
