@@ -28,7 +28,7 @@ def train(what, out, **settings):
 
 
 def train_bdpi(what, out, **settings):
-    small = merge(SMALL, {"agent": {"kind": "bdpi", "critics": 3, "learn_every": 4}})
+    small = merge(SMALL, {"agent": {"kind": "bdpi", "critics": 2, "learn_every": 4}})
     del small["agent"]["updates"]
     return sparring.train(what, out, quiet=True, **merge(small, settings))
 

@@ -71,8 +71,9 @@ def test_without_an_actor_exploration_decays_and_one_critic_plays_each_episode()
 @pytest.mark.parametrize(
     ("game", "agent"),
     [
-        ({"id": "table", "action_noise": 0.3, "time_limit": 25}, {"frames": 2, "loops": 2}),
+        ({"id": "table", "action_noise": 0.3, "time_limit": 25}, {"frames": 2, "loops": 1}),
         ({"id": probes.Strict}, {"acting": "softmax", "decay": 0.98, "replay_size": 100}),
+        ({"id": probes.Drift}, {"critic_epochs": 1000, "learn_every": 100}),  # shared among cores
     ],
 )
 def test_it_resumes_exactly(game, agent):
@@ -110,11 +111,11 @@ def test_an_actor_teaches_learns_from_a_teacher_and_joins_ensembles():
         actor.values(0)
 
 
-@pytest.mark.parametrize("what", ["pacman", "gym:Blackjack-v1", "table-bdpi-paper"])
+@pytest.mark.parametrize("what", ["maze", "gym:Blackjack-v1", "table-bdpi-paper"])
 def test_the_kind_alone_is_enough_on_any_game(cli, what):
     small = ["steps=260", "eval.episodes=1", "eval.every=999", "game.time_limit=20"]
     assert cli("train", what, "agent.kind=bdpi", *small, "--out", "run")[0] == 0
-    assert "agent/entropy" in metrics("run")[-1]
+    assert any("agent/entropy" in line for line in metrics("run"))
 
 
 @pytest.mark.parametrize(

@@ -11,6 +11,7 @@ from sparring.agents.bdpi_update import RATES, Batch, Critic, Learner, Trainee, 
 from sparring.games.protocol import GameSpec
 from sparring.games.spaces import Leaf
 from sparring.learning.inputs import no_scaling
+from sparring.learning.lanes import Lanes
 from sparring.learning.networks import Architecture
 from sparring.learning.replay import Replay
 from sparring.learning.replay_links import ReturnRule
@@ -160,7 +161,7 @@ def test_a_round_agrees_with_its_slow_twin(changes, drawn):
     rows = replay.sample(rng, drawn.size * settings.batch_size)
     rule = ReturnRule(GAMMA, np.ones(1), -np.inf, np.inf, 1.0)
 
-    learner, _ = compiled_round(settings, network, ())(
+    learner, _ = compiled_round(settings, network, (), Lanes.for_jobs(drawn.shape[1]))(
         Learner(Trainee.fresh(weights[0]), Critic(*map(Trainee.fresh, np.split(weights[1:], 2)))),
         no_scaling(SPEC),
         drawn,

@@ -32,11 +32,15 @@ from sparring.base.settings import Table
 from sparring.games.protocol import Actions, GameSpec, Indices, Turn, best_legal
 from sparring.learning.exploration import explore, sample_softmax
 from sparring.learning.inputs import LeafScaling, Scaling
+from sparring.learning.lanes import Lanes, one_copy
 from sparring.learning.networks import Architecture
 from sparring.learning.own_networks import architecture_for
 from sparring.learning.schedules import Clock
 from sparring.policies.models import Actor, Ensemble, NetworkArrays, QNetwork
 from sparring.policies.policy import Policy
+
+# Samples times weights in a round. Below it, waking a second core costs more than it saves.
+_WORK_WORTH_SHARING = 20_000_000
 
 
 class BDPI:
@@ -64,7 +68,8 @@ class BDPI:
         self._rng = stream(seed, "agent")
         self._rate_actions = compiled_ratings(self._network, settings.has_actor)
         losses = self.experience.terms.losses
-        self._learning_round = compiled_round(settings, self._network, losses)
+        self._lanes = _lanes_for(settings, self._network)
+        self._learning_round = compiled_round(settings, self._network, losses, self._lanes)
         self._rounds = Rounds(settings, statistic_names(settings, losses))
         # Without an actor: each stream's critic, and how far exploration has decayed.
         self._followed = np.zeros(streams, np.int64)
@@ -76,12 +81,14 @@ class BDPI:
 
     def act(self, streams: Indices, turn: Turn, now: Clock) -> Actions:
         (actor, critics), mask = self._learner, turn.mask
+        acting = actor if self.settings.has_actor else critics.a
+        network = one_copy(acting.weights), self._scaling
         stacks = self.experience.memory.push(streams, turn.observation)
         if self.settings.has_actor:
-            ratings = self._rate_actions(actor.weights, self._scaling, stacks)
+            ratings = self._rate_actions(*network, stacks)
             return sample_softmax(self._rng, np.asarray(ratings), mask)
         followed = self._followed[streams]
-        values = np.asarray(self._rate_actions(critics.a.weights, self._scaling, stacks, followed))
+        values = np.asarray(self._rate_actions(*network, stacks, followed))
         if self.settings.acting == "epsilon-greedy":
             return explore(self._rng, values, mask, self._exploration(), noise=0)
         # The Gumbel-max trick, in a form that holds at a temperature of 0.
@@ -161,7 +168,7 @@ class BDPI:
         """Where there are too few critics' weights, they are used again in turn."""
         shape = self.settings.critics, self._network.size
         critics = Critic(*(Trainee.fresh(np.resize(weights, shape)) for weights in (a, b)))
-        self._learner = jax.device_put(Learner(Trainee.fresh(np.asarray(actor)), critics))
+        self._learner = self._lanes.copy_to_each(Learner(Trainee.fresh(np.asarray(actor)), critics))
         self._scaling = jax.device_put(scaling)
 
     def state(self) -> State:
@@ -182,10 +189,17 @@ class BDPI:
         self.experience.restore(state)
         adam = [optax.ScaleByAdamState(*saved) for saved in state["adam"]]
         actor, a, b = map(Trainee, state["weights"], adam)
-        self._learner = jax.device_put(Learner(actor, Critic(a, b)))
+        self._learner = self._lanes.copy_to_each(Learner(actor, Critic(a, b)))
         self._scaling = jax.device_put(tuple(LeafScaling(*leaf) for leaf in state["scaling"]))
         self._rng.bit_generator.state = state["rng"]
         self._followed[:], self._episodes = state["followed"], state["episodes"]
+
+
+def _lanes_for(settings: BDPISettings, network: Architecture) -> Lanes:
+    passes = settings.loops * settings.q_loops * (settings.critic_epochs + 1)
+    if passes * settings.batch_size * network.size < _WORK_WORTH_SHARING:
+        return Lanes(1)
+    return Lanes.for_jobs(min(settings.loops, settings.critics))
 
 
 def _require_room_to_learn(settings: BDPISettings, network: Architecture) -> None:

@@ -29,7 +29,7 @@ class BDPISettings(AgentSettings):
     """The share of the way that such a step moves a value toward its target."""
     critic_epochs: int = Field(1, ge=1, le=10_000)
     """Gradient steps that fit a network to the moved values."""
-    learning_rate: Amount = Schedule.constant(1e-3)
+    learning_rate: Amount = Schedule(start=3e-3, end=2e-4)
     """Adam's step size for the critics."""
     adam_epsilon: float = Field(1e-8, gt=0)
     """Critics' steps shrink with gradients below this. It steadies weights that few samples reach."""  # noqa: E501

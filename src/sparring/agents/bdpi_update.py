@@ -15,6 +15,7 @@ from sparring.agents.loss_terms import LossInputs, Terms, mean_loss
 from sparring.learning import pursuit, q_learning
 from sparring.learning.distributions import divergence, legal_softmax
 from sparring.learning.inputs import Scaling
+from sparring.learning.lanes import Lanes
 from sparring.learning.networks import Architecture, Weights
 from sparring.learning.q_learning import Values
 from sparring.learning.replay import Moves, Outcomes
@@ -148,7 +149,7 @@ def statistic_names(settings: BDPISettings, terms: Terms) -> tuple[str, ...]:
 
 @cache
 def compiled_round(
-    settings: BDPISettings, network: Architecture, terms: Terms
+    settings: BDPISettings, network: Architecture, terms: Terms, lanes: Lanes
 ) -> Callable[..., tuple[Learner, Float32[Array, " statistics"]]]:
     def learning_round(
         learner: Learner,
@@ -163,8 +164,9 @@ def compiled_round(
         def one_pass(learner: Learner, work: tuple[Array, Batch]) -> tuple[Learner, Statistics]:
             (actor, critics), (chosen, batches) = learner, work
             # Critics do not depend on each other or on the actor, so they train side by side.
-            train = jax.vmap(partial(train_critic, settings, network, scaling, rates))
-            trained, opinions, found = train(jax.tree.map(lambda x: x[chosen], critics), batches)
+            train = partial(train_critic, settings, network, scaling, rates)
+            taken = jax.tree.map(lambda x: x[chosen], critics)
+            trained, opinions, found = lanes.map(train, taken, batches)
             critics = jax.tree.map(lambda x, new: x.at[chosen].set(new), critics, trained)
             if settings.has_actor:
                 follow = partial(train_actor, settings, network, terms, scaling, rates)

@@ -25,6 +25,9 @@ def start_jax(threads: int | None = None) -> None:
     """Call before the first computation. Without `threads`, any count will do."""
     if not backends_are_initialized():
         os.environ[_THREADS] = str(threads or default_threads())
+        # For learning/lanes.py. Work that is not shared out stays on the first.
+        if jax.config.values["jax_num_cpu_devices"] == -1:
+            jax.config.update("jax_num_cpu_devices", default_threads())
     elif threads not in (None, default_threads()):
         raise SparringError(
             f"This run needs threads = {threads}, but JAX already runs in this process with "

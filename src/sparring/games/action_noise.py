@@ -12,7 +12,7 @@ from sparring.games.protocol import IDLE, Actions, Bot, Games, Indices, Picture
 
 # Each game's random state, and its draws for the coming move: whether to replace it, and by which.
 _RECORD = np.dtype([("rng", np.uint64), ("whether", np.float64), ("which", np.float64)])
-_OWN_STREAM = np.uint64(0x5DEECE66D_00000000)  # sets the noise apart from the game's own draws
+_OWN_STREAM = np.uint64(0xA5A5A5A5_00000000)  # sets the noise apart from the game's own draws
 
 
 class NoisyGames(Games):

@@ -48,7 +48,8 @@ _PLANS = {
 
 def _plan_for(settings: RunSettings, spec: GameSpec) -> _Plan:
     kind, inputs = settings.agent.kind, sum(leaf.inputs for leaf in spec.leaves)
-    if settings.game.compiled and (kind, "compiled") in _PLANS:
+    # A budget of episodes says that moves are to be used well, however cheap they are.
+    if settings.game.compiled and kind == "dqn" and not settings.episodes:
         return _PLANS[kind, "compiled"]
     is_board = inputs > 128 or any(leaf.is_image for leaf in spec.leaves)
     return _PLANS[kind, "pixels" if inputs > 5000 else "boards" if is_board else "vectors"]

@@ -1,0 +1,54 @@
+"""Sharing independent work among cores, within one compiled call.
+
+XLA runs a small network's steps on one core, however many it has. But JAX is started with a CPU
+device for each thread, and devices do run at once.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, Self
+
+import jax
+from jax.sharding import AxisType, Mesh, NamedSharding, PartitionSpec
+
+_AXIS = "lanes"
+
+
+@dataclass(frozen=True)
+class Lanes:
+    count: int
+
+    @classmethod
+    def for_jobs(cls, jobs: int) -> Self:
+        """As many as share the jobs evenly."""
+        return cls(max(n for n in range(1, jax.local_device_count() + 1) if jobs % n == 0))
+
+    def map(self, function: Callable[..., Any], *arguments: Any) -> Any:
+        """Like `jax.vmap`. A lane takes its jobs one by one, which keeps each within the cache."""
+
+        def one_by_one(*share: Any) -> Any:
+            return jax.lax.map(lambda job: function(*job), share)
+
+        def in_lane(*share: Any) -> Any:
+            return jax.lax.all_gather(one_by_one(*share), _AXIS, tiled=True)
+
+        if self.count == 1:
+            return one_by_one(*arguments)
+        split, whole = PartitionSpec(_AXIS), PartitionSpec()
+        return jax.shard_map(
+            in_lane, mesh=self._mesh, in_specs=split, out_specs=whole, check_vma=False
+        )(*arguments)
+
+    def copy_to_each(self, arrays: Any) -> Any:
+        """Where a call with `map` in it leaves its results, so that it need not compile twice."""
+        return jax.device_put(arrays, NamedSharding(self._mesh, PartitionSpec()))
+
+    @cached_property
+    def _mesh(self) -> Mesh:
+        return Mesh(jax.local_devices()[: self.count], (_AXIS,), (AxisType.Auto,))  # type: ignore[arg-type]
+
+
+def one_copy(arrays: Any) -> Any:
+    """Of arrays that each lane has, for work that only one of them need do."""
+    return jax.tree.map(lambda array: array.addressable_data(0), arrays)
