@@ -2,11 +2,13 @@
 
 python benchmarks/by_episode.py --out DIR [--seeds 3] [--games table ...] [--plot FILE.png]
 
-Runs are kept in DIR, and the same command again only finishes and reports them.
+Two runs go at once, with one thread each. They are kept in DIR,
+and the same command again only finishes and reports them.
 """
 
 import argparse
 import json
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import NamedTuple
 
@@ -34,7 +36,7 @@ COLOURS = {"bdpi": "tab:blue", "dqn": "tab:orange"}
 def trained(task: Task, kind: str, seed: int, out: Path) -> tuple[np.ndarray, np.ndarray]:
     """Each training episode's return, and the seconds of training at its end."""
     episodes = f"episodes={task.windows[-1][1]}"
-    settings = [f"agent.kind={kind}", episodes, f"seed={seed}", "eval.episodes=1"]
+    settings = [f"agent.kind={kind}", episodes, f"seed={seed}", "eval.episodes=1", "threads=1"]
     output_of([*SPARRING, "train", *task.command, *settings, "--out", out])
     table = np.genfromtxt(out / "episodes.csv", delimiter=",", names=True)[: task.windows[-1][1]]
     lines = list(map(json.loads, (out / "metrics.jsonl").read_text().splitlines()))
@@ -75,19 +77,22 @@ def main() -> None:
     parser.add_argument("--plot", type=Path)
     options = parser.parse_args()
     curves = {}
-    for name in options.games:
-        task, curves[name] = TASKS[name], {}
-        for kind in ["bdpi"] if name == "table-noisy" else COLOURS:
-            runs = curves[name][kind] = [
-                trained(task, kind, seed, options.out / f"{name}-{kind}-{seed}")
-                for seed in range(options.seeds)
-            ]
-            print(name, kind, " seconds", [round(seconds[-1]) for _, seconds in runs])
-            for first, last in task.windows:
-                means = [round(float(returns[first - 1 : last].mean()), 2) for returns, _ in runs]
-                print(
-                    f"  episodes {first}-{last}: median {np.median(means)} of {means}", flush=True
-                )
+    pool = ThreadPoolExecutor(2)
+    started = {
+        (name, kind): [
+            pool.submit(trained, TASKS[name], kind, seed, options.out / f"{name}-{kind}-{seed}")
+            for seed in range(options.seeds)
+        ]
+        for name in options.games
+        for kind in (["bdpi"] if name == "table-noisy" else COLOURS)
+    }
+    for (name, kind), futures in started.items():
+        task, runs = TASKS[name], [future.result() for future in futures]
+        curves.setdefault(name, {})[kind] = runs
+        print(name, kind, " seconds", [round(seconds[-1]) for _, seconds in runs])
+        for first, last in task.windows:
+            means = [round(float(returns[first - 1 : last].mean()), 2) for returns, _ in runs]
+            print(f"  episodes {first}-{last}: median {np.median(means)} of {means}", flush=True)
     if options.plot:
         draw(curves, options.plot)
 

@@ -45,7 +45,8 @@ def assert_plays_alike(policy, env, frames=1):
             mask = np.array(info.get("action_mask", np.ones(env.action_space.n)), bool)
             stack = [*stack[1:], observation]
             feed.append((stack if frames > 1 else observation, mask))
-            shown = policy.values(observation), policy.probabilities(observation, mask)
+            values = policy.values(observation) if policy.model.plays_by_value else None
+            shown = values, policy.probabilities(observation, mask)
             expected.append((policy.act(observation, mask), *shown))
             observation, _, terminated, truncated, info = env.step(expected[-1][0])
             over = terminated or truncated
