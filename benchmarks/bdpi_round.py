@@ -1,11 +1,12 @@
 """One learning round at the paper's Table settings: Sparring against eager PyTorch, in turn.
 
-python benchmarks/bdpi_round.py
+python benchmarks/bdpi_round.py [TURNS]
 
 Sparring's time is a whole step of `table-bdpi-paper`, with sampling, acting and the game. PyTorch
-gets whichever thread count is faster for it. The first call installs it in an environment of its own.
+gets whichever thread count is faster for it. The first call installs it, apart from Sparring.
 """
 
+import sys
 import tempfile
 import time
 from pathlib import Path
@@ -16,7 +17,7 @@ from versus_sb3 import peer_python
 
 import sparring
 
-TURNS, ROUNDS, WARM_ROUNDS = 3, 60, 20
+ROUNDS, WARM_ROUNDS = 60, 20
 
 
 def sparring_round() -> tuple[float, float]:
@@ -41,9 +42,9 @@ def torch_round(threads: int) -> float:
     return float(output_of([peer_python(), script, 3, threads]))
 
 
-def main() -> None:
+def main(turns: int = 3) -> None:
     ratios = []
-    for _ in range(TURNS):
+    for _ in range(turns):
         (ours, cores), theirs = sparring_round(), min(map(torch_round, (1, 2)))
         ratios.append(theirs / ours)
         print(f"Sparring {1e3 * ours:.1f} ms on {cores:.1f} cores, PyTorch {1e3 * theirs:,.0f} ms")
@@ -51,4 +52,4 @@ def main() -> None:
 
 
 if __name__ == "__main__":
-    main()
+    main(*map(int, sys.argv[1:]))

@@ -38,10 +38,11 @@ def trained(task: Task, kind: str, seed: int, out: Path) -> tuple[np.ndarray, np
     episodes = f"episodes={task.windows[-1][1]}"
     settings = [f"agent.kind={kind}", episodes, f"seed={seed}", "eval.episodes=1", "threads=1"]
     output_of([*SPARRING, "train", *task.command, *settings, "--out", out])
-    table = np.genfromtxt(out / "episodes.csv", delimiter=",", names=True)[: task.windows[-1][1]]
+    table = np.loadtxt(out / "episodes.csv", delimiter=",", skiprows=1, usecols=(1, 2))
+    steps, returns = table[: task.windows[-1][1]].T
     lines = list(map(json.loads, (out / "metrics.jsonl").read_text().splitlines()))
     clock = ([0, *(line[key] for line in lines)] for key in ("step", "seconds"))
-    return table["return"], np.interp(table["step"], *clock)
+    return returns, np.interp(steps, *clock)
 
 
 def draw(curves: dict, out: Path) -> None:

@@ -1,6 +1,6 @@
 """Members, ensemble and student on fresh episodes, beside the student's network trained alone.
 
-python benchmarks/distillation.py {maze,lunarlander} [--seeds 2] [--out DIR]
+python benchmarks/distillation.py {maze,cartpole} [--seeds 2] [--out DIR]
 
 With --out, the runs are kept, and the same command again only scores them.
 """
@@ -21,14 +21,10 @@ STUDIES = {
         "steps": [1_152_000, 576_000],
         "test": {"episodes": 1000, "game": {"size": 64}},
     },
-    "lunarlander": {
-        "student": ["lunarlander", "agent.network.hidden=[32]", "eval.every=10000"],
-        "teaching": [
-            "teacher.recipe=lunarlander",
-            "teacher.run.agent.members=3",
-            "teacher.budget=4",
-        ],
-        "steps": [50_000],
+    "cartpole": {
+        "student": ["cartpole", "agent.network.hidden=[16]", "eval.every=2500"],
+        "teaching": ["teacher.recipe=cartpole", "teacher.run.agent.members=3", "teacher.budget=4"],
+        "steps": [10_000],
         "test": {"episodes": 100},
     },
 }

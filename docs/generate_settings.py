@@ -4,9 +4,11 @@ import json
 from pathlib import Path
 from typing import Annotated, Literal, get_args, get_origin
 
+from sparring.agents.settings import AgentSettings
 from sparring.base.settings import AUTO, Free, Settings
 from sparring.games.catalog import BUILT_IN
 from sparring.games.outside.settings import OutsideSettings
+from sparring.games.settings import GameSettings
 from sparring.learning.schedules import Schedule
 from sparring.training.settings import AGENTS, RunSettings
 
@@ -84,9 +86,17 @@ def rows(settings, prefix, skip=()):
 def page():
     sections = {
         "The run": rows(RunSettings, "", skip=("game", "agent")),
-        **{f"The game `{name}`": rows(game, "game.") for name, game in BUILT_IN.items()},
-        "Gymnasium games": rows(OutsideSettings, "game."),
-        **{f"The agent `{name}`": rows(agent, "agent.") for name, agent in AGENTS.items()},
+        "Every game": rows(GameSettings, "game."),
+        **{
+            f"The game `{name}`": rows(game, "game.", GameSettings.model_fields)
+            for name, game in BUILT_IN.items()
+        },
+        "Gymnasium games": rows(OutsideSettings, "game.", GameSettings.model_fields),
+        "Every agent": rows(AgentSettings, "agent."),
+        **{
+            f"The agent `{name}`": rows(agent, "agent.", AgentSettings.model_fields)
+            for name, agent in AGENTS.items()
+        },
         "Schedules": rows(Schedule, ""),
     }
     head = ["| Key | Default | Values | Meaning |", "|---|---|---|---|"]

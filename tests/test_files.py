@@ -92,8 +92,9 @@ def test_a_policy_refuses_bad_input(policy_file, observation, mask, message):
 def test_stored_runs_keep_opening(stored):
     expected = json.loads((stored / "expected.json").read_text())
     shutil.copytree(stored, "run")
-    values = sparring.load("run/last.safetensors").values(expected["observation"])
-    assert values == pytest.approx(expected["values"], rel=1e-4, abs=1e-4)
+    policy, observation = sparring.load("run/last.safetensors"), expected.pop("observation")
+    ((shown, numbers),) = expected.items()  # values, or an actor's probabilities
+    assert getattr(policy, shown)(observation) == pytest.approx(numbers, rel=1e-4, abs=1e-4)
     before = metrics("run")
     result = in_new_process("resume", "run")  # it has a thread count of its own
     assert f"Resuming from step {before[-1]['step']}" in result.stderr and result.returncode == 0

@@ -28,7 +28,7 @@ SETTINGS = {
     "learning_rate": 0.02,
     "actor_learning_rate": 0.01,
     "batch_size": 12,
-    "network": {"hidden": [5], "activation": "tanh"},
+    "network": {"hidden": [5], "activation": "tanh", "dueling": False, "layer_norm": False},
 }
 
 

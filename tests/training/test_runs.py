@@ -138,6 +138,17 @@ def test_a_run_outlives_its_layout_file_and_notices_an_edit(tmp_path):
     assert sparring.evaluate("run/best.safetensors", episodes=3)["episodes"] == 3
 
 
+def test_evaluation_can_play_another_layout(tmp_path):
+    Path("lab").mkdir()
+    Path("lab/one.lay").write_text("%%%%%\n%P. %\n%%%%%\n")
+    Path("lab/a.toml").write_text(
+        'game.id = "pacman"\neval.game = {layout = "one.lay", time_limit = 1}'
+    )
+    train("lab/a.toml", "run", callback=stop_at(100))
+    shutil.rmtree("lab")
+    assert metrics(sparring.resume("run", quiet=True))[-1]["eval/return"] in (-1, 509)
+
+
 def test_a_game_file_may_move(tmp_path):
     shutil.copy(PROBES, "game.py")
     train("game.py:Drift", "run", callback=stop_at(100))

@@ -6,7 +6,6 @@ from pydantic import Field, model_validator
 
 from sparring.agents.settings import AgentSettings
 from sparring.base.settings import AUTO
-from sparring.learning.network_settings import NetworkSettings
 from sparring.learning.schedules import Amount, Schedule, Share
 
 Pursuit = Literal["reward-penalty", "reward-inaction", "generalized", "mimic"]
@@ -17,7 +16,6 @@ class BDPISettings(AgentSettings):
 
     kind: Literal["bdpi"] = "bdpi"
     """The learning method."""
-    network: NetworkSettings = NetworkSettings(dueling=False, layer_norm=False)
 
     critics: int = Field(8, ge=1, le=256)
     """Each is two Q-networks."""

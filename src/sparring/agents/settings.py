@@ -18,7 +18,7 @@ class AgentSettings(Settings):
     summary: ClassVar[str]
 
     kind: str
-    """The learning method: `dqn` or `bdpi`."""
+    """The learning method: `dqn`, which is the default, or `bdpi`."""
     gamma: float = Field(0.99, ge=0, le=1)
     """The discount."""
     reward_scale: float = Field(AUTO, gt=0)

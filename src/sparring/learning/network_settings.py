@@ -38,7 +38,7 @@ class NetworkSettings(Settings):
     output_bias: bool = True
     """Without it and with `hidden = []`, a one-hot observation gives a plain table of values."""
     code: CodeSetting = ""
-    """`FILE.py:NAME` of an Equinox network of your own, in place of all the above. `agent.network=X` is short for it."""  # noqa: E501
+    """`FILE.py:NAME` of an Equinox network of your own, in place of the built-in one. `agent.network=X` is short for it."""  # noqa: E501
 
     @field_validator("hidden", mode="before")
     @classmethod

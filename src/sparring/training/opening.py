@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from contextlib import ExitStack
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from sparring.agents.bdpi import BDPI
 from sparring.agents.distillation import distillation_term
@@ -15,26 +15,27 @@ from sparring.base.errors import SparringError, situated
 from sparring.base.notices import notify
 from sparring.base.runtime import default_threads, platform_summary, start_jax
 from sparring.base.settings import flatten
-from sparring.games.conformance import check_games
+from sparring.games.conformance import GameReport, check_games
 from sparring.games.protocol import Games, GameSpec
 from sparring.learning.inputs import Scaling, no_scaling
 from sparring.policies.loading import load, policy_from_state
 from sparring.policies.policy import Policy
-from sparring.training.defaults import (
+from sparring.training.defaults import with_sizes_chosen
+from sparring.training.folder import RunFolder
+from sparring.training.loop import Loop
+from sparring.training.probing import (
+    RandomPlay,
     chosen_scaling,
     play_at_random,
     require_room_when_compressed,
-    with_sizes_chosen,
 )
-from sparring.training.folder import RunFolder
-from sparring.training.loop import Loop
 from sparring.training.recipes import read_recipe
 from sparring.training.resuming import BUDGETS, Request, settings_to_resume
 from sparring.training.settings import RunSettings
 from sparring.training.stages import TEACHER_STAGE, teacher_stage
 from sparring.training.teaching import load_teacher, with_softness_for
 from sparring.training.trainer import Trainer
-from sparring.training.warm_start import read_warm_start, with_shape_of
+from sparring.training.warm_start import WarmStart, read_warm_start, with_shape_of
 
 _METHODS = {"dqn": DQN, "bdpi": BDPI}
 _PROBE_GAMES, _CHECK_MOVES = 4, 32
@@ -43,15 +44,21 @@ StageRunner = Callable[[str, Request], bool]
 """Trains an earlier stage in the subfolder of that name, and says whether it finished."""
 
 
-def open_new(
-    request: Request, folder: RunFolder, resources: ExitStack, quiet: bool, run_stage: StageRunner
-) -> Trainer | None:
-    """None if it was stopped in an earlier stage."""
-    settings = request.settings
+class _Findings(NamedTuple):
+    settings: RunSettings  # with all chosen but what depends on a teacher
+    spec: GameSpec
+    start: WarmStart | None
+    report: GameReport
+    sample: RandomPlay
+    scaling: Scaling
+
+
+def _look_at_game(request: Request) -> _Findings:
+    settings, start = request.settings, None
     threads = settings.threads or default_threads()
     start_jax(threads)
     with settings.game.open(_PROBE_GAMES) as games:
-        start, spec = None, games.spec
+        spec = games.spec
         if settings.start_from:
             start = read_warm_start(Path(settings.start_from), spec, settings.agent.network.code)
             settings = with_shape_of(start, request.table)
@@ -64,6 +71,14 @@ def open_new(
         with settings.eval_game().open(1) as games:
             spec.require_spaces_of(games.spec, "eval.game changes the spaces. The agent")
     settings = settings.changed(agent=settings.agent.with_reward_scale_for(sample.rewards))
+    return _Findings(settings, spec, start, report, sample, scaling)
+
+
+def open_new(
+    request: Request, folder: RunFolder, resources: ExitStack, quiet: bool, run_stage: StageRunner
+) -> Trainer | None:
+    """None if it was stopped in an earlier stage."""
+    settings, spec, start, report, sample, scaling = _look_at_game(request)
     if settings.agent.replay_compression:
         step_bytes = require_room_when_compressed(spec, settings, sample)
         if not quiet:

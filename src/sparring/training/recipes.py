@@ -64,21 +64,23 @@ def for_method(recipe: Table, kind: object) -> Table:
 def read_recipe(path: Path) -> Table:
     """A TOML file's settings, with the paths in it taken from its own folder."""
     table = merge(with_short_forms_spelt_out(read_toml(path)))
-    game = game_table(table.get("game"))
-    if is_file_id(str(game.get("id"))):
-        game["id"] = _beside(path, game["id"])
-    if "layout" in game and "\n" not in (layout := str(game["layout"])):
-        game["layout"] = layout if layout in BUILT_IN_LAYOUTS else _beside(path, layout)
+    if game := game_table(table.get("game")):
+        table["game"] = game
     for key, value in flatten(table).items():
         if isinstance(value, str) and _is_path(key, value):
             table = merge(table, {key: _beside(path, value)})
         elif isinstance(value, list) and key == "teacher.policies":
             table = merge(table, {key: [_beside(path, str(name)) for name in value]})
-    return table | {"game": game} if game else table
+    return table
 
 
 def _is_path(key: str, value: str) -> bool:
-    if key.removeprefix("teacher.run.") in CODE_KEYS:
+    key = key.removeprefix("teacher.run.")
+    if key == "game.id":
+        return is_file_id(value)
+    if key in ("game.layout", "eval.game.layout"):
+        return "\n" not in value and value not in BUILT_IN_LAYOUTS
+    if key in CODE_KEYS:
         return names_a_file(value)
     if key == "teacher.recipe":
         return value not in ("", *RECIPES)

@@ -94,7 +94,10 @@ class RunSettings(Settings):
         if "game" not in table:  # perhaps misspelt: say so before saying that there is no game
             cls.parse(table | {"game": game_settings({"id": "pacman"})})
         settings = cls.parse(table | {"game": game_settings(game_table(table.get("game")))})
-        settings.eval_game()  # to refuse a mistake in it now
+        # As the game holds them, so that a layout's file is read once, as it is for `game`.
+        held = settings.eval_game().table()
+        changes = {key: held[key] for key in settings.eval.game if key in held}
+        settings = settings.changed(eval=settings.eval.changed(game=changes))
         if not settings.start_from:
             return settings
         return settings.changed(start_from=str(Path(settings.start_from).expanduser().resolve()))

@@ -12,8 +12,8 @@ from sparring.matches.comparison import compare
 from sparring.matches.evaluation import PlayOptions
 from sparring.policies.loading import as_policy, ensemble, load, matching
 from sparring.policies.policy import Policy
-from sparring.training.defaults import RandomPlay
 from sparring.training.folder import RunFolder
+from sparring.training.probing import RandomPlay
 from sparring.training.settings import RunSettings
 
 

@@ -1,0 +1,30 @@
+"""Bytes that a step takes in replay, plain and compressed, measured on random play.
+
+python benchmarks/replay_memory.py
+"""
+
+from sparring.learning.replay import bytes_per_row
+from sparring.training.defaults import with_sizes_chosen
+from sparring.training.probing import play_at_random, require_room_when_compressed
+from sparring.training.settings import RunSettings
+
+GAMES = [
+    {"id": "pacman"},
+    {"id": "maze"},
+    {"id": "gym:CarRacing-v3", "options": {"continuous": False}},
+]
+
+
+def main() -> None:
+    for game in GAMES:
+        settings = RunSettings.from_table({"game": game, "steps": 10_000})
+        with settings.game.open(1) as games:
+            settings = with_sizes_chosen(settings, games)
+            sample = play_at_random(games, settings)
+        small = require_room_when_compressed(games.spec, settings, sample)
+        print(f"{game['id']}, {games.spec.describe()}, {len(sample.masks)} steps")
+        print(f"  {bytes_per_row(games.spec):,} bytes plain, {small:,.0f} compressed")
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,63 @@
+"""Random play before training, and what is measured on it."""
+
+from typing import NamedTuple
+
+import numpy as np
+from jaxtyping import Float64
+
+from sparring.base.seeds import episode_seeds, stream
+from sparring.games.protocol import Games, GameSpec, Masks, random_legal
+from sparring.games.spaces import Observations
+from sparring.learning.inputs import Scaling, bounds_scaling, measure_scaling, no_scaling
+from sparring.learning.observation_stores import compressed
+from sparring.learning.replay import bytes_per_row, require_room
+from sparring.training.settings import RunSettings
+
+_PROBE_STEPS, _PROBE_BYTES = 4096, 64_000_000
+
+
+class RandomPlay(NamedTuple):
+    observations: Observations  # each [samples, ...]
+    masks: Masks
+    rewards: Float64[np.ndarray, " samples"]
+
+
+def play_at_random(games: Games, settings: RunSettings) -> RandomPlay:
+    """A sample of the game to measure scales on, small beside the run's own budget."""
+    samples = min(_PROBE_STEPS, max(settings.horizon // 10, 256))
+    samples = min(samples, int(_PROBE_BYTES / bytes_per_row(games.spec)))
+    agent = settings.agent
+    is_needed = agent.input_scaling == "measured" and not settings.start_from
+    is_needed |= not agent.reward_scale or agent.replay_compression or settings.teacher.is_named
+    moves = max(samples // games.count, 1) if is_needed else 1  # a game's moves may be precious
+    rng, turn = stream(settings.seed, "probe"), games.turn
+    seen = games.spec.empty_observations(moves, games.count)
+    masks, rewards, starting = [], [], games.everyone
+    for move in range(moves):
+        games.reset(starting, episode_seeds(rng, len(starting)))
+        for kept, shown in zip(seen, turn.observation, strict=True):
+            kept[move] = shown
+        masks.append(turn.mask.copy())
+        games.step(random_legal(rng, turn.mask))
+        rewards.append(turn.reward.sum(axis=-1))
+        starting = np.flatnonzero(turn.over)
+    observations = tuple(np.concatenate(kept) for kept in seen)
+    return RandomPlay(observations, np.concatenate(masks), np.ravel(rewards))
+
+
+def chosen_scaling(games: Games, settings: RunSettings, sample: RandomPlay) -> Scaling:
+    agent = settings.agent
+    if agent.input_scaling == "measured":
+        return measure_scaling(games.spec, sample.observations, agent.network.channels)
+    if agent.input_scaling == "bounds":
+        return bounds_scaling(games.spec, games.observation_space)
+    return no_scaling(games.spec)
+
+
+def require_room_when_compressed(
+    spec: GameSpec, settings: RunSettings, sample: RandomPlay
+) -> float:
+    """Returns the bytes that a step of replay will take, if later play compresses as this does."""
+    size = sum(len(compressed(x)) for leaf in sample.observations for x in leaf) / len(sample.masks)
+    require_room(settings.agent.replay_size, bytes_per_row(spec, size))
+    return bytes_per_row(spec, size)
