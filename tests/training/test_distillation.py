@@ -126,7 +126,7 @@ def test_it_ends_with_a_table(cli):
     assert cli(*words)[1] == out and contents("run") == before
     Path("run/comparison.json").unlink()  # as after a kill just before it was written
     assert f"{student['mean']:.3f}" in cli("resume", "run")[1]
-    assert sparring.resume("run", steps=2400, quiet=True).comparison["step"] == 2400
+    assert sparring.resume("run", steps=2560, quiet=True).comparison["step"] == 2560
 
 
 @pytest.mark.parametrize(
