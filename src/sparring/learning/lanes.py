@@ -46,7 +46,7 @@ class Lanes:
 
     @cached_property
     def _mesh(self) -> Mesh:
-        return Mesh(jax.local_devices()[: self.count], (_AXIS,), (AxisType.Auto,))  # type: ignore[arg-type]
+        return Mesh(jax.local_devices()[: self.count], (_AXIS,), (AxisType.Auto,))
 
 
 def one_copy(arrays: Any) -> Any:
