@@ -9,6 +9,7 @@ from helpers import PROBES, contents, in_new_process, last_policy, metrics, stop
 
 import sparring
 from sparring import SparringError
+from sparring.agents.dqn_settings import DQNSettings
 from sparring.base.settings import flatten
 from sparring.training.folder import RunFolder
 from sparring.training.settings import RunSettings
@@ -40,9 +41,11 @@ def test_the_run_folder():
     config = tomllib.loads((run.folder / "config.toml").read_text())
     assert config == run.settings
     written = flatten(config)
-    for key, _ in RunSettings.declared():
+    common = [key for key, _ in RunSettings.declared() if not key.startswith("agent.")]
+    for key in [*common, *dict(DQNSettings.declared("agent."))]:
         parent = key.rpartition(".")[0]
-        is_open = key.startswith("teacher.") or key == "eval.game"  # empty, or of no use here
+        # Empty, or of no use without a teacher or a budget of episodes.
+        is_open = key.startswith(("teacher.", "eval.game", "episode_")) or "every_episodes" in key
         assert (
             is_open
             or parent in written
