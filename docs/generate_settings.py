@@ -4,12 +4,15 @@ import json
 from pathlib import Path
 from typing import Annotated, Literal, get_args, get_origin
 
-from sparring.agents.settings import AgentSettings
+from sparring.agents.actor_critic_settings import ActorCriticSettings, PPOSettings
+from sparring.agents.settings import AgentSettings, ReplaySettings
 from sparring.base.settings import AUTO, Free, Settings
 from sparring.games.catalog import BUILT_IN
+from sparring.games.doom.settings import DoomSettings, ScenarioSettings
 from sparring.games.outside.settings import OutsideSettings
 from sparring.games.settings import GameSettings
 from sparring.learning.schedules import Schedule
+from sparring.training.continual.settings import ContinualSettings, Task
 from sparring.training.settings import AGENTS, RunSettings
 
 INTRODUCTION = """\
@@ -83,20 +86,26 @@ def rows(settings, prefix, skip=()):
         yield f"| `{prefix}{name}` | {default} | {values} | {meaning} |"
 
 
+def own_rows(settings, prefix):
+    """Of the settings that a class adds to those of its parent."""
+    return rows(settings, prefix, settings.__base__.model_fields)
+
+
 def page():
     sections = {
-        "The run": rows(RunSettings, "", skip=("game", "agent")),
+        "The run": rows(RunSettings, "", skip=("game", "agent", "continual")),
         "Every game": rows(GameSettings, "game."),
-        **{
-            f"The game `{name}`": rows(game, "game.", GameSettings.model_fields)
-            for name, game in BUILT_IN.items()
-        },
-        "Gymnasium games": rows(OutsideSettings, "game.", GameSettings.model_fields),
+        **{f"The game `{name}`": own_rows(game, "game.") for name, game in BUILT_IN.items()},
+        "Every ViZDoom game": own_rows(DoomSettings, "game."),
+        "ViZDoom scenario files": own_rows(ScenarioSettings, "game."),
+        "Gymnasium games": own_rows(OutsideSettings, "game."),
         "Every agent": rows(AgentSettings, "agent."),
-        **{
-            f"The agent `{name}`": rows(agent, "agent.", AgentSettings.model_fields)
-            for name, agent in AGENTS.items()
-        },
+        "The agents `dqn` and `bdpi`": own_rows(ReplaySettings, "agent."),
+        **{f"The agent `{name}`": own_rows(AGENTS[name], "agent.") for name in ("dqn", "bdpi")},
+        "The agents `a2c` and `ppo`": own_rows(ActorCriticSettings, "agent."),
+        "The agent `ppo`": own_rows(PPOSettings, "agent."),
+        "A sequence of tasks": rows(ContinualSettings, "continual."),
+        "A task": rows(Task, ""),
         "Schedules": rows(Schedule, ""),
     }
     head = ["| Key | Default | Values | Meaning |", "|---|---|---|---|"]

@@ -33,6 +33,12 @@ def train_bdpi(what, out, **settings):
     return sparring.train(what, out, quiet=True, **merge(small, settings))
 
 
+def train_actor_critic(what, out, **settings):
+    """PPO, unless the settings say otherwise."""
+    agent = {"kind": "ppo", "rollout_steps": 8, "network": {"hidden": [32]}}
+    return sparring.train(what, out, quiet=True, **merge(SMALL | {"agent": agent}, settings))
+
+
 def stop_at(step):
     return lambda progress: progress.stop() if progress.step >= step else None
 

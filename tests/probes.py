@@ -226,3 +226,27 @@ class Faulty(Drift):
             case "stalls":
                 time.sleep(600)
         return tuple(result)
+
+
+class Quiz(gym.Env):
+    """Shows which task this is and one of four questions, and pays 1 for the task's own answer."""
+
+    observation_space = spaces.Box(0, 1, (7,))
+    action_space = spaces.Discrete(4)
+
+    def __init__(self, task=0):
+        self.task = task
+
+    def reset(self, *, seed=None, options=None):
+        super().reset(seed=seed)
+        self.moves = 0
+        return self.ask(), {}
+
+    def step(self, action):
+        reward = float(action == (self.question + self.task) % 4)
+        self.moves += 1
+        return self.ask(), reward, self.moves == 3, False, {}
+
+    def ask(self):
+        self.question = self.np_random.integers(4)
+        return np.r_[np.eye(3)[self.task], np.eye(4)[self.question]].astype(np.float32)

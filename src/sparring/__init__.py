@@ -68,3 +68,4 @@ gymnasium.register("sparring/Table-v0", entry_point="sparring.games.table.game:T
 gymnasium.register(
     "sparring/FiveRooms-v0", entry_point="sparring.games.five_rooms.game:FiveRoomsEnv"
 )
+gymnasium.register("sparring/CRLMaze-v0", entry_point="sparring.games.doom.env:registered_maze")

@@ -22,8 +22,9 @@ from sparring.agents.bdpi_update import (
     compiled_round,
     statistic_names,
 )
-from sparring.agents.experience import Experience, Rounds, return_rule
+from sparring.agents.experience import Experience, return_rule
 from sparring.agents.loss_terms import LossTerm
+from sparring.agents.rounds import Rounds
 from sparring.base.archive import State
 from sparring.base.errors import SparringError
 from sparring.base.memory import require_memory
@@ -35,7 +36,7 @@ from sparring.learning.inputs import LeafScaling, Scaling
 from sparring.learning.lanes import Lanes, one_copy
 from sparring.learning.networks import Architecture
 from sparring.learning.own_networks import architecture_for
-from sparring.learning.schedules import Clock
+from sparring.learning.schedules import Clock, Timetable
 from sparring.policies.models import Actor, Ensemble, NetworkArrays, QNetwork
 from sparring.policies.policy import Policy
 
@@ -61,6 +62,7 @@ class BDPI:
                 "A teacher or extra loss trains BDPI's actor: set agent.acting=actor."
             )
         self.settings = settings
+        self.learning_rate: Timetable = settings.learning_rate
         self._network = architecture_for(spec, settings.network, settings.frames)
         _require_room_to_learn(settings, self._network)
         self.experience = Experience(settings, spec, streams, terms)
@@ -116,7 +118,8 @@ class BDPI:
             ]
             outcomes = replay.n_step_outcomes(rows, self._rule, settings.n_steps)
             samples = Batch(replay.moves(rows), outcomes, replay.columns_at(rows))
-            rates = [getattr(settings, name).at(*now) for name in RATES]
+            schedules = vars(settings) | {"learning_rate": self.learning_rate}
+            rates = [schedules[name].at(*now) for name in RATES]
             rates += self.experience.terms.weights_at(now).values()
             self._rounds.finish()
             self._learner, statistics = self._learning_round(
@@ -125,7 +128,7 @@ class BDPI:
             self._rounds.started(statistics)
 
     def take_metrics(self, now: Clock) -> dict[str, float]:
-        metrics = {"learning_rate": self.settings.learning_rate.at(*now)}
+        metrics = {"learning_rate": self.learning_rate.at(*now)}
         if not self.settings.has_actor:
             is_softmax = self.settings.acting == "softmax"
             metrics["temperature" if is_softmax else "epsilon"] = self._exploration()

@@ -4,14 +4,14 @@ from typing import Literal, Self
 
 from pydantic import Field, model_validator
 
-from sparring.agents.settings import AgentSettings
+from sparring.agents.settings import ReplaySettings
 from sparring.base.settings import AUTO
 from sparring.learning.schedules import Amount, Schedule, Share
 
 Pursuit = Literal["reward-penalty", "reward-inaction", "generalized", "mimic"]
 
 
-class BDPISettings(AgentSettings):
+class BDPISettings(ReplaySettings):
     summary = "Bootstrapped Dual Policy Iteration: learns from few episodes, for slow games"
 
     kind: Literal["bdpi"] = "bdpi"

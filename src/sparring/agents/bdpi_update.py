@@ -133,7 +133,9 @@ def train_actor(
             targets = chances + rates["actor_rate"] * (goal - chances)
             total = pursuit.squared_error(legal_softmax(ratings, mask), targets, mask)
         rate, named = partial(network, weights, scaling), network.named(weights)
-        inputs = LossInputs(ratings, mask, action, observation, rate, named, batch.labels)
+        inputs = LossInputs(
+            ratings, mask, action, observation, rate, named, batch.labels, {}, actor.adam.count
+        )
         extra = {name: mean_loss(name, term, inputs) for name, term in terms}
         total += sum(rates[name] * value for name, value in extra.items())
         return total, {f"{name}_loss": value for name, value in extra.items()}

@@ -16,8 +16,9 @@ from sparring.agents.dqn_update import (
     compiled_round,
     statistic_names,
 )
-from sparring.agents.experience import Experience, Rounds, return_rule
+from sparring.agents.experience import Experience, return_rule
 from sparring.agents.loss_terms import LossTerm
+from sparring.agents.rounds import Rounds
 from sparring.base.archive import State
 from sparring.base.memory import require_memory
 from sparring.base.seeds import stream
@@ -29,7 +30,7 @@ from sparring.learning.networks import Architecture, Weights
 from sparring.learning.own_networks import architecture_for
 from sparring.learning.replay_links import ReturnRule
 from sparring.learning.replay_sampling import ErrorSampler, RewardSampler, Sampler
-from sparring.learning.schedules import Clock
+from sparring.learning.schedules import Clock, Timetable
 from sparring.policies.models import Ensemble, NetworkArrays, QNetwork
 from sparring.policies.policy import Policy
 
@@ -50,6 +51,7 @@ class DQN:
         terms: Sequence[LossTerm] = (),
     ) -> None:
         self.settings = settings
+        self.learning_rate: Timetable = settings.learning_rate
         self._network = architecture_for(spec, settings.network, settings.frames)
         _require_room_to_learn(settings, self._network)
         self._rule = return_rule(settings, spec)
@@ -103,10 +105,12 @@ class DQN:
                 continue
             samples = self._batch_of(rows, now)
             self._finish_learning()
-            rates = [getattr(settings, name).at(*now) for name in RATES]
+            schedules = vars(settings) | {"learning_rate": self.learning_rate}
+            rates = [schedules[name].at(*now) for name in RATES]
             rates += self.experience.terms.weights_at(now).values()
+            kept = self.experience.terms.kept()
             self._learner, statistics, errors = self._learning_round(
-                self._learner, self._scaling, samples, np.array(rates, np.float32)
+                self._learner, self._scaling, samples, np.array(rates, np.float32), kept
             )
             self._rounds.started(statistics)
             self._errors = rows, errors
@@ -132,7 +136,8 @@ class DQN:
 
     def take_metrics(self, now: Clock) -> dict[str, float]:
         self._finish_learning()
-        metrics = {n: getattr(self.settings, n).at(*now) for n in ("epsilon", "learning_rate")}
+        metrics = {"epsilon": self.settings.epsilon.at(*now)}
+        metrics["learning_rate"] = self.learning_rate.at(*now)
         metrics |= {
             f"{name}_weight": w for name, w in self.experience.terms.weights_at(now).items()
         }

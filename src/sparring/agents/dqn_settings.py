@@ -4,13 +4,13 @@ from typing import Annotated, Literal
 
 from pydantic import Field
 
-from sparring.agents.settings import AgentSettings
+from sparring.agents.settings import ReplaySettings
 from sparring.base.settings import AUTO
 from sparring.learning.network_settings import MAX_MEMBERS, Combine
 from sparring.learning.schedules import Amount, Schedule, Share
 
 
-class DQNSettings(AgentSettings):
+class DQNSettings(ReplaySettings):
     summary = "Deep Q-learning: masked, double, dueling, with n-step returns"
 
     kind: Literal["dqn"] = "dqn"

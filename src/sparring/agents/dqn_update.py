@@ -8,10 +8,10 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 import optax
-from jaxtyping import Array, Float32
+from jaxtyping import Array, Float32, Int
 
 from sparring.agents.dqn_settings import DQNSettings
-from sparring.agents.loss_terms import LossInputs, Terms, mean_loss
+from sparring.agents.loss_terms import Kept, LossInputs, Terms, mean_loss
 from sparring.learning import q_learning
 from sparring.learning.inputs import Scaling
 from sparring.learning.networks import Architecture, Weights
@@ -55,6 +55,8 @@ def dqn_loss(
     scaling: Scaling,
     batch: Batch,
     rates: dict[str, Array],
+    kept: Kept,
+    update: Int[Array, ""],
 ) -> tuple[Array, Findings]:
     moves: Any = batch.moves
     rate = partial(network, online, scaling)
@@ -70,7 +72,9 @@ def dqn_loss(
     statistics = {"value": q_learning.taken(values, moves.action).mean()}
     labels: Any = batch.labels or {}
     weights = network.named(online)
-    inputs = LossInputs(values, moves.mask, moves.action, moves.observation, rate, weights, labels)
+    inputs = LossInputs(
+        values, moves.mask, moves.action, moves.observation, rate, weights, labels, kept, update
+    )
     for name, term in terms:
         statistics[f"{name}_loss"] = mean_loss(name, term, inputs)
         loss += rates[name] * statistics[f"{name}_loss"]
@@ -130,13 +134,17 @@ def compiled_round(
     )
 
     def learning_round(
-        learner: Learner, scaling: Scaling, samples: Batch, rate_vector: Float32[Array, " rates"]
+        learner: Learner,
+        scaling: Scaling,
+        samples: Batch,
+        rate_vector: Float32[Array, " rates"],
+        kept: Kept,
     ) -> Any:
         rates = dict(zip((*RATES, *dict(terms)), rate_vector, strict=True))
 
         def update(learner: Learner, batch: Batch) -> tuple[Learner, Any]:
             (loss, findings), gradient = loss_and_gradient(
-                learner.online, learner.target, scaling, batch, rates
+                learner.online, learner.target, scaling, batch, rates, kept, learner.adam.count
             )
             norm = jnp.linalg.norm(gradient)
             clipped = gradient * jnp.minimum(1, settings.max_grad_norm / norm)

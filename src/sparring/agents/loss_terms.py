@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import Protocol
+from typing import Any, Protocol
 
 import jax.numpy as jnp
 import numpy as np
@@ -14,8 +14,10 @@ from sparring.base.errors import SparringError
 from sparring.games.protocol import Indices, Masks
 from sparring.games.spaces import Observations
 from sparring.learning.inputs import Stacks
-from sparring.learning.replay import Replay
 from sparring.learning.schedules import Clock, Schedule
+
+Kept = dict[str, Any]
+"""Arrays that terms keep apart from any move, by term."""
 
 
 @dataclass(frozen=True)
@@ -23,7 +25,7 @@ class LossInputs:
     """What a loss term is given, inside the compiled update."""
 
     ratings: Float32[Array, "batch actions"]
-    """The network's output. For DQN, Q-values times `agent.reward_scale`; for BDPI, logits."""
+    """The network's output: logits, or for DQN the Q-values times `agent.reward_scale`."""
     mask: Bool[Array, "batch actions"]
     action: Int32[Array, " batch"]
     """The move played, counting from 0."""
@@ -35,6 +37,8 @@ class LossInputs:
     """The network's arrays, by name."""
     labels: dict[str, Array]
     """What was stored with each move. With a teacher, `teacher` holds its distribution."""
+    _kept: Kept
+    _update: Int32[Array, ""]  # how many came before this one
 
 
 Loss = Callable[[LossInputs], Array]
@@ -45,7 +49,7 @@ Terms = tuple[tuple[str, Loss], ...]
 
 
 class Labeller(Protocol):
-    """Works something out once for each move, as it enters replay."""
+    """Works something out once for each move, as it is recorded."""
 
     dtype: np.dtype
 
@@ -64,6 +68,7 @@ class LossTerm:
     loss: Loss
     weight: Schedule
     labeller: Labeller | None = None
+    kept: Callable[[], Any] | None = None  # gives the arrays that `loss` needs, which may change
 
 
 def mean_loss(name: str, loss: Loss, inputs: LossInputs) -> Float32[Array, ""]:
@@ -78,7 +83,7 @@ def mean_loss(name: str, loss: Loss, inputs: LossInputs) -> Float32[Array, ""]:
 
 
 class LossTerms:
-    """An agent's terms, and the labels that they keep in its replay."""
+    """An agent's terms, and the labels that they give its moves."""
 
     def __init__(self, terms: Sequence[LossTerm]) -> None:
         # Left out, not weighted by 0, so that the agent computes exactly what it does without them.
@@ -90,18 +95,18 @@ class LossTerms:
     def weights_at(self, now: Clock) -> dict[str, float]:
         return {term.name: term.weight.at(*now) for term in self._terms}
 
-    def label(
-        self,
-        replay: Replay,
-        slots: Indices,
-        streams: Indices,
-        seen: tuple[Observations, Masks],
-        now: Clock,
-    ) -> None:
-        for term in self._terms:
-            is_over = term.weight.at(*now) == term.weight.end == 0
-            if term.labeller and not is_over:
-                replay.columns[term.name][slots] = term.labeller.label(streams, *seen)
+    def kept(self) -> Kept:
+        return {term.name: term.kept() for term in self._terms if term.kept}
+
+    def labels(
+        self, streams: Indices, observations: Observations, masks: Masks, now: Clock
+    ) -> dict[str, np.ndarray]:
+        """None are made for a term whose weight has fallen to 0 for good."""
+        return {
+            term.name: term.labeller.label(streams, observations, masks)
+            for term in self._terms
+            if term.labeller and not term.weight.at(*now) == term.weight.end == 0
+        }
 
     def begin_episodes(self, streams: Indices) -> None:
         for labeller in self._labellers.values():

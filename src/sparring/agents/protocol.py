@@ -3,17 +3,36 @@
 from typing import Protocol
 
 import numpy as np
+from jaxtyping import Float
 
-from sparring.agents.experience import Experience
 from sparring.base.archive import State
 from sparring.base.settings import Table
-from sparring.games.protocol import Actions, Indices, Turn
-from sparring.learning.schedules import Clock
+from sparring.games.protocol import Actions, Indices, Masks, Turn
+from sparring.games.spaces import Observations
+from sparring.learning.schedules import Clock, Timetable
 from sparring.policies.policy import Policy
 
 
+class Recorder(Protocol):
+    """Where the loop tells an agent what really happened: its replay, or its rollout."""
+
+    def record(self, streams: Indices, turn: Turn, actions: Actions, now: Clock) -> None:
+        """Keep the moves that are about to be played."""
+
+    def add_rewards(self, rewards: Float[np.ndarray, "streams components"]) -> None:
+        """Credit each stream's latest move."""
+
+    def terminate(self, streams: Indices) -> None: ...
+
+    def truncate(self, streams: Indices, observations: Observations, masks: Masks) -> None:
+        """Cut episodes, with their true final observations to take values from."""
+
+
 class Agent(Protocol):
-    experience: Experience  # the loop records into it
+    learning_rate: Timetable  # that of its settings, unless a sequence of tasks has its own
+
+    @property
+    def experience(self) -> Recorder: ...
 
     def act(self, streams: Indices, turn: Turn, now: Clock) -> Actions:
         """A legal move for each stream, exploring as it sees fit."""

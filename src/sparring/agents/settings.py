@@ -18,7 +18,7 @@ class AgentSettings(Settings):
     summary: ClassVar[str]
 
     kind: str
-    """The learning method: `dqn`, which is the default, or `bdpi`."""
+    """The learning method: `dqn`, which is the default, `bdpi`, `a2c` or `ppo`."""
     gamma: float = Field(0.99, ge=0, le=1)
     """The discount."""
     reward_scale: float = Field(AUTO, gt=0)
@@ -34,17 +34,6 @@ class AgentSettings(Settings):
     """`FILE.py:NAME` of a loss term of your own."""
     extra_weight: Amount = Schedule.constant(1)
     """Its weight."""
-
-    warmup: int = Field(AUTO, ge=0)
-    """Steps played before learning starts."""
-    learn_every: int = Field(AUTO, ge=1)
-    """Steps between rounds of learning. A round is one compiled call."""
-    batch_size: int = Field(AUTO, ge=1, le=2**20)
-    """Samples in one update of one network."""
-    replay_size: int = Field(AUTO, ge=1)
-    """Steps that replay holds."""
-    replay_compression: bool = AUTO
-    """Compress observations in replay, without loss. Chosen where one takes 4 kB or more."""
 
     @field_validator("reward_clip")
     @classmethod
@@ -64,3 +53,18 @@ class AgentSettings(Settings):
         lookahead = 1 / max(1 - self.gamma, 0.001)
         large_return = max(sizes.max(), np.median(sizes) * lookahead) or _TYPICAL_VALUE
         return self.with_defaults(reward_scale=float(f"{_TYPICAL_VALUE / large_return:.2g}"))
+
+
+class ReplaySettings(AgentSettings):
+    """Of the agents that learn from replay."""
+
+    warmup: int = Field(AUTO, ge=0)
+    """Steps played before learning starts."""
+    learn_every: int = Field(AUTO, ge=1)
+    """Steps between rounds of learning. A round is one compiled call."""
+    batch_size: int = Field(AUTO, ge=1, le=2**20)
+    """Samples in one update of one network."""
+    replay_size: int = Field(AUTO, ge=1)
+    """Steps that replay holds."""
+    replay_compression: bool = AUTO
+    """Compress observations in replay, without loss. Chosen where one takes 4 kB or more."""

@@ -1,5 +1,6 @@
 """Reading users' text files, and writing so that a stop at any moment harms nothing."""
 
+import json
 import os
 import shutil
 import tempfile
@@ -30,6 +31,15 @@ def read_toml(path: Path) -> dict[str, Any]:
         return tomllib.loads(read_text(path))
     except tomllib.TOMLDecodeError as error:
         raise SparringError(f"{path} is not valid TOML: {error}.") from None
+
+
+def read_json(path: Path) -> Any:
+    """A report that a run wrote."""
+    try:
+        with explained("read", path):
+            return json.loads(path.read_bytes())
+    except ValueError as error:
+        raise SparringError(f"{path} is damaged. Delete it.") from error
 
 
 @contextmanager

@@ -33,12 +33,14 @@ app = App(
 def list_command() -> None:
     """Show the recipes, games, bots and agents."""
     from sparring.games.catalog import BOTS, BUILT_IN
+    from sparring.games.doom.settings import ScenarioSettings
     from sparring.training.recipes import RECIPES, recipe_summary
     from sparring.training.settings import AGENTS
 
     games = {name: settings.summary for name, settings in BUILT_IN.items()} | {
         "gym:ID": "A registered Gymnasium environment with discrete actions",
         "FILE.py:NAME": "A class or function of yours that returns a Gymnasium environment",
+        "FILE.cfg": ScenarioSettings.summary,
     }
     groups = {
         "Recipes": {name: recipe_summary(name) for name in RECIPES},

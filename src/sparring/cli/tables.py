@@ -27,6 +27,21 @@ def comparison_table(comparison: dict[str, Any]) -> str:
     return _aligned(rows)
 
 
+def continual_table(report: dict[str, Any]) -> str:
+    rows: list[tuple[str, ...]] = [("test return (std)", *report["tasks"])]
+    for step, means, spreads in zip(report["steps"], report["matrix"], report["std"], strict=True):
+        cells = (f"{mean:.2f} ({std:.2f})" for mean, std in zip(means, spreads, strict=True))
+        rows.append((f"after {step:,} steps", *cells))
+    names = {
+        "a": "A",
+        "final": "final",
+        "forgetting": "forgetting",
+        "forward_transfer": "forward transfer",
+    }
+    known = (f"{name} {report[key]:.2f}" for key, name in names.items() if report[key] is not None)
+    return "\n".join([_aligned(rows), ", ".join(known)]).rstrip()
+
+
 def _cells(name: str, figures: dict[str, Any], *more: str) -> list[str]:
     """The mean, its interval, and more of the figures."""
     style = ".1%" if name == "win" else ".3f" if abs(figures["mean"]) < 1 else ".2f"
@@ -49,4 +64,6 @@ def run_summary(run: "Run") -> str:
     if run.best_score is None:
         return text
     text += f", best {run.settings['eval']['metric']} in evaluation {run.best_score:.2f}"
+    if run.continual:
+        text += f"\n{continual_table(run.continual)}"
     return f"{text}\n{comparison_table(run.comparison)}" if run.comparison else text

@@ -7,6 +7,7 @@ from typing import Any
 from sparring.base.code import id_of_callable
 from sparring.base.errors import SparringError, brief, did_you_mean
 from sparring.base.settings import Table
+from sparring.games.doom.settings import CRLMazeSettings, ScenarioSettings
 from sparring.games.five_rooms.settings import FiveRoomsSettings
 from sparring.games.maze.settings import MazeSettings
 from sparring.games.outside import sources
@@ -23,13 +24,14 @@ BUILT_IN: dict[str, type[GameSettings]] = {
     "maze": MazeSettings,
     "table": TableSettings,
     "five-rooms": FiveRoomsSettings,
+    "crlmaze": CRLMazeSettings,
 }
 BOTS = {bot: name for name, game in BUILT_IN.items() for bot in game.bots}
 """The game that each bot plays."""
 
 
 def is_game_id(name: str) -> bool:
-    return name in BUILT_IN or sources.is_outside_id(name)
+    return name in BUILT_IN or sources.is_outside_id(name) or sources.is_scenario_id(name)
 
 
 def game_settings(table: Mapping[str, Any], folder: Path = Path()) -> GameSettings:
@@ -48,9 +50,10 @@ def game_settings(table: Mapping[str, Any], folder: Path = Path()) -> GameSettin
     if not is_game_id(name):
         raise SparringError(
             f"Unknown game {name!r}.{did_you_mean(name, [*BUILT_IN, *sources.gym_ids()])} "
-            f"A game is one of {', '.join(BUILT_IN)}, gym:ID or FILE.py:NAME."
+            f"A game is one of {', '.join(BUILT_IN)}, gym:ID, FILE.py:NAME or FILE.cfg."
         )
-    return BUILT_IN.get(name, OutsideSettings).parse(table, "game.").located(folder)
+    outside = ScenarioSettings if sources.is_scenario_id(name) else OutsideSettings
+    return BUILT_IN.get(name, outside).parse(table, "game.").located(folder)
 
 
 def game_table(game: object) -> Table:

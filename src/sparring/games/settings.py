@@ -6,7 +6,7 @@ from typing import ClassVar, Self
 
 from pydantic import Field
 
-from sparring.base.settings import Settings, Table, merge
+from sparring.base.settings import Free, Settings, Table, merge
 from sparring.games.protocol import Games
 
 MAX_TIME_LIMIT = 10_000_000
@@ -18,7 +18,7 @@ class GameSettings(Settings):
     bots: ClassVar[dict[str, str]] = {}  # each one's summary, by name
 
     id: str
-    """A built-in game's name, `gym:ID`, or `FILE.py:NAME`."""
+    """A built-in game's name, `gym:ID`, `FILE.py:NAME`, or a ViZDoom scenario's `FILE.cfg`."""
     action_noise: float = Field(0.0, ge=0, le=1)
     """The chance that a move is replaced by a random legal one, in evaluation too."""
 
@@ -32,6 +32,11 @@ class GameSettings(Settings):
             return self
         checked = self.parse(merge(self.table(), changes), "game.").located(Path())
         return self.changed(**dict(checked))  # a copy, which keeps the callable that makes it
+
+    def remembered(self) -> Table:
+        """What a policy keeps of these settings: not those that only say how the game was run."""
+        free = {key for key, field in self.declared() if Free in field.metadata}
+        return {key: value for key, value in self.table().items() if key not in free}
 
     def open(self, count: int, drawing: bool = False, training: bool = False) -> Games:
         """A batch of `count` games, not yet reset. Some rules hold in `training` only."""

@@ -16,6 +16,10 @@ def legal_softmax(ratings: Float[Array, "*any actions"], mask: Masks) -> Array:
     return jnp.where(mask, jax.nn.softmax(jnp.where(mask, ratings, _ILLEGAL)), 0)
 
 
+def legal_log_softmax(ratings: Values, mask: Masks) -> Values:
+    return jax.nn.log_softmax(jnp.where(mask, ratings, _ILLEGAL))
+
+
 def combined_ratings(
     ratings: Float[Array, "members batch actions"], mask: Bool[Array, "batch actions"], how: Combine
 ) -> Values:
@@ -33,6 +37,6 @@ def combined_ratings(
 
 def divergence(teacher: Values, student_ratings: Values, mask: Masks) -> PerSample:
     """KL(teacher || softmax(student_ratings)), over the legal actions."""
-    log_student = jax.nn.log_softmax(jnp.where(mask, student_ratings, _ILLEGAL))
+    log_student = legal_log_softmax(student_ratings, mask)
     log_teacher = jnp.log(jnp.maximum(teacher, _SMALLEST_CHANCE))
     return jnp.where(mask, teacher * (log_teacher - log_student), 0).sum(axis=-1)

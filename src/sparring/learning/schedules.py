@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Mapping
-from typing import Annotated, Any, Literal, NamedTuple, Self
+from typing import Annotated, Any, Literal, NamedTuple, Protocol, Self
 
 from pydantic import AfterValidator, Field, model_serializer, model_validator
 
@@ -14,6 +14,12 @@ class Clock(NamedTuple):
 
     step: int
     horizon: float
+
+
+class Timetable(Protocol):
+    """A schedule, or several in a row."""
+
+    def at(self, step: int, horizon: float) -> float: ...
 
 
 class Schedule(Settings):

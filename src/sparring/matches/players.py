@@ -113,11 +113,14 @@ def _trusted_id(player: PlayerName, game: Table) -> str:
     """A run folder is the user's own work, but a policy file may come from anyone."""
     if isinstance(player, Policy) or not Path(player).expanduser().is_dir():
         raise SparringError(
-            f"This policy's game is Python code ({game['id']}), which a policy may not run by "
-            "itself. Name the game yourself: game.id=FILE.py:NAME, or game=... in Python."
+            f"This policy's game is code ({game['id']}), which a policy may not run by "
+            "itself. Name it yourself: game.id=FILE.py:NAME or FILE.cfg, or game=... in Python."
         )
     config = Path(player).expanduser() / CONFIG
-    game_id = game_settings(read_toml(config).get("game", {}), config.parent).id
+    table = read_toml(config)
+    first_task, *_ = table.get("continual", {}).get("tasks") or [{}]
+    own = first_task.get("game", {})  # the run's policies remember its first task
+    game_id = game_settings(own if "id" in own else table.get("game", {}), config.parent).id
     if is_file_id(game_id):
         notify(f"Importing the game {game_id}, as {config} says.")
     return game_id

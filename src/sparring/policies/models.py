@@ -112,7 +112,9 @@ class Actor(Network):
     plays_by_value: ClassVar[bool] = False
 
     def values(self, arrays: NetworkArrays, stacks: Stacks) -> Values:
-        raise SparringError("An actor has learnt no values. Ask for its probabilities instead.")
+        raise SparringError(
+            "An actor has no values for its actions. Ask for its probabilities instead."
+        )
 
 
 @dataclass(frozen=True)

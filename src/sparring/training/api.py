@@ -10,11 +10,12 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from sparring.base.errors import SparringError
-from sparring.base.files import read_toml
+from sparring.base.files import read_json, read_toml
 from sparring.base.notices import notify
 from sparring.base.settings import Table, flatten, merge
 from sparring.games.catalog import game_table
 from sparring.games.outside.sources import is_file_id
+from sparring.training.continual.tasks import with_game_named
 from sparring.training.folder import RunFolder
 from sparring.training.progress import Callback, Progress
 from sparring.training.recipes import What, for_method, read_recipe, table_for
@@ -41,6 +42,8 @@ class Run:
     """What `config.toml` holds."""
     comparison: dict[str, Any] | None = field(default=None, repr=False)
     """Once a run with a teacher is finished, what its `comparison.json` holds."""
+    continual: dict[str, Any] | None = field(default=None, repr=False)
+    """For a sequence of tasks, what its `continual.json` holds."""
     _network: str = field(default="", repr=False)
 
     def policy(self) -> "Policy":
@@ -103,7 +106,8 @@ def resume_with(
         raise SparringError(f"{folder.path} is not a run folder: it has no config.toml.")
     request = replace(_request(read_recipe(folder.config), settings), from_folder=True)
     named = flatten(with_short_forms_spelt_out(settings))
-    for key, code in {"game.id": request.settings.game.id, **request.settings.code()}.items():
+    games = {game.id: "game.id" for game in request.settings.games}
+    for code, key in (games | {code: key for key, code in request.settings.code().items()}).items():
         if is_file_id(code) and key not in named:
             what = "the game " if key == "game.id" else ""
             notify(f"Importing {what}{code}, as {folder.config} says.")
@@ -114,7 +118,7 @@ def _request(recipe: Table, settings: Mapping[str, Any]) -> Request:
     if "game" in settings:
         settings = {**settings, "game": game_table(settings["game"])}
     given = merge(with_short_forms_spelt_out(settings))
-    table = merge(for_method(recipe, flatten(given).get("agent.kind")), given)
+    table = with_game_named(merge(for_method(recipe, flatten(given).get("agent.kind")), given))
     return Request(table, RunSettings.from_table(table), may_extend=BUDGETS.keys() & given)
 
 
@@ -163,7 +167,10 @@ def _standing(
     code = settings.agent.network.code
     is_taught = finished and settings.teacher.is_named
     comparison = comparison_of(folder, settings, step) if is_taught else None
-    return Run(folder.path, step, finished, best_score, settings.table(), comparison, code)
+    continual = read_json(folder.continual) if folder.continual.exists() else None
+    return Run(
+        folder.path, step, finished, best_score, settings.table(), comparison, continual, code
+    )
 
 
 def _default_folder(what: What, given: Table, settings: RunSettings) -> Path:
@@ -171,6 +178,8 @@ def _default_folder(what: What, given: Table, settings: RunSettings) -> Path:
     name = os.fspath(what) if isinstance(what, str | os.PathLike) else settings.game.id
     words = [Path(name.rpartition(":")[2]).name.removesuffix(".toml")]
     for key, value in sorted(flatten(merge(given)).items()):
+        if key == "continual.tasks":  # not as given, where a function would show its address
+            value = settings.continual.table()["tasks"]
         if key not in {*BUDGETS, *settings.free_keys()}:
             words += [key.rpartition(".")[2], str(getattr(value, "__name__", value))]
     name = re.sub(r"[^\w.]+", "-", "-".join(words)).strip("-.")

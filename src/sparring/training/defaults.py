@@ -1,17 +1,22 @@
 """Choosing the settings that were left open, to suit the game. No choice depends on the clock."""
 
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
+from sparring.agents.actor_critic_settings import PPOSettings
 from sparring.agents.bdpi_settings import BDPISettings
+from sparring.agents.settings import ReplaySettings
 from sparring.base.errors import SparringError
 from sparring.games.protocol import Games, GameSpec
 from sparring.learning.replay import bytes_per_row
+from sparring.training.continual.defaults import budget_of_tasks, with_sequence_chosen
 from sparring.training.settings import MAX_STEPS, RunSettings
 
 _LOG_LINES = 100
-_EVALUATIONS = 10
+_EVALUATIONS, _EVALUATIONS_PER_TASK = 10, 5
 _FEWEST_REPLAY_STEPS, _REPLAY_BYTES = 50_000, 1_000_000_000
 _COMPRESSED_FROM_BYTES = 4096
+
+_Replaying = TypeVar("_Replaying", bound=ReplaySettings)
 
 
 class _Plan(NamedTuple):
@@ -25,6 +30,10 @@ def _dqn(batch_size: int, learn_every: int, updates: int) -> dict[str, int]:
     return {"batch_size": batch_size, "learn_every": learn_every, "updates": updates}
 
 
+def _ppo(rollout_steps: int, epochs: int, minibatches: int) -> dict[str, int]:
+    return {"rollout_steps": rollout_steps, "epochs": epochs, "minibatches": minibatches}
+
+
 _PLANS = {
     # A compiled game's moves cost next to nothing, so it plays many and reuses each little.
     ("dqn", "compiled"): _Plan(1_000_000, 128, 200, _dqn(256, 128, 1)),
@@ -35,13 +44,21 @@ _PLANS = {
     ("bdpi", "vectors"): _Plan(50_000, 1, 10, {"batch_size": 128, "learn_every": 4}),
     ("bdpi", "boards"): _Plan(50_000, 1, 10, {"batch_size": 32, "learn_every": 8}),
     ("bdpi", "pixels"): _Plan(50_000, 1, 5, {"batch_size": 16, "learn_every": 16}),
+    ("a2c", "compiled"): _Plan(3_000_000, 64, 200, {"rollout_steps": 8}),
+    ("a2c", "vectors"): _Plan(500_000, 16, 20, {"rollout_steps": 8}),
+    ("a2c", "boards"): _Plan(500_000, 16, 20, {"rollout_steps": 8}),
+    ("a2c", "pixels"): _Plan(500_000, 16, 10, {"rollout_steps": 8}),
+    ("ppo", "compiled"): _Plan(2_000_000, 128, 200, _ppo(16, 2, 8)),
+    ("ppo", "vectors"): _Plan(300_000, 16, 20, _ppo(64, 8, 4)),
+    ("ppo", "boards"): _Plan(300_000, 16, 20, _ppo(32, 4, 4)),
+    ("ppo", "pixels"): _Plan(500_000, 16, 10, _ppo(32, 3, 4)),
 }
 
 
 def _plan_for(settings: RunSettings, spec: GameSpec) -> _Plan:
     kind, inputs = settings.agent.kind, sum(leaf.inputs for leaf in spec.leaves)
     # A budget of episodes says that moves are to be used well, however cheap they are.
-    if settings.game.compiled and kind == "dqn" and not settings.episodes:
+    if settings.games[0].compiled and (kind, "compiled") in _PLANS and not settings.episodes:
         return _PLANS[kind, "compiled"]
     is_board = inputs > 128 or any(leaf.is_image for leaf in spec.leaves)
     return _PLANS[kind, "pixels" if inputs > 5000 else "boards" if is_board else "vectors"]
@@ -54,18 +71,22 @@ def _with_budget_chosen(settings: RunSettings, plan: _Plan, time_limit: int) -> 
         settings = settings.with_defaults(
             steps=MAX_STEPS, horizon=settings.steps or longest, episode_horizon=settings.episodes
         )
-    settings = settings.with_defaults(steps=settings.horizon or plan.steps)
+    settings = settings.with_defaults(
+        steps=settings.horizon or budget_of_tasks(settings, plan.steps)
+    )
     settings = settings.with_defaults(horizon=settings.steps)
 
     def spread(times: int) -> dict[str, int | None]:
         episodes = settings.episode_horizon and max(settings.episode_horizon // times, 1)
         return {"every": max(settings.horizon // times, 1), "every_episodes": episodes}
 
+    evaluations = max(_EVALUATIONS, _EVALUATIONS_PER_TASK * len(settings.continual.tasks))
     # A short run plays fewer games at once, or it would be over in a handful of steps.
     most_games = min(settings.horizon // _LOG_LINES, (settings.episodes or MAX_STEPS) // 10)
     games = min(plan.parallel_games, 2 ** (max(most_games, 1).bit_length() - 1))
+    games = max(games, len(settings.continual.tasks))
     return settings.with_defaults(parallel_games=games).changed(
-        eval=settings.eval.with_defaults(episodes=plan.eval_episodes, **spread(_EVALUATIONS)),
+        eval=settings.eval.with_defaults(episodes=plan.eval_episodes, **spread(evaluations)),
         log=settings.log.with_defaults(**spread(_LOG_LINES)),
     )
 
@@ -74,30 +95,47 @@ def with_sizes_chosen(settings: RunSettings, games: Games) -> RunSettings:
     """Everything but the reward scale, which needs random play."""
     spec, plan = games.spec, _plan_for(settings, games.spec)
     settings = _with_budget_chosen(settings, plan, games.time_limit)
-    smallest_replay = 4 * settings.parallel_games * spec.seats * (settings.agent.frames + 1)
-    # Part of the run, so that the network is not spent on states that early, poor play led to.
-    replay_size = max(settings.horizon * 3 // 10, _FEWEST_REPLAY_STEPS)
-    replay_size = min(replay_size, int(_REPLAY_BYTES / bytes_per_row(spec)))
-    agent = settings.agent.with_defaults(
-        replay_size=max(replay_size, smallest_replay),
-        replay_compression=sum(leaf.bytes for leaf in spec.leaves) >= _COMPRESSED_FROM_BYTES,
-        **plan.agent,
-    )
-    if isinstance(agent, BDPISettings):
-        agent = agent.with_defaults(loops=agent.critics, warmup=agent.batch_size)
-    agent = agent.with_defaults(warmup=min(1000, settings.horizon // 10))
-    if agent.replay_size < smallest_replay:
-        raise SparringError(
-            f"agent.replay_size = {agent.replay_size}: it should be at least {smallest_replay} "
-            f"for {settings.parallel_games} parallel games."
-        )
+    agent = settings.agent.with_defaults(**plan.agent)
+    if isinstance(agent, ReplaySettings):
+        agent = _with_replay_chosen(agent, settings, spec)
+    elif isinstance(agent, PPOSettings):
+        agent = _with_minibatches_that_fit(agent, settings)
     metrics = ("return", "length", *spec.figures)
     if settings.eval.metric not in metrics:
         raise SparringError(
             f"eval.metric = {settings.eval.metric!r}: it should be one of {', '.join(metrics)}."
         )
-    network = agent.network.suited_to(spec, "last" if settings.game.compiled else None)
-    return settings.changed(
-        game=settings.game.with_defaults(time_limit=games.time_limit),
-        agent=agent.changed(network=network),
+    network = agent.network.suited_to(spec, "last" if settings.games[0].compiled else None)
+    if not settings.continual.tasks:  # each of which may have a limit of its own
+        settings = settings.changed(game=settings.game.with_defaults(time_limit=games.time_limit))
+    continual = with_sequence_chosen(settings)
+    return settings.changed(agent=agent.changed(network=network), continual=continual)
+
+
+def _with_replay_chosen(agent: _Replaying, settings: RunSettings, spec: GameSpec) -> _Replaying:
+    smallest_replay = 4 * settings.parallel_games * spec.seats * (agent.frames + 1)
+    # Part of the run, so that the network is not spent on states that early, poor play led to.
+    replay_size = max(settings.horizon * 3 // 10, _FEWEST_REPLAY_STEPS)
+    replay_size = min(replay_size, int(_REPLAY_BYTES / bytes_per_row(spec)))
+    agent = agent.with_defaults(
+        replay_size=max(replay_size, smallest_replay),
+        replay_compression=sum(leaf.bytes for leaf in spec.leaves) >= _COMPRESSED_FROM_BYTES,
     )
+    if isinstance(agent, BDPISettings):
+        agent = agent.with_defaults(loops=agent.critics, warmup=agent.batch_size)
+    if agent.replay_size < smallest_replay:
+        raise SparringError(
+            f"agent.replay_size = {agent.replay_size}: it should be at least {smallest_replay} "
+            f"for {settings.parallel_games} parallel games."
+        )
+    return agent.with_defaults(warmup=min(1000, settings.horizon // 10))
+
+
+def _with_minibatches_that_fit(agent: PPOSettings, settings: RunSettings) -> PPOSettings:
+    moves, asked = agent.rollout_steps * settings.parallel_games, settings.agent
+    if isinstance(asked, PPOSettings) and (asked.minibatches or 1) > moves:
+        raise SparringError(
+            f"agent.minibatches = {agent.minibatches}: a rollout has only {moves} moves, which is "
+            "agent.rollout_steps times parallel_games."
+        )
+    return agent.changed(minibatches=min(agent.minibatches, moves))

@@ -31,8 +31,12 @@ class RunFolder:
         self.best, self.last = path / BEST, path / LAST
         self.curve = path / "curve.png"
         self.teacher, self.comparison = path / "teacher.safetensors", path / "comparison.json"
+        self.continual, self.continual_plot = path / "continual.json", path / "continual.png"
         self._checkpoints = path / "checkpoints"
         self._damaged: list[Path] = []
+
+    def task_policy(self, number: int) -> Path:
+        return self.path / f"task-{number}.safetensors"
 
     @contextmanager
     def owned(self) -> Iterator[None]:

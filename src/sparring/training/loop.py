@@ -11,6 +11,8 @@ from sparring.matches.evaluation import reported
 from sparring.matches.override import overridden
 from sparring.training.settings import RunSettings
 
+_NO_RETURNS = np.zeros(0)
+
 
 class Loop:
     """Seat `s` of game `g` is stream `g * seats + s`."""
@@ -19,6 +21,7 @@ class Loop:
         self.games, self.agent = games, agent
         self.step = 0
         self.episodes = 0
+        self.latest_returns = _NO_RETURNS  # of the episodes that the last step ended
         self._horizon, self._episode_horizon = settings.horizon, settings.episode_horizon
         self._override = settings.override_function(evaluating=False)
         self._moves_overridden, self._reported_at = 0, 0
@@ -43,7 +46,7 @@ class Loop:
 
     def advance(self) -> None:
         """Play one move in every game."""
-        turn, replay, now = self.games.turn, self.agent.experience.replay, self.now
+        turn, experience, now = self.games.turn, self.agent.experience, self.now
         movers = self._streams[:, 0] + turn.player
         actions = chosen = self.agent.act(movers, turn, now)
         # Before the games move, so that JAX computes on another core while they do.
@@ -51,26 +54,44 @@ class Loop:
         if self._override:
             actions = overridden(self._override, self.games, chosen)
             self._moves_overridden += int((actions != chosen).sum())
-        self.agent.experience.record(movers, turn, self.games.as_played(actions), now)
+        experience.record(movers, turn, self.games.as_played(actions), now)
         self.games.step(actions)
         self.step += self.games.count
+        self.latest_returns = _NO_RETURNS
 
         rewards = turn.reward.reshape(self._streams.size, -1)
-        replay.add_rewards(rewards)
+        experience.add_rewards(rewards)
         self._return_and_length[:, 0] += rewards.sum(axis=-1)
         self._return_and_length[movers, 1] += 1
         if turn.terminated.any() or turn.truncated.any():
             self._end_episodes()
             self._begin_episodes(np.flatnonzero(turn.over))
 
+    def has_crossed(self, every: int) -> bool:
+        """Whether the last step reached a multiple of this many steps."""
+        return self.step % every < self.games.count
+
+    def change_games(self, games: Games) -> None:
+        """Go on in another batch with the same spaces. The episodes under way are cut."""
+        self._cut_episodes(self.games.everyone)
+        self.games = games
+        self.begin()
+
+    def _cut_episodes(self, games: Indices) -> None:
+        turn = self.games.turn
+        last_seen = tuple(leaf[games] for leaf in turn.observation)
+        movers = self._streams[games, turn.player[games]]
+        self.agent.experience.truncate(movers, last_seen, turn.mask[games])
+
     def _end_episodes(self) -> None:
-        turn, replay = self.games.turn, self.agent.experience.replay
-        replay.terminate(self._streams[turn.terminated])
+        turn, experience = self.games.turn, self.agent.experience
+        experience.terminate(self._streams[turn.terminated])
         if (cut := turn.truncated).any():
             final = tuple(leaf[cut] for leaf in turn.final_observation)
-            replay.truncate(self._streams[cut], final, turn.final_mask[cut])
+            experience.truncate(self._streams[cut], final, turn.final_mask[cut])
         ended = turn.terminated | turn.truncated
         totals = self._return_and_length[self._streams[ended]]
+        self.latest_returns = totals[:, 0]
         self._results.append(np.hstack([totals, turn.figures[ended]]))
         for result in self._results[-1].tolist():
             self.episodes += 1
@@ -89,7 +110,7 @@ class Loop:
         by_name = reported(dict(zip(self._result_names, results.T, strict=True)))
         metrics = {name: float(values.mean()) for name, values in by_name.items()}
         if self._override:
-            metrics["overridden"] = self._moves_overridden / (self.step - self._reported_at)
+            metrics["overridden"] = self._moves_overridden / max(self.step - self._reported_at, 1)
         self._moves_overridden, self._reported_at = 0, self.step
         return metrics
 
@@ -118,10 +139,7 @@ class Loop:
         self._results = [state["results"]]
         self._moves_overridden, self._reported_at = state.get("overridden", (0, self.step))
         self.agent.restore(state["agent"])
-        lost, turn = self.games.restore(state["games"]), self.games.turn
-        if len(lost):
-            movers = self._streams[lost, turn.player[lost]]
-            last_seen = tuple(leaf[lost] for leaf in turn.observation)
-            self.agent.experience.replay.truncate(movers, last_seen, turn.mask[lost])
+        if len(lost := self.games.restore(state["games"])):
+            self._cut_episodes(lost)
             self._begin_episodes(lost)
         return len(lost)

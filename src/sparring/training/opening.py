@@ -5,21 +5,26 @@ from contextlib import ExitStack
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from sparring.agents.actor_critic import ActorCritic
 from sparring.agents.bdpi import BDPI
 from sparring.agents.distillation import distillation_term
 from sparring.agents.dqn import DQN
 from sparring.agents.loss_terms import LossTerm
+from sparring.agents.settings import ReplaySettings
 from sparring.base.archive import State
 from sparring.base.code import Code
 from sparring.base.errors import SparringError, situated
 from sparring.base.notices import notify
 from sparring.base.runtime import default_threads, platform_summary, start_jax
 from sparring.base.settings import flatten
-from sparring.games.conformance import GameReport, check_games
+from sparring.games.conformance import check_games
 from sparring.games.protocol import Games, GameSpec
 from sparring.learning.inputs import Scaling, no_scaling
 from sparring.policies.loading import load, policy_from_state
 from sparring.policies.policy import Policy
+from sparring.training.continual.defaults import require_same_spaces
+from sparring.training.continual.sequence import Sequence, open_training_games
+from sparring.training.continual.strategy import Strategy
 from sparring.training.defaults import with_sizes_chosen
 from sparring.training.folder import RunFolder
 from sparring.training.loop import Loop
@@ -27,6 +32,7 @@ from sparring.training.probing import (
     RandomPlay,
     chosen_scaling,
     play_at_random,
+    pooled,
     require_room_when_compressed,
 )
 from sparring.training.recipes import read_recipe
@@ -37,7 +43,7 @@ from sparring.training.teaching import load_teacher, with_softness_for
 from sparring.training.trainer import Trainer
 from sparring.training.warm_start import WarmStart, read_warm_start, with_shape_of
 
-_METHODS = {"dqn": DQN, "bdpi": BDPI}
+_METHODS = {"dqn": DQN, "bdpi": BDPI, "a2c": ActorCritic, "ppo": ActorCritic}
 _PROBE_GAMES, _CHECK_MOVES = 4, 32
 
 StageRunner = Callable[[str, Request], bool]
@@ -48,7 +54,7 @@ class _Findings(NamedTuple):
     settings: RunSettings  # with all chosen but what depends on a teacher
     spec: GameSpec
     start: WarmStart | None
-    report: GameReport
+    is_exact: bool  # whether its games repeat themselves given a seed
     sample: RandomPlay
     scaling: Scaling
 
@@ -57,30 +63,34 @@ def _look_at_game(request: Request) -> _Findings:
     settings, start = request.settings, None
     threads = settings.threads or default_threads()
     start_jax(threads)
-    with settings.game.open(_PROBE_GAMES) as games:
-        spec = games.spec
+    with ExitStack() as opened:
+        batches = [opened.enter_context(game.open(_PROBE_GAMES)) for game in settings.games]
+        spec = batches[0].spec
+        for number, games in enumerate(batches, 1):
+            require_same_spaces(spec, games.spec, number)
         if settings.start_from:
             start = read_warm_start(Path(settings.start_from), spec, settings.agent.network.code)
             settings = with_shape_of(start, request.table)
-        settings = with_sizes_chosen(settings.changed(threads=threads), games)
+        settings = with_sizes_chosen(settings.changed(threads=threads), batches[0])
         with situated(lambda: "This happened at step 0, in the random play before training."):
-            report = check_games(games, _CHECK_MOVES)
-            sample = play_at_random(games, settings)
-        scaling = chosen_scaling(games, settings, sample)
-    if settings.eval.game:
-        with settings.eval_game().open(1) as games:
+            reports = [check_games(games, _CHECK_MOVES) for games in batches]
+            sample = pooled([play_at_random(games, settings) for games in batches])
+        scaling = chosen_scaling(batches[0], settings, sample)
+    is_exact = all(report.repeats_exactly and report.restores_exactly for report in reports)
+    for game in settings.games if settings.eval.game else ():
+        with settings.eval_game(game).open(1) as games:
             spec.require_spaces_of(games.spec, "eval.game changes the spaces. The agent")
     settings = settings.changed(agent=settings.agent.with_reward_scale_for(sample.rewards))
-    return _Findings(settings, spec, start, report, sample, scaling)
+    return _Findings(settings, spec, start, is_exact, sample, scaling)
 
 
 def open_new(
     request: Request, folder: RunFolder, resources: ExitStack, quiet: bool, run_stage: StageRunner
 ) -> Trainer | None:
     """None if it was stopped in an earlier stage."""
-    settings, spec, start, report, sample, scaling = _look_at_game(request)
-    if settings.agent.replay_compression:
-        step_bytes = require_room_when_compressed(spec, settings, sample)
+    settings, spec, start, is_exact, sample, scaling = _look_at_game(request)
+    if isinstance(settings.agent, ReplaySettings) and settings.agent.replay_compression:
+        step_bytes = require_room_when_compressed(spec, settings.agent, sample)
         if not quiet:
             notify(f"Replay is compressed to about {step_bytes:,.0f} bytes a step.")
     stage = teacher_stage(settings, request.table)
@@ -99,24 +109,26 @@ def open_new(
     if teacher:
         settings = with_softness_for(teacher, settings, sample)
 
-    loop = _assemble(settings, _open_games(settings, resources), scaling, teacher)
+    games = open_training_games(settings, 0, resources)
+    loop, sequence = _assemble(settings, games, scaling, teacher, folder, resources)
     if start:
         loop.agent.start_from(start.policy, start.agent_state)
     loop.begin()
     if not quiet:
         _announce(request.settings, settings, spec, folder)
-    if not (report.repeats_exactly and report.restores_exactly):
+    if not is_exact:
         notify("The game does not repeat itself given a seed, so a resume will be inexact.")
     folder.write_config(settings.table())
     given = [] if request.from_folder else request.given_keys()
-    return Trainer(settings, given, folder, loop, teacher, resources, saved=None)
+    return Trainer(settings, given, folder, loop, sequence, teacher, resources, saved=None)
 
 
 def open_saved(
     settings: RunSettings, folder: RunFolder, saved: State, resources: ExitStack
 ) -> Trainer:
     start_jax(settings.threads)
-    games, spec = _open_games(settings, resources), GameSpec.from_state(saved["spec"])
+    games = open_training_games(settings, saved["loop"]["step"], resources)
+    spec = GameSpec.from_state(saved["spec"])
     spec.require_spaces_of(games.spec, f"The run in {folder.path}")
     if spec.rules_version != games.spec.rules_version:
         raise SparringError(f"The game's rules have changed since the run in {folder.path} began.")
@@ -125,9 +137,11 @@ def open_saved(
         teacher = policy_from_state(saved["teacher"], settings.teacher.network)
     if code := settings.agent.network.code:
         policy_from_state(saved["best"], code)  # refuses code whose arrays have changed
-    loop = _assemble(settings, games, no_scaling(spec), teacher)
+    loop, sequence = _assemble(settings, games, no_scaling(spec), teacher, folder, resources)
     # Taken out of `saved`, so that memory does not hold the replay twice from here on.
     lost = loop.restore(saved.pop("loop"))
+    if sequence:
+        sequence.restore(saved["sequence"])
     notify(f"Resuming from step {loop.step}")
     if lost:
         notify(
@@ -136,23 +150,28 @@ def open_saved(
         )
     if saved["platform"] != platform_summary():
         notify(f"The last bits may differ from here on: it was saved on {saved['platform']}.")
-    return Trainer(settings, saved["given"], folder, loop, teacher, resources, saved)
-
-
-def _open_games(settings: RunSettings, resources: ExitStack) -> Games:
-    return resources.enter_context(settings.game.open(settings.parallel_games, training=True))
+    return Trainer(settings, saved["given"], folder, loop, sequence, teacher, resources, saved)
 
 
 def _assemble(
-    settings: RunSettings, games: Games, scaling: Scaling, teacher: Policy | None
-) -> Loop:
+    settings: RunSettings,
+    games: Games,
+    scaling: Scaling,
+    teacher: Policy | None,
+    folder: RunFolder,
+    resources: ExitStack,
+) -> tuple[Loop, Sequence | None]:
     streams, agent = games.count * games.spec.seats, settings.agent
     terms = [distillation_term(teacher, settings.teacher, streams)] if teacher else []
     if agent.extra_loss:
         loss = Code.of(agent.extra_loss).load("extra loss", "agent.extra_loss")
         terms.append(LossTerm("extra", loss, agent.extra_weight))
+    strategy = Strategy(settings, games.spec) if settings.continual.tasks else None
+    if strategy and strategy.retention:
+        terms.append(strategy.retention.term)
     method: Any = _METHODS[agent.kind]
-    return Loop(games, method(agent, games.spec, scaling, streams, settings.seed, terms), settings)
+    loop = Loop(games, method(agent, games.spec, scaling, streams, settings.seed, terms), settings)
+    return loop, Sequence(settings, loop, strategy, folder, resources) if strategy else None
 
 
 def _require_config_is(settings: RunSettings, folder: RunFolder) -> None:
@@ -169,7 +188,8 @@ def _announce(asked: RunSettings, settings: RunSettings, spec: GameSpec, folder:
     if not any(leaf.is_image for leaf in spec.leaves):
         for key in ("agent.network.channels", "agent.network.convolutions"):
             chosen.pop(key, None)
-    notify(f"Training on {settings.game.id} in {folder.path}")
+    what = ", then ".join(settings.continual.task_names()) or settings.game.id
+    notify(f"Training on {what} in {folder.path}")
     notify(f"The game has {spec.describe()}. Chosen to suit it:")
     for key, value in chosen.items():
         notify(f"  {key} = {value}")

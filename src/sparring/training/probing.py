@@ -1,10 +1,13 @@
 """Random play before training, and what is measured on it."""
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
+import jax
 import numpy as np
 from jaxtyping import Float64
 
+from sparring.agents.settings import ReplaySettings
 from sparring.base.seeds import episode_seeds, stream
 from sparring.games.protocol import Games, GameSpec, Masks, random_legal
 from sparring.games.spaces import Observations
@@ -25,10 +28,11 @@ class RandomPlay(NamedTuple):
 def play_at_random(games: Games, settings: RunSettings) -> RandomPlay:
     """A sample of the game to measure scales on, small beside the run's own budget."""
     samples = min(_PROBE_STEPS, max(settings.horizon // 10, 256))
-    samples = min(samples, int(_PROBE_BYTES / bytes_per_row(games.spec)))
+    samples = min(samples, int(_PROBE_BYTES / bytes_per_row(games.spec) / len(settings.games)))
     agent = settings.agent
     is_needed = agent.input_scaling == "measured" and not settings.start_from
-    is_needed |= not agent.reward_scale or agent.replay_compression or settings.teacher.is_named
+    is_needed |= not agent.reward_scale or settings.teacher.is_named
+    is_needed |= isinstance(agent, ReplaySettings) and agent.replay_compression
     moves = max(samples // games.count, 1) if is_needed else 1  # a game's moves may be precious
     rng, turn = stream(settings.seed, "probe"), games.turn
     seen = games.spec.empty_observations(moves, games.count)
@@ -45,6 +49,10 @@ def play_at_random(games: Games, settings: RunSettings) -> RandomPlay:
     return RandomPlay(observations, np.concatenate(masks), np.ravel(rewards))
 
 
+def pooled(samples: Sequence[RandomPlay]) -> RandomPlay:
+    return jax.tree.map(lambda *parts: np.concatenate(parts), *samples)
+
+
 def chosen_scaling(games: Games, settings: RunSettings, sample: RandomPlay) -> Scaling:
     agent = settings.agent
     if agent.input_scaling == "measured":
@@ -55,9 +63,9 @@ def chosen_scaling(games: Games, settings: RunSettings, sample: RandomPlay) -> S
 
 
 def require_room_when_compressed(
-    spec: GameSpec, settings: RunSettings, sample: RandomPlay
+    spec: GameSpec, agent: ReplaySettings, sample: RandomPlay
 ) -> float:
     """Returns the bytes that a step of replay will take, if later play compresses as this does."""
     size = sum(len(compressed(x)) for leaf in sample.observations for x in leaf) / len(sample.masks)
-    require_room(settings.agent.replay_size, bytes_per_row(spec, size))
+    require_room(agent.replay_size, bytes_per_row(spec, size))
     return bytes_per_row(spec, size)

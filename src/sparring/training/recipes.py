@@ -8,8 +8,9 @@ from sparring.base.errors import SparringError, did_you_mean
 from sparring.base.files import read_text, read_toml
 from sparring.base.settings import Table, flatten, merge
 from sparring.games.catalog import BUILT_IN, GameName, game_table, is_game_id
-from sparring.games.outside.sources import gym_ids, is_file_id
+from sparring.games.outside.sources import gym_ids, is_file_id, is_scenario_id
 from sparring.games.pacman.layout import BUILT_IN_LAYOUTS
+from sparring.training.continual.tasks import listed_tasks
 from sparring.training.settings import CODE_KEYS, with_short_forms_spelt_out
 
 RECIPES = {
@@ -53,6 +54,8 @@ def for_method(recipe: Table, kind: object) -> Table:
         "game.",
         "eval.game.",
         "eval.metric",
+        "continual.tasks",
+        "continual.strategy",
         "agent.gamma",
         "agent.frames",
         "agent.reward_clip",
@@ -66,16 +69,24 @@ def read_recipe(path: Path) -> Table:
     table = merge(with_short_forms_spelt_out(read_toml(path)))
     if game := game_table(table.get("game")):
         table["game"] = game
+    if tasks := listed_tasks(table):
+        table["continual"]["tasks"] = [_with_paths_beside(path, task) for task in tasks]
+    return _with_paths_beside(path, table)
+
+
+def _with_paths_beside(recipe: Path, table: Table) -> Table:
     for key, value in flatten(table).items():
-        if isinstance(value, str) and _is_path(key, value):
-            table = merge(table, {key: _beside(path, value)})
+        if isinstance(value, str) and _is_path(key, value, recipe.parent):
+            table = merge(table, {key: _beside(recipe, value)})
         elif isinstance(value, list) and key == "teacher.policies":
-            table = merge(table, {key: [_beside(path, str(name)) for name in value]})
+            table = merge(table, {key: [_beside(recipe, str(name)) for name in value]})
     return table
 
 
-def _is_path(key: str, value: str) -> bool:
+def _is_path(key: str, value: str, folder: Path) -> bool:
     key = key.removeprefix("teacher.run.")
+    if key == "game.id" and is_scenario_id(value):
+        return Path(value).name != value or (folder / value).exists()  # or it is ViZDoom's own
     if key == "game.id":
         return is_file_id(value)
     if key in ("game.layout", "eval.game.layout"):

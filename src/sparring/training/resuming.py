@@ -8,6 +8,7 @@ from sparring.base.code import CALLABLE
 from sparring.base.errors import SparringError, brief
 from sparring.base.settings import Table, flatten, merge
 from sparring.games.outside.sources import is_file_id
+from sparring.training.continual.tasks import listed_tasks
 from sparring.training.settings import RunSettings
 
 BUDGETS = {"steps": "horizon", "episodes": "episode_horizon"}
@@ -65,6 +66,8 @@ def settings_to_resume(
     table = merge(saved, changes)
     if callable(make := request.table["game"]["id"]):
         table["game"]["id"] = make
+    if tasks := listed_tasks(request.table):  # the same as were saved, but with their callables
+        table["continual"]["tasks"] = tasks
     return RunSettings.from_table(table)
 
 

@@ -5,8 +5,9 @@ from operator import attrgetter
 from pathlib import Path
 from typing import Annotated, Any, Self
 
-from pydantic import Field
+from pydantic import Field, PrivateAttr
 
+from sparring.agents.actor_critic_settings import A2CSettings, PPOSettings
 from sparring.agents.bdpi_settings import BDPISettings
 from sparring.agents.dqn_settings import DQNSettings
 from sparring.agents.settings import AgentSettings
@@ -18,10 +19,17 @@ from sparring.base.settings import AUTO, Free, PlainTable, Settings, Table
 from sparring.games.catalog import game_settings, game_table
 from sparring.games.protocol import Games
 from sparring.games.settings import GameSettings
+from sparring.training.continual.settings import ContinualSettings
+from sparring.training.continual.tasks import game_of, listed_tasks, with_game_named
 
 MAX_STEPS = 10**12
 MAX_EPISODES = 10**9
-AGENTS: dict[str, type[AgentSettings]] = {"dqn": DQNSettings, "bdpi": BDPISettings}
+AGENTS: dict[str, type[AgentSettings]] = {
+    "dqn": DQNSettings,
+    "bdpi": BDPISettings,
+    "a2c": A2CSettings,
+    "ppo": PPOSettings,
+}
 CODE_KEYS = ("agent.network.code", "agent.extra_loss", "teacher.network", "override")
 """The settings, beside `game.id`, that may name the user's code."""
 
@@ -35,6 +43,8 @@ class EvalSettings(Settings):
     """Episodes in each, always on the same seeds, which training never uses."""
     metric: str = "return"
     """What picks the best policy: `return`, `length`, or a figure of the game, such as `win`."""
+    sample: bool = False
+    """Draw moves from the softmax of their ratings instead of taking the best."""
     game: PlainTable = Field(default_factory=dict)
     """Game settings that differ in evaluation, as in `eval.game.size=64`."""
     override: bool = False
@@ -82,34 +92,48 @@ class RunSettings(Settings):
     """`FILE.py:NAME` of a function that may replace the agent's moves in training."""
 
     game: GameSettings
-    agent: DQNSettings | BDPISettings = DQNSettings()
+    agent: DQNSettings | BDPISettings | A2CSettings | PPOSettings = DQNSettings()
     teacher: TeacherSettings = TeacherSettings()
+    continual: ContinualSettings = ContinualSettings()
     eval: EvalSettings = EvalSettings()
     checkpoint: CheckpointSettings = CheckpointSettings()
     log: LogSettings = LogSettings()
 
+    _task_games: tuple[GameSettings, ...] = PrivateAttr(())
+
     @classmethod
     def from_table(cls, table: Table) -> Self:
-        table = table | {"agent": _agent_settings(table.get("agent", {}))}
+        table = with_game_named(table) | {"agent": _agent_settings(table.get("agent", {}))}
         if "game" not in table:  # perhaps misspelt: say so before saying that there is no game
             cls.parse(table | {"game": game_settings({"id": "pacman"})})
-        settings = cls.parse(table | {"game": game_settings(game_table(table.get("game")))})
-        # As the game holds them, so that a layout's file is read once, as it is for `game`.
-        held = settings.eval_game().table()
-        changes = {key: held[key] for key in settings.eval.game if key in held}
+        game, tasks = game_settings(game_table(table.get("game"))), listed_tasks(table)
+        task_games = tuple(game_of(task, number, game) for number, task in enumerate(tasks, 1))
+        if tasks:
+            pairs = zip(tasks, task_games, strict=True)
+            held = [task | {"game": _as_held(task["game"], own)} for task, own in pairs]
+            table["continual"] = {**table["continual"], "tasks": held}
+        settings = cls.parse(table | {"game": game})
+        settings._task_games = task_games
+        changes = _as_held(settings.eval.game, settings.eval_game(settings.games[0]))
         settings = settings.changed(eval=settings.eval.changed(game=changes))
         if not settings.start_from:
             return settings
         return settings.changed(start_from=str(Path(settings.start_from).expanduser().resolve()))
 
-    def eval_game(self) -> GameSettings:
+    @property
+    def games(self) -> tuple[GameSettings, ...]:
+        """Each task's game, or else the run's one game."""
+        return self._task_games or (self.game,)
+
+    def eval_game(self, game: GameSettings) -> GameSettings:
         with situated(lambda: "This is about the setting eval.game."):
             if "id" in self.eval.game:
                 raise SparringError("Evaluation plays the run's own game, so its id stays.")
-            return self.game.varied(self.eval.game)
+            return game.varied(self.eval.game)
 
-    def open_eval_games(self) -> Games:
-        return self.eval_game().open(min(self.eval.episodes, max(self.parallel_games, 32)))
+    def open_eval_games(self, game: GameSettings) -> Games:
+        episodes = max(self.eval.episodes, self.continual.episodes or 0)
+        return self.eval_game(game).open(min(episodes, max(self.parallel_games, 32)))
 
     def override_function(self, evaluating: bool) -> Callable[..., Any] | None:
         if not self.override or (evaluating and not self.eval.override):
@@ -129,6 +153,12 @@ class RunSettings(Settings):
         return {key for key, field in declared if Free in field.metadata}
 
 
+def _as_held(changes: Table, game: GameSettings) -> Table:
+    """As the game holds them, so that a layout's file is read once, as it is for `game`."""
+    held = game.table()
+    return {key: held[key] for key in changes if key in held}
+
+
 def _agent_settings(table: object) -> AgentSettings:
     if not isinstance(table, Mapping):
         raise SparringError(
@@ -140,7 +170,7 @@ def _agent_settings(table: object) -> AgentSettings:
     for key in table.keys() - AGENTS[kind].model_fields.keys():
         if owners := [other for other in AGENTS if key in AGENTS[other].model_fields]:
             raise SparringError(
-                f"agent.{key} is a setting of {owners[0]}, and agent.kind is {kind}."
+                f"agent.{key} is a setting of {' and '.join(owners)}, and agent.kind is {kind}."
             )
     return AGENTS[kind].parse(table, "agent.")
 

@@ -4,8 +4,8 @@ import json
 from typing import Any
 
 from sparring.agents.distillation import suitable_sharpness
-from sparring.base.errors import SparringError, situated
-from sparring.base.files import replacing
+from sparring.base.errors import situated
+from sparring.base.files import read_json, replacing
 from sparring.base.runtime import start_jax
 from sparring.games.protocol import GameSpec
 from sparring.matches.comparison import compare
@@ -42,20 +42,15 @@ def with_softness_for(teacher: Policy, settings: RunSettings, sample: RandomPlay
 
 def comparison_of(folder: RunFolder, settings: RunSettings, step: int) -> dict[str, Any]:
     """Members, teacher and student on fresh episodes. Made once for each end of the run."""
-    if folder.comparison.exists():
-        try:
-            kept = json.loads(folder.comparison.read_bytes())
-        except ValueError as error:
-            raise SparringError(f"{folder.comparison} is damaged. Delete it.") from error
-        if kept["step"] == step:
-            return kept
+    if folder.comparison.exists() and (kept := read_json(folder.comparison))["step"] == step:
+        return kept
     start_jax()
     teacher = load(folder.teacher, network=settings.teacher.network)
     policies = {f"member {number}": member for number, member in enumerate(teacher.members, 1)}
     policies["ensemble" if teacher.members else "teacher"] = teacher
     policies["student"] = load(folder.best, network=settings.agent.network.code)
     metric, episodes = settings.eval.metric, settings.eval.episodes
-    with settings.open_eval_games() as games:
+    with settings.open_eval_games(settings.games[0]) as games:
         seeds = PlayOptions(episodes=episodes, seed=0).seeds()
         rows = compare(policies, games, seeds, metric, settings.override_function(evaluating=True))
     comparison = {"step": step, "metric": metric, "episodes": episodes, "policies": rows}

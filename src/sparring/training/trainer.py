@@ -6,13 +6,12 @@ from contextlib import ExitStack, closing
 from sparring.base.archive import State
 from sparring.base.errors import SparringError, situated
 from sparring.base.runtime import platform_summary
-from sparring.base.seeds import episode_seeds, stream
-from sparring.matches.evaluation import play_episodes
-from sparring.matches.players import Player
 from sparring.policies.loading import policy_from_state
 from sparring.policies.policy import Policy
+from sparring.training.continual.sequence import Sequence
 from sparring.training.curve import draw_curve
 from sparring.training.display import Display
+from sparring.training.examiner import Examiner, mean_results
 from sparring.training.folder import RunFolder
 from sparring.training.logs import Logs
 from sparring.training.loop import Loop
@@ -29,6 +28,7 @@ class Trainer:
         given: list[str],
         folder: RunFolder,
         loop: Loop,
+        sequence: Sequence | None,
         teacher: Policy | None,
         resources: ExitStack,
         saved: State | None,
@@ -36,12 +36,7 @@ class Trainer:
         self.settings, self.loop = settings, loop
         self._given, self._folder, self._teacher = given, folder, teacher
         self._stopping = False
-        # Games of its own, so that evaluating leaves training as it was.
-        self._eval_games = resources.enter_context(settings.open_eval_games())
-        self._eval_override = settings.override_function(evaluating=True)
-        self._eval_seeds = episode_seeds(
-            stream(settings.seed, "evaluation"), settings.eval.episodes
-        )
+        self._sequence, self._examiner = sequence, Examiner(settings, resources)
 
         past = saved or {}
         self.best_score: float | None = past.get("best_score")
@@ -68,6 +63,8 @@ class Trainer:
         """Train until the budget is spent or `stop` is called, and save."""
         display = Display(self.loop.step, self._share_done(), quiet)
         with closing(display), situated(self._where_it_stopped):
+            if self._is_test_due:  # of the untrained agent
+                self._report(True, display, callback)
             while not self.is_finished and not self._stopping:
                 if time.monotonic() - self._saved_at >= self.settings.checkpoint.seconds:
                     self._save()
@@ -78,6 +75,10 @@ class Trainer:
     def is_finished(self) -> bool:
         return self.settings.is_spent(self.loop.step, self.loop.episodes)
 
+    @property
+    def _is_test_due(self) -> bool:
+        return bool(self._sequence and self._sequence.is_test_due)
+
     def _share_done(self) -> float:
         """Of the budget that is nearer its end."""
         settings, loop = self.settings, self.loop
@@ -85,17 +86,17 @@ class Trainer:
         return min(max(loop.step / settings.steps, of_episodes), 1)
 
     def _advance(self, display: Display, callback: Callback | None) -> None:
-        loop, step, episodes = self.loop, self.loop.step, self.loop.episodes
+        loop, sequence, episodes = self.loop, self._sequence, self.loop.episodes
         loop.advance()
 
         def is_due(task: EvalSettings | LogSettings) -> bool:
-            by_episodes = task.every_episodes and _crossed(
-                episodes, loop.episodes, task.every_episodes
-            )
-            return bool(by_episodes) or _crossed(step, loop.step, task.every)
+            every = task.every_episodes
+            by_episodes = every and episodes // every != loop.episodes // every
+            return bool(by_episodes) or loop.has_crossed(task.every)
 
-        evaluating = self.is_finished or is_due(self.settings.eval)
-        if evaluating or is_due(self.settings.log):
+        has_consolidated = sequence and sequence.follow()
+        evaluating = self.is_finished or is_due(self.settings.eval) or self._is_test_due
+        if evaluating or has_consolidated or is_due(self.settings.log):
             self._report(evaluating, display, callback)
         display.tick(loop.step, self._share_done())
 
@@ -111,6 +112,10 @@ class Trainer:
         metrics |= {f"agent/{n}": value for n, value in loop.agent.take_metrics(loop.now).items()}
         if evaluating:
             metrics |= {f"eval/{name}": value for name, value in self._evaluate(display).items()}
+        if sequence := self._sequence:
+            if sequence.is_test_due:
+                sequence.test_and_move_on(self._examiner)
+            metrics |= {f"continual/{name}": value for name, value in sequence.metrics().items()}
         metrics = {"episodes": loop.episodes, "seconds": self._seconds(), **metrics}
         histograms = loop.agent.histograms() if self.settings.log.histograms else {}
         self._logs.write(loop.step, metrics, histograms)
@@ -127,10 +132,9 @@ class Trainer:
 
     def _evaluate(self, display: Display) -> dict[str, float]:
         policy, metric = self._policy(), self.settings.eval.metric
-        rng = stream(self.settings.seed, "evaluation moves")
-        player = Player(policy, self._eval_games, rng, sample=False, override=self._eval_override)
-        results = play_episodes(self._eval_games, player, self._eval_seeds)
-        means = {name: float(values.mean()) for name, values in results.items()}
+        means = mean_results(
+            self._examiner.results(policy, self.settings.eval.episodes), bool(self._sequence)
+        )
         if metric not in means and metric != "win":  # a game may mention `win` only when it is won
             raise SparringError(f"eval.metric = {metric!r}: the game did not report it.")
         self._score = means.get(metric, 0.0)
@@ -141,10 +145,7 @@ class Trainer:
         return means
 
     def _policy(self) -> Policy:
-        game = self.settings.game
-        how_it_ran = {key.removeprefix("game.") for key in self.settings.free_keys()}
-        table = {key: value for key, value in game.table().items() if key not in how_it_ran}
-        return self.loop.agent.policy(table, self.loop.step)
+        return self.loop.agent.policy(self.settings.games[0].remembered(), self.loop.step)
 
     def _seconds(self) -> float:
         return round(time.monotonic() - self._clock_origin, 3)
@@ -153,6 +154,8 @@ class Trainer:
         # The checkpoint last, since one at the last step is what marks the run as finished.
         self._draw_curve()
         self._write_policies()
+        if self._sequence:
+            self._sequence.write_report()
         self._write_checkpoint()
         self._saved_at = time.monotonic()
 
@@ -160,6 +163,8 @@ class Trainer:
         if self.settings.log.curve:
             axis = "episodes" if self.settings.episodes else "step"
             draw_curve(self._folder.metrics, axis, self.settings.eval.metric, self._folder.curve)
+            if self._sequence:
+                self._sequence.draw()
         self._drawn_at = time.monotonic()
 
     def _write_policies(self) -> None:
@@ -179,11 +184,8 @@ class Trainer:
             "best_score": self.best_score,
             "best": self._best.to_state(),
             "teacher": self._teacher and self._teacher.to_state(),
+            "sequence": self._sequence and self._sequence.state(),
             "logs": self._logs.state(),
             "loop": self.loop.state(),
         }
         self._folder.write_checkpoint(self.loop.step, state, self.settings.checkpoint.keep)
-
-
-def _crossed(before: int, after: int, every: int) -> bool:
-    return before // every != after // every

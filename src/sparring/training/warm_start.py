@@ -45,11 +45,10 @@ def read_warm_start(path: Path, spec: GameSpec, network: Networks) -> WarmStart:
 def with_shape_of(start: WarmStart, given: Table) -> RunSettings:
     """The given settings over the policy's network and scale, which its weights depend on."""
     model, kind = _one_model(start.policy), RunSettings.from_table(given).agent.kind
-    earlier_kind = start.agent_settings.get("kind", "bdpi" if isinstance(model, Actor) else kind)
-    if kind != earlier_kind:
+    if kind not in (heirs := _kinds_that_can_use(start, model)):
         raise SparringError(
-            f"start_from was trained by {earlier_kind}, and agent.kind is {kind}. Set "
-            f"agent.kind={earlier_kind}, or let it teach: teacher=... in place of start_from."
+            f"start_from was trained by {' or '.join(heirs)}, and agent.kind is {kind}. Set "
+            f"agent.kind={heirs[0]}, or let it teach: teacher=... in place of start_from."
         )
     network = model.architecture.settings.table()
     del network["init"], network["code"]
@@ -69,6 +68,13 @@ def with_shape_of(start: WarmStart, given: Table) -> RunSettings:
                 f"{key} = {chosen.get(key, 'auto')}: start_from has {needed}. Leave it out."
             )
     return settings
+
+
+def _kinds_that_can_use(start: WarmStart, model: Network) -> tuple[str, ...]:
+    """A policy file tells only what kind of network it holds, and a run folder its agent."""
+    if earlier := start.agent_settings.get("kind"):
+        return ("ppo", "a2c") if earlier in ("ppo", "a2c") else (earlier,)
+    return ("bdpi", "ppo", "a2c") if isinstance(model, Actor) else ("dqn", "bdpi")
 
 
 def _one_model(policy: Policy) -> Network:

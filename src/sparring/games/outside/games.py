@@ -5,18 +5,13 @@ from jaxtyping import Int64
 
 from sparring.base.archive import State
 from sparring.games.outside.group import EnvGroup
-from sparring.games.outside.sources import EnvSource
 from sparring.games.outside.workers import WorkerPool
 from sparring.games.protocol import IDLE, Actions, Games, Indices, Picture
 
 
 class OutsideGames(Games):
-    def __init__(self, source: EnvSource, count: int, workers: int, timeout: float) -> None:
-        self._envs: EnvGroup | WorkerPool
-        if workers:
-            self._envs = WorkerPool(source, count, workers, timeout)
-        else:
-            self._envs = EnvGroup(source, count)
+    def __init__(self, envs: EnvGroup | WorkerPool) -> None:
+        self._envs, count = envs, len(envs.turn.player)
         spec, time_limit, self.frames_per_second, space = self._envs.description
         super().__init__(spec, count, time_limit, space)
         self.turn = self._envs.turn

@@ -1,6 +1,6 @@
 """Several environments stepped one after another, with everything that they return checked."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import ExitStack
 from numbers import Real
 from typing import Any, NamedTuple
@@ -36,7 +36,7 @@ class EnvGroup:
             self._envs += [made.enter_context(source()) for _ in range(count - 1)]
             if len({id(env.unwrapped) for env in self._envs}) < count:
                 raise GameError(f"{source.id} must return a new environment at each call.")
-            self.close = made.pop_all().close
+            self._made = made.pop_all()
         self._spec = self.description.spec
         self._mask_methods = [_mask_method(env) for env in self._envs]
         self._mask_in_info = [False] * count
@@ -44,15 +44,10 @@ class EnvGroup:
         self.turn = Turn.empty(self._spec, count)
 
     def reset(self, which: Indices, seeds: Int64[np.ndarray, " some"]) -> Turn:
-        for i, seed in zip(which.tolist(), seeds.tolist(), strict=True):
-            try:
-                result = self._envs[i].reset(seed=seed)
-                if not (isinstance(result, tuple) and isinstance(result[-1], Mapping)):
-                    raise GameError("The game's reset() must return (observation, info).")
-                self._moves[i], self._mask_in_info[i] = 0, False
-                self._show(i, *result)
-            except Exception as error:
-                raise game_error(error, "in reset()") from error
+        try:
+            self._for_each(self._reset_one, list(zip(which.tolist(), seeds.tolist(), strict=True)))
+        except Exception as error:
+            raise game_error(error, "in reset()") from error
         self._require_finite()
         return self.turn
 
@@ -61,9 +56,8 @@ class EnvGroup:
         for array in (turn.reward, turn.terminated, turn.truncated, turn.over):
             array.fill(0)
         try:
-            for i, action in enumerate(actions.tolist()):
-                if action != IDLE:
-                    self._step_one(i, action)
+            moves = [(i, action) for i, action in enumerate(actions.tolist()) if action != IDLE]
+            self._for_each(self._step_one, moves)
         except Exception as error:
             raise game_error(error, "in step()") from error
         self._require_finite()
@@ -79,6 +73,21 @@ class EnvGroup:
         if np.shape(picture)[2:] != (3,):
             raise GameError("The game cannot be watched: its render() gives no RGB array.")
         return np.array(picture, np.uint8)
+
+    def close(self) -> None:
+        self._made.close()
+
+    def _for_each(self, work: Callable[[int, int], None], jobs: Sequence[tuple[int, int]]) -> None:
+        """A job is a game's number, with its seed or action."""
+        for job in jobs:
+            work(*job)
+
+    def _reset_one(self, i: int, seed: int) -> None:
+        result = self._envs[i].reset(seed=seed)
+        if not (isinstance(result, tuple) and isinstance(result[-1], Mapping)):
+            raise GameError("The game's reset() must return (observation, info).")
+        self._moves[i], self._mask_in_info[i] = 0, False
+        self._show(i, *result)
 
     def _step_one(self, i: int, action: int) -> None:
         result = self._envs[i].step(action + self._spec.first_action)

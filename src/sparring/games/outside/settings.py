@@ -9,7 +9,9 @@ from pydantic import Field, PrivateAttr
 from sparring.base.code import located
 from sparring.base.settings import AUTO, Free, PlainTable
 from sparring.games.outside.games import OutsideGames
+from sparring.games.outside.group import EnvGroup
 from sparring.games.outside.sources import EnvSource, is_file_id
+from sparring.games.outside.workers import WorkerPool
 from sparring.games.protocol import Games
 from sparring.games.settings import MAX_TIME_LIMIT, GameSettings
 
@@ -37,4 +39,6 @@ class OutsideSettings(GameSettings):
 
     def make(self, count: int, drawing: bool, training: bool) -> Games:
         source = EnvSource(self.id, self.options, self._make, self.time_limit, drawing)
-        return OutsideGames(source, count, self.workers, self.timeout)
+        if self.workers:
+            return OutsideGames(WorkerPool(source, count, self.workers, self.timeout))
+        return OutsideGames(EnvGroup(source, count))

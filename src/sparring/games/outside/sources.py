@@ -22,9 +22,16 @@ def is_file_id(name: str) -> bool:
     return not name.startswith(GYM) and names_a_file(name)
 
 
+def is_scenario_id(name: str) -> bool:
+    return name.lower().endswith(".cfg") and not name.startswith(GYM)
+
+
 def is_code_id(name: str) -> bool:
-    """Whether opening this game runs code that the id picks. `gym:module:ID` imports `module`."""
-    return ":" in name.removeprefix(GYM)
+    """Whether opening this game runs code that the id picks.
+
+    `gym:module:ID` imports `module`, and a ViZDoom scenario passes any commands to its engine.
+    """
+    return ":" in name.removeprefix(GYM) or (is_scenario_id(name) and "/" in name)
 
 
 def gym_ids() -> list[str]:

@@ -1,0 +1,1 @@
+"""ViZDoom (Kempka et al. 2016): a user's own scenario, and CRLMaze."""

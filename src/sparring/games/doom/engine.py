@@ -1,0 +1,87 @@
+"""One ViZDoom engine process, started so that nothing of it remains however the run ends."""
+
+import os
+import shlex
+import sys
+import tempfile
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+import psutil
+
+from sparring.base.errors import GameError, SparringError
+from sparring.games.doom import launcher
+
+_SHARED_MEMORY = Path("/dev/shm")
+_ATTEMPTS = 3
+
+
+def import_vizdoom() -> Any:
+    try:
+        import vizdoom
+    except ImportError as error:
+        raise SparringError('ViZDoom needs an extra: pip install "sparring[doom]"') from error
+    if os.name != "posix":
+        raise SparringError("Sparring runs ViZDoom on Linux and macOS only. On Windows, use WSL.")
+    return vizdoom
+
+
+class Engine:
+    """Set up `game`, which is ViZDoom's `DoomGame`, and then `start`."""
+
+    def __init__(self) -> None:
+        self._vizdoom = import_vizdoom()
+        self.game = self._vizdoom.DoomGame()
+        self._process: psutil.Process | None = None
+
+    def start(self, maps: bytes = b"") -> None:
+        """`maps` is the content of a WAD file, for a scenario that has none on disk."""
+        game, vizdoom = self.game, self._vizdoom
+        game.set_window_visible(False)
+        game.set_sound_enabled(False)
+        game.set_mode(vizdoom.Mode.PLAYER)
+        game.set_doom_game_path(str(self._game_data()))
+        # The engine holds its files open, so their names can go at once, and no kill leaks them.
+        with tempfile.TemporaryDirectory(prefix="sparring-doom-") as scratch:
+            folder = Path(scratch)
+            if maps:
+                (folder / "maps.wad").write_bytes(maps)
+                game.set_doom_scenario_path(str(folder / "maps.wad"))
+            game.set_doom_config_path(str(folder / "engine.ini"))
+            game.set_vizdoom_path(str(_launch_script(folder, vizdoom.exe_path)))
+            self._init()
+            self._process = psutil.Process(int((folder / launcher.PID_FILE).read_text()))
+        for shared in _SHARED_MEMORY.glob(f"ViZDoom*{game.get_instance_id()}"):
+            shared.unlink()
+
+    def _init(self) -> None:
+        """One start in some hundreds has been seen to fail for no lasting reason."""
+        exited = self._vizdoom.ViZDoomUnexpectedExitException
+        for _ in range(_ATTEMPTS):
+            with suppress(exited):
+                self.game.init()
+                return
+        raise GameError("The ViZDoom engine exits as it starts. Is the scenario's WAD file whole?")
+
+    def close(self) -> None:
+        """By a kill, which also ends an engine that is stuck. It has nothing to save."""
+        if self._process:
+            with suppress(psutil.NoSuchProcess):
+                self._process.kill()
+        self.game.close()
+
+    def _game_data(self) -> Path:
+        """The IWAD. ViZDoom would look for its own beside the launch script."""
+        named = Path(self.game.get_doom_game_path() or "freedoom2.wad")
+        for path in (named, Path(self._vizdoom.root_path, named.name)):
+            if path.is_file():
+                return path.resolve()
+        raise SparringError(f"The scenario needs the game file {named}, which does not exist.")
+
+
+def _launch_script(folder: Path, engine: str) -> Path:
+    words = [sys.executable, "-I", "-S", launcher.__file__, folder, os.getpid(), engine]
+    (folder / "command").write_text(f'exec {shlex.join(map(str, words))} "$@"\n', encoding="utf-8")
+    (folder / "launch").symlink_to(Path(__file__).with_name("launch.sh"))
+    return folder / "launch"

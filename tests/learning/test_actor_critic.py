@@ -1,0 +1,141 @@
+"""A2C and PPO: their maths on paper, and their learning on games whose answers are known."""
+
+from functools import partial
+
+import numpy as np
+import own_parts
+import probes
+import pytest
+from gymnasium import spaces
+from helpers import assert_same_run, last_policy, metrics, stop_at, train, train_actor_critic
+
+import sparring
+from sparring import SparringError
+from sparring.learning import policy_gradient
+
+KINDS = pytest.mark.parametrize("kind", ["a2c", "ppo"])
+
+
+def test_advantages_on_paper():
+    # Errors: 1 + 0.5 * 4 - 2 = 1; then 3 - 4 = -1 at an ending; then 0 + 0.5 * 8 - 1 = 3.
+    rewards, values = np.array([[1.0], [3], [0]]), np.array([[2.0], [4], [1]])
+    goes_on = np.array([[True], [False], [True]])
+    found = policy_gradient.advantages(rewards, values, goes_on, np.array([8.0]), 0.5, 0.8)
+    assert found.ravel().tolist() == pytest.approx([1 + 0.4 * -1, -1, 3])
+
+
+def test_the_clip_only_ever_lowers_the_gain():
+    ratio, advantage = np.array([1.5, 1.5, 0.5, 0.5, 1.1]), np.array([2.0, -2, 2, -2, 1])
+    gain = policy_gradient.clipped_gain(ratio, advantage, 0.2)
+    assert gain.tolist() == pytest.approx([2.4, -3, 1, -1.6, 1.1])
+
+
+def test_chances_and_entropy_count_only_legal_actions():
+    ratings, mask = np.full((1, 5000), 1e4, np.float32), np.zeros((1, 5000), bool)
+    ratings[0, :2], mask[0, :2] = (0, np.log(3)), True
+    assert np.exp(policy_gradient.log_chance(ratings, mask, np.array([1]))) == pytest.approx(0.75)
+    assert policy_gradient.entropy(ratings, mask) == pytest.approx(0.5623351)
+
+
+@KINDS
+@pytest.mark.parametrize(("ending", "value"), [((False, True), 5), ((True, True), 1)])
+def test_the_value_bootstraps_at_a_time_limit_and_not_at_an_ending(kind, ending, value):
+    game = partial(probes.Steady, 1, *ending)
+    agent = {"kind": kind, "gamma": 0.8, "learning_rate.start": 0.01}
+    run = train_actor_critic(game, "run", steps=6000, agent=agent)
+    assert metrics(run)[-1]["agent/value"] == pytest.approx(value, rel=0.03)
+
+
+@KINDS
+def test_it_learns_a_masked_game(kind):
+    run = train_actor_critic(probes.Gate, "run", steps=3000, agent={"kind": kind})
+    assert metrics(run)[-1]["eval/return"] == 100
+    assert last_policy(run).probabilities(1, [1, 0]).tolist() == [1, 0]
+
+
+def test_it_never_plays_an_illegal_move_among_thousands():
+    run = train_actor_critic(partial(probes.Strict, "method", 3000, -1), "run", steps=300)
+    assert metrics(run)[-1]["agent/updates"] > 0
+    assert all(line.get("agent/entropy", 0) <= np.log(2) + 1e-6 for line in metrics(run))
+
+
+MIXED = spaces.Dict({"view": spaces.Box(0, 255, (8, 8, 3), np.uint8), "card": spaces.Discrete(3)})
+
+
+@pytest.mark.parametrize(
+    ("game", "agent"),
+    [
+        (probes.Catch, {"network": {"convolutions": [[4, 6, 6]]}}),
+        (partial(probes.Signal, MIXED), {"kind": "a2c"}),
+        (probes.Recall, {"frames": 2}),
+    ],
+    ids=["pixels", "mixed", "frames"],
+)
+def test_it_learns_from_any_input(game, agent):
+    run = train_actor_critic(game, "run", steps=4000, agent=agent)
+    assert sparring.evaluate(last_policy(run), game=game)["return"]["mean"] > 0.9
+
+
+def test_it_learns_with_a_users_own_network_and_loss():
+    agent = {"network": own_parts.Plain, "extra_loss": own_parts.uses_everything}
+    agent |= {"extra_weight": 1e-3, "learning_rate.start": 0.01}
+    last = metrics(train_actor_critic(probes.Quiz, "run", steps=3000, agent=agent))[-1]
+    assert last["eval/return"] == 3 and last["agent/extra_loss"] > 0
+
+
+def test_weight_decay_shrinks_weights_that_nothing_else_moves():
+    def size(out, decay):
+        agent = {
+            "kind": "a2c",
+            "weight_decay": decay,
+            "learning_rate": 0.01,
+            "max_grad_norm": 1e-20,
+        }
+        run = train_actor_critic(probes.Steady, out, steps=100, agent=agent)
+        return np.linalg.norm(last_policy(run).arrays.weights)
+
+    assert size("decayed", 10) / size("plain", 0) == pytest.approx(0.9**3)
+
+
+@pytest.mark.parametrize(
+    ("game", "agent"),
+    [
+        ({"id": "pacman", "action_noise": 0.2, "time_limit": 9}, {"frames": 2}),
+        ({"id": probes.Strict}, {"kind": "a2c"}),
+    ],
+)
+def test_it_resumes_exactly_also_in_mid_rollout(game, agent):
+    run = partial(train_actor_critic, game["id"], game=game, agent=agent)
+    run("unbroken")
+    for step in (20, 96, 370):
+        run("broken", callback=stop_at(step))
+    run("broken")
+    assert_same_run("unbroken", "broken")
+
+
+def test_it_warm_starts_teaches_and_is_taught():
+    first = train_actor_critic(probes.Gate, "first", steps=3000)
+    for out, start in (("a", "first"), ("b", "first/last.safetensors")):
+        run = train_actor_critic(probes.Gate, out, steps=8, start_from=start, agent={"kind": "a2c"})
+        assert np.array_equal(last_policy(run).arrays.weights, last_policy(first).arrays.weights)
+    with pytest.raises(SparringError, match=r"trained by ppo or a2c, and agent\.kind is dqn"):
+        train(probes.Gate, "c", start_from="first")
+    student = train(probes.Gate, "student", teacher="first", agent={"td_weight": 0})
+    assert [row["mean"] for row in student.comparison["policies"]] == [100, 100]
+    unrewarded = {"reward_clip": [-1, 0], "normalise_advantages": False}
+    taught = train_actor_critic(probes.Gate, "taught", teacher="student", agent=unrewarded)
+    assert last_policy(taught).probabilities(0)[1] > 0.8
+
+
+@pytest.mark.parametrize(
+    ("agent", "message"),
+    [
+        ({"minibatches": 33}, "a rollout has only 32 moves"),
+        ({"kind": "a2c", "clip": 0.1}, "agent.clip is a setting of ppo"),
+        ({"replay_size": 100}, "setting of dqn and bdpi, and agent.kind is ppo"),
+        ({"learning_rate": 1e30}, "NaN or infinite"),
+    ],
+)
+def test_bad_settings_are_named(agent, message):
+    with pytest.raises(SparringError, match=message):
+        train_actor_critic(probes.Drift, "run", agent=agent)
