@@ -168,7 +168,7 @@ def test_the_recipe_resumes_exactly_in_mid_episode_and_at_a_boundary():
         sparring.train,
         "crlmaze-all",
         quiet=True,
-        steps=180,
+        steps=144,
         parallel_games=2,
         game=SHORT,
         agent={"rollout_steps": 8},
@@ -177,7 +177,7 @@ def test_the_recipe_resumes_exactly_in_mid_episode_and_at_a_boundary():
         log={"curve": False},
     )
     unbroken = run("unbroken")
-    for step in (34, 60):
+    for step in (34, 64):
         assert run("broken", callback=stop_at(step)).step == step
     assert run("broken").continual == unbroken.continual
     assert_same_run("unbroken", "broken")

@@ -13,7 +13,6 @@ from sparring.training.settings import RunSettings
 _READINGS_PER_TASK, _ESTIMATES_PER_TASK = 100, 10
 _PERIODIC_CONSOLIDATIONS = 10
 _EWC_STRENGTH = {"dqn": 1000.0, "a2c": 100.0, "ppo": 100.0}
-_REHEARSAL_STRENGTH = 1.0
 
 
 def require_same_spaces(first: GameSpec, other: GameSpec, number: int) -> None:
@@ -45,12 +44,11 @@ def with_sequence_chosen(settings: RunSettings) -> ContinualSettings:
     continual = continual.with_defaults(episodes=settings.eval.episodes).changed(drift=drift)
     if not continual.trigger:
         return continual
-    is_rehearsal, is_periodic = continual.strategy == "rehearsal", continual.trigger == "periodic"
-    strength = _REHEARSAL_STRENGTH if is_rehearsal else _EWC_STRENGTH[settings.agent.kind]
-    times = _PERIODIC_CONSOLIDATIONS if is_periodic else count * _ESTIMATES_PER_TASK
-    return continual.with_defaults(
-        strength=Schedule.constant(strength), every=max(horizon // times, 1)
+    times = (
+        _PERIODIC_CONSOLIDATIONS if continual.trigger == "periodic" else count * _ESTIMATES_PER_TASK
     )
+    strength = Schedule.constant(_EWC_STRENGTH[settings.agent.kind])
+    return continual.with_defaults(strength=strength, every=max(horizon // times, 1))
 
 
 def _require_workable(settings: RunSettings) -> None:

@@ -5,7 +5,7 @@ from typing import Literal, Self
 from pydantic import Field, model_validator
 
 from sparring.base.settings import AUTO, PlainTable, Settings
-from sparring.learning.schedules import Amount
+from sparring.learning.schedules import Amount, Schedule
 
 MAX_TASKS = 64
 
@@ -46,7 +46,7 @@ class ContinualSettings(Settings):
     strategy: Literal["naive", "multitask", "boundary", "periodic", "drift", "rehearsal"] = "naive"
     """[How old skills are kept](continual.md#strategies)."""
     strength: Amount = AUTO
-    """Weight of the EWC penalty (lambda), or of rehearsal."""
+    """Weight of the EWC penalty: its lambda."""
     decay: float = Field(1.0, ge=0, le=1)
     """Each consolidation multiplies the earlier EWC penalties by this."""
     samples: int = Field(2048, ge=1, le=1_000_000)
@@ -55,6 +55,8 @@ class ContinualSettings(Settings):
     """The most that one weight's Fisher counts for in one estimate. 0 sets no limit."""
     every: int = Field(AUTO, ge=1)
     """Steps between the consolidations of `periodic`, or the estimates that wait for a drift."""
+    rehearsal_weight: Amount = Schedule.constant(1)
+    """Weight of the rehearsal loss."""
     rehearsal_batch: int = Field(64, ge=1, le=2**16)
     """Old states in each update."""
     rehearse_after: Literal["drift", "boundary"] = "drift"

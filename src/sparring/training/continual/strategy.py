@@ -104,7 +104,7 @@ def _retention_for(settings: RunSettings, spec: GameSpec) -> Retention | None:
     require_memory(6 * continual.samples * state_bytes, what, "Lower continual.samples.")
     if continual.strategy == "rehearsal":
         return Rehearsal(
-            continual.strength, continual.rehearsal_batch, settings.agent.kind == "dqn"
+            continual.rehearsal_weight, continual.rehearsal_batch, settings.agent.kind == "dqn"
         )
     return EWC(continual.strength, continual.decay, continual.fisher_clip)
 
