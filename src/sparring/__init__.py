@@ -10,6 +10,8 @@ from sparring.base.errors import SparringError
 if TYPE_CHECKING:
     from sparring.agents.loss_terms import LossInputs
     from sparring.games.conformance import check_game
+    from sparring.games.wonders.entry import wonders_env
+    from sparring.matches.arena import arena
     from sparring.matches.evaluation import evaluate
     from sparring.matches.recording import watch
     from sparring.policies.export import export
@@ -25,6 +27,7 @@ __all__ = [
     "Progress",
     "Run",
     "SparringError",
+    "arena",
     "check_game",
     "ensemble",
     "evaluate",
@@ -33,6 +36,7 @@ __all__ = [
     "resume",
     "train",
     "watch",
+    "wonders_env",
 ]
 
 # Imported on first use, so that `import sparring` starts neither JAX nor Numba.
@@ -41,6 +45,7 @@ _HOMES = {
     "Policy": "policies.policy",
     "Progress": "training.progress",
     "Run": "training.api",
+    "arena": "matches.arena",
     "check_game": "games.conformance",
     "ensemble": "policies.loading",
     "evaluate": "matches.evaluation",
@@ -49,6 +54,7 @@ _HOMES = {
     "resume": "training.api",
     "train": "training.api",
     "watch": "matches.recording",
+    "wonders_env": "games.wonders.entry",
 }
 
 

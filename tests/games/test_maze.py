@@ -1,3 +1,4 @@
+from functools import partial
 from math import log10
 
 import gymnasium as gym
@@ -148,7 +149,7 @@ def test_random_play_scores_as_published_and_the_explorer_far_more():
 
 def test_the_explorer_reads_nothing_under_the_fog():
     games = mazes(20)
-    explorer = games.bot("explorer")
+    explorer = partial(games.bot("explorer", None), games.everyone)
     for _ in range(50):
         truth, moves = games.boards.truth.copy(), explorer()
         games.boards.truth[games.boards.known == -1] ^= 1

@@ -1,6 +1,7 @@
 """A2C (Mnih et al. 2016) and PPO (Schulman et al. 2017), over legal actions only."""
 
 from collections.abc import Sequence
+from functools import partial
 
 import jax
 import numpy as np
@@ -16,15 +17,15 @@ from sparring.agents.actor_critic_update import (
     statistic_names,
 )
 from sparring.agents.loss_terms import LossTerm
-from sparring.agents.rollout import Rollout
+from sparring.agents.rollout import Played, Rollout
 from sparring.agents.rounds import Reports
 from sparring.base.archive import State
 from sparring.base.memory import require_memory
 from sparring.base.seeds import stream
 from sparring.base.settings import Table
-from sparring.games.protocol import Actions, GameSpec, Indices, Turn
+from sparring.games.protocol import Actions, GameSpec, Indices, Masks, Turn
 from sparring.learning.exploration import Ratings, sample_softmax
-from sparring.learning.inputs import LeafScaling, Scaling, Stacks
+from sparring.learning.inputs import LeafScaling, Scaling, Stacks, in_few_sizes
 from sparring.learning.networks import Architecture, Weights
 from sparring.learning.own_networks import architecture_for
 from sparring.learning.schedules import Clock, Timetable
@@ -45,11 +46,11 @@ class ActorCritic:
         seed: int,
         terms: Sequence[LossTerm] = (),
     ) -> None:
-        self.settings = settings
+        self.settings, self._games = settings, streams
         self.learning_rate: Timetable = settings.learning_rate
         self._network = architecture_for(spec, settings.network, settings.frames)
         _require_room_to_learn(settings, self._network, streams)
-        self.experience = Rollout(settings, spec, streams, terms, self._values)
+        self.experience = Rollout(settings, spec, streams, terms, self.values)
         self._rng = stream(seed, "agent")
         self._rate_actions = compiled_ratings(self._network)
         losses = self.experience.terms.losses
@@ -58,12 +59,17 @@ class ActorCritic:
         self._begin_with(self._network.initial_weights(stream(seed, "weights")), scaling)
 
     def act(self, streams: Indices, turn: Turn, now: Clock) -> Actions:
-        stacks = self.experience.memory.push(streams, turn.observation)
-        if self.experience.is_full:
-            self._update(stacks, now)
-        ratings = self._ratings(stacks)
-        self.experience.note(stacks, ratings)
-        return sample_softmax(self._rng, ratings, turn.mask)
+        rollout = self.experience
+        stacks = rollout.memory.push(streams, turn.observation)
+        if rollout.is_full:
+            self.learn_from(rollout.played, stacks, now)
+            rollout.length = 0
+        ratings = self.ratings(stacks)
+        rollout.note(stacks, ratings)
+        return self.explore(ratings, turn.mask)
+
+    def explore(self, ratings: Ratings, mask: Masks) -> Actions:
+        return sample_softmax(self._rng, ratings, mask)
 
     def begin_episodes(self, streams: Indices) -> None:
         self.experience.begin_episodes(streams)
@@ -71,16 +77,16 @@ class ActorCritic:
     def learn(self, now: Clock) -> None:
         """Each move must come from the updated policy, so it is `act` that learns."""
 
-    def _update(self, last_seen: Stacks, now: Clock) -> None:
-        rollout, terms = self.experience, self.experience.terms
+    def learn_from(self, played: Played, last_seen: Stacks, now: Clock) -> None:
+        terms = self.experience.terms
         others = (getattr(self.settings, name) for name in rate_names(self.settings)[1:])
         rates = [schedule.at(*now) for schedule in (self.learning_rate, *others)]
         rate_vector = np.array([*rates, *terms.weights_at(now).values()], np.float32)
-        minibatches = self._minibatches(rollout.played.reward.size)
+        minibatches = self._minibatches(played.reward.size)
         self._learner, statistics = self._learn_from_rollout(
             self._learner,
             self._scaling,
-            rollout.played,
+            played,
             last_seen,
             minibatches,
             rate_vector,
@@ -88,7 +94,6 @@ class ActorCritic:
         )
         self._reports.started(statistics)
         self._reports.finish()
-        rollout.length = 0
 
     def _minibatches(self, moves: int) -> Int64[np.ndarray, "steps batch"]:
         settings = self.settings
@@ -98,11 +103,16 @@ class ActorCritic:
         orders = [self._rng.permutation(moves) for _ in range(settings.epochs)]
         return np.stack(orders)[:, : size * settings.minibatches].reshape(-1, size)
 
-    def _ratings(self, stacks: Stacks) -> Ratings:
-        return np.asarray(self._rate_actions(self._learner.weights, self._scaling, stacks))
+    def ratings(self, stacks: Stacks) -> Ratings:
+        rate = partial(self._rate_actions, self._learner.weights, self._scaling)
+        return in_few_sizes(rate, self._games, stacks)
 
-    def _values(self, stacks: Stacks) -> Float32[np.ndarray, " games"]:
-        return self._ratings(stacks).mean(axis=-1)  # see `policy_gradient.state_value`
+    def values(self, stacks: Stacks) -> Float32[np.ndarray, " some"]:
+        # As a whole batch, which is compiled already.
+        count = len(stacks[0])
+        rows = np.resize(np.arange(count), max(count, self._games))
+        ratings = self.ratings(tuple(stack[rows] for stack in stacks))[:count]
+        return ratings.mean(axis=-1)  # see `policy_gradient.state_value`
 
     def take_metrics(self, now: Clock) -> dict[str, float]:
         weights = self.experience.terms.weights_at(now)

@@ -1,6 +1,7 @@
 """Deep Q-learning (Mnih et al. 2015), over legal actions only."""
 
 from collections.abc import Sequence
+from functools import partial
 from typing import Any
 
 import jax
@@ -16,16 +17,16 @@ from sparring.agents.dqn_update import (
     compiled_round,
     statistic_names,
 )
-from sparring.agents.experience import Experience, return_rule
+from sparring.agents.experience import OWNER, Experience, Share, return_rule
 from sparring.agents.loss_terms import LossTerm
 from sparring.agents.rounds import Rounds
 from sparring.base.archive import State
 from sparring.base.memory import require_memory
 from sparring.base.seeds import stream
 from sparring.base.settings import Table
-from sparring.games.protocol import Actions, GameSpec, Indices, Turn
-from sparring.learning.exploration import explore
-from sparring.learning.inputs import LeafScaling, Scaling
+from sparring.games.protocol import Actions, GameSpec, Indices, Masks, Turn
+from sparring.learning.exploration import Ratings, explore
+from sparring.learning.inputs import LeafScaling, Scaling, Stacks, in_few_sizes
 from sparring.learning.networks import Architecture, Weights
 from sparring.learning.own_networks import architecture_for
 from sparring.learning.replay_links import ReturnRule
@@ -49,6 +50,7 @@ class DQN:
         streams: int,
         seed: int,
         terms: Sequence[LossTerm] = (),
+        share: Share | None = None,
     ) -> None:
         self.settings = settings
         self.learning_rate: Timetable = settings.learning_rate
@@ -58,7 +60,16 @@ class DQN:
         whole_episodes = settings.n_steps == "episode" or not settings.monte_carlo.is_always(0)
         episode_rule = self._rule if whole_episodes else None
         self._sampler = _sampler_for(settings, self._rule)
-        self.experience = Experience(settings, spec, streams, terms, episode_rule, self._sampler)
+        self._share, self._games = share, streams // spec.seats
+        if share:
+            self.experience, self._rule = (
+                share.experience,
+                self._rule._replace(weights=share.objective),
+            )
+        else:
+            self.experience = Experience(
+                settings, spec, streams, terms, episode_rule, self._sampler
+            )
 
         self._rng = stream(seed, "agent")
         self._opening_moves_left = np.zeros(streams, np.int64)
@@ -72,25 +83,37 @@ class DQN:
         self._errors: tuple[Indices, Any] | None = None  # the latest round's rows and TD errors
 
     def act(self, streams: Indices, turn: Turn, now: Clock) -> Actions:
-        settings = self.settings
         stacks = self.experience.memory.push(streams, turn.observation)
-        ratings = np.asarray(self._rate_actions(self._learner.online, self._scaling, stacks))
+        if (members := self.settings.members) > 1:
+            by_each = np.asarray(self._rate_actions(self._learner.online, self._scaling, stacks))
+            ratings = by_each[streams % members, np.arange(len(streams))]
+        else:
+            ratings = self.ratings(stacks)
         # Always before the next move is recorded, so that saving in between changes no priority.
         self._finish_learning()
-        if settings.members > 1:
-            ratings = ratings[streams % settings.members, np.arange(len(streams))]
+        return self.explore(streams, ratings, turn.mask, now, turn.stuck)
+
+    def ratings(self, stacks: Stacks) -> Ratings:
+        rate = partial(self._rate_actions, self._learner.online, self._scaling)
+        return in_few_sizes(rate, self._games, stacks)
+
+    def explore(
+        self, streams: Indices, ratings: Ratings, mask: Masks, now: Clock, stuck: Any = np.False_
+    ) -> Actions:
+        settings = self.settings
         epsilon: Any = settings.epsilon.at(*now)
         noise: Any = settings.noise.at(*now)
         if settings.opening_moves:
             epsilon = np.where(self._opening_moves_left[streams] > 0, 1, epsilon)
             self._opening_moves_left[streams] -= 1
-        if turn.stuck.any():
-            epsilon = np.maximum(epsilon, turn.stuck * settings.stuck_epsilon)
-            noise = np.maximum(noise, turn.stuck * settings.stuck_noise)
-        return explore(self._rng, ratings, turn.mask, epsilon, noise)
+        if stuck.any():
+            epsilon = np.maximum(epsilon, stuck * settings.stuck_epsilon)
+            noise = np.maximum(noise, stuck * settings.stuck_noise)
+        return explore(self._rng, ratings, mask, epsilon, noise)
 
     def begin_episodes(self, streams: Indices) -> None:
-        self.experience.begin_episodes(streams)
+        if not self._share:
+            self.experience.begin_episodes(streams)
         if most := self.settings.opening_moves:
             self._opening_moves_left[streams] = self._rng.integers(most + 1, size=len(streams))
 
@@ -99,7 +122,7 @@ class DQN:
         while self._rounds.take_one_due(now.step):
             count = settings.updates * settings.members * settings.batch_size
             rows = self.experience.replay.sample(
-                self._rng, count, ended=settings.n_steps == "episode"
+                self._rng, count, ended=settings.n_steps == "episode" and not self._share
             )
             if rows is None:
                 continue
@@ -117,6 +140,8 @@ class DQN:
 
     def _batch_of(self, rows: Indices, now: Clock) -> Batch:
         settings, replay = self.settings, self.experience.replay
+        if self._share:
+            return self._shared_batch_of(rows, self._share.owner)
         if settings.n_steps == "episode":
             outcomes = replay.episode_outcomes(rows)
         else:
@@ -126,6 +151,20 @@ class DQN:
         if isinstance(self._sampler, ErrorSampler):
             importance = self._sampler.importance(rows, settings.importance.at(*now))
         return Batch(replay.moves(rows), outcomes, extra, importance, replay.columns_at(rows))
+
+    def _shared_batch_of(self, rows: Indices, owner: int) -> Batch:
+        """A longer return follows the mover's later choices, so others' moves get only one step."""
+        settings, replay = self.settings, self.experience.replay
+        is_own = replay.columns_at(rows)[OWNER] == owner
+        n_steps = replay.capacity if settings.n_steps == "episode" else settings.n_steps
+        outcomes, extra = (
+            replay.n_step_outcomes(rows, self._rule, np.where(is_own, n_steps, 1)),
+            None,
+        )
+        if not settings.monte_carlo.is_always(0):
+            to_the_end = np.where(is_own, replay.capacity, 1)
+            extra = replay.n_step_outcomes(rows, self._rule, to_the_end)._replace(known=is_own)
+        return Batch(replay.moves(rows), outcomes, extra)
 
     def _finish_learning(self) -> None:
         self._rounds.finish()
@@ -184,7 +223,7 @@ class DQN:
         return {
             **learner._asdict(),
             **self._rounds.state(),
-            **self.experience.state(),
+            **({} if self._share else self.experience.state()),
             "scaling": scaling,
             "rng": self._rng.bit_generator.state,
             "opening_moves_left": self._opening_moves_left,
@@ -196,7 +235,8 @@ class DQN:
         scaling = tuple(LeafScaling(*leaf) for leaf in state["scaling"])
         self._learner, self._scaling = jax.device_put((learner, scaling))
         self._rounds.restore(state)
-        self.experience.restore(state)
+        if not self._share:
+            self.experience.restore(state)
         self._rng.bit_generator.state = state["rng"]
         self._opening_moves_left[:] = state["opening_moves_left"]
 

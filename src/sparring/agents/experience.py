@@ -1,9 +1,10 @@
 """What agents that learn from replay keep of their moves."""
 
 from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
-from jaxtyping import Float
+from jaxtyping import Float, Float64, Int64
 
 from sparring.agents.loss_terms import LossTerm, LossTerms
 from sparring.agents.settings import ReplaySettings
@@ -16,12 +17,15 @@ from sparring.learning.replay_links import ReturnRule
 from sparring.learning.replay_sampling import Sampler
 from sparring.learning.schedules import Clock
 
+Owners = Int64[np.ndarray, " streams"]
+"""The number of the player in each stream, which a league keeps up to date."""
+
+OWNER = "owner"
+
 
 def return_rule(settings: ReplaySettings, spec: GameSpec) -> ReturnRule:
-    every_component = np.ones(len(spec.reward_components))
-    return ReturnRule(
-        settings.gamma, every_component, *settings.reward_range, settings.reward_scale
-    )
+    weights = spec.paid(np.eye(len(spec.reward_components)))
+    return ReturnRule(settings.gamma, weights, *settings.reward_range, settings.reward_scale)
 
 
 class Experience:
@@ -35,7 +39,9 @@ class Experience:
         terms: Sequence[LossTerm],
         episode_rule: ReturnRule | None = None,
         sampler: Sampler | None = None,
+        owners: Owners | None = None,
     ) -> None:
+        self._owners = owners
         self.memory = FrameMemory(spec, streams, settings.frames)
         self.terms = LossTerms(terms)
         self.replay = Replay(
@@ -44,13 +50,15 @@ class Experience:
             settings.replay_size,
             settings.frames,
             episode_rule,
-            self.terms.columns,
+            self.terms.columns | ({} if owners is None else {OWNER: np.dtype(np.int32)}),
             sampler,
             settings.replay_compression,
         )
 
     def record(self, streams: Indices, turn: Turn, actions: Actions, now: Clock) -> None:
         slots = self.replay.add(streams, turn.observation, turn.mask, actions)
+        if self._owners is not None:
+            self.replay.columns[OWNER][slots] = self._owners[streams]
         for name, labels in self.terms.labels(streams, turn.observation, turn.mask, now).items():
             self.replay.columns[name][slots] = labels
 
@@ -75,3 +83,11 @@ class Experience:
         self.replay.restore(state["replay"])
         self.terms.restore(state.get("terms", {}))
         self.memory.restore(state["memory"])
+
+
+class Share(NamedTuple):
+    """A learner's part in the experience of a league."""
+
+    experience: Experience
+    owner: int
+    objective: Float64[np.ndarray, " components"]

@@ -32,6 +32,19 @@ class Played(NamedTuple):
         return [*observation, *rest, self.ratings, self.reward, self.goes_on, *self.labels.values()]
 
 
+def empty_played(
+    spec: GameSpec, shape: tuple[int, int], frames: int, columns: dict[str, np.dtype]
+) -> Played:
+    masks = np.zeros((*shape, spec.actions), bool)
+    return Played(
+        Moves(spec.empty_observations(*shape, frames), masks, np.zeros(shape, np.int32)),
+        ratings=np.zeros(masks.shape, np.float32),
+        reward=np.zeros(shape, np.float32),
+        goes_on=np.zeros(shape, bool),
+        labels={name: np.zeros(shape, dtype) for name, dtype in columns.items()},
+    )
+
+
 class Rollout:
     """For one-seat games, in which every stream moves at every step."""
 
@@ -48,17 +61,7 @@ class Rollout:
         self.terms = LossTerms(terms)
         self.length = 0
         shape = settings.rollout_steps, streams
-        self.played = Played(
-            Moves(
-                spec.empty_observations(*shape, settings.frames),
-                np.zeros((*shape, spec.actions), bool),
-                np.zeros(shape, np.int32),
-            ),
-            ratings=np.zeros((*shape, spec.actions), np.float32),
-            reward=np.zeros(shape, np.float32),
-            goes_on=np.zeros(shape, bool),
-            labels={name: np.zeros(shape, dtype) for name, dtype in self.terms.columns.items()},
-        )
+        self.played = empty_played(spec, shape, settings.frames, self.terms.columns)
 
     @property
     def is_full(self) -> bool:
@@ -87,11 +90,9 @@ class Rollout:
 
     def truncate(self, streams: Indices, observations: Observations, masks: Masks) -> None:
         move, stacks = self.length - 1, self.memory.stack(streams, observations)
-        if not self.length:
+        if not self.length:  # no move has been played yet
             return
-        # As a whole batch, since each new size would be compiled.
-        whole = np.resize(np.arange(len(streams)), len(self.memory.is_fresh))
-        values = self._value_of(tuple(stack[whole] for stack in stacks))[: len(streams)]
+        values = self._value_of(stacks)
         is_under_way = self.played.goes_on[move, streams]  # not if its episode has only just begun
         self.played.reward[move, streams] += self._settings.gamma * values * is_under_way
         self.terminate(streams)

@@ -4,6 +4,7 @@ import ast
 import tomllib
 from collections.abc import Iterable
 from contextlib import suppress
+from pathlib import Path
 from typing import Any
 
 from sparring.base.errors import SparringError
@@ -21,6 +22,12 @@ def read_assignments(words: Iterable[str]) -> dict[str, Any]:
             raise SparringError(f"Expected a setting as key=value, but got {word!r}.")
         tables.append(with_short_forms_spelt_out({key: _read_value(text)}))
     return merge(*tables)
+
+
+def players_and_settings(words: Iterable[str]) -> tuple[list[str], tuple[str, ...]]:
+    """A word with = in it is a setting, unless it is the name of a file or folder."""
+    settings = tuple(w for w in words if "=" in w and not Path(w.partition("@")[0]).exists())
+    return [word for word in words if word not in settings], settings
 
 
 def _read_value(text: str) -> Any:

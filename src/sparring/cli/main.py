@@ -10,14 +10,19 @@ from cyclopts import App, CycloptsError, Parameter
 
 from sparring import __version__
 from sparring.base.errors import SparringError
-from sparring.cli.arguments import read_assignments
-from sparring.cli.tables import evaluation_table, run_summary
+from sparring.cli.arguments import players_and_settings, read_assignments
+from sparring.cli.tables import arena_table, evaluation_table, run_summary
 
 USER_ERROR = 2
 
 Networks = Annotated[
     list[str] | None,
     Parameter(help="FILE.py:NAME of the policy's network, if that is your own code."),
+]
+
+Opponents = Annotated[
+    list[str] | None,
+    Parameter(help="Who fills the other seats of a game for several players. It can be repeated."),
 ]
 
 app = App(
@@ -39,13 +44,16 @@ def list_command() -> None:
 
     games = {name: settings.summary for name, settings in BUILT_IN.items()} | {
         "gym:ID": "A registered Gymnasium environment with discrete actions",
-        "FILE.py:NAME": "A class or function of yours that returns a Gymnasium environment",
+        "pettingzoo:ID": "A PettingZoo environment, turn-based or parallel (boards extra)",
+        "openspiel:NAME": "An OpenSpiel game, with any (key=value,...) after it (boards extra)",
+        "FILE.py:NAME": "A class or function of yours that returns a Gymnasium or PettingZoo game",
         "FILE.cfg": ScenarioSettings.summary,
     }
     groups = {
         "Recipes": {name: recipe_summary(name) for name in RECIPES},
         "Games": games,
-        "Bots": {bot: f"{game}: {BUILT_IN[game].bots[bot]}" for bot, game in BOTS.items()},
+        "Bots": {bot: f"{game}: {BUILT_IN[game].bots[bot]}" for bot, game in BOTS.items()}
+        | {"mcts": "OpenSpiel games: tree search with 100 simulations, or with N as mcts-N"},
         "Agents": {name: settings.summary for name, settings in AGENTS.items()},
     }
     for title, entries in groups.items():
@@ -87,6 +95,7 @@ def eval_command(
     episodes: int = 100,
     seed: int = 0,
     sample: bool = False,
+    against: Opponents = None,
     network: Networks = None,
     as_json: Annotated[bool, Parameter(name="--json")] = False,
 ) -> None:
@@ -104,7 +113,13 @@ def eval_command(
 
     changes = _game_changes(settings)
     result = evaluate(
-        policy, episodes=episodes, seed=seed, sample=sample, network=network, **changes
+        policy,
+        episodes=episodes,
+        seed=seed,
+        sample=sample,
+        against=against or (),
+        network=network,
+        **changes,
     )
     print(json.dumps(result) if as_json else evaluation_table(result))
 
@@ -117,6 +132,7 @@ def watch(
     out: Path = Path("watch.gif"),
     seed: int = 0,
     sample: bool = False,
+    against: Opponents = None,
     network: Networks = None,
 ) -> None:
     """Record one episode as a GIF.
@@ -131,10 +147,74 @@ def watch(
     from sparring.matches import recording
 
     changes = _game_changes(settings)
-    print(recording.watch(policy, out, seed=seed, sample=sample, network=network, **changes))
+    print(
+        recording.watch(
+            policy, out, seed=seed, sample=sample, against=against or (), network=network, **changes
+        )
+    )
 
 
 @app.command(sort_key=5)
+def arena(
+    game: str,
+    /,
+    *players: str,
+    games: int | None = None,
+    seed: int = 0,
+    sample: bool = False,
+    network: Networks = None,
+    as_json: Annotated[bool, Parameter(name="--json")] = False,
+) -> None:
+    """Play policies and bots against each other, with seats rotated and deals shared.
+
+    Args:
+        game: A game id.
+        players: Run folders, policy files, bots or random, each perhaps with @STRENGTH from 0 to 1.
+            Game settings, such as game.players=4, go here too.
+        games: How many games to play in all: by default about 1,000.
+        seed: Which deals to play.
+        sample: Draw moves from the softmax of their ratings instead of taking the best.
+        as_json: Print one JSON object.
+    """
+    from sparring.matches.arena import arena
+
+    names, settings = players_and_settings(players)
+    result = arena(
+        game,
+        names,
+        games=games,
+        seed=seed,
+        sample=sample,
+        network=network,
+        **_game_changes(settings),
+    )
+    print(json.dumps(result) if as_json else arena_table(result))
+
+
+@app.command(sort_key=6)
+def play(
+    game: str,
+    /,
+    *players: str,
+    seed: int | None = None,
+    adviser: str | None = None,
+    network: Networks = None,
+) -> None:
+    """Play in the terminal against policies or bots.
+
+    Args:
+        game: A game id.
+        players: In seat order, as for arena. At least one is human.
+        seed: Which deal to play: by default a new one.
+        adviser: Who answers when you type ?: by default the first policy at the table, or bot.
+    """
+    from sparring.matches.terminal import play
+
+    names, settings = players_and_settings(players)
+    play(game, names, seed, adviser, network, **_game_changes(settings))
+
+
+@app.command(sort_key=7)
 def ensemble(*policies: str, out: Path, combine: str = "product", network: Networks = None) -> None:
     """Join saved policies into one policy file.
 
@@ -152,7 +232,7 @@ def ensemble(*policies: str, out: Path, combine: str = "product", network: Netwo
     print(f"{out}: {len(joined.members)} members, {joined.parameters:,} parameters")
 
 
-@app.command(sort_key=6)
+@app.command(sort_key=8)
 def export(policy: str, /, *, out: Path, network: Networks = None) -> None:
     """Write a policy as ONNX, and check the file against it with onnxruntime.
 
@@ -166,7 +246,7 @@ def export(policy: str, /, *, out: Path, network: Networks = None) -> None:
 
 
 def _game_changes(words: tuple[str, ...]) -> dict:
-    from sparring.matches.players import only_game_settings
+    from sparring.matches.lookup import only_game_settings
 
     return {"game": only_game_settings(read_assignments(words))}
 

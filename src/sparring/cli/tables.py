@@ -42,6 +42,22 @@ def continual_table(report: dict[str, Any]) -> str:
     return "\n".join([_aligned(rows), ", ".join(known)]).rstrip()
 
 
+def arena_table(result: dict[str, Any]) -> str:
+    title = f"{result['games']:,} games at {result['seats']} seats"
+    rows: list[tuple[str, ...]] = [(title, "wins", "95% interval", "score", "rating")]
+    for number, row in enumerate(result["players"], 1):
+        wins = _cells("win", row | {"mean": row["win_share"]})
+        rows.append(
+            (f"{number}. {row['name']}", *wins, f"{row['score']:.2f}", f"{row['rating']:.1f}")
+        )
+    if "cross" not in result:
+        return _aligned(rows)
+    cross = [("finished ahead of", *(f"{number}." for number in range(1, len(rows))))]
+    for (name, *_), shares in zip(rows[1:], result["cross"], strict=True):
+        cross.append((name, *("-" if share is None else f"{share:.0%}" for share in shares)))
+    return f"{_aligned(rows)}\n\n{_aligned(cross)}"
+
+
 def _cells(name: str, figures: dict[str, Any], *more: str) -> list[str]:
     """The mean, its interval, and more of the figures."""
     style = ".1%" if name == "win" else ".3f" if abs(figures["mean"]) < 1 else ".2f"

@@ -43,8 +43,14 @@ class NoisyGames(Games):
     def draw(self, game: int) -> Picture:
         return self._games.draw(game)
 
-    def bot(self, name: str) -> Bot:
-        return self._games.bot(name)
+    def bot(self, name: str, rng: np.random.Generator) -> Bot:
+        return self._games.bot(name, rng)
+
+    def describe(self, game: int, seat: int) -> str:
+        return self._games.describe(game, seat)
+
+    def move_name(self, game: int, action: int) -> str:
+        return self._games.move_name(game, action)
 
     def state(self) -> State:
         return self._games.state() | {"noise": self._records.view(np.uint8).copy()}

@@ -15,9 +15,10 @@ from sparring.games.outside.settings import OutsideSettings
 from sparring.games.pacman.settings import PacmanSettings
 from sparring.games.settings import GameSettings
 from sparring.games.table.settings import TableSettings
+from sparring.games.wonders.settings import WondersSettings
 
 GameName = str | Callable[..., Any]
-"""A game id, or a callable that returns a Gymnasium environment."""
+"""A game id, or a callable that returns a Gymnasium or PettingZoo environment."""
 
 BUILT_IN: dict[str, type[GameSettings]] = {
     "pacman": PacmanSettings,
@@ -25,6 +26,7 @@ BUILT_IN: dict[str, type[GameSettings]] = {
     "table": TableSettings,
     "five-rooms": FiveRoomsSettings,
     "crlmaze": CRLMazeSettings,
+    "wonders": WondersSettings,
 }
 BOTS = {bot: name for name, game in BUILT_IN.items() for bot in game.bots}
 """The game that each bot plays."""
@@ -50,7 +52,8 @@ def game_settings(table: Mapping[str, Any], folder: Path = Path()) -> GameSettin
     if not is_game_id(name):
         raise SparringError(
             f"Unknown game {name!r}.{did_you_mean(name, [*BUILT_IN, *sources.gym_ids()])} "
-            f"A game is one of {', '.join(BUILT_IN)}, gym:ID, FILE.py:NAME or FILE.cfg."
+            f"A game is one of {', '.join(BUILT_IN)}, gym:ID, pettingzoo:ID, "
+            "openspiel:NAME, FILE.py:NAME or FILE.cfg."
         )
     outside = ScenarioSettings if sources.is_scenario_id(name) else OutsideSettings
     return BUILT_IN.get(name, outside).parse(table, "game.").located(folder)

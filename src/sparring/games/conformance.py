@@ -51,7 +51,7 @@ def _play(games: Games, moves: int) -> tuple[list[int], bool]:
     fingerprints, masked = [], False
     for _ in range(moves):
         _require(turn.mask.any(axis=1).all(), "has no legal action in a live game")
-        _require(np.isin(turn.player, range(games.spec.seats)).all(), "names no seat to move")
+        _require(((turn.player >= 0) & (turn.player < turn.seats)).all(), "names no seat to move")
         _require(all(np.isfinite(a).all() for a in turn.observation), "shows NaN or infinity")
         masked |= not turn.mask.all()
         shown = b"".join(array.tobytes() for array in turn.next_move())

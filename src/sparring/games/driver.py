@@ -84,7 +84,7 @@ def step_batch(
             continue
         turn.over[i] = True
         turn.mask[i].fill(False)
-        for seat in range(turn.reward.shape[1]):
+        for seat in range(turn.seats[i]):
             turn.terminated[i, seat] = status == TERMINATED
             turn.truncated[i, seat] = status != TERMINATED
             observe(rules, game, seat, turn.final_observation[i, seat], turn.final_mask[i, seat])

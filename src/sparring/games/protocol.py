@@ -21,8 +21,8 @@ Actions = Int64[np.ndarray, " games"]
 Masks = Bool[np.ndarray, "games actions"]
 Picture = UInt8[np.ndarray, "height width 3"]
 
-Bot = Callable[[], Actions]
-"""A scripted player bound to a batch: it reads the games' own state, and moves in each."""
+Bot = Callable[[Indices], Actions]
+"""A scripted player bound to a batch: it reads the games' own state, and moves in those named."""
 
 
 @dataclass(frozen=True)
@@ -33,13 +33,18 @@ class GameSpec:
     actions: int
     first_action: int = 0  # the game's own number for action 0
     mask_in_observation: bool = False
-    seats: int = 1
+    seats: int = 1  # at the largest table
     reward_components: tuple[str, ...] = ("reward",)
+    unpaid_components: int = 0  # the last few only serve objectives, and are no part of a return
     figures: tuple[str, ...] = ()  # what it may report when an episode ends
     rules_version: int = 0  # raised when a built-in game changes what it does or shows
 
     def empty_observations(self, *batch: int) -> Observations:
         return tuple(np.zeros((*batch, *leaf.shape), leaf.dtype) for leaf in self.leaves)
+
+    def paid(self, rewards: Float64[np.ndarray, "*any components"]) -> np.ndarray:
+        """The game's own reward."""
+        return rewards[..., : len(self.reward_components) - self.unpaid_components].sum(axis=-1)
 
     def describe(self) -> str:
         leaves = ", ".join(leaf.describe() for leaf in self.leaves)
@@ -69,6 +74,7 @@ def _with_tuples(state: State) -> State:
 class Turn(NamedTuple):
     """What a batch shows. Every call overwrites these arrays: copy what must last."""
 
+    seats: Int64[np.ndarray, " games"]  # how many are taken, from the first
     # Who moves next, and what that seat sees.
     player: Int64[np.ndarray, " games"]
     observation: Observations  # each [games, ...]
@@ -88,6 +94,7 @@ class Turn(NamedTuple):
     def empty(cls, spec: GameSpec, count: int) -> Self:
         seats = (count, spec.seats)
         return cls(
+            seats=np.full(count, spec.seats),
             player=np.zeros(count, np.int64),
             observation=spec.empty_observations(count),
             mask=np.zeros((count, spec.actions), bool),
@@ -151,19 +158,32 @@ class Games(ABC):
     @abstractmethod
     def draw(self, game: int) -> Picture: ...
 
-    def bot(self, name: str) -> Bot:
-        """One of the `bots` that the game's settings name."""
+    def bot(self, name: str, rng: np.random.Generator) -> Bot:
+        """One that the game's settings know. It leaves the game's own luck as it is."""
         raise NotImplementedError(name)
+
+    def describe(self, game: int, seat: int) -> str:
+        """What a person in that seat may see."""
+        raise SparringError("This game cannot be shown as text. `sparring watch` draws it.")
+
+    def move_name(self, game: int, action: int) -> str:
+        """Of a legal move."""
+        return str(action + self.spec.first_action)
 
     def state(self) -> State:
         next_move = [array.copy() for array in self.turn.next_move()]
-        return {"next_move": next_move, "stuck": self.turn.stuck.copy()}
+        return {
+            "next_move": next_move,
+            "stuck": self.turn.stuck.copy(),
+            "seats": self.turn.seats.copy(),
+        }
 
     def restore(self, state: State) -> Indices:
         """Go back to a state. Returns the games that could not, which the caller must reset."""
         for array, saved in zip(self.turn.next_move(), state["next_move"], strict=True):
             array[...] = saved
         self.turn.stuck[:] = state.get("stuck", False)
+        self.turn.seats[:] = state.get("seats", 1)
         return self.everyone[:0]
 
     def close(self) -> None:  # noqa: B027 (most games hold nothing to release)

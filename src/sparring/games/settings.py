@@ -18,12 +18,26 @@ class GameSettings(Settings):
     bots: ClassVar[dict[str, str]] = {}  # each one's summary, by name
 
     id: str
-    """A built-in game's name, `gym:ID`, `FILE.py:NAME`, or a ViZDoom scenario's `FILE.cfg`."""
+    """A built-in name, `gym:ID`, `pettingzoo:ID`, `openspiel:NAME`, `FILE.py:NAME`, `FILE.cfg`."""
     action_noise: float = Field(0.0, ge=0, le=1)
     """The chance that a move is replaced by a random legal one, in evaluation too."""
 
     def located(self, folder: Path) -> Self:
         """The same game wherever it is later opened from. Relative paths start at `folder`."""
+        return self
+
+    def has_bot(self, name: str) -> bool:
+        return name in self.bots
+
+    def bot_names(self) -> list[str]:
+        return list(self.bots)
+
+    def usual_opponents(self) -> tuple[str, ...]:
+        """Who a policy is tested against, unless others are named. The last bot is the best."""
+        return tuple(self.bots)[-1:] or ("random",)
+
+    def seating(self, players: int) -> Self:
+        """At the largest table that this many can fill, if the game has tables of several sizes."""
         return self
 
     def varied(self, changes: Table) -> Self:

@@ -31,3 +31,10 @@ def explore(
         ratings = legal_softmax(ratings, mask) + widths * rng.random(ratings.shape)
     at_random = rng.random(len(mask)) < epsilon
     return np.where(at_random, random_legal(rng, mask), best_legal(ratings, mask))
+
+
+def weakened(rng: np.random.Generator, actions: Actions, mask: Masks, strength: float) -> Actions:
+    """Each move stays with a chance of `strength`, and is otherwise a random legal one."""
+    if strength == 1:
+        return actions
+    return np.where(rng.random(len(mask)) < strength, actions, random_legal(rng, mask))

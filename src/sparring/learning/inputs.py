@@ -1,8 +1,9 @@
 """From the game's compact observations to what a network takes in."""
 
+from collections.abc import Callable
 from functools import reduce
 from operator import getitem
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import jax
 import jax.numpy as jnp
@@ -17,6 +18,7 @@ from sparring.learning.network_settings import Channels
 Stacks = Observations
 """Each leaf as [batch, frames, ...], oldest frame first."""
 
+_SMALLEST_BATCH = 16
 _UNBOUNDED = 1e9  # games often write the largest float for "no bound"
 
 
@@ -124,3 +126,13 @@ class FrameMemory:
     def restore(self, saved: list[np.ndarray]) -> None:
         for array, content in zip(self.arrays(), saved, strict=True):
             array[...] = content
+
+
+def in_few_sizes(rate: Callable[..., Any], usual: int, *batches: Any) -> np.ndarray:
+    """Call a compiled function on batches padded to a power of two, as each size is compiled."""
+    count = len(jax.tree.leaves(batches)[0])
+    size = max(2 ** (count - 1).bit_length(), _SMALLEST_BATCH)
+    if count != usual:
+        rows = np.minimum(np.arange(min(size, usual) if count < usual else size), count - 1)
+        batches = jax.tree.map(lambda array: array[rows], batches)
+    return np.asarray(rate(*batches))[:count]

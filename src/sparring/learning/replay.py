@@ -137,9 +137,9 @@ class Replay:
     def columns_at(self, rows: Indices) -> dict[str, np.ndarray]:
         return {name: column[rows % self.capacity] for name, column in self.columns.items()}
 
-    def n_step_outcomes(self, rows: Indices, rule: ReturnRule, n: int) -> Outcomes:
+    def n_step_outcomes(self, rows: Indices, rule: ReturnRule, n: int | Indices) -> Outcomes:
         returns = _empty_returns(len(rows))
-        walk.n_step_returns(self._links, rule, rows, n, returns)
+        walk.n_step_returns(self._links, rule, rows, np.full(len(rows), n), returns)
         return self._outcomes(rows, returns)
 
     def episode_outcomes(self, rows: Indices) -> Outcomes:

@@ -110,12 +110,12 @@ def fill_episode_returns(links: Links, rule: ReturnRule, streams: Some, returns:
 
 
 @kernel
-def n_step_returns(links: Links, rule: ReturnRule, rows: Some, n: int, returns: Returns) -> None:
+def n_step_returns(links: Links, rule: ReturnRule, rows: Some, n: Some, returns: Returns) -> None:
     """Up to n rewards on from each row: fewer at an episode's end, or at its newest row."""
     capacity = len(links.next)
     for i, row in enumerate(rows):
         reward, discount = 0.0, 1.0
-        for _ in range(n):
+        for _ in range(n[i]):
             following = links.next[row % capacity]
             if following == NO_ROW:
                 break

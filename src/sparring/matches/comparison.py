@@ -10,7 +10,7 @@ from sparring.base.seeds import stream
 from sparring.games.protocol import Games
 from sparring.matches.evaluation import play_episodes, summarise
 from sparring.matches.override import Override
-from sparring.matches.players import Player
+from sparring.matches.players import Entrant, seat
 from sparring.policies.policy import Policy
 
 TIMED_BATCH = 64
@@ -27,7 +27,7 @@ def compare(
 ) -> list[dict[str, Any]]:
     rows = []
     for name, policy in policies.items():
-        player = Player(policy, games, stream(0, "moves"), sample=False, override=override)
+        player = seat([Entrant(name, policy)], games, stream(0, "moves"), override=override)
         # A game may mention `win` only when it is won.
         results = play_episodes(games, player, seeds).get(metric, np.zeros(len(seeds)))
         rows.append(

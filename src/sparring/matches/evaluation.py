@@ -1,7 +1,8 @@
 """Playing whole episodes without learning, and summing them up."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from math import sqrt
+from statistics import NormalDist
 from typing import Any
 
 import numpy as np
@@ -11,7 +12,9 @@ from pydantic import Field
 from sparring.base.seeds import MAX_SEED, episode_seeds, stream
 from sparring.base.settings import Settings
 from sparring.games.protocol import IDLE, Games
-from sparring.matches.players import Player, PlayerName, arrange_match
+from sparring.games.settings import GameSettings
+from sparring.matches.lookup import PlayerName, arrange_match, opponents_for
+from sparring.matches.players import Seating, seat
 from sparring.policies.loading import Networks
 
 MAX_EPISODES = 10_000_000
@@ -35,36 +38,44 @@ def evaluate(
     episodes: int = 100,
     seed: int = 0,
     sample: bool = False,
+    against: Sequence[PlayerName] = (),
     network: Networks = None,
     **settings: Any,
 ) -> dict[str, Any]:
     """Play fresh episodes, and return what `sparring eval --json` prints.
 
     `game` is a table of changes to the policy's own game, or another game's id or callable.
-    `sample` draws moves from the softmax of their ratings instead of taking the best.
+    `sample` draws moves from the softmax of their ratings instead of taking the best. In a game
+    for several players, it takes each seat in turn, and those named in `against` fill the rest.
     """
     options = PlayOptions.parse({"episodes": episodes, "seed": seed})
     match = arrange_match(policy, settings, network)
-    with match.game.open(min(options.episodes, 128 if match.game.compiled else 16)) as games:
-        player = Player(match.player, games, stream(options.seed, "moves"), sample)
+    with match.game.open(batch_size(match.game, options.episodes)) as games:
+        entrants = [match.player, *opponents_for(match.game, games.spec.seats, against, network)]
+        player = seat(entrants, games, stream(options.seed, "moves"), sample)
         results = play_episodes(games, player, options.seeds())
     return {"episodes": options.episodes} | {name: summarise(x) for name, x in results.items()}
 
 
-def play_episodes(games: Games, player: Player, seeds: Int64[np.ndarray, " episodes"]) -> Results:
+def batch_size(game: GameSettings, episodes: int) -> int:
+    return min(episodes, 128 if game.compiled else 16)
+
+
+def play_episodes(games: Games, player: Seating, seeds: Int64[np.ndarray, " episodes"]) -> Results:
     """One episode for each seed, each to its end, so that short ones are not favoured."""
     table = np.zeros((len(seeds), 2 + len(games.spec.figures)))
     turn = games.turn
     for playing, episodes in moves_of_episodes(games, player, seeds):
-        table[episodes, 0] += turn.reward[playing, 0].sum(axis=-1)
+        own = player.first_players_seat[playing]
+        table[episodes, 0] += games.spec.paid(turn.reward[playing, own])
         table[episodes, 1] += 1
-        table[episodes, 2:] = turn.figures[playing, 0]  # what an episode's last move writes stays
+        table[episodes, 2:] = turn.figures[playing, own]  # what an episode's last move writes stays
     names = ("return", "length", *games.spec.figures)
     return reported(dict(zip(names, table.T, strict=True)))
 
 
 def moves_of_episodes(
-    games: Games, player: Player, seeds: Int64[np.ndarray, " episodes"]
+    games: Games, player: Seating, seeds: Int64[np.ndarray, " episodes"]
 ) -> Iterator[tuple[Int64[np.ndarray, " some"], Int64[np.ndarray, " some"]]]:
     """After each step of the batch, yield the games that moved and their episodes' numbers."""
     episode = np.full(games.count, IDLE)
@@ -76,7 +87,7 @@ def moves_of_episodes(
             episode[starting] = started + np.arange(len(starting))
             started += len(starting)
             games.reset(starting, seeds[episode[starting]])
-            player.begin_episodes(starting)
+            player.begin_episodes(starting, episode[starting])
         playing = np.flatnonzero(episode != IDLE)
         if not len(playing):
             return
@@ -109,15 +120,20 @@ def summarise(values: Float64[np.ndarray, " episodes"]) -> dict[str, float | Non
 
 def mean_interval(values: Float64[np.ndarray, " episodes"]) -> tuple[float | None, float | None]:
     """95% for the mean: Wilson's for results that are all 0 or 1, else Student's t."""
-    from scipy.special import ndtri, stdtrit  # slow to import, and training does not need it
+    from scipy.special import stdtrit  # slow to import, and training does not need it
 
     n, mean = len(values), float(values.mean())
     if np.isin(values, (0, 1)).all():
-        z2 = float(ndtri(0.975)) ** 2
-        centre = (n * mean + z2 / 2) / (n + z2)
-        half = sqrt(z2 * (n * mean * (1 - mean) + z2 / 4)) / (n + z2)
-        return min(max(centre - half, 0.0), mean), max(min(centre + half, 1.0), mean)
+        return share_interval(mean, n)
     if n == 1:
         return None, None
     half = float(stdtrit(n - 1, 0.975) * values.std(ddof=1)) / sqrt(n)
     return mean - half, mean + half
+
+
+def share_interval(share: float, games: int) -> tuple[float, float]:
+    """Wilson's 95% interval. Where some wins are shared, it is a little wider than it need be."""
+    z2 = NormalDist().inv_cdf(0.975) ** 2
+    centre = (games * share + z2 / 2) / (games + z2)
+    half = sqrt(z2 * (games * share * (1 - share) + z2 / 4)) / (games + z2)
+    return min(max(centre - half, 0.0), share), max(min(centre + half, 1.0), share)

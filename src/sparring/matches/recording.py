@@ -1,6 +1,7 @@
 """One episode as an animated GIF."""
 
 import os
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
@@ -12,7 +13,8 @@ from sparring.base.notices import notify
 from sparring.base.seeds import stream
 from sparring.games.protocol import Picture
 from sparring.matches.evaluation import PlayOptions, moves_of_episodes
-from sparring.matches.players import Player, PlayerName, arrange_match
+from sparring.matches.lookup import PlayerName, arrange_match, opponents_for
+from sparring.matches.players import seat
 from sparring.policies.loading import Networks
 
 MAX_FRAMES = 2000
@@ -26,6 +28,7 @@ def watch(
     *,
     seed: int = 0,
     sample: bool = False,
+    against: Sequence[PlayerName] = (),
     network: Networks = None,
     **settings: Any,
 ) -> Path:
@@ -37,7 +40,8 @@ def watch(
     match = arrange_match(policy, settings, network)
     os.environ.setdefault("SDL_AUDIODRIVER", "dummy")  # or pygame complains where there is no sound
     with match.game.open(1, drawing=True) as games:
-        player = Player(match.player, games, stream(options.seed, "moves"), sample)
+        entrants = [match.player, *opponents_for(match.game, games.spec.seats, against, network)]
+        player = seat(entrants, games, stream(options.seed, "moves"), sample)
         games.reset(games.everyone, options.seeds())
         frames = [_frame(games.draw(0))]
         for _ in moves_of_episodes(games, player, options.seeds()):
@@ -45,6 +49,7 @@ def watch(
                 notify(f"The episode goes on, but a recording ends at {MAX_FRAMES:,} frames.")
                 break
             frames.append(_frame(games.draw(0)))
+    frames = _of_one_size(frames)
     milliseconds = max(1000 / games.frames_per_second, 20)  # browsers slow down shorter frames
     durations = [milliseconds] * (len(frames) - 1) + [_LAST_FRAME_MILLISECONDS]
     with replacing(path) as draft:
@@ -56,3 +61,9 @@ def _frame(picture: Picture) -> Image.Image:
     image = Image.fromarray(picture)
     image.thumbnail((_LONGEST_SIDE, _LONGEST_SIDE))
     return image.quantize(method=Image.Quantize.FASTOCTREE)
+
+
+def _of_one_size(frames: list[Image.Image]) -> list[Image.Image]:
+    """A game that is drawn as text may grow and shrink."""
+    box = (0, 0, max(frame.width for frame in frames), max(frame.height for frame in frames))
+    return [frame.crop(box) for frame in frames]

@@ -12,11 +12,11 @@ from jaxtyping import Bool, Float32
 from numpy.typing import ArrayLike
 
 from sparring.base.archive import ArchiveFormat, State
-from sparring.base.errors import GameError
+from sparring.base.errors import GameError, SparringError
 from sparring.base.settings import Table
 from sparring.games.protocol import Indices, Masks, best_legal
 from sparring.games.spaces import MASK_KEY, Observations, read_mask
-from sparring.learning.exploration import Ratings, legal_softmax
+from sparring.learning.exploration import Ratings, legal_softmax, weakened
 from sparring.learning.inputs import FrameMemory, Stacks
 from sparring.policies.models import Ensemble, Model
 
@@ -40,7 +40,7 @@ class Policy:
         self.step = step
         self._ratings, self._values = _compiled(model)
         self._on_device = jax.device_put(arrays)
-        self._memory = self.new_memory(1)
+        self._memory, self._rng = self.new_memory(1), np.random.default_rng()
 
     @property
     def parameters(self) -> int:
@@ -55,11 +55,17 @@ class Policy:
         pairs = zip(self.model.members, self.arrays, strict=True)
         return [Policy(model, arrays, self.game, self.step) for model, arrays in pairs]
 
-    def act(self, observation: Any, mask: ArrayLike | None = None) -> int:
-        """The game's own action for its own observation. Slot 0 of `mask` is the first action."""
+    def act(self, observation: Any, mask: ArrayLike | None = None, *, strength: float = 1.0) -> int:
+        """The game's own action for its own observation. Slot 0 of `mask` is the first action.
+
+        A `strength` below 1 is the chance that it plays its best move and not a random legal one.
+        """
+        if not 0 <= strength <= 1:
+            raise SparringError(f"strength = {strength}: it should be between 0 and 1.")
         leaves, legal = self._leaves_of(observation), self._legal(observation, mask)
         ratings = self.rate(leaves, legal, self._memory, _ONLY_GAME)
-        return int(best_legal(ratings, legal)[0]) + self.spec.first_action
+        action = weakened(self._rng, best_legal(ratings, legal), legal, strength)
+        return int(action[0]) + self.spec.first_action
 
     def values(self, observation: Any) -> Float32[np.ndarray, " actions"]:
         """Each action's value in the game's reward units. An ensemble's is its members' mean."""

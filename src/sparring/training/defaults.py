@@ -9,6 +9,7 @@ from sparring.base.errors import SparringError
 from sparring.games.protocol import Games, GameSpec
 from sparring.learning.replay import bytes_per_row
 from sparring.training.continual.defaults import budget_of_tasks, with_sequence_chosen
+from sparring.training.league.defaults import with_league_chosen
 from sparring.training.settings import MAX_STEPS, RunSettings
 
 _LOG_LINES = 100
@@ -52,11 +53,17 @@ _PLANS = {
     ("ppo", "vectors"): _Plan(300_000, 16, 20, _ppo(64, 8, 4)),
     ("ppo", "boards"): _Plan(300_000, 16, 20, _ppo(32, 4, 4)),
     ("ppo", "pixels"): _Plan(500_000, 16, 10, _ppo(32, 3, 4)),
+    # Many games, so that each policy at the tables has a batch of moves to choose.
+    ("dqn", "league"): _Plan(600_000, 128, 400, _dqn(256, 128, 2)),
+    ("a2c", "league"): _Plan(1_000_000, 128, 400, {"rollout_steps": 4}),
+    ("ppo", "league"): _Plan(1_000_000, 128, 400, _ppo(16, 3, 8)),
 }
 
 
 def _plan_for(settings: RunSettings, spec: GameSpec) -> _Plan:
     kind, inputs = settings.agent.kind, sum(leaf.inputs for leaf in spec.leaves)
+    if spec.seats > 1 and (kind, "league") in _PLANS:
+        return _PLANS[kind, "league"]
     # A budget of episodes says that moves are to be used well, however cheap they are.
     if settings.games[0].compiled and (kind, "compiled") in _PLANS and not settings.episodes:
         return _PLANS[kind, "compiled"]
@@ -94,7 +101,10 @@ def _with_budget_chosen(settings: RunSettings, plan: _Plan, time_limit: int) -> 
 def with_sizes_chosen(settings: RunSettings, games: Games) -> RunSettings:
     """Everything but the reward scale, which needs random play."""
     spec, plan = games.spec, _plan_for(settings, games.spec)
-    settings = _with_budget_chosen(settings, plan, games.time_limit)
+    settings = with_league_chosen(_with_budget_chosen(settings, plan, games.time_limit), spec)
+    settings = settings.changed(
+        eval=settings.eval.with_defaults(metric="win" if spec.seats > 1 else "return")
+    )
     agent = settings.agent.with_defaults(**plan.agent)
     if isinstance(agent, ReplaySettings):
         agent = _with_replay_chosen(agent, settings, spec)

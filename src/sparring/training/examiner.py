@@ -3,9 +3,11 @@
 from contextlib import ExitStack
 from statistics import fmean
 
+from sparring.base.errors import situated
 from sparring.base.seeds import episode_seeds, stream
 from sparring.matches.evaluation import Results, play_episodes
-from sparring.matches.players import Player
+from sparring.matches.lookup import opponents_for
+from sparring.matches.players import Entrant, seat
 from sparring.policies.policy import Policy
 from sparring.training.settings import RunSettings
 
@@ -16,6 +18,11 @@ class Examiner:
         self._batches = [
             resources.enter_context(settings.open_eval_games(game)) for game in settings.games
         ]
+        seats, network = self._batches[0].spec.seats, settings.agent.network.code
+        with situated(lambda: "This is about the setting eval.against."):
+            self.opponents = opponents_for(
+                settings.games[0], seats, settings.eval.against or (), network
+            )
         self._override = settings.override_function(evaluating=True)
 
     def results(self, policy: Policy, episodes: int, purpose: str = "evaluation") -> list[Results]:
@@ -24,7 +31,13 @@ class Examiner:
         seeds = episode_seeds(stream(settings.seed, purpose), episodes)
         for games in self._batches:
             rng = stream(settings.seed, f"{purpose} moves")
-            player = Player(policy, games, rng, settings.eval.sample, self._override)
+            player = seat(
+                [Entrant("", policy), *self.opponents],
+                games,
+                rng,
+                settings.eval.sample,
+                self._override,
+            )
             found.append(play_episodes(games, player, seeds))
         return found
 

@@ -35,6 +35,12 @@ class RunFolder:
         self._checkpoints = path / "checkpoints"
         self._damaged: list[Path] = []
 
+    def learner(self, name: str) -> Path:
+        return self.path / "learners" / f"{name}.safetensors"
+
+    def generation(self, name: str) -> Path:
+        return self.path / "generations" / f"{name}.safetensors"
+
     def task_policy(self, number: int) -> Path:
         return self.path / f"task-{number}.safetensors"
 

@@ -1,6 +1,7 @@
 """The one loop: act, learn, step, record."""
 
 import numpy as np
+from jaxtyping import Bool
 
 from sparring.agents.protocol import Agent
 from sparring.base.archive import State
@@ -17,7 +18,14 @@ _NO_RETURNS = np.zeros(0)
 class Loop:
     """Seat `s` of game `g` is stream `g * seats + s`."""
 
-    def __init__(self, games: Games, agent: Agent, settings: RunSettings) -> None:
+    def __init__(
+        self,
+        games: Games,
+        agent: Agent,
+        settings: RunSettings,
+        counted: Bool[np.ndarray, " streams"] | None = None,
+    ) -> None:
+        """Only the episodes of streams that are `counted` at their end are logged."""
         self.games, self.agent = games, agent
         self.step = 0
         self.episodes = 0
@@ -27,6 +35,7 @@ class Loop:
         self._moves_overridden, self._reported_at = 0, 0
         self._rng = stream(settings.seed, "episodes")
         self._streams = np.arange(games.count * games.spec.seats).reshape(games.count, -1)
+        self._counted = np.ones(self._streams.size, bool) if counted is None else counted
         self._return_and_length = np.zeros((self._streams.size, 2))  # of the episodes under way
         self._result_names = ("return", "length", *games.spec.figures)
         self._results = [np.zeros((0, len(self._result_names)))]  # ended since the last report
@@ -61,10 +70,11 @@ class Loop:
 
         rewards = turn.reward.reshape(self._streams.size, -1)
         experience.add_rewards(rewards)
-        self._return_and_length[:, 0] += rewards.sum(axis=-1)
+        self._return_and_length[:, 0] += self.games.spec.paid(rewards)
         self._return_and_length[movers, 1] += 1
         if turn.terminated.any() or turn.truncated.any():
             self._end_episodes()
+        if turn.over.any():
             self._begin_episodes(np.flatnonzero(turn.over))
 
     def has_crossed(self, every: int) -> bool:
@@ -82,6 +92,8 @@ class Loop:
         last_seen = tuple(leaf[games] for leaf in turn.observation)
         movers = self._streams[games, turn.player[games]]
         self.agent.experience.truncate(movers, last_seen, turn.mask[games])
+        # What the other seats would have seen is not known, so theirs simply end.
+        self.agent.experience.terminate(np.setdiff1d(self._streams[games], movers))
 
     def _end_episodes(self) -> None:
         turn, experience = self.games.turn, self.agent.experience
@@ -89,7 +101,7 @@ class Loop:
         if (cut := turn.truncated).any():
             final = tuple(leaf[cut] for leaf in turn.final_observation)
             experience.truncate(self._streams[cut], final, turn.final_mask[cut])
-        ended = turn.terminated | turn.truncated
+        ended = (turn.terminated | turn.truncated) & self._counted[self._streams]
         totals = self._return_and_length[self._streams[ended]]
         self.latest_returns = totals[:, 0]
         self._results.append(np.hstack([totals, turn.figures[ended]]))

@@ -27,6 +27,8 @@ from sparring.training.continual.sequence import Sequence, open_training_games
 from sparring.training.continual.strategy import Strategy
 from sparring.training.defaults import with_sizes_chosen
 from sparring.training.folder import RunFolder
+from sparring.training.league.league import League
+from sparring.training.league.starting import first_weights, start_league
 from sparring.training.loop import Loop
 from sparring.training.probing import (
     RandomPlay,
@@ -68,8 +70,8 @@ def _look_at_game(request: Request) -> _Findings:
         spec = batches[0].spec
         for number, games in enumerate(batches, 1):
             require_same_spaces(spec, games.spec, number)
-        if settings.start_from:
-            start = read_warm_start(Path(settings.start_from), spec, settings.agent.network.code)
+        if origin := settings.start_from or first_weights(settings.league):
+            start = read_warm_start(Path(origin), spec, settings.agent.network.code)
             settings = with_shape_of(start, request.table)
         settings = with_sizes_chosen(settings.changed(threads=threads), batches[0])
         with situated(lambda: "This happened at step 0, in the random play before training."):
@@ -111,8 +113,10 @@ def open_new(
 
     games = open_training_games(settings, 0, resources)
     loop, sequence = _assemble(settings, games, scaling, teacher, folder, resources)
-    if start:
+    if start and settings.start_from:
         loop.agent.start_from(start.policy, start.agent_state)
+    if isinstance(loop.agent, League):
+        start_league(loop.agent, settings, spec)
     loop.begin()
     if not quiet:
         _announce(request.settings, settings, spec, folder)
@@ -166,6 +170,9 @@ def _assemble(
     if agent.extra_loss:
         loss = Code.of(agent.extra_loss).load("extra loss", "agent.extra_loss")
         terms.append(LossTerm("extra", loss, agent.extra_weight))
+    if games.spec.seats > 1:
+        league = League(settings, games, scaling, terms, folder)
+        return Loop(games, league, settings, league.hosts), None
     strategy = Strategy(settings, games.spec) if settings.continual.tasks else None
     if strategy and strategy.retention:
         terms.append(strategy.retention.term)

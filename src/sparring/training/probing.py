@@ -43,7 +43,7 @@ def play_at_random(games: Games, settings: RunSettings) -> RandomPlay:
             kept[move] = shown
         masks.append(turn.mask.copy())
         games.step(random_legal(rng, turn.mask))
-        rewards.append(turn.reward.sum(axis=-1))
+        rewards.append(games.spec.paid(turn.reward))
         starting = np.flatnonzero(turn.over)
     observations = tuple(np.concatenate(kept) for kept in seen)
     return RandomPlay(observations, np.concatenate(masks), np.ravel(rewards))

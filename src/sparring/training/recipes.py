@@ -54,6 +54,8 @@ def for_method(recipe: Table, kind: object) -> Table:
         "game.",
         "eval.game.",
         "eval.metric",
+        "eval.against",
+        "league.",
         "continual.tasks",
         "continual.strategy",
         "agent.gamma",

@@ -5,7 +5,7 @@ from operator import attrgetter
 from pathlib import Path
 from typing import Annotated, Any, Self
 
-from pydantic import Field, PrivateAttr
+from pydantic import Field, PrivateAttr, field_validator
 
 from sparring.agents.actor_critic_settings import A2CSettings, PPOSettings
 from sparring.agents.bdpi_settings import BDPISettings
@@ -21,6 +21,7 @@ from sparring.games.protocol import Games
 from sparring.games.settings import GameSettings
 from sparring.training.continual.settings import ContinualSettings
 from sparring.training.continual.tasks import game_of, listed_tasks, with_game_named
+from sparring.training.league.settings import LeagueSettings
 
 MAX_STEPS = 10**12
 MAX_EPISODES = 10**9
@@ -41,14 +42,21 @@ class EvalSettings(Settings):
     """The same in training episodes. Chosen only for a run with a budget of `episodes`."""
     episodes: int = Field(AUTO, ge=1, le=100_000)
     """Episodes in each, always on the same seeds, which training never uses."""
-    metric: str = "return"
-    """What picks the best policy: `return`, `length`, or a figure of the game, such as `win`."""
+    metric: str = AUTO
+    """What picks the best policy: `return`, `length` or a game's figure. A league uses `win`."""
+    against: tuple[str, ...] = Field(AUTO, min_length=1, max_length=64)
+    """Who fills the other seats of a game for several players: bots, `random` or policies."""
     sample: bool = False
     """Draw moves from the softmax of their ratings instead of taking the best."""
     game: PlainTable = Field(default_factory=dict)
     """Game settings that differ in evaluation, as in `eval.game.size=64`."""
     override: bool = False
     """Keep the `override` in force in evaluation, as a safety rule needs."""
+
+    @field_validator("against", mode="before")
+    @classmethod
+    def _one_opponent(cls, given: object) -> object:
+        return [given] if isinstance(given, str) else given
 
 
 class CheckpointSettings(Settings):
@@ -95,6 +103,7 @@ class RunSettings(Settings):
     agent: DQNSettings | BDPISettings | A2CSettings | PPOSettings = DQNSettings()
     teacher: TeacherSettings = TeacherSettings()
     continual: ContinualSettings = ContinualSettings()
+    league: LeagueSettings = LeagueSettings()
     eval: EvalSettings = EvalSettings()
     checkpoint: CheckpointSettings = CheckpointSettings()
     log: LogSettings = LogSettings()

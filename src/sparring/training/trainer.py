@@ -13,6 +13,7 @@ from sparring.training.curve import draw_curve
 from sparring.training.display import Display
 from sparring.training.examiner import Examiner, mean_results
 from sparring.training.folder import RunFolder
+from sparring.training.league.league import League
 from sparring.training.logs import Logs
 from sparring.training.loop import Loop
 from sparring.training.progress import Callback, Progress
@@ -109,7 +110,8 @@ class Trainer:
     def _report(self, evaluating: bool, display: Display, callback: Callback | None) -> None:
         loop = self.loop
         metrics = {f"train/{name}": value for name, value in loop.take_metrics().items()}
-        metrics |= {f"agent/{n}": value for n, value in loop.agent.take_metrics(loop.now).items()}
+        group = "league" if isinstance(loop.agent, League) else "agent"
+        metrics |= {f"{group}/{n}": value for n, value in loop.agent.take_metrics(loop.now).items()}
         if evaluating:
             metrics |= {f"eval/{name}": value for name, value in self._evaluate(display).items()}
         if sequence := self._sequence:
@@ -131,18 +133,30 @@ class Trainer:
                 raise
 
     def _evaluate(self, display: Display) -> dict[str, float]:
-        policy, metric = self._policy(), self.settings.eval.metric
-        means = mean_results(
-            self._examiner.results(policy, self.settings.eval.episodes), bool(self._sequence)
-        )
-        if metric not in means and metric != "win":  # a game may mention `win` only when it is won
-            raise SparringError(f"eval.metric = {metric!r}: the game did not report it.")
-        self._score = means.get(metric, 0.0)
-        display.show_score(self.loop.step, self._share_done(), metric, self._score)
+        """Of a league, the figures are those of its best learner, and then of each by name."""
+        options, policies = self.settings.eval, self._learners() or {"": self._policy()}
+        each = {
+            name: mean_results(
+                self._examiner.results(policy, options.episodes), bool(self._sequence)
+            )
+            for name, policy in policies.items()
+        }
+        leader = max(each, key=lambda name: each[name].get(options.metric, 0.0))
+        means = each[leader]
+        if options.metric not in (*means, "win"):  # a game may mention `win` only when it is won
+            raise SparringError(f"eval.metric = {options.metric!r}: the game did not report it.")
+        self._score = means.get(options.metric, 0.0)
+        display.show_score(self.loop.step, self._share_done(), options.metric, self._score)
         if self.best_score is None or self._score >= self.best_score:
-            self._best, self.best_score = policy, self._score
-            policy.save(self._folder.best)
-        return means
+            self._best, self.best_score = policies[leader], self._score
+            self._best.save(self._folder.best)
+        by_name = {f"{name}/{key}": x for name, own in each.items() for key, x in own.items()}
+        return means | by_name if len(each) > 1 else means
+
+    def _learners(self) -> dict[str, Policy]:
+        if not isinstance(league := self.loop.agent, League):
+            return {}
+        return league.policies(self.settings.game.remembered(), self.loop.step)
 
     def _policy(self) -> Policy:
         return self.loop.agent.policy(self.settings.games[0].remembered(), self.loop.step)
@@ -170,6 +184,8 @@ class Trainer:
     def _write_policies(self) -> None:
         last = self._policy()
         last.save(self._folder.last)
+        for name, learner in self._learners().items():
+            learner.save(self._folder.learner(name))
         (last if self.best_score is None else self._best).save(self._folder.best)
 
     def _write_checkpoint(self) -> None:

@@ -54,8 +54,9 @@ class Mazes(CompiledGames):
         super().__init__(game, count)
         self.records["board"] = self.everyone
 
-    def bot(self, name: str) -> Bot:
-        return Explorer(self.game.rules, self.records)
+    def bot(self, name: str, rng: np.random.Generator) -> Bot:
+        explorer = Explorer(self.game.rules, self.records)
+        return lambda which: explorer()[which]
 
     def state(self) -> State:
         return super().state() | {"boards": [board.copy() for board in self.boards]}

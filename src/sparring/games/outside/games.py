@@ -4,13 +4,13 @@ import numpy as np
 from jaxtyping import Int64
 
 from sparring.base.archive import State
-from sparring.games.outside.group import EnvGroup
+from sparring.games.outside.group import Group
 from sparring.games.outside.workers import WorkerPool
-from sparring.games.protocol import IDLE, Actions, Games, Indices, Picture
+from sparring.games.protocol import IDLE, Actions, Bot, Games, Indices, Picture
 
 
 class OutsideGames(Games):
-    def __init__(self, envs: EnvGroup | WorkerPool) -> None:
+    def __init__(self, envs: Group | WorkerPool) -> None:
         self._envs, count = envs, len(envs.turn.player)
         spec, time_limit, self.frames_per_second, space = self._envs.description
         super().__init__(spec, count, time_limit, space)
@@ -34,7 +34,19 @@ class OutsideGames(Games):
                 played.append(action)
 
     def draw(self, game: int) -> Picture:
-        return self._envs.draw(game)
+        return self._envs.ask(game, "draw")
+
+    def describe(self, game: int, seat: int) -> str:
+        return self._envs.ask(game, "describe", seat)
+
+    def move_name(self, game: int, action: int) -> str:
+        return self._envs.ask(game, "name_a_move", action)
+
+    def bot(self, name: str, rng: np.random.Generator) -> Bot:
+        def move(game: int) -> int:
+            return self._envs.ask(game, "move_by_bot", name, int(rng.integers(2**31)))
+
+        return lambda which: np.array([move(game) for game in which.tolist()], np.int64)
 
     def state(self) -> State:
         return super().state() | {

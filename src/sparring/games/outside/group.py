@@ -1,24 +1,20 @@
-"""Several environments stepped one after another, with everything that they return checked."""
+"""Several outside games stepped one after another, with everything that they return checked."""
 
-from collections.abc import Callable, Mapping, Sequence
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Sequence
 from contextlib import ExitStack
-from numbers import Real
 from typing import Any, NamedTuple
 
 import gymnasium
 import numpy as np
 from jaxtyping import Int64
 
-from sparring.base.errors import GameError, brief
-from sparring.games.outside.sources import EnvSource, game_error
+from sparring.base.errors import GameError
+from sparring.games.outside.sources import game_error
 from sparring.games.protocol import IDLE, Actions, GameSpec, Indices, Picture, Turn
-from sparring.games.spaces import MASK_KEY, read_action_space, read_leaves, read_mask
+from sparring.games.spaces import MASK_KEY, read_action_space, read_leaves
 
 DEFAULT_TIME_LIMIT = 10_000  # so that no episode lasts for ever
-
-_FIGURE_KEYS = {"win": ("win", "is_success"), "score": ("score",)}
-# Where games that reset themselves within a step leave the true last observation.
-_FINAL_OBSERVATION_KEYS = ("final_obs", "final_observation", "terminal_observation")
 
 
 class Description(NamedTuple):
@@ -28,20 +24,13 @@ class Description(NamedTuple):
     observation_space: gymnasium.Space
 
 
-class EnvGroup:
-    def __init__(self, source: EnvSource, count: int) -> None:
-        with ExitStack() as made:
-            self._envs = [made.enter_context(source())]
-            self.description = _describe(self._envs[0], source.time_limit)
-            self._envs += [made.enter_context(source()) for _ in range(count - 1)]
-            if len({id(env.unwrapped) for env in self._envs}) < count:
-                raise GameError(f"{source.id} must return a new environment at each call.")
-            self._made = made.pop_all()
-        self._spec = self.description.spec
-        self._mask_methods = [_mask_method(env) for env in self._envs]
-        self._mask_in_info = [False] * count
-        self._moves = [0] * count
+class Group(ABC):
+    def __init__(self, description: Description, count: int, made: ExitStack) -> None:
+        """It takes over closing what is in `made`."""
+        self.description, self._spec = description, description.spec
         self.turn = Turn.empty(self._spec, count)
+        self._moves = [0] * count
+        self._made = made.pop_all()
 
     def reset(self, which: Indices, seeds: Int64[np.ndarray, " some"]) -> Turn:
         try:
@@ -63,16 +52,18 @@ class EnvGroup:
         self._require_finite()
         return turn
 
-    def draw(self, game: int) -> Picture:
+    def ask(self, game: int, method: str, *arguments: Any) -> Any:
+        """Call a method that is about one game, in a way that a worker can pass on."""
         try:
-            picture: Any = self._envs[game].render()
-        except NotImplementedError:
-            picture = None
+            return getattr(self, method)(game, *arguments)
         except Exception as error:
-            raise game_error(error, "in render()") from error
-        if np.shape(picture)[2:] != (3,):
-            raise GameError("The game cannot be watched: its render() gives no RGB array.")
-        return np.array(picture, np.uint8)
+            raise game_error(error, f"when asked to {method.replace('_', ' ')}") from error
+
+    @abstractmethod
+    def draw(self, game: int) -> Picture: ...
+
+    def describe(self, game: int, seat: int) -> str:
+        raise GameError("Only games for several players can be shown as text.")
 
     def close(self) -> None:
         self._made.close()
@@ -82,65 +73,11 @@ class EnvGroup:
         for job in jobs:
             work(*job)
 
-    def _reset_one(self, i: int, seed: int) -> None:
-        result = self._envs[i].reset(seed=seed)
-        if not (isinstance(result, tuple) and isinstance(result[-1], Mapping)):
-            raise GameError("The game's reset() must return (observation, info).")
-        self._moves[i], self._mask_in_info[i] = 0, False
-        self._show(i, *result)
+    @abstractmethod
+    def _reset_one(self, i: int, seed: int) -> None: ...
 
-    def _step_one(self, i: int, action: int) -> None:
-        result = self._envs[i].step(action + self._spec.first_action)
-        if not isinstance(result, tuple) or len(result) != 5:
-            raise GameError(
-                "The game's step() must return (observation, reward, terminated, truncated, info)."
-            )
-        observation, reward, terminated, truncated, info = result
-        try:
-            self.turn.reward[i] = reward
-        except (TypeError, ValueError):
-            raise GameError(f"The game's reward should be a number: {brief(reward)}.") from None
-        self._moves[i] += 1
-        if terminated or truncated or self._moves[i] >= self.description.time_limit:
-            self._show_ending(i, observation, info, bool(terminated))
-        else:
-            self._show(i, observation, info)
-
-    def _show(self, i: int, observation: Any, info: Mapping[str, Any]) -> None:
-        for leaf, array in zip(self._spec.leaves, self.turn.observation, strict=True):
-            array[i] = leaf.take_from(observation)
-        mask = self._find_mask(i, observation, info)
-        if mask is None and self._mask_in_info[i]:
-            raise GameError(f"The game left {MASK_KEY!r} out of its info in mid-episode.")
-        if mask is not None and not mask.any():
-            raise GameError("The game has no legal action, but its episode has not ended.")
-        self._mask_in_info[i] = MASK_KEY in info
-        self.turn.mask[i] = True if mask is None else mask
-
-    def _show_ending(
-        self, i: int, observation: Any, info: Mapping[str, Any], terminated: bool
-    ) -> None:
-        turn = self.turn
-        turn.over[i], turn.terminated[i], turn.truncated[i] = True, terminated, not terminated
-        turn.mask[i] = False
-        key = next((key for key in _FINAL_OBSERVATION_KEYS if key in info), None)
-        if key is not None:
-            # Its own mask and action_masks() already belong to the next episode.
-            observation, final_info = info[key], info.get("final_info", {})
-            info = {**info, MASK_KEY: np.ones(self._spec.actions, bool), **final_info}
-        for leaf, array in zip(self._spec.leaves, turn.final_observation, strict=True):
-            array[i, 0] = leaf.take_from(observation)
-        mask = None if terminated else self._find_mask(i, observation, info)
-        turn.final_mask[i, 0] = not terminated if mask is None else mask
-        turn.figures[i, 0] = [_figure(info, keys) for keys in _FIGURE_KEYS.values()]
-
-    def _find_mask(self, i: int, observation: Any, info: Mapping[str, Any]) -> np.ndarray | None:
-        if self._spec.mask_in_observation:
-            return read_mask(observation[MASK_KEY], self._spec.actions)
-        if MASK_KEY in info:
-            return read_mask(info[MASK_KEY], self._spec.actions)
-        method = self._mask_methods[i]
-        return None if method is None else read_mask(method(), self._spec.actions)
+    @abstractmethod
+    def _step_one(self, i: int, action: int) -> None: ...
 
     def _require_finite(self) -> None:
         turn = self.turn
@@ -148,29 +85,19 @@ class EnvGroup:
             raise GameError("The game gave a reward that is NaN or infinite.")
         leaves = zip(self._spec.leaves, turn.observation, turn.final_observation, strict=True)
         for leaf, live, final in leaves:
-            if leaf.dtype == "float32" and not (np.isfinite(live) & np.isfinite(final[:, 0])).all():
+            if leaf.dtype == "float32" and not (
+                np.isfinite(live).all() and np.isfinite(final).all()
+            ):
                 raise GameError(f"The game's {leaf.name} holds NaN or infinity.")
 
 
-def _describe(env: gymnasium.Env, time_limit: int | None) -> Description:
-    space = env.observation_space
-    actions, first_action = read_action_space(env.action_space)
-    spec = GameSpec(
+def spec_of(space: gymnasium.Space, action_space: gymnasium.Space, seats: int = 1) -> GameSpec:
+    actions, first_action = read_action_space(action_space)
+    return GameSpec(
         read_leaves(space),
         actions,
         first_action,
         mask_in_observation=isinstance(space, gymnasium.spaces.Dict) and MASK_KEY in space.spaces,
-        figures=tuple(_FIGURE_KEYS),
+        seats=seats,
+        figures=("win", "score"),
     )
-    registered_limit = env.spec.max_episode_steps if env.spec else None
-    time_limit = time_limit or registered_limit or DEFAULT_TIME_LIMIT
-    return Description(spec, time_limit, env.metadata.get("render_fps") or 10, space)
-
-
-def _mask_method(env: gymnasium.Env) -> Callable[[], Any] | None:
-    return env.get_wrapper_attr("action_masks") if env.has_wrapper_attr("action_masks") else None
-
-
-def _figure(info: Mapping[str, Any], keys: tuple[str, ...]) -> float:
-    reported = (info[key] for key in keys if isinstance(info.get(key), Real | np.bool))
-    return float(next(reported, np.nan))

@@ -1,5 +1,6 @@
 """The settings of an outside game."""
 
+import re
 from collections.abc import Callable
 from pathlib import Path
 from typing import Annotated, Any, Self
@@ -9,15 +10,15 @@ from pydantic import Field, PrivateAttr
 from sparring.base.code import located
 from sparring.base.settings import AUTO, Free, PlainTable
 from sparring.games.outside.games import OutsideGames
-from sparring.games.outside.group import EnvGroup
-from sparring.games.outside.sources import EnvSource, is_file_id
+from sparring.games.outside.opening import open_group
+from sparring.games.outside.sources import OPEN_SPIEL, EnvSource, is_file_id
 from sparring.games.outside.workers import WorkerPool
 from sparring.games.protocol import Games
 from sparring.games.settings import MAX_TIME_LIMIT, GameSettings
 
 
 class OutsideSettings(GameSettings):
-    summary = "Any Gymnasium environment with discrete actions"
+    summary = "Any Gymnasium, PettingZoo or OpenSpiel game with discrete actions"
 
     options: PlainTable = Field(default_factory=dict)
     """Keywords for the environment, as in `game.options.is_slippery=false`."""
@@ -37,8 +38,14 @@ class OutsideSettings(GameSettings):
     def located(self, folder: Path) -> Self:
         return self.changed(id=located(self.id, folder)) if is_file_id(self.id) else self
 
+    def has_bot(self, name: str) -> bool:
+        return bool(self.bot_names() and re.fullmatch(r"mcts(-[1-9]\d{1,5})?", name))
+
+    def bot_names(self) -> list[str]:
+        return ["mcts", "mcts-N"] if self.id.startswith(OPEN_SPIEL) else []
+
     def make(self, count: int, drawing: bool, training: bool) -> Games:
         source = EnvSource(self.id, self.options, self._make, self.time_limit, drawing)
         if self.workers:
             return OutsideGames(WorkerPool(source, count, self.workers, self.timeout))
-        return OutsideGames(EnvGroup(source, count))
+        return OutsideGames(open_group(source, count))

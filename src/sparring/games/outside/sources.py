@@ -1,6 +1,7 @@
-"""From `gym:ID`, `FILE.py:NAME` or a callable to a Gymnasium environment."""
+"""From a game id or a callable to a Gymnasium or PettingZoo environment."""
 
 import inspect
+import sys
 import traceback
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -11,19 +12,19 @@ import gymnasium
 from sparring.base.code import CALLABLE, find_in_file, names_a_file
 from sparring.base.errors import GameError, SparringError, brief, did_you_mean
 
-GYM = "gym:"
+GYM, PETTING_ZOO, OPEN_SPIEL = _LIBRARIES = "gym:", "pettingzoo:", "openspiel:"
 
 
 def is_outside_id(name: str) -> bool:
-    return name.startswith((GYM, CALLABLE)) or is_file_id(name)
+    return name.startswith((*_LIBRARIES, CALLABLE)) or is_file_id(name)
 
 
 def is_file_id(name: str) -> bool:
-    return not name.startswith(GYM) and names_a_file(name)
+    return not name.startswith(_LIBRARIES) and names_a_file(name)
 
 
 def is_scenario_id(name: str) -> bool:
-    return name.lower().endswith(".cfg") and not name.startswith(GYM)
+    return name.lower().endswith(".cfg") and not name.startswith(_LIBRARIES)
 
 
 def is_code_id(name: str) -> bool:
@@ -31,11 +32,20 @@ def is_code_id(name: str) -> bool:
 
     `gym:module:ID` imports `module`, and a ViZDoom scenario passes any commands to its engine.
     """
-    return ":" in name.removeprefix(GYM) or (is_scenario_id(name) and "/" in name)
+    own = name.partition(":")[2] if name.startswith(_LIBRARIES) else name
+    return ":" in own or (is_scenario_id(name) and "/" in name)
 
 
 def gym_ids() -> list[str]:
     return [GYM + name for name in gymnasium.registry]
+
+
+def import_petting_zoo() -> Any:
+    try:
+        import pettingzoo
+    except ImportError as error:
+        raise SparringError('PettingZoo needs an extra: pip install "sparring[boards]"') from error
+    return pettingzoo
 
 
 def game_error(error: Exception, during: str) -> SparringError:
@@ -61,15 +71,22 @@ class EnvSource:
     time_limit: int | None
     drawing: bool
 
-    def __call__(self) -> gymnasium.Env:
+    def __call__(self) -> Any:
         try:
+            if self.id.startswith(PETTING_ZOO):
+                return self._from_petting_zoo()
             env = self._from_registry() if self.id.startswith(GYM) else self._from_code()
         except Exception as error:
             raise game_error(error, "while being made") from error
+        zoo = sys.modules.get("pettingzoo")  # only code that has imported it can give one
+        if zoo and isinstance(env, zoo.AECEnv | zoo.ParallelEnv):
+            return env
         if isinstance(env, gymnasium.vector.VectorEnv):
             raise GameError(f"{self.id} is a vector environment. Give a single one instead.")
         if not isinstance(env, gymnasium.Env):
-            raise GameError(f"{self.id} gave {brief(env)}, which is not a gymnasium.Env.")
+            raise GameError(
+                f"{self.id} gave {brief(env)}, which is not a gymnasium.Env or a PettingZoo one."
+            )
         for space in ("observation_space", "action_space"):
             if not hasattr(env, space):
                 raise GameError(f"{self.id} has no {space}.")
@@ -89,6 +106,20 @@ class EnvSource:
             raise GameError(f"Unknown game {self.id!r}.{hint or f' {error}'}") from None
         except gymnasium.error.DeprecatedEnv as error:
             raise GameError(str(error)) from None
+
+    def _from_petting_zoo(self) -> Any:
+        pettingzoo = import_petting_zoo()
+        name = self.id.removeprefix(PETTING_ZOO)
+        for kind, registry in (
+            ("aec", pettingzoo.aec_registry),
+            ("parallel", pettingzoo.parallel_registry),
+        ):
+            for known in registry:
+                if name in (known, known.rpartition("/")[2]):
+                    return pettingzoo.make(kind, known, **self.options)
+        short_names = [known.rpartition("/")[2] for known in pettingzoo.aec_registry]
+        hint = did_you_mean(name.rpartition("/")[2], short_names)
+        raise GameError(f"PettingZoo has no game {name!r}.{hint}")
 
     def _from_code(self) -> Any:
         make = self.make or find_in_file(self.id, "game", "game.id")

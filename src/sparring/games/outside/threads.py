@@ -2,15 +2,18 @@
 
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor, wait
+from contextlib import ExitStack
 
 from sparring.base.errors import GameError
-from sparring.games.outside.group import EnvGroup
+from sparring.games.outside.gym_group import GymGroup
+from sparring.games.outside.opening import make_environments
 from sparring.games.outside.sources import EnvSource
 
 
-class ThreadedGroup(EnvGroup):
+class ThreadedGroup(GymGroup):
     def __init__(self, source: EnvSource, count: int, threads: int, timeout: float) -> None:
-        super().__init__(source, count)
+        with ExitStack() as made:
+            super().__init__(make_environments(source, count, made), source.time_limit, made)
         self._id, self._threads, self._timeout = source.id, threads, timeout
         self._pool = ThreadPoolExecutor(threads, "game")
 

@@ -1,4 +1,4 @@
-"""Environments shared among worker processes, behind the same calls as one `EnvGroup`."""
+"""Environments shared among worker processes, behind the same calls as one `Group`."""
 
 import os
 import signal
@@ -15,9 +15,10 @@ from jaxtyping import Int64
 from loky.backend import get_context
 
 from sparring.base.errors import GameError, SparringError
-from sparring.games.outside.group import Description, EnvGroup
+from sparring.games.outside.group import Description
+from sparring.games.outside.opening import open_group
 from sparring.games.outside.sources import EnvSource
-from sparring.games.protocol import Actions, Indices, Picture, Turn
+from sparring.games.protocol import Actions, Indices, Turn
 
 _START_SECONDS = 60  # on top of the timeout, for Python to start and import the game
 _CLOSE_SECONDS = 2
@@ -55,9 +56,9 @@ class WorkerPool:
             worker.ask("step", actions[worker.games])
         self._collect(self._workers)
 
-    def draw(self, game: int) -> Picture:
+    def ask(self, game: int, method: str, *arguments: Any) -> Any:
         worker = next(worker for worker in self._workers if game in worker.games)
-        worker.ask("draw", game - worker.games.start)
+        worker.ask("ask", game - worker.games.start, method, *arguments)
         return worker.answer(self._timeout)
 
     def close(self) -> None:
@@ -118,7 +119,7 @@ def _serve(connection: Connection, packed_source: bytes, count: int, parent: int
     threading.Thread(target=_exit_after, args=(parent,), daemon=True).start()
     with suppress(EOFError, ConnectionError):
         try:
-            group = EnvGroup(cloudpickle.loads(packed_source), count)
+            group = open_group(cloudpickle.loads(packed_source), count)
             try:
                 connection.send(group.description)
                 while True:

@@ -1,0 +1,41 @@
+"""From a source to a group of the right kind, which shows only once the first game is made."""
+
+from contextlib import ExitStack, closing
+from typing import Any
+
+import gymnasium
+
+from sparring.base.errors import GameError
+from sparring.games.outside.group import Group
+from sparring.games.outside.gym_group import GymGroup
+from sparring.games.outside.open_spiel import OpenSpielGame, load_game
+from sparring.games.outside.seated import SeatedGroup
+from sparring.games.outside.sources import OPEN_SPIEL, EnvSource, game_error
+
+
+def open_group(source: EnvSource, count: int) -> Group:
+    with ExitStack() as made:
+        if source.id.startswith(OPEN_SPIEL):
+            if source.options:
+                raise GameError(
+                    "An OpenSpiel game takes no game.options. Write openspiel:NAME(key=value)."
+                )
+            game = load_game(source.id.removeprefix(OPEN_SPIEL))
+            games: Any = [OpenSpielGame(game) for _ in range(count)]
+            return SeatedGroup(games, source.time_limit, made)
+        envs = make_environments(source, count, made)
+        if isinstance(envs[0], gymnasium.Env):
+            return GymGroup(envs, source.time_limit, made)
+        from sparring.games.outside.petting_zoo import PettingZooGame  # its library is an extra
+
+        try:
+            return SeatedGroup(list(map(PettingZooGame, envs)), source.time_limit, made)
+        except Exception as error:
+            raise game_error(error, "while being made") from error
+
+
+def make_environments(source: EnvSource, count: int, made: ExitStack) -> list[Any]:
+    envs = [made.enter_context(closing(source())) for _ in range(count)]
+    if len({id(env.unwrapped) for env in envs}) < count:
+        raise GameError(f"{source.id} must return a new environment at each call.")
+    return envs

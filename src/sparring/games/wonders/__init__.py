@@ -1,0 +1,1 @@
+"""7 Wonders, by Antoine Bauza: the first edition's base game."""

@@ -1,0 +1,134 @@
+"""Players against each other, with seats rotated and deals shared."""
+
+from collections.abc import Sequence
+from itertools import combinations
+from math import ceil, comb
+from typing import Any
+
+import numpy as np
+from jaxtyping import Float32, Int64
+from pydantic import Field
+
+from sparring.base.errors import SparringError
+from sparring.base.seeds import MAX_SEED, episode_seeds, stream
+from sparring.base.settings import AUTO, Settings
+from sparring.games.catalog import GameName, game_settings
+from sparring.games.protocol import Games
+from sparring.games.settings import GameSettings
+from sparring.matches.evaluation import batch_size, moves_of_episodes, share_interval
+from sparring.matches.lookup import PlayerName, entrant_for, only_game_settings
+from sparring.matches.players import Player, Seating
+from sparring.matches.ratings import Ratings
+from sparring.policies.loading import Networks
+
+MAX_PLAYERS, MAX_GAMES = 64, 1_000_000
+
+_USUAL_GAMES = 1000
+
+Lineups = Int64[np.ndarray, "games seats"]
+Results = Float32[np.ndarray, "games seats 2"]  # the share of the win, and the score
+
+
+class ArenaOptions(Settings):
+    games: int = Field(AUTO, ge=1, le=MAX_GAMES)
+    seed: int = Field(ge=0, le=MAX_SEED)
+
+
+def arena(
+    name: GameName,
+    players: Sequence[PlayerName],
+    /,
+    *,
+    games: int | None = None,
+    seed: int = 0,
+    sample: bool = False,
+    network: Networks = None,
+    **settings: Any,
+) -> dict[str, Any]:
+    """Play a game's `players` against each other, and return what `sparring arena --json` prints.
+
+    With more players than seats, every set of them that fills a table meets equally often.
+    """
+    options = ArenaOptions.parse({"games": games, "seed": seed})
+    game, seats = table_for(name, players, settings)
+    entrants = [entrant_for(player, game, network) for player in players]
+    lineups, deals = _schedule(len(players), seats, options)
+    seeds = episode_seeds(stream(options.seed, "test"), deals.max() + 1)[deals]
+    with game.open(batch_size(game, len(seeds))) as batch:
+        rng = stream(options.seed, "moves")
+        seated = [Player(entrant, batch, rng, sample) for entrant in entrants]
+        results = _play(batch, Seating(seated, batch, lambda n, _: lineups[n]), seeds, seats)
+    ratings = Ratings(players_change=False)
+    for number in stream(options.seed, "order").permutation(len(seeds)):
+        ratings.add_game(lineups[number].tolist(), results[number].tolist())
+    rows = []
+    for number, entrant in enumerate(entrants):
+        wins, scores = results[lineups == number].astype(float).T
+        low, high = share_interval(float(wins.mean()), len(wins))
+        shares = {"win_share": float(wins.mean()), "low": low, "high": high}
+        rest = {"score": float(scores.mean()), "rating": ratings[number], "games": len(wins)}
+        rows.append({"name": entrant.name, **shares, **rest})
+    report = {"games": len(seeds), "seats": seats, "players": rows}
+    return report | {"cross": _cross_table(lineups, results)} if len(players) > seats else report
+
+
+def table_for(
+    name: GameName, players: Sequence[PlayerName], settings: dict[str, Any]
+) -> tuple[GameSettings, int]:
+    """The game at a table that these players can fill, and its number of seats."""
+    if isinstance(players, str) or not 1 <= len(players) <= MAX_PLAYERS:
+        raise SparringError(f"Name a list of up to {MAX_PLAYERS} players after the game.")
+    game = game_settings(only_game_settings(settings) | {"id": name}).seating(len(players))
+    with game.open(1) as probe:
+        probe.reset(probe.everyone, probe.everyone)
+        seats = int(probe.turn.seats[0])
+    if seats == 1:
+        raise SparringError(f"{game.id} is for one player. `sparring eval` scores a policy on it.")
+    if len(players) < seats:
+        raise SparringError(f"{game.id} is for {seats} players, not {len(players)}.")
+    return game, seats
+
+
+def _schedule(
+    players: int, seats: int, options: ArenaOptions
+) -> tuple[Lineups, Int64[np.ndarray, " games"]]:
+    """Each game's players and deal. Every set of players plays a deal from every seat."""
+    each_deal = comb(players, seats) * seats
+    games = options.games or min(ceil(_USUAL_GAMES / each_deal) * each_deal, MAX_GAMES)
+    if players > seats and games < each_deal:
+        raise SparringError(
+            f"A round-robin of {players} players at {seats} seats needs at least {each_deal:,} "
+            f"games, and there are {games:,}. Raise --games, or name fewer players."
+        )
+    deals = ceil(games / each_deal)
+    tables = np.tile(list(combinations(range(players), seats)), (deals, 1))
+    # Shuffled too, as turning a table round would keep everybody's neighbours.
+    tables = stream(options.seed, "seats").permuted(tables, axis=-1)
+    turned = np.stack([np.roll(tables, turn, axis=-1) for turn in range(seats)], axis=1)
+    return turned.reshape(-1, seats)[:games], np.arange(games) // each_deal
+
+
+def _play(
+    games: Games, seating: Seating, seeds: Int64[np.ndarray, " games"], seats: int
+) -> Results:
+    results = np.zeros((len(seeds), seats, 2), np.float32)
+    for playing, episodes in moves_of_episodes(games, seating, seeds):
+        over = games.turn.over[playing]
+        results[episodes[over]] = games.turn.figures[playing[over], :seats]
+    return results
+
+
+def _cross_table(lineups: Lineups, results: Results) -> list[list[float | None]]:
+    """How often the row's player finished ahead of the column's. A tie counts half."""
+    size = int(lineups.max()) + 1
+    ahead, met = np.zeros((2, size, size))
+    for one, other in combinations(range(lineups.shape[1]), 2):
+        by_win, by_score = np.sign(results[:, one] - results[:, other]).T
+        lead = np.where(by_win, by_win, by_score)
+        for row, column, sign in ((one, other, 1), (other, one, -1)):
+            np.add.at(ahead, (lineups[:, row], lineups[:, column]), (1 + sign * lead) / 2)
+            np.add.at(met, (lineups[:, row], lineups[:, column]), 1)
+    return [
+        [a / m if m else None for a, m in zip(*row, strict=True)]
+        for row in zip(ahead.tolist(), met.tolist(), strict=True)
+    ]

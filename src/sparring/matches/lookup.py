@@ -1,0 +1,121 @@
+"""From a name on the command line to a player, and the game that it is to play."""
+
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from sparring.base.errors import SparringError
+from sparring.base.files import read_toml
+from sparring.base.names import CONFIG
+from sparring.base.notices import notify
+from sparring.base.settings import Table, flatten, merge
+from sparring.games.catalog import BOTS, game_settings, game_table
+from sparring.games.outside.sources import is_code_id, is_file_id
+from sparring.games.settings import GameSettings
+from sparring.matches.players import RANDOM, Entrant
+from sparring.policies.loading import Networks, PolicyName, as_policy
+from sparring.policies.policy import Policy
+
+PlayerName = PolicyName
+"""A policy, a policy file, a run folder, "random" or a game's bot, perhaps with @STRENGTH."""
+
+
+@dataclass(frozen=True)
+class Match:
+    player: Entrant
+    game: GameSettings
+
+
+def split_strength(player: PlayerName) -> tuple[PlayerName, float]:
+    is_text = isinstance(player, str) and not Path(player).expanduser().exists()
+    if not (found := is_text and re.fullmatch(r"(.+)@(-?[\d.]+)", str(player))):
+        return player, 1.0
+    name, number = found.groups()
+    if not re.fullmatch(r"0?\.\d+|0|1(\.0+)?", number):
+        raise SparringError(f"{player}: a strength is a number from 0 to 1, as in {name}@0.5.")
+    return name, float(number)
+
+
+def entrant_for(player: PlayerName, game: GameSettings, network: Networks) -> Entrant:
+    title = f"the policy of step {player.step:,}" if isinstance(player, Policy) else str(player)
+    name, strength = split_strength(player)
+    if isinstance(name, str) and (name == RANDOM or game.has_bot(name)):
+        return Entrant(title, name, strength)
+    if not isinstance(name, Policy) and not Path(name).expanduser().exists():
+        others = ", ".join([RANDOM, *game.bot_names()])
+        raise SparringError(
+            f"There is no policy file or run folder {name}. "
+            f"The other players of {game.id} are: {others}."
+        )
+    return Entrant(title, as_policy(name, network), strength)
+
+
+def opponents_for(
+    game: GameSettings, seats: int, against: Sequence[PlayerName], network: Networks
+) -> list[Entrant]:
+    """Who fills the other seats."""
+    if seats == 1:
+        if against:
+            raise SparringError(f"{game.id} is for one player, so there is nobody to play against.")
+        return []
+    names = [against] if isinstance(against, str) else against or game.usual_opponents()
+    return [entrant_for(name, game, network) for name in names]
+
+
+def only_game_settings(settings: Mapping[str, Any]) -> Table:
+    table = merge({**settings, "game": game_table(settings.get("game"))})
+    changes = table.pop("game")
+    if table:
+        raise SparringError(
+            f"Only game settings apply here, such as game.id, not {next(iter(flatten(table)))}."
+        )
+    return changes
+
+
+def arrange_match(player: PlayerName, settings: Mapping[str, Any], network: Networks) -> Match:
+    """The player's own game, changed by the `game` keys in `settings`."""
+    changes = only_game_settings(settings)
+    title = "" if isinstance(player, Policy) else str(player)
+    player, strength = split_strength(player)
+    if isinstance(player, str) and (
+        player in (RANDOM, *BOTS) or (player.startswith("mcts") and "id" in changes)
+    ):
+        game = game_settings({"id": BOTS.get(player), **changes})
+        if player != RANDOM and not game.has_bot(player):
+            raise SparringError(
+                f"The bot {player} plays {BOTS.get(player, 'OpenSpiel games')}, not {game.id}."
+            )
+        return Match(Entrant(title, player, strength), game)
+    policy = as_policy(player, network)
+    remembered = dict(policy.game)
+    if "id" in changes:
+        if not _is_same_game(changes["id"], remembered["id"]):
+            remembered = {}
+    elif is_code_id(remembered["id"]):
+        remembered["id"] = _trusted_id(player, remembered)
+    return Match(Entrant(title, policy, strength), game_settings(merge(remembered, changes)))
+
+
+def _is_same_game(named: object, remembered: str) -> bool:
+    if is_code_id(remembered):  # the user has to name it again, and it may have moved
+        return not isinstance(named, str) or is_code_id(named)
+    return named == remembered
+
+
+def _trusted_id(player: PlayerName, game: Table) -> str:
+    """A run folder is the user's own work, but a policy file may come from anyone."""
+    if isinstance(player, Policy) or not Path(player).expanduser().is_dir():
+        raise SparringError(
+            f"This policy's game is code ({game['id']}), which a policy may not run by "
+            "itself. Name it yourself: game.id=FILE.py:NAME or FILE.cfg, or game=... in Python."
+        )
+    config = Path(player).expanduser() / CONFIG
+    table = read_toml(config)
+    first_task, *_ = table.get("continual", {}).get("tasks") or [{}]
+    own = first_task.get("game", {})  # the run's policies remember its first task
+    game_id = game_settings(own if "id" in own else table.get("game", {}), config.parent).id
+    if is_file_id(game_id):
+        notify(f"Importing the game {game_id}, as {config} says.")
+    return game_id

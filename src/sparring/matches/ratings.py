@@ -1,0 +1,44 @@
+"""Ratings from played games, by the Plackett-Luce model of Weng and Lin (2011)."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from openskill.models import PlackettLuce
+
+from sparring.base.archive import State
+
+Result = Sequence[float]
+"""A seat's share of the win, and its score."""
+
+
+class Ratings:
+    """Everybody starts at 25."""
+
+    def __init__(self, players_change: bool) -> None:
+        self._model = PlackettLuce() if players_change else PlackettLuce(tau=0)
+        self._ratings: dict[int, Any] = {}
+
+    def __getitem__(self, player: int) -> float:
+        return float(self._of(player).mu)
+
+    def add_game(self, players: Sequence[int], results: Sequence[Result]) -> None:
+        """One who has several seats counts with the last of them."""
+        outcome = dict(zip(players, map(tuple, results), strict=True))
+        if len(outcome) > 1:
+            ranks: Any = [
+                sum(other > own for other in outcome.values()) for own in outcome.values()
+            ]
+            rated = self._model.rate([[self._of(player)] for player in outcome], ranks=ranks)
+            self._ratings |= {player: team[0] for player, team in zip(outcome, rated, strict=True)}
+
+    def copy(self, player: int, heir: int) -> None:
+        self._ratings[heir] = self._model.rating(self._of(player).mu, self._of(player).sigma)
+
+    def state(self) -> State:
+        return {str(player): [r.mu, r.sigma] for player, r in self._ratings.items()}
+
+    def restore(self, state: State) -> None:
+        self._ratings = {int(player): self._model.rating(*r) for player, r in state.items()}
+
+    def _of(self, player: int) -> Any:
+        return self._ratings.get(player) or self._model.rating()

@@ -1,0 +1,137 @@
+"""The learners of a league, each an ordinary agent, over the experience that they share."""
+
+from collections.abc import Sequence
+from typing import Any, Protocol
+
+import numpy as np
+from jaxtyping import Bool, Float64
+
+from sparring.agents.actor_critic import ActorCritic
+from sparring.agents.actor_critic_settings import ActorCriticSettings
+from sparring.agents.dqn import DQN
+from sparring.agents.dqn_settings import DQNSettings
+from sparring.agents.experience import Experience, Owners, Share
+from sparring.agents.loss_terms import LossTerm
+from sparring.agents.protocol import Agent, Recorder
+from sparring.agents.seat_rollouts import SeatRollouts
+from sparring.base.archive import State
+from sparring.base.seeds import MAX_SEED, stream
+from sparring.games.protocol import Actions, GameSpec, Indices, Masks, best_legal
+from sparring.learning.inputs import FrameMemory, Scaling, Stacks
+from sparring.learning.schedules import Clock
+
+Objectives = Float64[np.ndarray, "learners components"]
+Flags = Bool[np.ndarray, " some"]
+
+
+class SharedExperience(Recorder, Protocol):
+    memory: FrameMemory
+
+    def state(self) -> State: ...
+
+    def restore(self, state: State) -> None: ...
+
+
+class Learners(Protocol):
+    @property
+    def agents(self) -> Sequence[Agent]: ...
+
+    @property
+    def experience(self) -> SharedExperience: ...
+
+    def choose(
+        self, learner: int, streams: Indices, stacks: Stacks, mask: Masks, greedy: Flags, now: Clock
+    ) -> Actions: ...
+
+    def begin_episodes(self, streams: Indices) -> None: ...
+
+    def learn(self, now: Clock) -> None: ...
+
+
+def learners_for(
+    settings: Any,
+    spec: GameSpec,
+    scaling: Scaling,
+    owners: Owners,
+    objectives: Objectives,
+    seed: int,
+    terms: Sequence[LossTerm],
+) -> Learners:
+    seeds = stream(seed, "learners").integers(MAX_SEED, size=len(objectives)).tolist()
+    kind = QLearners if isinstance(settings, DQNSettings) else PolicyLearners
+    return kind(settings, spec, scaling, owners, objectives, seeds, terms)
+
+
+class QLearners:
+    """One replay holds every seat's moves, and each learns from all of them."""
+
+    def __init__(
+        self,
+        settings: DQNSettings,
+        spec: GameSpec,
+        scaling: Scaling,
+        owners: Owners,
+        objectives: Objectives,
+        seeds: list[int],
+        terms: Sequence[LossTerm],
+    ) -> None:
+        self.experience = Experience(settings, spec, len(owners), terms, owners=owners)
+        shares = (Share(self.experience, *numbered) for numbered in enumerate(objectives))
+        self.agents = [
+            DQN(settings, spec, scaling, len(owners), seed, terms, share)
+            for seed, share in zip(seeds, shares, strict=True)
+        ]
+
+    def choose(
+        self, learner: int, streams: Indices, stacks: Stacks, mask: Masks, greedy: Flags, now: Clock
+    ) -> Actions:
+        agent = self.agents[learner]
+        ratings = agent.ratings(stacks)
+        return np.where(
+            greedy, best_legal(ratings, mask), agent.explore(streams, ratings, mask, now)
+        )
+
+    def begin_episodes(self, streams: Indices) -> None:
+        self.experience.begin_episodes(streams)
+        for agent in self.agents:
+            agent.begin_episodes(streams)
+
+    def learn(self, now: Clock) -> None:
+        for agent in self.agents:
+            agent.learn(now)
+
+
+class PolicyLearners:
+    """Each learns from its own seats alone, whenever they have made a rollout's worth of moves."""
+
+    def __init__(
+        self,
+        settings: ActorCriticSettings,
+        spec: GameSpec,
+        scaling: Scaling,
+        owners: Owners,
+        objectives: Objectives,
+        seeds: list[int],
+        terms: Sequence[LossTerm],
+    ) -> None:
+        games = len(owners) // spec.seats
+        self.agents = [ActorCritic(settings, spec, scaling, games, seed, terms) for seed in seeds]
+        valuers = [agent.values for agent in self.agents]
+        self.experience = SeatRollouts(settings, spec, owners, objectives, valuers)
+        self._moves = settings.rollout_steps * games
+
+    def choose(
+        self, learner: int, streams: Indices, stacks: Stacks, mask: Masks, greedy: Flags, now: Clock
+    ) -> Actions:
+        agent = self.agents[learner]
+        ratings = agent.ratings(stacks)
+        self.experience.note(streams, stacks, ratings)
+        return agent.explore(ratings, mask)
+
+    def begin_episodes(self, streams: Indices) -> None:
+        self.experience.memory.forget(streams)
+
+    def learn(self, now: Clock) -> None:
+        for number, agent in enumerate(self.agents):
+            while rollout := self.experience.take(number, self._moves):
+                agent.learn_from(*rollout, now)

@@ -1,0 +1,44 @@
+"""Bringing saved policies into a new league: as first weights, and into the pool."""
+
+from sparring.base.errors import SparringError, situated
+from sparring.games.protocol import GameSpec
+from sparring.matches.lookup import opponents_for
+from sparring.policies.loading import load, matching
+from sparring.policies.models import Network
+from sparring.policies.policy import Policy
+from sparring.training.league.league import League
+from sparring.training.league.settings import LeagueSettings
+from sparring.training.settings import RunSettings
+
+
+def first_weights(settings: LeagueSettings) -> str:
+    """The policy whose shape all the learners take, if any starts from one."""
+    return next((learner.start_from for learner in settings.learners if learner.start_from), "")
+
+
+def start_league(league: League, settings: RunSettings, spec: GameSpec) -> None:
+    network = settings.agent.network.code
+    for number, learner in enumerate(settings.league.roster):
+        if learner.start_from:
+            policy = load(learner.start_from, network=network)
+            policy.spec.require_spaces_of(spec, learner.start_from)
+            if _shapes(policy) != _shapes(league.policy({}, 0)):
+                raise SparringError(
+                    f"All learners have one kind and shape of network, and {learner.start_from} "
+                    "has another. It can join league.pool instead."
+                )
+            league.start_learner_from(number, policy)
+    with situated(lambda: "This is about the setting league.pool."):
+        names = matching(settings.league.pool) if settings.league.pool else []
+        for number, name in enumerate(map(str, names), 1):
+            league.opponents.add(f"pool-{number}", load(name, network=network), stays=True)
+    # Now, so that a wrong name is refused before the run folder is written.
+    with situated(lambda: "This is about the setting eval.against."):
+        for opponent in opponents_for(settings.game, spec.seats, settings.eval.against, network):
+            if isinstance(opponent.who, Policy):
+                opponent.who.spec.require_spaces_of(spec, f"The policy {opponent.name}")
+
+
+def _shapes(policy: Policy) -> object:
+    model = policy.model
+    return (model.kind, model.architecture.shapes) if isinstance(model, Network) else None
