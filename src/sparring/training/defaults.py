@@ -116,7 +116,8 @@ def with_sizes_chosen(settings: RunSettings, games: Games) -> RunSettings:
             f"eval.metric = {settings.eval.metric!r}: it should be one of {', '.join(metrics)}."
         )
     network = agent.network.suited_to(spec, "last" if settings.games[0].compiled else None)
-    if not settings.continual.tasks:  # each of which may have a limit of its own
+    # Tasks may each have a limit of their own, and a game that always ends has none.
+    if hasattr(settings.game, "time_limit") and not settings.continual.tasks:
         settings = settings.changed(game=settings.game.with_defaults(time_limit=games.time_limit))
     continual = with_sequence_chosen(settings)
     return settings.changed(agent=agent.changed(network=network), continual=continual)

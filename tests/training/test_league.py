@@ -1,0 +1,177 @@
+"""Self-play."""
+
+from functools import partial
+from pathlib import Path
+
+import board_games
+import numpy as np
+import probes
+import pytest
+from helpers import assert_same_run, contents, metrics, stop_at, train, train_actor_critic
+
+import sparring
+from sparring import SparringError
+from sparring.agents.experience import OWNER
+from sparring.training.folder import RunFolder
+from sparring.training.league.league import League
+
+RACE = f"{board_games.__file__}:Race"
+TRAINERS = pytest.mark.parametrize("trainer", [train, train_actor_critic], ids=["dqn", "ppo"])
+
+
+def saved_league(folder):
+    return RunFolder(Path(folder)).read_checkpoint()["loop"]["agent"]
+
+
+@TRAINERS
+def test_self_play_finds_the_winning_moves(trainer):
+    policy = trainer(RACE, "run", steps=5000, parallel_games=16).policy()
+    learner = sparring.load("run/learners/main.safetensors")
+    assert [learner.act(pile) for pile in (2, 4, 5)] == [2, 1, 2]
+    assert sparring.evaluate(policy, game=RACE)["win"]["mean"] > 0.7
+
+
+def test_each_learner_values_all_moves_by_its_own_objective():
+    learners = [{"name": "keen"}, {"name": "contrary", "objective": {"reward": -2}}]
+    agent = {"gamma": 1, "n_steps": 1, "reward_scale": 1, "epsilon": 1}
+    league = {"learners": learners, "live": 0, "frozen": 0, "bots": {"random": 1}}
+    run = train(RACE, "run", steps=5000, parallel_games=16, agent=agent, league=league)
+    # From 2, taking both wins, and taking one loses on the other's move.
+    keen, contrary = (
+        sparring.load(f"run/learners/{each['name']}.safetensors") for each in learners
+    )
+    assert keen.values(2) == pytest.approx([-1, 1], abs=0.1)
+    assert contrary.values(2) == pytest.approx([2, -2], abs=0.2)
+    last = metrics(run)[-1]
+    assert last["eval/win"] == last["eval/keen/win"] > last["eval/contrary/win"]
+    assert last.keys() >= {"league/keen/components/reward", "league/rating/random"}
+
+
+def test_long_returns_follow_only_a_learners_own_seats(monkeypatch):
+    leagues, begin = [], League.begin_episodes
+    monkeypatch.setattr(League, "begin_episodes", lambda s, x: (leagues.append(s), begin(s, x)))
+    agent = {"gamma": 0.5, "n_steps": 3, "monte_carlo": 1, "reward_scale": 1, "epsilon": 1}
+    train(board_games.Knockout, "run", agent=agent, league={"bots": {"random": 1}})
+    (learner,) = leagues[0]._learners.agents
+    rows = learner.experience.replay.sample(np.random.default_rng(0), 500)
+    is_own, batch = (
+        learner.experience.replay.columns_at(rows)[OWNER] == 0,
+        learner._batch_of(rows, None),
+    )
+    assert set(batch.outcomes.reward[~is_own]) == {0, 1}
+    assert set(batch.outcomes.reward[is_own]) == {0, 1, 1.5, 1.75}
+    assert (batch.episode_outcomes.known == is_own).all()
+
+
+def test_ppo_values_a_cut_episode_across_uneven_seats():
+    # Always choosing 1 pays 1 a round, and every episode is cut: 1 / (1 - 0.5).
+    agent = {"gamma": 0.5, "rollout_steps": 2, "learning_rate.start": 0.01}
+    run = train_actor_critic(
+        board_games.Knockout, "run", steps=8000, parallel_games=16, agent=agent
+    )
+    values = [line["league/main/value"] for line in metrics(run)[-5:]]
+    assert np.mean(values) == pytest.approx(2, rel=0.1)
+
+
+def test_generations_never_change_and_the_pool_is_bounded():
+    run = partial(train, RACE, "run", league={"freeze_every": 100, "pool_size": 2})
+    run(callback=stop_at(250))
+    early = contents("run/generations")
+    line = metrics(run())[-1]
+    assert len(early) == 2 and early.items() < contents("run/generations").items()
+    rated = [key.rpartition("/")[2] for key in line if key.startswith("league/rating/")]
+    count = line["league/generations"]
+    assert rated == ["main", f"main-{count - 1:03d}", f"main-{count:03d}"] and count >= 5
+    for frozen in saved_league("run")["opponents"]["frozen"].values():
+        on_file = sparring.load(f"run/generations/{frozen['name']}.safetensors").to_state()
+        assert np.array_equal(*(p["weights"]["head.weight"] for p in (on_file, frozen["policy"])))
+
+
+def test_nobody_changes_seat_in_a_game_and_every_table_has_a_learner(monkeypatch):
+    act, seen = League.act, {}
+
+    def watched(league, streams, turn, now):
+        for game, seats in enumerate(league._who.tolist()):
+            if league._games._actions[game]:
+                assert seats == seen[game]
+            seen[game] = seats
+            assert 0 in seats
+        return act(league, streams, turn, now)
+
+    monkeypatch.setattr(League, "act", watched)
+    train(RACE, "run", league={"freeze_every": 8, "pool_size": 1, "live": 0})
+    assert max(map(max, seen.values())) > 20
+
+
+@pytest.mark.xdist_group("wonders")
+@TRAINERS
+def test_a_league_resumes_exactly(trainer):
+    learners = [{"name": "plain"}, {"name": "winner", "objective": {"win": 10}}]
+    league = {
+        "learners": learners,
+        "bots": {"builder": 1, "rules": 1},
+        "freeze_every": 300,
+        "pool_size": 3,
+    }
+    run = partial(trainer, "wonders", steps=1400, league=league, agent={"frames": 2})
+    run("unbroken")
+    for step in (30, 620, 1100):
+        run("broken", callback=stop_at(step))
+    run("broken")
+    assert_same_run("unbroken", "broken")
+    for part in ("generations", "learners"):
+        files = [
+            [content for _, content in sorted(contents(f"{out}/{part}").items())]
+            for out in ("broken", "unbroken")
+        ]
+        assert files[0] == files[1] != []
+    assert saved_league("broken")["ratings"] == saved_league("unbroken")["ratings"] != {}
+
+
+def test_an_outside_league_resumes_exactly_with_its_bot():
+    run = partial(train, "openspiel:pig(winscore=8)", league={"bots": {"mcts-10": 1}})
+    run("broken", callback=stop_at(330))
+    assert_same_run(run("unbroken"), run("broken"))
+
+
+def test_learners_and_the_pool_start_from_saved_policies():
+    first = train(RACE, "first", steps=200).policy()
+    learners = [{"name": "fresh"}, {"name": "heir", "start_from": "first/best.safetensors"}]
+    league = {"learners": learners, "pool": "first/generations/main-00[12].safetensors"}
+    run = train(
+        RACE,
+        "run",
+        steps=8,
+        seed=1,
+        agent={"warmup": 100},
+        league=league,
+        eval={"against": "first"},
+    )
+    for name, is_heir in (("fresh", False), ("heir", True)):
+        weights = sparring.load(f"run/learners/{name}.safetensors").arrays.weights
+        assert np.array_equal(weights, first.arrays.weights) == is_heir
+    assert "league/rating/pool-2" in metrics(run)[-1]
+
+
+@pytest.mark.parametrize(
+    ("game", "settings", "message"),
+    [
+        (probes.Gate, {"league.frozen": 0}, "for one player, so it has no league"),
+        (RACE, {"league.bots.rules": 1}, "the bots of .* are random"),
+        (
+            RACE,
+            {"league.learners": [{"name": "a", "objective": {"rewad": 1}}]},
+            "Did you mean reward",
+        ),
+        (RACE, {"league.learners": [{"name": "../a"}]}, "league.learners.name"),
+        (RACE, {"league.learners": [{"name": "a"}, {"name": "A"}]}, "the same name"),
+        (RACE, {"league": {"live": 0, "frozen": 0}}, "nobody can play"),
+        (RACE, {"agent.members": 2}, "cannot have agent.members"),
+        (RACE, {"eval.against": "rules"}, "no policy file or run folder rules"),
+        (RACE, {"league.pool": "gone"}, "about the setting league.pool"),
+    ],
+)
+def test_a_bad_league_is_refused_before_training(game, settings, message):
+    with pytest.raises(SparringError, match=message):
+        train(game, "run", **settings)
+    assert not Path("run").exists()
