@@ -13,6 +13,7 @@ from sparring.games.outside.settings import OutsideSettings
 from sparring.games.settings import GameSettings
 from sparring.learning.schedules import Schedule
 from sparring.training.continual.settings import ContinualSettings, Task
+from sparring.training.league.settings import LeagueSettings, LearnerSettings
 from sparring.training.settings import AGENTS, RunSettings
 
 INTRODUCTION = """\
@@ -93,12 +94,12 @@ def own_rows(settings, prefix):
 
 def page():
     sections = {
-        "The run": rows(RunSettings, "", skip=("game", "agent", "continual")),
+        "The run": rows(RunSettings, "", skip=("game", "agent", "continual", "league")),
         "Every game": rows(GameSettings, "game."),
         **{f"The game `{name}`": own_rows(game, "game.") for name, game in BUILT_IN.items()},
         "Every ViZDoom game": own_rows(DoomSettings, "game."),
         "ViZDoom scenario files": own_rows(ScenarioSettings, "game."),
-        "Gymnasium games": own_rows(OutsideSettings, "game."),
+        "Gymnasium, PettingZoo and OpenSpiel games": own_rows(OutsideSettings, "game."),
         "Every agent": rows(AgentSettings, "agent."),
         "The agents `dqn` and `bdpi`": own_rows(ReplaySettings, "agent."),
         **{f"The agent `{name}`": own_rows(AGENTS[name], "agent.") for name in ("dqn", "bdpi")},
@@ -106,6 +107,8 @@ def page():
         "The agent `ppo`": own_rows(PPOSettings, "agent."),
         "A sequence of tasks": rows(ContinualSettings, "continual."),
         "A task": rows(Task, ""),
+        "A league": rows(LeagueSettings, "league."),
+        "A learner": rows(LearnerSettings, ""),
         "Schedules": rows(Schedule, ""),
     }
     head = ["| Key | Default | Values | Meaning |", "|---|---|---|---|"]

@@ -1,5 +1,6 @@
 """The wheel, and the docs."""
 
+import json
 import os
 import re
 import runpy
@@ -36,6 +37,25 @@ def test_the_tutorial_game_is_learnt(tmp_path):
     (tmp_path / "nim.py").write_text(game)
     subprocess.run([sys.executable, "-c", usage], check=True)
     assert sparring.evaluate("runs/nim", game="nim.py:Nim")["win"]["mean"] == 1
+
+
+def test_the_tutorial_board_game_is_learnt(tmp_path, cli):
+    page = (ROOT / "docs/board-game.md").read_text()
+    (tmp_path / "stones.py").write_text(re.findall(r"```python\n(.*?)```", page, re.DOTALL)[0])
+    training, arena = (line.split()[1:] for line in re.findall(r"```sh\n(.*)\n```", page))
+    assert cli(*training)[0] == 0
+    _, over_weaker, over_random = json.loads(cli(*arena, "--json")[1])["cross"][0]
+    assert over_weaker > 0.5 and over_random > 0.8
+
+
+def test_the_example_sequence_runs(tmp_path):
+    (recipe,) = re.findall(
+        r"```toml\n(.*?)```", (ROOT / "docs/continual.md").read_text(), re.DOTALL
+    )
+    (tmp_path / "poles.toml").write_text(recipe)
+    run = sparring.train("poles.toml", steps=9600, eval={"episodes": 4}, log={"curve": False})
+    assert run.continual["steps"] == [6400, 9600]
+    assert run.continual["matrix"][0][0] > 3 * run.continual["untrained"][0]
 
 
 def test_links_in_the_docs_lead_somewhere():

@@ -1,5 +1,6 @@
 """Self-play."""
 
+import runpy
 from functools import partial
 from pathlib import Path
 
@@ -29,6 +30,12 @@ def test_self_play_finds_the_winning_moves(trainer):
     learner = sparring.load("run/learners/main.safetensors")
     assert [learner.act(pile) for pile in (2, 4, 5)] == [2, 1, 2]
     assert sparring.evaluate(policy, game=RACE)["win"]["mean"] > 0.7
+
+
+def test_tictactoe_cannot_be_beaten_from_either_seat():
+    benchmark = runpy.run_path(str(Path(__file__).parents[2] / "benchmarks/tictactoe.py"))
+    run = sparring.train("tictactoe", quiet=True, log={"curve": False})
+    assert benchmark["worst_results"](run.policy()) == [0, 0]
 
 
 def test_each_learner_values_all_moves_by_its_own_objective():
@@ -151,6 +158,19 @@ def test_learners_and_the_pool_start_from_saved_policies():
         weights = sparring.load(f"run/learners/{name}.safetensors").arrays.weights
         assert np.array_equal(weights, first.arrays.weights) == is_heir
     assert "league/rating/pool-2" in metrics(run)[-1]
+
+
+def test_a_recipe_finds_policies_beside_itself():
+    train(RACE, "mine/first", steps=8)
+    lines = (
+        f'game.id = "{RACE}"',
+        'eval.against = ["first@0.5", "random"]',
+        'league.pool = ["first"]',
+    )
+    heir = 'league.learners = [{ name = "heir", start_from = "first" }]'
+    Path("mine/next.toml").write_text("\n".join([*lines, heir]))
+    run = train("mine/next.toml", "run", steps=8)
+    assert run.settings["eval"]["against"] == [str(Path("mine/first@0.5").resolve()), "random"]
 
 
 @pytest.mark.parametrize(

@@ -18,6 +18,8 @@ RECIPES = {
     for path in sorted(Path(__file__).parent.parent.glob("recipes/*.toml"), key=lambda p: p.stem)
 }
 
+_POLICY_LISTS = ("teacher.policies", "league.pool", "eval.against")
+
 What = GameName | os.PathLike[str]
 
 
@@ -72,7 +74,7 @@ def read_recipe(path: Path) -> Table:
     if game := game_table(table.get("game")):
         table["game"] = game
     if tasks := listed_tasks(table):
-        table["continual"]["tasks"] = [_with_paths_beside(path, task) for task in tasks]
+        table["continual"]["tasks"] = tasks
     return _with_paths_beside(path, table)
 
 
@@ -80,9 +82,20 @@ def _with_paths_beside(recipe: Path, table: Table) -> Table:
     for key, value in flatten(table).items():
         if isinstance(value, str) and _is_path(key, value, recipe.parent):
             table = merge(table, {key: _beside(recipe, value)})
-        elif isinstance(value, list) and key == "teacher.policies":
-            table = merge(table, {key: [_beside(recipe, str(name)) for name in value]})
+        elif isinstance(value, list) and key in (
+            "continual.tasks",
+            "league.learners",
+            *_POLICY_LISTS,
+        ):
+            table = merge(table, {key: [_item_beside(recipe, key, item) for item in value]})
     return table
+
+
+def _item_beside(recipe: Path, key: str, item: object) -> object:
+    if isinstance(item, dict):
+        return _with_paths_beside(recipe, item)
+    is_path = isinstance(item, str) and _is_path(key, item, recipe.parent)
+    return _beside(recipe, str(item)) if is_path else item
 
 
 def _is_path(key: str, value: str, folder: Path) -> bool:
@@ -95,9 +108,11 @@ def _is_path(key: str, value: str, folder: Path) -> bool:
         return "\n" not in value and value not in BUILT_IN_LAYOUTS
     if key in CODE_KEYS:
         return names_a_file(value)
+    if key == "eval.against":  # or it is a bot
+        return (folder / value.partition("@")[0]).exists()
     if key == "teacher.recipe":
         return value not in ("", *RECIPES)
-    return bool(value) and key in ("start_from", "teacher.policies")
+    return bool(value) and key in ("start_from", *_POLICY_LISTS)
 
 
 def _beside(recipe: Path, relative: str) -> str:

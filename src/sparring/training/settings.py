@@ -58,6 +58,12 @@ class EvalSettings(Settings):
     def _one_opponent(cls, given: object) -> object:
         return [given] if isinstance(given, str) else given
 
+    @field_validator("against")
+    @classmethod
+    def _found_from_anywhere(cls, names: tuple[str, ...]) -> tuple[str, ...]:
+        """A resume reads them again, perhaps in another working folder."""
+        return tuple(map(_located_if_saved, names))
+
 
 class CheckpointSettings(Settings):
     seconds: Annotated[float, Free] = Field(60.0, ge=0)
@@ -160,6 +166,13 @@ class RunSettings(Settings):
     def free_keys(self) -> set[str]:
         declared: list[Any] = [*self.declared(), *self.game.declared("game.")]
         return {key for key, field in declared if Free in field.metadata}
+
+
+def _located_if_saved(player: str) -> str:
+    # A bare word is left alone, as a folder may chance to have the name of a bot.
+    path = Path(player).expanduser()
+    is_saved = path.parent != Path() or path.suffix == ".safetensors"
+    return str(path.resolve()) if is_saved else player
 
 
 def _as_held(changes: Table, game: GameSettings) -> Table:

@@ -12,6 +12,7 @@ from sparring.games.pictures import text_picture
 from sparring.games.protocol import Picture
 
 _SIMULATIONS, _SEARCH_MEGABYTES = 100, 1000
+_OWN_VIEW = "egocentric_obs_tensor"  # "mine" and "theirs", so that both seats learn one game
 _EXPLORATION = 2.0  # of UCT, as in OpenSpiel's own examples
 
 
@@ -25,6 +26,8 @@ def load_game(name: str) -> Any:
         raise GameError(f"OpenSpiel has no game {short_name!r}.{did_you_mean(short_name, known)}")
     try:
         game = pyspiel.load_game(name)
+        if _OWN_VIEW in game.get_parameters() and _OWN_VIEW not in name:
+            game = pyspiel.load_game(short_name, game.get_parameters() | {_OWN_VIEW: True})
     except pyspiel.SpielError as error:
         raise GameError(f"OpenSpiel cannot load {name}: {str(error).splitlines()[0]}") from None
     if game.get_type().dynamics == pyspiel.GameType.Dynamics.MEAN_FIELD:

@@ -37,12 +37,8 @@ class League:
         terms: Sequence[LossTerm],
         folder: RunFolder,
     ) -> None:
-        self._run, self._settings, self._games, self._folder = (
-            settings,
-            settings.league,
-            games,
-            folder,
-        )
+        self._run, self._settings = settings, settings.league
+        self._games, self._folder = games, folder
         self.learning_rate: Timetable = settings.agent.learning_rate
         self.names = [learner.name for learner in settings.league.roster]
         spec, self._rng = games.spec, stream(settings.seed, "league")
@@ -71,10 +67,8 @@ class League:
         tables = streams[::seats] // seats
         self._freeze_and_deal()
         players, odds = self._candidates()
-        who, sizes = (
-            rng.choice(players, (len(tables), seats), p=odds),
-            self._games.turn.seats[tables],
-        )
+        who = rng.choice(players, (len(tables), seats), p=odds)
+        sizes = self._games.turn.seats[tables]
         host_seats = rng.integers(sizes)
         who[np.arange(len(tables)), host_seats] = rng.integers(learners, size=len(tables))
         self._who[tables] = np.where(np.arange(seats) < sizes[:, None], who, _EMPTY)
