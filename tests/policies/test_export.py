@@ -13,7 +13,7 @@ import own_parts
 import probes
 import pytest
 from gymnasium import spaces
-from helpers import assert_same_run, train, train_bdpi
+from helpers import assert_same_run, train, train_actor_critic, train_bdpi
 
 import sparring
 from sparring.policies import export
@@ -92,6 +92,11 @@ def test_bdpi(acting, shown):
     game = partial(gym.make, "sparring/Pacman-v0")
     run = train_bdpi(game, "run", steps=100, agent={"acting": acting, "network": network})
     assert assert_plays_alike(run.policy(), game()) == shown
+
+
+def test_ppo():
+    policy = train_actor_critic(probes.Strict, "run", steps=100).policy()
+    assert assert_plays_alike(policy, probes.Strict()) == "probabilities"
 
 
 def test_a_structured_observation_has_an_input_for_each_leaf():

@@ -22,6 +22,7 @@ class MovingAverages:
         self._readings: deque[float] = deque(maxlen=long_window)
         self.count = 0  # of all readings so far
         self._range: list[float] = []
+        self._starts_afresh = False
         self._since, self._sum, self._episodes = 0, 0.0, 0  # of the reading under way
 
     def add(self, returns: Float64[np.ndarray, " some"], step: int) -> bool:
@@ -32,6 +33,9 @@ class MovingAverages:
         self._episodes += len(returns)
         if step - self._since < self._reading_steps or self._episodes < _FEWEST_EPISODES:
             return False
+        while self._starts_afresh and len(self._readings) > 1:
+            self._readings.popleft()
+        self._starts_afresh = False
         self._readings.append(self._sum / self._episodes)
         extremes = [*self._range, self._readings[-1]]
         self._range = [min(extremes), max(extremes)]
@@ -58,15 +62,18 @@ class MovingAverages:
         return spread > 0 and self.short - self.long < -by * spread
 
     def start_afresh(self) -> None:
-        """Forget the level before a drop, so that one drop is not noticed twice."""
-        while len(self._readings) > 1:
-            self._readings.popleft()
+        """Forget the level before a drop, so that it is not noticed twice.
+
+        That happens at the next reading, so the log shows the averages that gave the drop away.
+        """
+        self._starts_afresh = True
 
     def state(self) -> State:
         return {
             "readings": list(self._readings),
             "count": self.count,
             "range": self._range,
+            "starts_afresh": self._starts_afresh,
             "under_way": [self._since, self._sum, self._episodes],
         }
 
@@ -74,4 +81,5 @@ class MovingAverages:
         self._readings.clear()
         self._readings.extend(state["readings"])
         self.count, self._range = state["count"], state["range"]
+        self._starts_afresh = state["starts_afresh"]
         self._since, self._sum, self._episodes = state["under_way"]
