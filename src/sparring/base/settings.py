@@ -6,7 +6,14 @@ from difflib import get_close_matches
 from typing import Annotated, Any, Self, get_args
 
 import tomli_w
-from pydantic import AfterValidator, BaseModel, ConfigDict, ValidationError, model_validator
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    ValidationError,
+    model_validator,
+)
 from pydantic.fields import FieldInfo
 
 from sparring.base.errors import SparringError, brief
@@ -27,6 +34,10 @@ def _fit_for_toml(table: Table) -> Table:
 
 PlainTable = Annotated[Table, AfterValidator(_fit_for_toml)]
 """A setting whose keys are checked by whoever it is passed on to."""
+
+
+OneOrMore = BeforeValidator(lambda given: [given] if isinstance(given, str) else given)
+"""Lets a list of names be given as a single name."""
 
 
 class Free:

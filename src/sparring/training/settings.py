@@ -15,7 +15,7 @@ from sparring.agents.teacher_settings import TeacherSettings
 from sparring.base.code import Code, CodeSetting, names_a_file
 from sparring.base.errors import SparringError, brief, situated
 from sparring.base.seeds import MAX_SEED
-from sparring.base.settings import AUTO, Free, PlainTable, Settings, Table
+from sparring.base.settings import AUTO, Free, OneOrMore, PlainTable, Settings, Table
 from sparring.games.catalog import game_settings, game_table
 from sparring.games.protocol import Games
 from sparring.games.settings import GameSettings
@@ -44,7 +44,7 @@ class EvalSettings(Settings):
     """Episodes in each, always on the same seeds, which training never uses."""
     metric: str = AUTO
     """What picks the best policy: `return`, `length` or a game's figure. A league uses `win`."""
-    against: tuple[str, ...] = Field(AUTO, min_length=1, max_length=64)
+    against: Annotated[tuple[str, ...], OneOrMore] = Field(AUTO, min_length=1, max_length=64)
     """Who fills the other seats of a game for several players: bots, `random` or policies."""
     sample: bool = False
     """Draw moves from the softmax of their ratings instead of taking the best."""
@@ -52,11 +52,6 @@ class EvalSettings(Settings):
     """Game settings that differ in evaluation, as in `eval.game.size=64`."""
     override: bool = False
     """Keep the `override` in force in evaluation, as a safety rule needs."""
-
-    @field_validator("against", mode="before")
-    @classmethod
-    def _one_opponent(cls, given: object) -> object:
-        return [given] if isinstance(given, str) else given
 
     @field_validator("against")
     @classmethod

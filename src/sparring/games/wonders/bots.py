@@ -25,16 +25,17 @@ from sparring.games.wonders.scoring import gain
 from sparring.games.wonders.state import BUILD_STAGE, DECLINE, FREE, SALE_PRICE, SELL, seat_at
 from sparring.games.wonders.trade import price
 
-# What `rules` takes things to be worth, in points, in ages I, II and III.
-_COIN = (0.45, 0.4, 1 / 3)
-_LACKING_RESOURCE = (3.0, 2.4, 0.0)
-_FURTHER_RESOURCE = (1.4, 1.2, 0.0)  # a second or third unit of a raw material
-_WONDER_RESOURCE = (1.2, 1.2, 0.0)  # on top, for a unit that one of its own stages needs
-_DISCOUNT = (1.5, 0.8, 0.0)
-_SYMBOL = (2.8, 2.2, 0.0)  # on top of its points now, for those that later symbols will add
-_SHIELD = (1.0, 1.0, 0.3)  # on top of this age's war
-_POWER = (4.0, 4.0, 1.5)
-_STAGE_CAN_WAIT = (1.0, 0.5, 0.0)
+# What `rules` takes things to be worth, in points, in ages I, II and III. They were tuned by
+# playing it against itself with random changes to them, for the largest margin.
+_COIN = (0.45, 0.47, 1 / 3)
+_LACKING_RESOURCE = (5.9, 2.2, 0.0)
+_FURTHER_RESOURCE = (1.3, 1.7, 0.0)  # a second or third unit of a raw material
+_WONDER_RESOURCE = (1.4, 1.2, 0.0)  # on top, for a unit that one of its own stages needs
+_DISCOUNT = (0.9, 1.0, 0.0)
+_SYMBOL = (2.4, 1.7, 0.0)  # on top of its points now, for those that later symbols will add
+_SHIELD = (1.7, 1.4, 0.0)  # on top of this age's war
+_POWER = (3.3, 2.8, 1.3)
+_STAGE_CAN_WAIT = (1.7, 0.4, 0.2)
 
 _IS_SALE = np.arange(DECLINE + 1) // CARDS == SELL
 _IS_BUILD = ~_IS_SALE & (np.arange(DECLINE + 1) != DECLINE)

@@ -4,7 +4,7 @@ from typing import Annotated
 
 from pydantic import Field, field_validator
 
-from sparring.base.settings import AUTO, Settings
+from sparring.base.settings import AUTO, OneOrMore, Settings
 
 Weight = Annotated[float, Field(ge=0)]
 
@@ -35,7 +35,7 @@ class LeagueSettings(Settings):
     """Steps between generations, at each of which every learner is copied into the pool."""
     pool_size: int = Field(24, ge=1, le=MAX_POOL)
     """Generations in the pool. Past it, the oldest leaves."""
-    pool: tuple[str, ...] = Field((), max_length=MAX_POOL)
+    pool: Annotated[tuple[str, ...], OneOrMore] = Field((), max_length=MAX_POOL)
     """Saved policies that are in the pool from the start, and stay."""
     at_once: int = Field(3, ge=1, le=MAX_POOL)
     """Frozen policies that are being dealt into games at one time. Fewer make larger batches."""
@@ -43,11 +43,6 @@ class LeagueSettings(Settings):
     """The share of a frozen policy's moves that are not random, which keeps games varied."""
     greedy: bool = False
     """The first learner at each table plays its best move. For DQN only."""
-
-    @field_validator("pool", mode="before")
-    @classmethod
-    def _one_policy(cls, given: object) -> object:
-        return [given] if isinstance(given, str) else given
 
     @field_validator("learners")
     @classmethod
