@@ -29,7 +29,7 @@ def worst_results(policy: sparring.Policy) -> list[float]:
 def main(seeds: int = 3) -> None:
     for seed in range(seeds):
         with tempfile.TemporaryDirectory() as folder:
-            run = sparring.train("tictactoe", folder, quiet=True, seed=seed)
+            run = sparring.train("tictactoe", folder, quiet=True, seed=seed, threads=1)
             print(f"seed {seed}: at worst {worst_results(run.policy())}", flush=True)
 
 

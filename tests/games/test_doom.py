@@ -163,6 +163,14 @@ def test_an_engine_that_dies_or_stalls_is_reported(number, message):
     assert not engines()
 
 
+def test_closing_straight_after_a_move_is_quick_and_quiet(capfd):
+    for _ in range(3):
+        with game_settings(SHORT).open(4) as games:
+            games.reset(games.everyone, games.everyone)
+            games.step(np.zeros(4, int))
+    assert not engines() and not names_in() and capfd.readouterr() == ("", "")
+
+
 def test_the_recipe_resumes_exactly_in_mid_episode_and_at_a_boundary():
     run = partial(
         sparring.train,

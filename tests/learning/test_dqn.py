@@ -124,7 +124,7 @@ def test_the_loss_on_paper(settings, expected):
     rates = {name: getattr(settings, name).start for name in RATES}
     loss = partial(dqn_loss, settings, Architecture(spec, shape, 1), ())
     (value, _), gradient = jax.value_and_grad(loss, has_aux=True)(
-        online, target, no_scaling(spec), batch, rates
+        online, target, no_scaling(spec), batch, rates, {}, 0
     )
     assert value == pytest.approx(expected)
     assert gradient[-1] == 0

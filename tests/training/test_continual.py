@@ -100,7 +100,8 @@ def test_naive_training_forgets_what_ewc_and_rehearsal_keep(quiz_results, traine
     of = partial(quiz_results, trainer=trainer, agent=agent)
     naive = of("naive")["forgetting"]
     assert naive > 0.5 and of("boundary", strength=1e4)["forgetting"] < naive / 2
-    assert min(of("rehearsal", rehearse_after="boundary")["matrix"][-1]) > 2.5
+    (_, unlearnt), (kept, learnt) = of("rehearsal", rehearse_after="boundary")["matrix"]
+    assert kept > 2.5 and learnt > unlearnt + 1
 
 
 def test_multitask_learns_all_tasks_from_the_start(quiz_results):

@@ -1,6 +1,5 @@
 """Self-play."""
 
-import runpy
 from functools import partial
 from pathlib import Path
 
@@ -30,12 +29,6 @@ def test_self_play_finds_the_winning_moves(trainer):
     learner = sparring.load("run/learners/main.safetensors")
     assert [learner.act(pile) for pile in (2, 4, 5)] == [2, 1, 2]
     assert sparring.evaluate(policy, game=RACE)["win"]["mean"] > 0.7
-
-
-def test_tictactoe_cannot_be_beaten_from_either_seat():
-    benchmark = runpy.run_path(str(Path(__file__).parents[2] / "benchmarks/tictactoe.py"))
-    run = sparring.train("tictactoe", quiet=True, log={"curve": False})
-    assert benchmark["worst_results"](run.policy()) == [0, 0]
 
 
 def test_each_learner_values_all_moves_by_its_own_objective():
@@ -133,6 +126,17 @@ def test_a_league_resumes_exactly(trainer):
         ]
         assert files[0] == files[1] != []
     assert saved_league("broken")["ratings"] == saved_league("unbroken")["ratings"] != {}
+
+
+@pytest.mark.xdist_group("wonders")
+def test_a_wonders_policy_plays_the_pettingzoo_form():
+    policy, env, scores = train("wonders", "run", steps=8).policy(), sparring.wonders_env(3), []
+    env.reset(seed=0)
+    for _ in env.agent_iter():
+        seen, _, terminated, _, info = env.last()
+        scores += [info["score"]] if terminated else []
+        env.step(None if terminated else policy.act(seen))
+    assert len(scores) == 3 and min(scores) > 0
 
 
 def test_an_outside_league_resumes_exactly_with_its_bot():

@@ -1,7 +1,7 @@
 """A trained player: it rates the actions of one game, and plays the best legal one."""
 
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -107,6 +107,8 @@ class Policy:
         return {"step": self.step, "game": self.game, **self.model.to_state(self.arrays)}
 
     def _leaves_of(self, observation: Any) -> Observations:
+        if _is_wrapped(observation) and not self.spec.leaves[0].path:
+            observation = observation["observation"]
         leaves = tuple(
             leaf.take_from(observation).astype(leaf.dtype)[None] for leaf in self.spec.leaves
         )
@@ -115,9 +117,14 @@ class Policy:
         return leaves
 
     def _legal(self, observation: Any, mask: ArrayLike | None) -> Bool[np.ndarray, "1 actions"]:
-        if mask is None and self.spec.mask_in_observation:
+        if mask is None and (self.spec.mask_in_observation or _is_wrapped(observation)):
             mask = observation.get(MASK_KEY)
         legal = read_mask(np.ones(self.spec.actions) if mask is None else mask, self.spec.actions)
         if not legal.any():
             raise GameError("The mask allows no action.")
         return legal[None]
+
+
+def _is_wrapped(observation: Any) -> bool:
+    """In PettingZoo's way, as a built-in game's observation is when it is played through that."""
+    return isinstance(observation, Mapping) and observation.keys() == {"observation", MASK_KEY}

@@ -20,7 +20,7 @@ class Examiner:
         ]
         seats, network = self._batches[0].spec.seats, settings.agent.network.code
         with situated(lambda: "This is about the setting eval.against."):
-            self.opponents = opponents_for(
+            self._opponents = opponents_for(
                 settings.games[0], seats, settings.eval.against or (), network
             )
         self._override = settings.override_function(evaluating=True)
@@ -28,16 +28,11 @@ class Examiner:
     def results(self, policy: Policy, episodes: int, purpose: str = "evaluation") -> list[Results]:
         """In each of the run's games. The same `purpose` always gives the same episodes."""
         settings, found = self._settings, []
+        entrants = [Entrant("", policy), *self._opponents]
         seeds = episode_seeds(stream(settings.seed, purpose), episodes)
         for games in self._batches:
             rng = stream(settings.seed, f"{purpose} moves")
-            player = seat(
-                [Entrant("", policy), *self.opponents],
-                games,
-                rng,
-                settings.eval.sample,
-                self._override,
-            )
+            player = seat(entrants, games, rng, settings.eval.sample, self._override)
             found.append(play_episodes(games, player, seeds))
         return found
 

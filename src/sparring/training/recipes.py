@@ -19,6 +19,7 @@ RECIPES = {
 }
 
 _POLICY_LISTS = ("teacher.policies", "league.pool", "eval.against")
+_LISTS_WITH_PATHS = ("continual.tasks", "league.learners", *_POLICY_LISTS)
 
 What = GameName | os.PathLike[str]
 
@@ -57,9 +58,11 @@ def for_method(recipe: Table, kind: object) -> Table:
         "eval.game.",
         "eval.metric",
         "eval.against",
-        "league.",
+        "league.learners",
+        "league.bots",
         "continual.tasks",
         "continual.strategy",
+        "continual.drift",
         "agent.gamma",
         "agent.frames",
         "agent.reward_clip",
@@ -82,11 +85,7 @@ def _with_paths_beside(recipe: Path, table: Table) -> Table:
     for key, value in flatten(table).items():
         if isinstance(value, str) and _is_path(key, value, recipe.parent):
             table = merge(table, {key: _beside(recipe, value)})
-        elif isinstance(value, list) and key in (
-            "continual.tasks",
-            "league.learners",
-            *_POLICY_LISTS,
-        ):
+        elif isinstance(value, list) and key in _LISTS_WITH_PATHS:
             table = merge(table, {key: [_item_beside(recipe, key, item) for item in value]})
     return table
 

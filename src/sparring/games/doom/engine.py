@@ -4,7 +4,8 @@ import os
 import shlex
 import sys
 import tempfile
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
@@ -34,6 +35,7 @@ class Engine:
         self._vizdoom = import_vizdoom()
         self.game = self._vizdoom.DoomGame()
         self._process: psutil.Process | None = None
+        self._is_at_work = False
 
     def start(self, maps: bytes = b"") -> None:
         """`maps` is the content of a WAD file, for a scenario that has none on disk."""
@@ -41,6 +43,7 @@ class Engine:
         game.set_window_visible(False)
         game.set_sound_enabled(False)
         game.set_mode(vizdoom.Mode.PLAYER)
+        game.set_doom_config_path(os.devnull)  # where it would save its options
         game.set_doom_game_path(str(self._game_data()))
         # The engine holds its files open, so their names can go at once, and no kill leaks them.
         with tempfile.TemporaryDirectory(prefix="sparring-doom-") as scratch:
@@ -48,7 +51,6 @@ class Engine:
             if maps:
                 (folder / "maps.wad").write_bytes(maps)
                 game.set_doom_scenario_path(str(folder / "maps.wad"))
-            game.set_doom_config_path(str(folder / "engine.ini"))
             game.set_vizdoom_path(str(_launch_script(folder, vizdoom.exe_path)))
             self._init()
             self._process = psutil.Process(int((folder / launcher.PID_FILE).read_text()))
@@ -64,12 +66,25 @@ class Engine:
                 return
         raise GameError("The ViZDoom engine exits as it starts. Is the scenario's WAD file whole?")
 
+    @contextmanager
+    def at_work(self) -> Iterator[None]:
+        """Around each call that waits for the engine."""
+        self._is_at_work = True
+        try:
+            yield
+        finally:
+            self._is_at_work = False
+
     def close(self) -> None:
-        """By a kill, which also ends an engine that is stuck. It has nothing to save."""
-        if self._process:
+        """An engine that another thread still waits for is stuck, and a kill frees that thread.
+
+        Any other is asked to leave. Killed, it might keep a lock that ViZDoom needs for closing.
+        """
+        if not self._is_at_work:
+            self.game.close()
+        elif self._process:
             with suppress(psutil.NoSuchProcess):
                 self._process.kill()
-        self.game.close()
 
     def _game_data(self) -> Path:
         """The IWAD. ViZDoom would look for its own beside the launch script."""

@@ -61,17 +61,19 @@ class DoomEnv(gymnasium.Env[Any, int]):
         self, *, seed: int | None = None, options: dict[str, Any] | None = None
     ) -> tuple[Observation, dict[str, Any]]:
         super().reset(seed=seed)
-        if not self._has_started:
-            self._engine.start(self._wad)
-            self._has_started = True
-        self._game.set_seed(int(self.np_random.integers(2**31)))
-        self._game.new_episode()
+        with self._engine.at_work():
+            if not self._has_started:
+                self._engine.start(self._wad)
+                self._has_started = True
+            self._game.set_seed(int(self.np_random.integers(2**31)))
+            self._game.new_episode()
         self._played = 0
         self._look()
         return self._observe(), {}
 
     def step(self, action: int) -> tuple[Observation, float, bool, bool, dict[str, Any]]:
-        reward = self._game.make_action(self._moves[action], self._settings.frame_skip)
+        with self._engine.at_work():
+            reward = self._game.make_action(self._moves[action], self._settings.frame_skip)
         self._played += 1
         terminated = self._game.is_episode_finished()
         if not terminated:  # or else the engine shows nothing, and the last frame stands
