@@ -163,8 +163,9 @@ def test_an_engine_that_dies_or_stalls_is_reported(number, message):
     assert not engines()
 
 
-def test_closing_straight_after_a_move_is_quick_and_quiet(capfd):
+def test_engines_start_together_and_close_quietly(capfd):
     for _ in range(3):
+        np.ones((300, 300)) @ np.ones((300, 300))  # wakes the threads that a fork has to stop
         with game_settings(SHORT).open(4) as games:
             games.reset(games.everyone, games.everyone)
             games.step(np.zeros(4, int))

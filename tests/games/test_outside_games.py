@@ -22,7 +22,7 @@ NESTED = spaces.Dict(
 @pytest.mark.parametrize(
     ("game", "masked"),
     [
-        *((name, name in ("pacman", "maze")) for name in BUILT_IN),
+        *((name, name in ("pacman", "maze", "wonders")) for name in BUILT_IN),
         ("gym:sparring/Pacman-v0", True),
         ("gym:CartPole-v1", False),
         ("gym:LunarLander-v3", False),

@@ -4,6 +4,7 @@ import os
 import shlex
 import sys
 import tempfile
+import threading
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -16,6 +17,8 @@ from sparring.games.doom import launcher
 
 _SHARED_MEMORY = Path("/dev/shm")
 _ATTEMPTS = 3
+# A start forks, and two forks at once can hang in the handlers of libraries such as OpenBLAS.
+_ONE_START_AT_A_TIME = threading.Lock()
 
 
 def import_vizdoom() -> Any:
@@ -61,7 +64,7 @@ class Engine:
         """One start in some hundreds has been seen to fail for no lasting reason."""
         exited = self._vizdoom.ViZDoomUnexpectedExitException
         for _ in range(_ATTEMPTS):
-            with suppress(exited):
+            with _ONE_START_AT_A_TIME, suppress(exited):
                 self.game.init()
                 return
         raise GameError("The ViZDoom engine exits as it starts. Is the scenario's WAD file whole?")

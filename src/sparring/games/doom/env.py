@@ -24,7 +24,7 @@ _TICS_PER_SECOND = 35
 
 
 class DoomEnv(gymnasium.Env[Any, int]):
-    """The engine starts at the first reset, so that a batch can start many at once."""
+    """The engine starts at the first reset, so that reading the spaces costs nothing."""
 
     def __init__(
         self, settings: DoomSettings, engine: Engine, moves: list[list[bool]], wad: bytes = b""
