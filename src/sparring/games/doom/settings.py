@@ -1,5 +1,6 @@
 """The settings of ViZDoom games."""
 
+from abc import abstractmethod
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
@@ -51,8 +52,9 @@ class DoomSettings(GameSettings):
         source = EnvSource(self.id, {}, self.environment, self.time_limit, drawing)
         return OutsideGames(ThreadedGroup(source, count, self.threads, self.timeout))
 
+    @abstractmethod
     def environment(self) -> Any:
-        raise NotImplementedError
+        """One game, as a Gymnasium environment."""
 
 
 class ScenarioSettings(DoomSettings):
