@@ -7,6 +7,7 @@ from typing import Annotated, Literal, get_args, get_origin
 from sparring.agents.actor_critic_settings import ActorCriticSettings, PPOSettings
 from sparring.agents.settings import AgentSettings, ReplaySettings
 from sparring.base.settings import AUTO, Free, Settings
+from sparring.experiments.sweeps.plan import Plan
 from sparring.games.catalog import BUILT_IN
 from sparring.games.doom.settings import DoomSettings, ScenarioSettings
 from sparring.games.outside.settings import OutsideSettings
@@ -109,6 +110,7 @@ def page():
         "A task": rows(Task, ""),
         "A league": rows(LeagueSettings, "league."),
         "A learner": rows(LearnerSettings, ""),
+        "A sweep": rows(Plan, "sweep."),
         "Schedules": rows(Schedule, ""),
     }
     head = ["| Key | Default | Values | Meaning |", "|---|---|---|---|"]

@@ -13,7 +13,7 @@ from safetensors.numpy import save_file
 import sparring
 from sparring import SparringError
 from sparring.base.archive import ArchiveFormat
-from sparring.policies.policy import POLICY_FORMAT
+from sparring.base.names import POLICY_FORMAT
 
 STORED_RUNS = sorted(path.parent for path in DATA.glob("format-*/*/config.toml"))
 

@@ -9,6 +9,8 @@ from sparring.base.errors import SparringError
 
 if TYPE_CHECKING:
     from sparring.agents.loss_terms import LossInputs
+    from sparring.experiments.report.page import report
+    from sparring.experiments.sweeps.api import Sweep, sweep
     from sparring.games.conformance import check_game
     from sparring.games.wonders.entry import wonders_env
     from sparring.matches.arena import arena
@@ -27,13 +29,16 @@ __all__ = [
     "Progress",
     "Run",
     "SparringError",
+    "Sweep",
     "arena",
     "check_game",
     "ensemble",
     "evaluate",
     "export",
     "load",
+    "report",
     "resume",
+    "sweep",
     "train",
     "watch",
     "wonders_env",
@@ -45,13 +50,16 @@ _HOMES = {
     "Policy": "policies.policy",
     "Progress": "training.progress",
     "Run": "training.api",
+    "Sweep": "experiments.sweeps.api",
     "arena": "matches.arena",
     "check_game": "games.conformance",
     "ensemble": "policies.loading",
     "evaluate": "matches.evaluation",
     "export": "policies.export",
     "load": "policies.loading",
+    "report": "experiments.report.page",
     "resume": "training.api",
+    "sweep": "experiments.sweeps.api",
     "train": "training.api",
     "watch": "matches.recording",
     "wonders_env": "games.wonders.entry",

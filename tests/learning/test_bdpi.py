@@ -15,7 +15,7 @@ from sparring.training.folder import RunFolder
 
 def networks(run):
     """The actor's weights, and those of the critics' two sides."""
-    return RunFolder(run.folder).read_checkpoint()["loop"]["agent"]["weights"]
+    return RunFolder(run.folder).checkpoints.read()["loop"]["agent"]["weights"]
 
 
 @pytest.mark.parametrize(

@@ -20,7 +20,7 @@ TRAINERS = pytest.mark.parametrize("trainer", [train, train_actor_critic], ids=[
 
 
 def saved_league(folder):
-    return RunFolder(Path(folder)).read_checkpoint()["loop"]["agent"]
+    return RunFolder(Path(folder)).checkpoints.read()["loop"]["agent"]
 
 
 @TRAINERS

@@ -23,6 +23,7 @@ from sparring.base.archive import State
 from sparring.base.memory import require_memory
 from sparring.base.seeds import stream
 from sparring.base.settings import Table
+from sparring.base.team import ALONE, Team
 from sparring.games.protocol import Actions, GameSpec, Indices, Masks, Turn
 from sparring.learning.exploration import Ratings, sample_softmax
 from sparring.learning.inputs import LeafScaling, Scaling, Stacks, in_few_sizes
@@ -45,16 +46,17 @@ class ActorCritic:
         streams: int,
         seed: int,
         terms: Sequence[LossTerm] = (),
+        team: Team = ALONE,
     ) -> None:
         self.settings, self._games = settings, streams
         self.learning_rate: Timetable = settings.learning_rate
         self._network = architecture_for(spec, settings.network, settings.frames)
         _require_room_to_learn(settings, self._network, streams)
         self.experience = Rollout(settings, spec, streams, terms, self.values)
-        self._rng = stream(seed, "agent")
+        self._rng = stream(seed, team.own("agent"))
         self._rate_actions = compiled_ratings(self._network)
         losses = self.experience.terms.losses
-        self._learn_from_rollout = compiled_update(settings, self._network, losses)
+        self._learn_from_rollout = compiled_update(settings, self._network, losses, team)
         self._reports = Reports(statistic_names(settings, losses), settings.reward_scale)
         self._begin_with(self._network.initial_weights(stream(seed, "weights")), scaling)
 

@@ -12,6 +12,7 @@ from jaxtyping import Array, Float32, Int
 from sparring.agents.actor_critic_settings import ActorCriticSettings, PPOSettings
 from sparring.agents.loss_terms import Kept, LossInputs, Terms, mean_loss
 from sparring.agents.rollout import Played
+from sparring.base.team import ALONE, Team
 from sparring.learning import policy_gradient
 from sparring.learning.inputs import Scaling, Stacks
 from sparring.learning.networks import Architecture, Weights
@@ -75,15 +76,18 @@ def actor_critic_loss(
     return loss, found
 
 
-def batch_of(settings: ActorCriticSettings, played: Any, last_values: PerSample) -> Batch:
+def batch_of(
+    settings: ActorCriticSettings, played: Any, last_values: PerSample, team: Team = ALONE
+) -> Batch:
     """A rollout's moves in one row, with what each turned out to be worth."""
     values = policy_gradient.state_value(played.ratings)
     advantage = policy_gradient.advantages(
         played.reward, values, played.goes_on, last_values, settings.gamma, settings.gae_lambda
     )
     target = advantage + values
-    if settings.normalise_advantages and advantage.size > 1:
-        advantage = (advantage - advantage.mean()) / (advantage.std() + 1e-8)
+    if settings.normalise_advantages and advantage.size * team.size > 1:
+        advantage -= team.mean(advantage.mean())
+        advantage /= jnp.sqrt(team.mean(jnp.square(advantage).mean())) + 1e-8
     moves = played.moves
     log_chance = jax.vmap(policy_gradient.log_chance)(played.ratings, moves.mask, moves.action)
     batch = Batch(moves, log_chance, advantage, target, played.labels)
@@ -104,7 +108,7 @@ def statistic_names(settings: ActorCriticSettings, terms: Terms) -> tuple[str, .
 
 @cache
 def compiled_update(
-    settings: ActorCriticSettings, network: Architecture, terms: Terms
+    settings: ActorCriticSettings, network: Architecture, terms: Terms, team: Team = ALONE
 ) -> Callable[..., tuple[Learner, Float32[Array, " statistics"]]]:
     loss_and_gradient = jax.value_and_grad(
         partial(actor_critic_loss, settings, network, terms), has_aux=True
@@ -121,13 +125,14 @@ def compiled_update(
     ) -> tuple[Learner, Array]:
         rates = dict(zip((*rate_names(settings), *dict(terms)), rate_vector, strict=True))
         last_values = policy_gradient.state_value(network(learner.weights, scaling, last_seen))
-        whole = batch_of(settings, played, last_values)
+        whole = batch_of(settings, played, last_values, team)
 
         def step(learner: Learner, rows: Array) -> tuple[Learner, Array]:
             batch = jax.tree.map(lambda x: x[rows], whole)
             (loss, found), gradient = loss_and_gradient(
                 learner.weights, scaling, batch, rates, kept, learner.adam.count
             )
+            gradient = team.mean(gradient)
             norm = jnp.linalg.norm(gradient)
             clipped = gradient * jnp.minimum(1, settings.max_grad_norm / norm)
             direction, adam = _ADAM.update(clipped, learner.adam)
@@ -139,9 +144,9 @@ def compiled_update(
 
         learner, statistics = jax.lax.scan(step, learner, minibatches)
         is_sound = jnp.isfinite(learner.weights).all()
-        return learner, jnp.where(is_sound, statistics.mean(axis=0), jnp.nan)
+        return learner, jnp.where(is_sound, team.mean(statistics.mean(axis=0)), jnp.nan)
 
-    return jax.jit(learn_from_rollout)
+    return team.compiled(learn_from_rollout, own_arguments=[2, 3, 4])
 
 
 @cache

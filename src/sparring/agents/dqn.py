@@ -24,6 +24,7 @@ from sparring.base.archive import State
 from sparring.base.memory import require_memory
 from sparring.base.seeds import stream
 from sparring.base.settings import Table
+from sparring.base.team import ALONE, Team
 from sparring.games.protocol import Actions, GameSpec, Indices, Masks, Turn
 from sparring.learning.exploration import Ratings, explore
 from sparring.learning.inputs import LeafScaling, Scaling, Stacks, in_few_sizes
@@ -51,8 +52,9 @@ class DQN:
         seed: int,
         terms: Sequence[LossTerm] = (),
         share: Share | None = None,
+        team: Team = ALONE,
     ) -> None:
-        self.settings = settings
+        self.settings, self._team = settings, team
         self.learning_rate: Timetable = settings.learning_rate
         self._network = architecture_for(spec, settings.network, settings.frames)
         _require_room_to_learn(settings, self._network)
@@ -71,11 +73,11 @@ class DQN:
                 settings, spec, streams, terms, episode_rule, self._sampler
             )
 
-        self._rng = stream(seed, "agent")
+        self._rng = stream(seed, team.own("agent"))
         self._opening_moves_left = np.zeros(streams, np.int64)
         self._rate_actions = compiled_ratings(self._network, settings.members)
         losses = self.experience.terms.losses
-        self._learning_round = compiled_round(settings, self._network, losses)
+        self._learning_round = compiled_round(settings, self._network, losses, team)
         rng = stream(seed, "weights")
         weights = np.stack([self._network.initial_weights(rng) for _ in range(settings.members)])
         self._begin_with(weights, weights, scaling)
@@ -124,7 +126,7 @@ class DQN:
             rows = self.experience.replay.sample(
                 self._rng, count, ended=settings.n_steps == "episode" and not self._share
             )
-            if rows is None:
+            if not self._team.all(rows is not None) or rows is None:
                 continue
             samples = self._batch_of(rows, now)
             self._finish_learning()

@@ -12,6 +12,7 @@ from jaxtyping import Array, Float32, Int
 
 from sparring.agents.dqn_settings import DQNSettings
 from sparring.agents.loss_terms import Kept, LossInputs, Terms, mean_loss
+from sparring.base.team import ALONE, Team
 from sparring.learning import q_learning
 from sparring.learning.inputs import Scaling
 from sparring.learning.networks import Architecture, Weights
@@ -126,7 +127,7 @@ def statistic_names(terms: Terms) -> tuple[str, ...]:
 
 @cache
 def compiled_round(
-    settings: DQNSettings, network: Architecture, terms: Terms
+    settings: DQNSettings, network: Architecture, terms: Terms, team: Team = ALONE
 ) -> Callable[..., tuple[Learner, Float32[Array, " statistics"], PerSample | None]]:
     """Several updates in one call, which pays Python's overhead once."""
     loss_and_gradient = jax.value_and_grad(
@@ -146,6 +147,7 @@ def compiled_round(
             (loss, findings), gradient = loss_and_gradient(
                 learner.online, learner.target, scaling, batch, rates, kept, learner.adam.count
             )
+            gradient = team.mean(gradient)
             norm = jnp.linalg.norm(gradient)
             clipped = gradient * jnp.minimum(1, settings.max_grad_norm / norm)
             direction, adam = _ADAM.update(clipped, learner.adam)
@@ -164,11 +166,11 @@ def compiled_round(
         batches = jax.tree.map(lambda x: x.reshape(*shape, *x.shape[1:]), samples)
         step = jax.vmap(update) if members else update
         learner, (statistics, errors) = jax.lax.scan(step, learner, batches)
-        means = statistics.reshape(-1, statistics.shape[-1]).mean(axis=0)
+        means = team.mean(statistics.reshape(-1, statistics.shape[-1]).mean(axis=0))
         is_sound = jnp.isfinite(learner.online).all()
         return learner, jnp.where(is_sound, means, jnp.nan), errors
 
-    return jax.jit(learning_round)
+    return team.compiled(learning_round, own_arguments=[2])
 
 
 @cache

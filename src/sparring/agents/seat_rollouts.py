@@ -77,10 +77,14 @@ class SeatRollouts:
                 values[own] = value_of(tuple(stack[own] for stack in stacks))
         self._hand_over(streams, values)
 
-    def take(self, learner: int, moves: int) -> tuple[Played, Stacks] | None:
-        """A rollout as that of one game, and the state that follows it, once there are enough."""
-        if sum(len(piece.reward) for piece in self._columns[learner]) <= moves:
-            return None
+    def count(self, learner: int) -> int:
+        return sum(len(piece.reward) for piece in self._columns[learner])
+
+    def keep_latest(self, learner: int, moves: int) -> None:
+        self._columns[learner] = [jax.tree.map(lambda x: x[-moves:], self._column(learner))]
+
+    def take(self, learner: int, moves: int) -> tuple[Played, Stacks]:
+        """A rollout as that of one game, and the state after it, which needs one move more."""
         whole = self._column(learner)
         self._columns[learner] = [jax.tree.map(lambda x: x[moves:], whole)]
         following = tuple(leaf[moves : moves + 1] for leaf in whole.moves.observation)

@@ -42,13 +42,20 @@ class ArchiveFormat:
                 raise OSError(str(error).rpartition("I/O error: ")[2]) from error
 
     def read(self, path: Path) -> State:
+        return self._read(path, with_arrays=True)
+
+    def outline(self, path: Path) -> State:
+        """With None in place of each array, whose bytes are neither read nor checked."""
+        return self._read(path, with_arrays=False)
+
+    def _read(self, path: Path, with_arrays: bool) -> State:
         try:
             with explained("read", path), safe_open(path, "numpy") as file:
                 header = json.loads((file.metadata() or {}).get("sparring", "{}"))
                 self._check_format(path, header)
                 content = {"tree": header["tree"], "arrays": header["arrays"]}
                 intact = _checksum(content) == header["crc32"]
-                for place, checksum in content["arrays"]:
+                for place, checksum in content["arrays"] if with_arrays else ():
                     array = file.get_tensor(_name(place))
                     intact &= _array_checksum(array) == checksum
                     reduce(getitem, place[:-1], content["tree"])[place[-1]] = array

@@ -13,6 +13,10 @@ class GameError(SparringError):
     """A game broke the protocol, raised, or stopped answering."""
 
 
+class FolderInUseError(SparringError):
+    """Another process owns a folder."""
+
+
 class DamagedFileError(SparringError):
     """A file is not what Sparring wrote."""
 
@@ -23,7 +27,7 @@ def situated(describe: Callable[[], str]) -> Iterator[None]:
     try:
         yield
     except SparringError as error:
-        raise type(error)(f"{error}\n{describe()}") from error.__cause__
+        raise type(error)(f"{error}\n{describe()}".rstrip()) from error.__cause__
 
 
 def did_you_mean(word: str, known: Iterable[str]) -> str:

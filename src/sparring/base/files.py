@@ -10,9 +10,12 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-from sparring.base.errors import SparringError
+from filelock import FileLock, Timeout
+
+from sparring.base.errors import FolderInUseError, SparringError
 
 PARTIAL = ".partial-"
+_LOCK = ".lock"
 MAX_TEXT_BYTES = 1_000_000
 
 
@@ -67,6 +70,40 @@ def replacing(path: Path) -> Iterator[Path]:
             draft.replace(path)
         if os.name == "posix":  # only there can a folder be opened, to make the rename durable
             _sync(path.parent, os.O_RDONLY)
+
+
+@contextmanager
+def owning(
+    folder: Path, mark: Path, kind: str, may_precede: tuple[str, ...] = ()
+) -> Iterator[None]:
+    """Hold a folder that has the file `mark`, or is new. The system lets go if the process ends.
+
+    Entries whose names start as those in `may_precede` can be there before the mark is.
+    """
+    with explained("use the folder", folder):
+        is_new = not folder.exists()
+        folder.mkdir(parents=True, exist_ok=True)
+        for entry in () if mark.exists() else folder.iterdir():
+            if not entry.name.startswith((_LOCK, PARTIAL, ".DS_Store", *may_precede)):
+                raise SparringError(
+                    f"{folder} is not a {kind} folder: it holds {entry.name} but no {mark.name}. "
+                    "Choose a new or empty folder with --out."
+                )
+        lock = FileLock(folder / _LOCK, blocking=False)
+        try:
+            lock.acquire()
+        except Timeout:
+            raise FolderInUseError(f"{folder} is in use by another process.") from None
+    try:
+        remove_partial_files(folder)
+        yield
+    finally:
+        never_began = is_new and not mark.exists()
+        lock.release()
+        if never_began:
+            (folder / _LOCK).unlink(missing_ok=True)
+            if not any(folder.iterdir()):
+                folder.rmdir()
 
 
 def remove_partial_files(folder: Path) -> None:

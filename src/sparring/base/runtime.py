@@ -15,10 +15,13 @@ _THREADS = "PJRT_NPROC"
 _MOST_USEFUL_THREADS = 4  # beyond this, networks of our size wait more than they gain
 
 
-def default_threads() -> int:
-    if _THREADS in os.environ:
+def default_threads(sharers: int = 1) -> int:
+    """For each of this many processes that share the machine."""
+    if sharers == 1 and _THREADS in os.environ:
         return int(os.environ[_THREADS])
-    return cpu_count() if backends_are_initialized() else min(cpu_count(), _MOST_USEFUL_THREADS)
+    if sharers == 1 and backends_are_initialized():
+        return cpu_count()
+    return min(max(cpu_count() // sharers, 1), _MOST_USEFUL_THREADS)
 
 
 def start_jax(threads: int | None = None) -> None:
@@ -28,6 +31,7 @@ def start_jax(threads: int | None = None) -> None:
         # For learning/lanes.py. Work that is not shared out stays on the first.
         if jax.config.values["jax_num_cpu_devices"] == -1:
             jax.config.update("jax_num_cpu_devices", default_threads())
+        _prepare_for_gpu()
     elif threads not in (None, default_threads()):
         raise SparringError(
             f"This run needs threads = {threads}, but JAX already runs in this process with "
@@ -39,7 +43,33 @@ def start_jax(threads: int | None = None) -> None:
         jax.config.update("jax_persistent_cache_min_compile_time_secs", 0)
 
 
+def _prepare_for_gpu() -> None:
+    # By default JAX takes most of a GPU's memory, and adds in an order that varies between runs.
+    os.environ.setdefault("XLA_PYTHON_CLIENT_PREALLOCATE", "false")
+    if "xla_gpu_deterministic_ops" not in (flags := os.environ.get("XLA_FLAGS", "")):
+        os.environ["XLA_FLAGS"] = f"{flags} --xla_gpu_deterministic_ops=true".strip()
+
+
+def devices(kind: str) -> list[jax.Device]:
+    """This process's devices for a value of the `device` setting."""
+    try:
+        return jax.local_devices(backend=kind)
+    except RuntimeError as error:
+        raise SparringError(
+            f"device = {kind!r}: JAX finds none. An NVIDIA GPU needs its driver, and an extra: "
+            'pip install "sparring[cuda]"'
+        ) from error
+
+
+def devices_in_use() -> list[jax.Device]:
+    """All those of the kind that computes by default, which a run sets to its `device`."""
+    chosen = jax.config.values["jax_default_device"]
+    return jax.local_devices(backend=getattr(chosen, "platform", chosen))
+
+
 def platform_summary() -> str:
     """Equal bits are promised only while this stays the same."""
     versions = ", ".join(f"{name} {version(name)}" for name in ("jaxlib", "numba", "numpy"))
-    return f"{platform.system()} {platform.machine()} with {versions}"
+    device = devices_in_use()[0]
+    accelerator = "" if device.platform == "cpu" else f" and {device.device_kind}"
+    return f"{platform.system()} {platform.machine()}{accelerator} with {versions}"

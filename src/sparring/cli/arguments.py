@@ -17,11 +17,34 @@ def read_assignments(words: Iterable[str]) -> dict[str, Any]:
 
     tables = []
     for word in words:
-        key, equals, text = (part.strip() for part in word.partition("="))
-        if not equals or not key:
-            raise SparringError(f"Expected a setting as key=value, but got {word!r}.")
-        tables.append(with_short_forms_spelt_out({key: _read_value(text)}))
+        key, text = _key_and_text(word)
+        tables.append(with_short_forms_spelt_out({key: read_value(text)}))
     return merge(*tables)
+
+
+def read_choices(words: Iterable[str]) -> dict[str, Any]:
+    """`key=a,b` as a list of values, whose own commas are in brackets. A range stays text."""
+    choices: dict[str, Any] = {}
+    for key, text in map(_key_and_text, words):
+        if key in choices:
+            raise SparringError(f"{key} is given twice. List its values as {key}=a,b.")
+        values, depth = [""], 0
+        for letter in text:
+            depth += (letter in "[{(") - (letter in "]})")
+            if letter == "," and not depth:
+                values.append("")
+            else:
+                values[-1] += letter
+        is_range = len(values) == 1 and ".." in text and "/" not in text
+        choices[key] = text if is_range else [read_value(x.strip()) for x in values if x.strip()]
+    return choices
+
+
+def _key_and_text(word: str) -> tuple[str, str]:
+    key, equals, text = (part.strip() for part in word.partition("="))
+    if not equals or not key:
+        raise SparringError(f"Expected a setting as key=value, but got {word!r}.")
+    return key, text
 
 
 def players_and_settings(words: Iterable[str]) -> tuple[list[str], tuple[str, ...]]:
@@ -30,7 +53,7 @@ def players_and_settings(words: Iterable[str]) -> tuple[list[str], tuple[str, ..
     return [word for word in words if word not in settings], settings
 
 
-def _read_value(text: str) -> Any:
+def read_value(text: str) -> Any:
     """As TOML reads it, or else Python (`True`, `64,64`), or else as plain text or a list of it."""
     with suppress(tomllib.TOMLDecodeError):
         return tomllib.loads(f"value = {text}")["value"]

@@ -3,6 +3,7 @@
 import json
 import signal
 import sys
+from functools import partial
 from pathlib import Path
 from typing import Annotated
 
@@ -11,6 +12,8 @@ from cyclopts import App, CycloptsError, Parameter
 from sparring import __version__
 from sparring.base.errors import SparringError
 from sparring.cli.arguments import players_and_settings, read_assignments
+from sparring.cli.hosts import HERE, Hosts
+from sparring.cli.studies import report, sweep
 from sparring.cli.tables import arena_table, evaluation_table, run_summary
 
 USER_ERROR = 2
@@ -61,7 +64,7 @@ def list_command() -> None:
 
 
 @app.command(sort_key=1)
-def train(what: str, /, *settings: str, out: Path | None = None) -> None:
+def train(what: str, /, *settings: str, out: Path | None = None, hosts: Hosts = HERE) -> None:
     """Train an agent. The same command again resumes an unfinished run.
 
     Args:
@@ -69,22 +72,22 @@ def train(what: str, /, *settings: str, out: Path | None = None) -> None:
         settings: key=value, such as steps=50000 or agent.gamma=0.98.
         out: The run folder. By default it is under runs/, named after the command.
     """
-    from sparring.training.api import train_with
+    from sparring.training.api import training_request
 
-    print(run_summary(train_with(what, out, read_assignments(settings))))
+    print(run_summary(hosts.carry_out(partial(training_request, what, out), settings)))
 
 
 @app.command(sort_key=2)
-def resume(folder: Path, /, *settings: str) -> None:
+def resume(folder: Path, /, *settings: str, hosts: Hosts = HERE) -> None:
     """Go on with a run, or extend it.
 
     Args:
         folder: The run folder.
         settings: steps=N or episodes=N extends the run. Logging and saving may change too.
     """
-    from sparring.training.api import resume_with
+    from sparring.training.api import resuming_request
 
-    print(run_summary(resume_with(folder, read_assignments(settings))))
+    print(run_summary(hosts.carry_out(partial(resuming_request, folder), settings)))
 
 
 @app.command(name="eval", sort_key=3)
@@ -243,6 +246,10 @@ def export(policy: str, /, *, out: Path, network: Networks = None) -> None:
     from sparring.policies.export import export
 
     print(export(policy, out, network=network))
+
+
+app.command(sweep, sort_key=9)
+app.command(report, sort_key=10)
 
 
 def _game_changes(words: tuple[str, ...]) -> dict:

@@ -3,7 +3,10 @@
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from sparring.experiments.sweeps.api import Sweep
     from sparring.training.api import Run
+
+_MOST_ROWS = 20
 
 
 def evaluation_table(result: dict[str, Any]) -> str:
@@ -83,3 +86,16 @@ def run_summary(run: "Run") -> str:
     if run.continual:
         text += f"\n{continual_table(run.continual)}"
     return f"{text}\n{comparison_table(run.comparison)}" if run.comparison else text
+
+
+def sweep_summary(sweep: "Sweep") -> str:
+    rows: list[tuple[str, ...]] = [("last evaluation", "runs", "IQM", "95% interval")]
+    for row in sweep.results[:_MOST_ROWS]:
+        interval = "" if row["low"] is None else f"{row['low']:.4g} to {row['high']:.4g}"
+        rows.append((row["name"], str(len(row["scores"])), f"{row['score']:.4g}", interval))
+    lines = [_aligned(rows)] if sweep.results else []
+    if sweep.recipe:
+        chosen = " ".join(f"{key}={value}" for key, value in (sweep.best or {}).items())
+        lines.append(f"The best settings, whose fresh seeds are above: {chosen}")
+        lines.append(f"As a recipe: {sweep.recipe}")
+    return "\n".join([*lines, f"{sweep.folder}: {len(sweep.runs)} runs finished"])

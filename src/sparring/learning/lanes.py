@@ -12,6 +12,8 @@ from typing import Any, Self
 import jax
 from jax.sharding import AxisType, Mesh, NamedSharding, PartitionSpec
 
+from sparring.base.runtime import devices_in_use
+
 _AXIS = "lanes"
 
 
@@ -22,7 +24,7 @@ class Lanes:
     @classmethod
     def for_jobs(cls, jobs: int) -> Self:
         """As many as share the jobs evenly."""
-        return cls(max(n for n in range(1, jax.local_device_count() + 1) if jobs % n == 0))
+        return cls(max(n for n in range(1, len(devices_in_use()) + 1) if jobs % n == 0))
 
     def map(self, function: Callable[..., Any], *arguments: Any) -> Any:
         """Like `jax.vmap`. A lane takes its jobs one by one, which keeps each within the cache."""
@@ -46,7 +48,7 @@ class Lanes:
 
     @cached_property
     def _mesh(self) -> Mesh:
-        return Mesh(jax.local_devices()[: self.count], (_AXIS,), (AxisType.Auto,))
+        return Mesh(devices_in_use()[: self.count], (_AXIS,), (AxisType.Auto,))
 
 
 def one_copy(arrays: Any) -> Any:

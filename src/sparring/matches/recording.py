@@ -1,9 +1,10 @@
 """One episode as an animated GIF."""
 
+import io
 import os
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from PIL import Image
 
@@ -13,13 +14,26 @@ from sparring.base.notices import notify
 from sparring.base.seeds import stream
 from sparring.games.protocol import Picture
 from sparring.matches.evaluation import PlayOptions, moves_of_episodes
-from sparring.matches.lookup import PlayerName, arrange_match, opponents_for
+from sparring.matches.lookup import Match, PlayerName, arrange_match, opponents_for
 from sparring.matches.players import seat
 from sparring.policies.loading import Networks
 
 MAX_FRAMES = 2000
 _LONGEST_SIDE = 1024
 _LAST_FRAME_MILLISECONDS = 1500
+
+
+class Recording(NamedTuple):
+    frames: list[Image.Image]
+    milliseconds: float  # of each frame
+    is_whole: bool
+
+    def gif(self) -> bytes:
+        durations = [self.milliseconds] * (len(self.frames) - 1) + [_LAST_FRAME_MILLISECONDS]
+        first, *others = self.frames
+        file = io.BytesIO()
+        first.save(file, "GIF", save_all=True, append_images=others, duration=durations, loop=0)
+        return file.getvalue()
 
 
 def watch(
@@ -36,30 +50,42 @@ def watch(
     path = Path(out).expanduser()
     if path.suffix.lower() != ".gif":
         raise SparringError(f"The recording is a GIF, so its name should end in .gif: {path}.")
-    options = PlayOptions.parse({"episodes": 1, "seed": seed})
-    match = arrange_match(policy, settings, network)
+    recording = record(arrange_match(policy, settings, network), seed, sample, against, network)
+    if not recording.is_whole:
+        notify(f"The episode goes on, but a recording ends at {MAX_FRAMES:,} frames.")
+    with replacing(path) as draft:
+        draft.write_bytes(recording.gif())
+    return path
+
+
+def record(
+    match: Match,
+    seed: int = 0,
+    sample: bool = False,
+    against: Sequence[PlayerName] = (),
+    network: Networks = None,
+    most_frames: int = MAX_FRAMES,
+    longest_side: int = _LONGEST_SIDE,
+) -> Recording:
+    options, is_whole = PlayOptions.parse({"episodes": 1, "seed": seed}), True
     os.environ.setdefault("SDL_AUDIODRIVER", "dummy")  # or pygame complains where there is no sound
     with match.game.open(1, drawing=True) as games:
         entrants = [match.player, *opponents_for(match.game, games.spec.seats, against, network)]
         player = seat(entrants, games, stream(options.seed, "moves"), sample)
         games.reset(games.everyone, options.seeds())
-        frames = [_frame(games.draw(0))]
+        frames = [_frame(games.draw(0), longest_side)]
         for _ in moves_of_episodes(games, player, options.seeds()):
-            if len(frames) == MAX_FRAMES:
-                notify(f"The episode goes on, but a recording ends at {MAX_FRAMES:,} frames.")
+            if len(frames) == most_frames:
+                is_whole = False
                 break
-            frames.append(_frame(games.draw(0)))
-    frames = _of_one_size(frames)
+            frames.append(_frame(games.draw(0), longest_side))
     milliseconds = max(1000 / games.frames_per_second, 20)  # browsers slow down shorter frames
-    durations = [milliseconds] * (len(frames) - 1) + [_LAST_FRAME_MILLISECONDS]
-    with replacing(path) as draft:
-        frames[0].save(draft, save_all=True, append_images=frames[1:], duration=durations, loop=0)
-    return path
+    return Recording(_of_one_size(frames), milliseconds, is_whole)
 
 
-def _frame(picture: Picture) -> Image.Image:
+def _frame(picture: Picture, longest_side: int) -> Image.Image:
     image = Image.fromarray(picture)
-    image.thumbnail((_LONGEST_SIDE, _LONGEST_SIDE))
+    image.thumbnail((longest_side, longest_side))
     return image.quantize(method=Image.Quantize.FASTOCTREE)
 
 

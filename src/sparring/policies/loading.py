@@ -9,14 +9,14 @@ from typing import Any, get_args
 from sparring.base.archive import State
 from sparring.base.code import Code, CodeName
 from sparring.base.errors import DamagedFileError, SparringError, brief
-from sparring.base.names import BEST
+from sparring.base.names import BEST, POLICY_FORMAT
 from sparring.base.runtime import start_jax
 from sparring.games.protocol import GameSpec
 from sparring.learning.inputs import LeafScaling
 from sparring.learning.network_settings import MAX_MEMBERS, Combine, NetworkSettings
 from sparring.learning.own_networks import architecture_for
 from sparring.policies.models import Actor, Ensemble, Model, NetworkArrays, QNetwork
-from sparring.policies.policy import POLICY_FORMAT, Policy
+from sparring.policies.policy import Policy
 
 PolicyName = Policy | str | os.PathLike[str]
 """A policy, a policy file, or a run folder."""

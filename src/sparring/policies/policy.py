@@ -11,16 +11,15 @@ import numpy as np
 from jaxtyping import Bool, Float32
 from numpy.typing import ArrayLike
 
-from sparring.base.archive import ArchiveFormat, State
+from sparring.base.archive import State
 from sparring.base.errors import GameError, SparringError
+from sparring.base.names import POLICY_FORMAT
 from sparring.base.settings import Table
 from sparring.games.protocol import Indices, Masks, best_legal
 from sparring.games.spaces import MASK_KEY, Observations, read_mask
 from sparring.learning.exploration import Ratings, legal_softmax, weakened
 from sparring.learning.inputs import FrameMemory, Stacks
 from sparring.policies.models import Ensemble, Model
-
-POLICY_FORMAT = ArchiveFormat("policy", version=1)
 
 _ONLY_GAME = np.zeros(1, np.int64)
 

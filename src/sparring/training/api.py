@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from sparring.base.errors import SparringError
+from sparring.base.extras import require_extra
 from sparring.base.files import read_json, read_toml
 from sparring.base.notices import notify
 from sparring.base.settings import Table, flatten, merge
@@ -22,8 +23,12 @@ from sparring.training.recipes import What, for_method, read_recipe, table_for
 from sparring.training.resuming import BUDGETS, Request, settings_to_resume
 from sparring.training.settings import RunSettings, with_short_forms_spelt_out
 from sparring.training.signals import deferring_signals
+from sparring.training.team.launcher import launch
+from sparring.training.team.places import Place, free_address, places_for
+from sparring.training.team.rules import comparable, require_agreement, require_shareable
 
 if TYPE_CHECKING:
+    from sparring.base.team import Team
     from sparring.policies.policy import Policy
 
 _LONGEST_NAME = 80
@@ -69,7 +74,7 @@ def train(
     Settings are keywords, with a dict for a group: `steps=50_000, agent={"gamma": 0.98}`. The same
     call again resumes an unfinished run. `callback` gets a `Progress` at each line of the log.
     """
-    return train_with(what, out, settings, callback, quiet)
+    return carry_out(*training_request(what, out, settings), callback, quiet)
 
 
 def resume(
@@ -80,41 +85,32 @@ def resume(
     **settings: Any,
 ) -> Run:
     """Go on with the run in a folder. `steps=N` or `episodes=N` extends it."""
-    return resume_with(folder, settings, callback, quiet)
+    return carry_out(*resuming_request(folder, settings), callback, quiet)
 
 
-def train_with(
-    what: What,
-    out: str | os.PathLike[str] | None,
-    settings: Table,
-    callback: Callback | None = None,
-    quiet: bool = False,
-) -> Run:
-    request = _request(table_for(what), settings)
-    path = _default_folder(what, settings, request.settings) if out is None else Path(out)
-    return _carry_out(request, RunFolder(path.expanduser()), callback, quiet)
+def training_request(
+    what: What, out: str | os.PathLike[str] | None, settings: Table
+) -> tuple[Request, Path]:
+    request = request_for(table_for(what), settings)
+    path = default_folder(what, settings, request.settings) if out is None else Path(out)
+    return request, path.expanduser()
 
 
-def resume_with(
-    path: str | os.PathLike[str],
-    settings: Table,
-    callback: Callback | None = None,
-    quiet: bool = False,
-) -> Run:
+def resuming_request(path: str | os.PathLike[str], settings: Table) -> tuple[Request, Path]:
     folder = RunFolder(Path(path).expanduser())
     if not folder.config.is_file():
         raise SparringError(f"{folder.path} is not a run folder: it has no config.toml.")
-    request = replace(_request(read_recipe(folder.config), settings), from_folder=True)
+    request = replace(request_for(read_recipe(folder.config), settings), from_folder=True)
     named = flatten(with_short_forms_spelt_out(settings))
     games = {game.id: "game.id" for game in request.settings.games}
     for code, key in (games | {code: key for key, code in request.settings.code().items()}).items():
         if is_file_id(code) and key not in named:
             what = "the game " if key == "game.id" else ""
             notify(f"Importing {what}{code}, as {folder.config} says.")
-    return _carry_out(request, folder, callback, quiet)
+    return request, folder.path
 
 
-def _request(recipe: Table, settings: Mapping[str, Any]) -> Request:
+def request_for(recipe: Table, settings: Mapping[str, Any]) -> Request:
     if "game" in settings:
         settings = {**settings, "game": game_table(settings["game"])}
     given = merge(with_short_forms_spelt_out(settings))
@@ -122,30 +118,59 @@ def _request(recipe: Table, settings: Mapping[str, Any]) -> Request:
     return Request(table, RunSettings.from_table(table), may_extend=BUDGETS.keys() & given)
 
 
-def _carry_out(request: Request, folder: RunFolder, callback: Callback | None, quiet: bool) -> Run:
+def carry_out(
+    request: Request,
+    path: Path,
+    callback: Callback | None = None,
+    quiet: bool = False,
+    places: list[Place] | None = None,
+) -> Run:
+    """With several processes, this machine runs those at `places`, or else all of them."""
+    if request.settings.log.wandb:
+        require_extra("wandb", "log.wandb")
+    if (size := request.settings.processes) == 1:
+        return _train_here(request, path, callback, quiet)
+    require_shareable(request.settings)
+    places = places or places_for(free_address(), list(range(size)))
+    return launch(_train_here, request, path, places, callback, quiet)
+
+
+def _train_here(
+    request: Request,
+    path: Path,
+    callback: Callback | None,
+    quiet: bool,
+    team: "Team | None" = None,
+) -> Run:
     def run_stage(name: str, stage: Request) -> bool:
         def tell(progress: Progress) -> object:
             return callback and callback(replace(progress, stage=name))
 
-        return _carry_out(stage, RunFolder(folder.path / name), tell, quiet).finished
+        return carry_out(stage, path / name, tell, quiet).finished
 
+    is_follower = team is not None and not team.leads
+    folder, quiet = RunFolder(path, team).of_process(team.rank if team else 0), quiet or is_follower
     with folder.owned(), ExitStack() as resources:
         # Only now, so that a mistake is reported without waiting for JAX and Numba to load.
+        from sparring.base.team import ALONE
         from sparring.training.opening import open_new, open_saved
 
-        if saved := folder.read_checkpoint():
+        team = team or ALONE
+        if saved := folder.checkpoints.read():
             settings = settings_to_resume(request, saved["settings"], saved["given"], folder.path)
+            require_agreement(team.gather(comparable(settings)))
             if settings.is_spent(step := saved["loop"]["step"], saved["loop"]["episodes"]):
                 budget = "steps" if step >= settings.steps else "episodes"
-                notify(f"{folder.path} is already finished, at step {step}. {budget}=N extends it.")
+                if not is_follower:
+                    notify(f"{path} is already finished, at step {step}. {budget}=N extends it.")
                 return _standing(folder, settings, step, True, saved["best_score"])
-            trainer = open_saved(settings, folder, saved, resources)
+            trainer = open_saved(settings, folder, saved, resources, team)
         elif folder.best.exists() or folder.last.exists():
             raise SparringError(
                 f"{folder.path} holds a trained run but no checkpoint to go on from. Choose "
                 f"another folder with --out; start_from={folder.last} carries its weights over."
             )
-        elif opened := open_new(request, folder, resources, quiet, run_stage):
+        elif opened := open_new(request, folder, resources, quiet, run_stage, team):
             trainer = opened
         else:
             return Run(folder.path, 0, False, None, read_toml(folder.config))
@@ -165,7 +190,7 @@ def _standing(
     from sparring.training.teaching import comparison_of
 
     code = settings.agent.network.code
-    is_taught = finished and settings.teacher.is_named
+    is_taught = finished and folder.teacher.exists()
     comparison = comparison_of(folder, settings, step) if is_taught else None
     continual = read_json(folder.continual) if folder.continual.exists() else None
     return Run(
@@ -173,7 +198,7 @@ def _standing(
     )
 
 
-def _default_folder(what: What, given: Table, settings: RunSettings) -> Path:
+def default_folder(what: What, given: Table, settings: RunSettings) -> Path:
     """Named after the command, less the settings that may change on a resume."""
     name = os.fspath(what) if isinstance(what, str | os.PathLike) else settings.game.id
     words = [Path(name.rpartition(":")[2]).name.removesuffix(".toml")]

@@ -11,6 +11,7 @@ from sparring.learning.replay import bytes_per_row
 from sparring.training.continual.defaults import budget_of_tasks, with_sequence_chosen
 from sparring.training.league.defaults import with_league_chosen
 from sparring.training.settings import MAX_STEPS, RunSettings
+from sparring.training.team.rules import evened
 
 _LOG_LINES = 100
 _EVALUATIONS, _EVALUATIONS_PER_TASK = 10, 5
@@ -91,7 +92,7 @@ def _with_budget_chosen(settings: RunSettings, plan: _Plan, time_limit: int) -> 
     # A short run plays fewer games at once, or it would be over in a handful of steps.
     most_games = min(settings.horizon // _LOG_LINES, (settings.episodes or MAX_STEPS) // 10)
     games = min(plan.parallel_games, 2 ** (max(most_games, 1).bit_length() - 1))
-    games = max(games, len(settings.continual.tasks))
+    games = evened(max(games, len(settings.continual.tasks)), settings.processes)
     return settings.with_defaults(parallel_games=games).changed(
         eval=settings.eval.with_defaults(episodes=plan.eval_episodes, **spread(evaluations)),
         log=settings.log.with_defaults(**spread(_LOG_LINES)),
@@ -105,7 +106,10 @@ def with_sizes_chosen(settings: RunSettings, games: Games) -> RunSettings:
     settings = settings.changed(
         eval=settings.eval.with_defaults(metric="win" if spec.seats > 1 else "return")
     )
-    agent = settings.agent.with_defaults(**plan.agent)
+    sizes = dict(plan.agent)
+    if "batch_size" in sizes:
+        sizes["batch_size"] = evened(sizes["batch_size"], settings.processes)
+    agent = settings.agent.with_defaults(**sizes)
     if isinstance(agent, ReplaySettings):
         agent = _with_replay_chosen(agent, settings, spec)
     elif isinstance(agent, PPOSettings):
@@ -143,10 +147,11 @@ def _with_replay_chosen(agent: _Replaying, settings: RunSettings, spec: GameSpec
 
 
 def _with_minibatches_that_fit(agent: PPOSettings, settings: RunSettings) -> PPOSettings:
-    moves, asked = agent.rollout_steps * settings.parallel_games, settings.agent
+    moves = agent.rollout_steps * settings.parallel_games // settings.processes
+    asked = settings.agent
     if isinstance(asked, PPOSettings) and (asked.minibatches or 1) > moves:
         raise SparringError(
             f"agent.minibatches = {agent.minibatches}: a rollout has only {moves} moves, which is "
-            "agent.rollout_steps times parallel_games."
+            "agent.rollout_steps times the parallel_games of one process."
         )
     return agent.changed(minibatches=min(agent.minibatches, moves))

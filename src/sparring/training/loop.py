@@ -1,11 +1,15 @@
 """The one loop: act, learn, step, record."""
 
+from itertools import chain
+from operator import itemgetter
+
 import numpy as np
 from jaxtyping import Bool
 
 from sparring.agents.protocol import Agent
 from sparring.base.archive import State
 from sparring.base.seeds import episode_seeds, stream
+from sparring.base.team import ALONE, Team
 from sparring.games.protocol import Games, Indices
 from sparring.learning.schedules import Clock
 from sparring.matches.evaluation import reported
@@ -13,6 +17,7 @@ from sparring.matches.override import overridden
 from sparring.training.settings import RunSettings
 
 _NO_RETURNS = np.zeros(0)
+_STEPS_BETWEEN_MEETINGS = 16  # of the batch. Talking at every one would slow a team down.
 
 
 class Loop:
@@ -24,16 +29,18 @@ class Loop:
         agent: Agent,
         settings: RunSettings,
         counted: Bool[np.ndarray, " streams"] | None = None,
+        team: Team = ALONE,
     ) -> None:
         """Only the episodes of streams that are `counted` at their end are logged."""
-        self.games, self.agent = games, agent
-        self.step = 0
+        self.games, self.agent, self.team = games, agent, team
+        self.step = 0  # over all the processes of the team, as `episodes` is
+        self._last_step = settings.steps
         self.episodes = 0
         self.latest_returns = _NO_RETURNS  # of the episodes that the last step ended
         self._horizon, self._episode_horizon = settings.horizon, settings.episode_horizon
         self._override = settings.override_function(evaluating=False)
         self._moves_overridden, self._reported_at = 0, 0
-        self._rng = stream(settings.seed, "episodes")
+        self._rng = stream(settings.seed, team.own("episodes"))
         self._streams = np.arange(games.count * games.spec.seats).reshape(games.count, -1)
         self._counted = np.ones(self._streams.size, bool) if counted is None else counted
         self._return_and_length = np.zeros((self._streams.size, 2))  # of the episodes under way
@@ -41,6 +48,7 @@ class Loop:
         self._results = [np.zeros((0, len(self._result_names)))]  # ended since the last report
         self.episode_columns = ("episode", "step", *self._result_names)
         self._unwritten: list[list[float]] = []  # rows of those columns
+        self._untold: list[list[float]] = []  # the same without a number, until the team meets
 
     @property
     def now(self) -> Clock:
@@ -65,7 +73,7 @@ class Loop:
             self._moves_overridden += int((actions != chosen).sum())
         experience.record(movers, turn, self.games.as_played(actions), now)
         self.games.step(actions)
-        self.step += self.games.count
+        self.step += self._stride
         self.latest_returns = _NO_RETURNS
 
         rewards = turn.reward.reshape(self._streams.size, -1)
@@ -76,10 +84,26 @@ class Loop:
             self._end_episodes()
         if turn.over.any():
             self._begin_episodes(np.flatnonzero(turn.over))
+        if self._is_meeting:
+            self._count_episodes()
+
+    def agree(self, *wishes: bool) -> list[bool]:
+        """Whether any process has each wish, such as to stop. Between meetings, nobody has."""
+        return self.team.any(*wishes) if self._is_meeting else [False] * len(wishes)
+
+    @property
+    def _stride(self) -> int:
+        return self.games.count * self.team.size
+
+    @property
+    def _is_meeting(self) -> bool:
+        if self.team.size == 1 or self.step >= self._last_step:
+            return True
+        return self.step // self._stride % _STEPS_BETWEEN_MEETINGS == 0
 
     def has_crossed(self, every: int) -> bool:
         """Whether the last step reached a multiple of this many steps."""
-        return self.step % every < self.games.count
+        return self.step % every < self._stride
 
     def change_games(self, games: Games) -> None:
         """Go on in another batch with the same spaces. The episodes under way are cut."""
@@ -104,10 +128,15 @@ class Loop:
         ended = (turn.terminated | turn.truncated) & self._counted[self._streams]
         totals = self._return_and_length[self._streams[ended]]
         self.latest_returns = totals[:, 0]
-        self._results.append(np.hstack([totals, turn.figures[ended]]))
-        for result in self._results[-1].tolist():
-            self.episodes += 1
-            self._unwritten.append([self.episodes, self.step, *result])
+        self._untold += [[self.step, *x] for x in np.hstack([totals, turn.figures[ended]]).tolist()]
+
+    def _count_episodes(self) -> None:
+        rows = sorted(chain.from_iterable(self.team.gather(self._untold)), key=itemgetter(0))
+        self._untold = []
+        if rows and self.team.leads:
+            self._results.append(np.array(rows)[:, 1:])
+            self._unwritten += [[n, *row] for n, row in enumerate(rows, self.episodes + 1)]
+        self.episodes += len(rows)
 
     def _begin_episodes(self, games: Indices) -> None:
         streams = self._streams[games].ravel()
@@ -122,7 +151,8 @@ class Loop:
         by_name = reported(dict(zip(self._result_names, results.T, strict=True)))
         metrics = {name: float(values.mean()) for name, values in by_name.items()}
         if self._override:
-            metrics["overridden"] = self._moves_overridden / max(self.step - self._reported_at, 1)
+            moves = max(self.step - self._reported_at, 1) / self.team.size
+            metrics["overridden"] = self._moves_overridden / moves
         self._moves_overridden, self._reported_at = 0, self.step
         return metrics
 

@@ -5,6 +5,8 @@ from contextlib import ExitStack
 from pathlib import Path
 from typing import Any, NamedTuple
 
+import jax
+
 from sparring.agents.actor_critic import ActorCritic
 from sparring.agents.bdpi import BDPI
 from sparring.agents.distillation import distillation_term
@@ -15,8 +17,9 @@ from sparring.base.archive import State
 from sparring.base.code import Code
 from sparring.base.errors import SparringError, situated
 from sparring.base.notices import notify
-from sparring.base.runtime import default_threads, platform_summary, start_jax
+from sparring.base.runtime import default_threads, devices, platform_summary, start_jax
 from sparring.base.settings import flatten
+from sparring.base.team import Team
 from sparring.games.conformance import check_games
 from sparring.games.protocol import Games, GameSpec
 from sparring.learning.inputs import Scaling, no_scaling
@@ -42,6 +45,8 @@ from sparring.training.resuming import BUDGETS, Request, settings_to_resume
 from sparring.training.settings import RunSettings
 from sparring.training.stages import TEACHER_STAGE, teacher_stage
 from sparring.training.teaching import load_teacher, with_softness_for
+from sparring.training.team.follower import Follower
+from sparring.training.team.rules import comparable, require_agreement, share_of
 from sparring.training.trainer import Trainer
 from sparring.training.warm_start import WarmStart, read_warm_start, with_shape_of
 
@@ -61,13 +66,20 @@ class _Findings(NamedTuple):
     scaling: Scaling
 
 
-def _look_at_game(request: Request) -> _Findings:
+def _use_device(threads: int, kind: str, resources: ExitStack) -> None:
+    start_jax(threads)
+    resources.enter_context(jax.default_device(devices(kind)[0]))
+
+
+def _look_at_game(request: Request, team: Team, resources: ExitStack) -> _Findings:
     settings, start = request.settings, None
     threads = settings.threads or default_threads()
-    start_jax(threads)
+    _use_device(threads, settings.device, resources)
+    require_agreement(team.gather(comparable(settings)))
     with ExitStack() as opened:
         batches = [opened.enter_context(game.open(_PROBE_GAMES)) for game in settings.games]
         spec = batches[0].spec
+        require_agreement(team.gather({"the game": spec.describe()}))
         for number, games in enumerate(batches, 1):
             require_same_spaces(spec, games.spec, number)
         if origin := settings.start_from or first_weights(settings.league):
@@ -77,6 +89,7 @@ def _look_at_game(request: Request) -> _Findings:
         with situated(lambda: "This happened at step 0, in the random play before training."):
             reports = [check_games(games, _CHECK_MOVES) for games in batches]
             sample = pooled([play_at_random(games, settings) for games in batches])
+        sample = team.leaders(sample)  # so that all measure the same scales, whatever the game
         scaling = chosen_scaling(batches[0], settings, sample)
     is_exact = all(report.repeats_exactly and report.restores_exactly for report in reports)
     for game in settings.games if settings.eval.game else ():
@@ -87,10 +100,15 @@ def _look_at_game(request: Request) -> _Findings:
 
 
 def open_new(
-    request: Request, folder: RunFolder, resources: ExitStack, quiet: bool, run_stage: StageRunner
-) -> Trainer | None:
+    request: Request,
+    folder: RunFolder,
+    resources: ExitStack,
+    quiet: bool,
+    run_stage: StageRunner,
+    team: Team,
+) -> Trainer | Follower | None:
     """None if it was stopped in an earlier stage."""
-    settings, spec, start, is_exact, sample, scaling = _look_at_game(request)
+    settings, spec, start, is_exact, sample, scaling = _look_at_game(request, team, resources)
     if isinstance(settings.agent, ReplaySettings) and settings.agent.replay_compression:
         step_bytes = require_room_when_compressed(spec, settings.agent, sample)
         if not quiet:
@@ -111,8 +129,8 @@ def open_new(
     if teacher:
         settings = with_softness_for(teacher, settings, sample)
 
-    games = open_training_games(settings, 0, resources)
-    loop, sequence = _assemble(settings, games, scaling, teacher, folder, resources)
+    games = open_training_games(share_of(settings), 0, resources)
+    loop, sequence = _assemble(settings, games, scaling, teacher, folder, resources, team)
     if start and settings.start_from:
         loop.agent.start_from(start.policy, start.agent_state)
     if isinstance(loop.agent, League):
@@ -124,14 +142,14 @@ def open_new(
         notify("The game does not repeat itself given a seed, so a resume will be inexact.")
     folder.write_config(settings.table())
     given = [] if request.from_folder else request.given_keys()
-    return Trainer(settings, given, folder, loop, sequence, teacher, resources, saved=None)
+    return _driver(settings, given, folder, loop, sequence, teacher, resources, saved=None)
 
 
 def open_saved(
-    settings: RunSettings, folder: RunFolder, saved: State, resources: ExitStack
-) -> Trainer:
-    start_jax(settings.threads)
-    games = open_training_games(settings, saved["loop"]["step"], resources)
+    settings: RunSettings, folder: RunFolder, saved: State, resources: ExitStack, team: Team
+) -> Trainer | Follower:
+    _use_device(settings.threads, settings.device, resources)
+    games = open_training_games(share_of(settings), saved["loop"]["step"], resources)
     spec = GameSpec.from_state(saved["spec"])
     spec.require_spaces_of(games.spec, f"The run in {folder.path}")
     if spec.rules_version != games.spec.rules_version:
@@ -139,14 +157,15 @@ def open_saved(
     teacher = None
     if saved.get("teacher"):
         teacher = policy_from_state(saved["teacher"], settings.teacher.network)
-    if code := settings.agent.network.code:
+    if team.leads and (code := settings.agent.network.code):
         policy_from_state(saved["best"], code)  # refuses code whose arrays have changed
-    loop, sequence = _assemble(settings, games, no_scaling(spec), teacher, folder, resources)
+    loop, sequence = _assemble(settings, games, no_scaling(spec), teacher, folder, resources, team)
     # Taken out of `saved`, so that memory does not hold the replay twice from here on.
     lost = loop.restore(saved.pop("loop"))
     if sequence:
         sequence.restore(saved["sequence"])
-    notify(f"Resuming from step {loop.step}")
+    if team.leads:
+        notify(f"Resuming from step {loop.step}")
     if lost:
         notify(
             f"This resume is inexact: {lost} of {games.count} games did not replay to their saved "
@@ -154,7 +173,26 @@ def open_saved(
         )
     if saved["platform"] != platform_summary():
         notify(f"The last bits may differ from here on: it was saved on {saved['platform']}.")
-    return Trainer(settings, saved["given"], folder, loop, sequence, teacher, resources, saved)
+    return _driver(settings, saved["given"], folder, loop, sequence, teacher, resources, saved)
+
+
+def _driver(
+    settings: RunSettings,
+    given: list[str],
+    folder: RunFolder,
+    loop: Loop,
+    sequence: Sequence | None,
+    teacher: Policy | None,
+    resources: ExitStack,
+    saved: State | None,
+) -> Trainer | Follower:
+    if loop.team.leads:
+        return Trainer(settings, given, folder, loop, sequence, teacher, resources, saved)
+    kept = {"given": given, "teacher": teacher and teacher.to_state(), "best_score": None}
+    is_saved = saved is not None and saved["settings"] == settings.table()
+    follower = Follower(settings, folder.checkpoints, loop, kept, is_saved)
+    folder.write_config(settings.table())
+    return follower
 
 
 def _assemble(
@@ -164,20 +202,24 @@ def _assemble(
     teacher: Policy | None,
     folder: RunFolder,
     resources: ExitStack,
+    team: Team,
 ) -> tuple[Loop, Sequence | None]:
+    settings = share_of(settings)
     streams, agent = games.count * games.spec.seats, settings.agent
     terms = [distillation_term(teacher, settings.teacher, streams)] if teacher else []
     if agent.extra_loss:
         loss = Code.of(agent.extra_loss).load("extra loss", "agent.extra_loss")
         terms.append(LossTerm("extra", loss, agent.extra_weight))
     if games.spec.seats > 1:
-        league = League(settings, games, scaling, terms, folder)
-        return Loop(games, league, settings, league.hosts), None
+        league = League(settings, games, scaling, terms, folder, team)
+        return Loop(games, league, settings, league.hosts, team), None
     strategy = Strategy(settings, games.spec) if settings.continual.tasks else None
     if strategy and strategy.retention:
         terms.append(strategy.retention.term)
     method: Any = _METHODS[agent.kind]
-    loop = Loop(games, method(agent, games.spec, scaling, streams, settings.seed, terms), settings)
+    shared = {"team": team} if team.size > 1 else {}  # BDPI has only one process
+    learner = method(agent, games.spec, scaling, streams, settings.seed, terms, **shared)
+    loop = Loop(games, learner, settings, team=team)
     return loop, Sequence(settings, loop, strategy, folder, resources) if strategy else None
 
 

@@ -78,23 +78,24 @@ def read_recipe(path: Path) -> Table:
         table["game"] = game
     if tasks := listed_tasks(table):
         table["continual"]["tasks"] = tasks
-    return _with_paths_beside(path, table)
+    return with_paths_from(path.parent, table)
 
 
-def _with_paths_beside(recipe: Path, table: Table) -> Table:
+def with_paths_from(folder: Path, table: Table) -> Table:
+    """With each relative path in it taken from that folder."""
     for key, value in flatten(table).items():
-        if isinstance(value, str) and _is_path(key, value, recipe.parent):
-            table = merge(table, {key: _beside(recipe, value)})
+        if isinstance(value, str) and _is_path(key, value, folder):
+            table = merge(table, {key: _from(folder, value)})
         elif isinstance(value, list) and key in _LISTS_WITH_PATHS:
-            table = merge(table, {key: [_item_beside(recipe, key, item) for item in value]})
+            table = merge(table, {key: [_item_from(folder, key, item) for item in value]})
     return table
 
 
-def _item_beside(recipe: Path, key: str, item: object) -> object:
+def _item_from(folder: Path, key: str, item: object) -> object:
     if isinstance(item, dict):
-        return _with_paths_beside(recipe, item)
-    is_path = isinstance(item, str) and _is_path(key, item, recipe.parent)
-    return _beside(recipe, str(item)) if is_path else item
+        return with_paths_from(folder, item)
+    is_path = isinstance(item, str) and _is_path(key, item, folder)
+    return _from(folder, str(item)) if is_path else item
 
 
 def _is_path(key: str, value: str, folder: Path) -> bool:
@@ -114,5 +115,5 @@ def _is_path(key: str, value: str, folder: Path) -> bool:
     return bool(value) and key in ("start_from", *_POLICY_LISTS)
 
 
-def _beside(recipe: Path, relative: str) -> str:
-    return str(recipe.parent / Path(relative).expanduser())
+def _from(folder: Path, relative: str) -> str:
+    return str(folder / Path(relative).expanduser())

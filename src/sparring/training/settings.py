@@ -3,7 +3,7 @@
 from collections.abc import Callable, Mapping
 from operator import attrgetter
 from pathlib import Path
-from typing import Annotated, Any, Self
+from typing import Annotated, Any, Literal, Self
 
 from pydantic import Field, PrivateAttr, field_validator
 
@@ -78,6 +78,10 @@ class LogSettings(Settings):
     """Keep `curve.png`, the learning curve, up to date."""
     histograms: Annotated[bool, Free] = False
     """Add histograms of each layer's weights and gradients to TensorBoard."""
+    wandb: Annotated[str, Free] = ""
+    """The Weights & Biases project to log to, as `PROJECT` or `ENTITY/PROJECT` (`wandb` extra)."""
+    wandb_offline: Annotated[bool, Free] = False
+    """Write that log only to `wandb/` in the run folder, for `wandb sync` to send later."""
 
 
 class RunSettings(Settings):
@@ -95,6 +99,10 @@ class RunSettings(Settings):
     """Games played side by side."""
     threads: int = Field(AUTO, ge=1, le=1024)
     """Threads for learning. The count changes the last bits of results, so a resume keeps it."""
+    device: Literal["cpu", "gpu"] = "cpu"
+    """Where the networks compute. Games always run on the CPU. `gpu` needs the `cuda` extra."""
+    processes: int = Field(1, ge=1, le=1024)
+    """Processes that share the games, the replay and each batch, and average their gradients."""
     start_from: str = ""
     """A policy file to take weights from, or a run folder to take all its networks from."""
     override: CodeSetting = ""

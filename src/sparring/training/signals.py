@@ -7,6 +7,13 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import Any
 
+_absorbing = threading.Event()
+
+
+def absorb_signals() -> None:
+    """For a child, which reports to its parent once it has saved. The parent delivers them."""
+    _absorbing.set()
+
 
 @contextmanager
 def deferring_signals(on_signal: Callable[[], None]) -> Iterator[None]:
@@ -24,7 +31,7 @@ def deferring_signals(on_signal: Callable[[], None]) -> Iterator[None]:
         if not received:
             received.append((number, time.monotonic()))
             on_signal()
-        elif time.monotonic() - received[0][1] >= 1:
+        elif time.monotonic() - received[0][1] >= 1 and not _absorbing.is_set():
             deliver(number)
 
     def deliver(number: int | None) -> None:
@@ -39,4 +46,4 @@ def deferring_signals(on_signal: Callable[[], None]) -> Iterator[None]:
     except BaseException:
         deliver(None)
         raise
-    deliver(received[0][0] if received else None)
+    deliver(received[0][0] if received and not _absorbing.is_set() else None)

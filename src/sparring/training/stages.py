@@ -24,6 +24,7 @@ def teacher_stage(settings: RunSettings, given: Table) -> Request | None:
         "episodes": ceil(teacher.budget * (settings.episode_horizon or 0)),
         "seed": settings.seed,
         "threads": settings.threads,
+        "device": settings.device,
         "eval": {"game": settings.eval.game, "metric": settings.eval.metric},
         "checkpoint": settings.checkpoint.table(),
         "log": settings.log.changed(every=None, every_episodes=None).table(),

@@ -5,9 +5,9 @@ from contextlib import ExitStack, closing
 
 from sparring.base.archive import State
 from sparring.base.errors import SparringError, situated
-from sparring.base.runtime import platform_summary
 from sparring.policies.loading import policy_from_state
 from sparring.policies.policy import Policy
+from sparring.training.checkpoints import common_state
 from sparring.training.continual.sequence import Sequence
 from sparring.training.curve import draw_curve
 from sparring.training.display import Display
@@ -18,6 +18,7 @@ from sparring.training.logs import Logs
 from sparring.training.loop import Loop
 from sparring.training.progress import Callback, Progress
 from sparring.training.settings import EvalSettings, LogSettings, RunSettings
+from sparring.training.wandb_log import WandbLog
 
 _SECONDS_BETWEEN_CURVES = 10.0
 
@@ -47,9 +48,12 @@ class Trainer:
         self._clock_origin = time.monotonic() - past.get("seconds", 0)
         self._logs = Logs(folder, settings.log.tensorboard, loop.step, past.get("logs"))
         resources.callback(self._logs.close)
+        self._wandb = WandbLog(settings, folder) if settings.log.wandb else None
+        if self._wandb:
+            resources.callback(self._wandb.close)
 
         # The checkpoint first: it is the truth, and the other files may be ahead of it.
-        if not saved or saved["settings"] != settings.table():
+        if not loop.team.all(saved is not None and saved["settings"] == settings.table()):
             self._write_checkpoint()
             folder.write_config(settings.table())
         self._write_policies()
@@ -66,11 +70,17 @@ class Trainer:
         with closing(display), situated(self._where_it_stopped):
             if self._is_test_due:  # of the untrained agent
                 self._report(True, display, callback)
-            while not self.is_finished and not self._stopping:
-                if time.monotonic() - self._saved_at >= self.settings.checkpoint.seconds:
+            while not self.is_finished:
+                is_due = time.monotonic() - self._saved_at >= self.settings.checkpoint.seconds
+                stopping, saving = self.loop.agree(self._stopping, is_due)
+                if stopping:
+                    break
+                if saving:
                     self._save()
                 self._advance(display, callback)
             self._save()
+        if self._wandb:
+            self._wandb.add_media(self._best if self.is_finished else None, self.best_score)
 
     @property
     def is_finished(self) -> bool:
@@ -121,6 +131,8 @@ class Trainer:
         metrics = {"episodes": loop.episodes, "seconds": self._seconds(), **metrics}
         histograms = loop.agent.histograms() if self.settings.log.histograms else {}
         self._logs.write(loop.step, metrics, histograms)
+        if self._wandb:
+            self._wandb.write(loop.step, metrics, histograms)
         self._logs.write_episodes(loop.episode_columns, loop.take_episodes())
         if time.monotonic() - self._drawn_at >= _SECONDS_BETWEEN_CURVES:
             self._draw_curve()
@@ -191,10 +203,8 @@ class Trainer:
     def _write_checkpoint(self) -> None:
         self._logs.write_episodes(self.loop.episode_columns, self.loop.take_episodes())
         state = {
-            "settings": self.settings.table(),
+            **common_state(self.settings, self.loop),
             "given": self._given,
-            "spec": self.loop.games.spec.to_state(),
-            "platform": platform_summary(),
             "seconds": self._seconds(),
             "score": self._score,
             "best_score": self.best_score,
@@ -202,6 +212,5 @@ class Trainer:
             "teacher": self._teacher and self._teacher.to_state(),
             "sequence": self._sequence and self._sequence.state(),
             "logs": self._logs.state(),
-            "loop": self.loop.state(),
         }
-        self._folder.write_checkpoint(self.loop.step, state, self.settings.checkpoint.keep)
+        self._folder.checkpoints.write(self.loop.step, state, self.settings.checkpoint.keep)

@@ -26,7 +26,7 @@ class WarmStart(NamedTuple):
 def read_warm_start(path: Path, spec: GameSpec, network: Networks) -> WarmStart:
     if path.is_dir():
         folder = RunFolder(path)
-        checkpoint = folder.read_checkpoint()
+        checkpoint = folder.checkpoints.read()
         if checkpoint is None:
             raise SparringError(
                 f"start_from: {path} has no checkpoint. Name a policy file instead."

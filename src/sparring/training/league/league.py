@@ -9,6 +9,7 @@ from sparring.agents.loss_terms import LossTerm
 from sparring.base.archive import State
 from sparring.base.seeds import stream
 from sparring.base.settings import Table
+from sparring.base.team import Team
 from sparring.games.protocol import Actions, Games, Indices, Masks, Turn
 from sparring.games.spaces import Observations
 from sparring.learning.inputs import Scaling
@@ -36,18 +37,19 @@ class League:
         scaling: Scaling,
         terms: Sequence[LossTerm],
         folder: RunFolder,
+        team: Team,
     ) -> None:
         self._run, self._settings = settings, settings.league
-        self._games, self._folder = games, folder
+        self._games, self._folder, self._team = games, folder, team
         self.learning_rate: Timetable = settings.agent.learning_rate
         self.names = [learner.name for learner in settings.league.roster]
-        spec, self._rng = games.spec, stream(settings.seed, "league")
+        spec, self._rng = games.spec, stream(settings.seed, team.own("league"))
         self._who = np.full((games.count, spec.seats), _EMPTY)
         # The stream of each game's first learner, by which the loop counts episodes.
         self.hosts: Bool[np.ndarray, " streams"] = np.zeros(self._who.size, bool)
         objectives = np.stack([objective_of(learner, spec) for learner in settings.league.roster])
         self._learners = learners_for(
-            settings.agent, spec, scaling, self._who.ravel(), objectives, settings.seed, terms
+            settings.agent, spec, scaling, self._who.ravel(), objectives, settings.seed, terms, team
         )
         self.opponents = Opponents(settings.league, games, self._rng)
         self._ratings = Ratings(players_change=True)
@@ -91,7 +93,9 @@ class League:
             self._generations = self._step // every
             policies = self.policies(self._run.game.remembered(), self._step)
             for learner, (name, policy) in enumerate(policies.items()):
-                policy.save(self._folder.generation(title := f"{name}-{self._generations:03d}"))
+                title = f"{name}-{self._generations:03d}"
+                if self._team.leads:
+                    policy.save(self._folder.generation(title))
                 self._ratings.copy(learner, self.opponents.add(title, policy))
         if (deals := self._step * _DEALS_PER_GENERATION // every) > self._deals:
             self._deals = deals
@@ -117,7 +121,7 @@ class League:
 
     def record(self, streams: Indices, turn: Turn, actions: Actions, now: Clock) -> None:
         self._learners.experience.record(streams, turn, actions, now)
-        self._step = now.step + len(streams)
+        self._step = now.step + len(streams) * self._team.size
 
     def add_rewards(self, rewards: Float[np.ndarray, "streams components"]) -> None:
         self._learners.experience.add_rewards(rewards)

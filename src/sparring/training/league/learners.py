@@ -16,6 +16,7 @@ from sparring.agents.protocol import Agent, Recorder
 from sparring.agents.seat_rollouts import SeatRollouts
 from sparring.base.archive import State
 from sparring.base.seeds import MAX_SEED, stream
+from sparring.base.team import Team
 from sparring.games.protocol import Actions, GameSpec, Indices, Masks, best_legal
 from sparring.learning.inputs import FrameMemory, Scaling, Stacks
 from sparring.learning.schedules import Clock
@@ -56,10 +57,11 @@ def learners_for(
     objectives: Objectives,
     seed: int,
     terms: Sequence[LossTerm],
+    team: Team,
 ) -> Learners:
     seeds = stream(seed, "learners").integers(MAX_SEED, size=len(objectives)).tolist()
     kind = QLearners if isinstance(settings, DQNSettings) else PolicyLearners
-    return kind(settings, spec, scaling, owners, objectives, seeds, terms)
+    return kind(settings, spec, scaling, owners, objectives, seeds, terms, team)
 
 
 class QLearners:
@@ -74,11 +76,12 @@ class QLearners:
         objectives: Objectives,
         seeds: list[int],
         terms: Sequence[LossTerm],
+        team: Team,
     ) -> None:
         self.experience = Experience(settings, spec, len(owners), terms, owners=owners)
         shares = (Share(self.experience, *numbered) for numbered in enumerate(objectives))
         self.agents = [
-            DQN(settings, spec, scaling, len(owners), seed, terms, share)
+            DQN(settings, spec, scaling, len(owners), seed, terms, share, team)
             for seed, share in zip(seeds, shares, strict=True)
         ]
 
@@ -113,12 +116,15 @@ class PolicyLearners:
         objectives: Objectives,
         seeds: list[int],
         terms: Sequence[LossTerm],
+        team: Team,
     ) -> None:
         games = len(owners) // spec.seats
-        self.agents = [ActorCritic(settings, spec, scaling, games, seed, terms) for seed in seeds]
+        self.agents = [
+            ActorCritic(settings, spec, scaling, games, seed, terms, team) for seed in seeds
+        ]
         valuers = [agent.values for agent in self.agents]
         self.experience = SeatRollouts(settings, spec, owners, objectives, valuers)
-        self._moves = settings.rollout_steps * games
+        self._moves, self._team = settings.rollout_steps * games, team
 
     def choose(
         self, learner: int, streams: Indices, stacks: Stacks, mask: Masks, greedy: Flags, now: Clock
@@ -132,6 +138,13 @@ class PolicyLearners:
         self.experience.memory.forget(streams)
 
     def learn(self, now: Clock) -> None:
-        for number, agent in enumerate(self.agents):
-            while rollout := self.experience.take(number, self._moves):
-                agent.learn_from(*rollout, now)
+        rollouts, numbers = self.experience, range(len(self.agents))
+        while not all(
+            short := self._team.any(*(rollouts.count(n) <= self._moves for n in numbers))
+        ):
+            for number in (number for number in numbers if not short[number]):
+                self.agents[number].learn_from(*rollouts.take(number, self._moves), now)
+        if self._team.size > 1:
+            # Moves that wait for a slower process were made by an ever older policy.
+            for number in (n for n in numbers if rollouts.count(n) > 3 * self._moves):
+                rollouts.keep_latest(number, 2 * self._moves)

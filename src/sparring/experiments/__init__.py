@@ -1,0 +1,1 @@
+"""Many runs: sweeps, clusters and reports."""

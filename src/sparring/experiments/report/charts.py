@@ -1,0 +1,91 @@
+"""The geometry of the page's charts. The template draws them as SVG."""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+from jaxtyping import Float
+from matplotlib.ticker import EngFormatter, MaxNLocator
+
+from sparring.experiments.records import Record
+from sparring.experiments.report.finding import Group
+from sparring.experiments.statistics import bootstrap_interval, interquartile_mean
+
+WIDTH, HEIGHT = 760, 340
+COLOURED_GROUPS, DRAWN_GROUPS = 8, 100
+_POINTS, _POINTS_WHEN_GREY, _RESAMPLES = 100, 25, 400
+
+Series = Float[np.ndarray, " points"]
+
+
+@dataclass(frozen=True)
+class Scale:
+    ticks: Series
+    length: float
+
+    @classmethod
+    def covering(cls, values: Series, length: float, ticks: int = 6) -> "Scale":
+        low, high = values.min(), values.max()
+        margin = (high == low) * max(abs(high) / 10, 0.5)
+        locator = MaxNLocator(ticks, steps=[1, 2, 2.5, 5, 10])
+        return cls(np.asarray(locator.tick_values(low - margin, high + margin)), length)
+
+    def __call__(self, value: Series | float) -> Series:
+        return (value - self.ticks[0]) / (self.ticks[-1] - self.ticks[0]) * self.length
+
+    def labels(self) -> list[tuple[float, str]]:
+        short = EngFormatter(sep="") if abs(self.ticks).max() >= 10_000 else "{:g}".format
+        return [(round(float(self(tick)), 1), short(round(tick, 10) + 0)) for tick in self.ticks]
+
+
+class Curve(NamedTuple):
+    across: Series
+    middle: Series
+    band: Float[np.ndarray, "2 points"] | None
+
+
+class Line(NamedTuple):
+    number: int  # of its group
+    points: str
+    band: str
+
+
+class Chart(NamedTuple):
+    across: Scale
+    up: Scale
+    lines: list[Line]
+
+
+def chart_of(groups: list[Group], axis: str, key: str) -> Chart | None:
+    found = {
+        number: curve_of(group.finished or group.records, axis, key, number < COLOURED_GROUPS)
+        for number, group in enumerate(groups[:DRAWN_GROUPS])
+    }
+    if not (curves := {number: curve for number, curve in found.items() if curve}):
+        return None
+    across = Scale.covering(np.array([0, *(c.across[-1] for c in curves.values())]), WIDTH, 10)
+    heights = [c.middle if c.band is None else c.band.ravel() for c in curves.values()]
+    up = Scale.covering(np.concatenate(heights), HEIGHT)
+
+    def points(x: Series, y: Series) -> str:
+        return " ".join(map("{:.0f},{:.1f}".format, across(x), HEIGHT - up(y)))
+
+    lines = []
+    for number, (x, y, band) in reversed(curves.items()):  # so that the best is drawn on top
+        outline = "" if band is None else points(np.r_[x, x[::-1]], np.r_[band[0], band[1][::-1]])
+        lines.append(Line(number, points(np.r_[x[0], x], np.r_[y[0], y]), outline))
+    return Chart(across, up, lines)
+
+
+def curve_of(records: list[Record], axis: str, key: str, in_detail: bool = True) -> Curve | None:
+    """Only where every run has been, so that the curve is always of the same seeds."""
+    pairs = ([(line[axis], line[key]) for line in r.lines if key in line] for r in records)
+    if not (runs := [np.array(own).T for own in pairs if own]):
+        return None
+    start, end = max(x[0] for x, _ in runs), min(x[-1] for x, _ in runs)
+    across = np.unique(np.concatenate([x for x, _ in runs]).clip(min(start, end), end))
+    if len(across) > (most := _POINTS if in_detail else _POINTS_WHEN_GREY):
+        across = np.linspace(across[0], across[-1], most)
+    heights = np.stack([np.interp(across, x, y) for x, y in runs])
+    band = bootstrap_interval(heights, _RESAMPLES) if in_detail and len(runs) > 1 else None
+    return Curve(across, interquartile_mean(heights), band)

@@ -1,0 +1,101 @@
+"""`sparring.report`. The page has no script and loads nothing, and all its text is escaped."""
+
+import os
+from collections import Counter
+from collections.abc import Iterable
+from datetime import timedelta
+from pathlib import Path
+from typing import Any
+
+import jinja2
+import numpy as np
+
+from sparring.base.errors import SparringError
+from sparring.base.files import replacing
+from sparring.experiments.records import AXES
+from sparring.experiments.report import charts, panels
+from sparring.experiments.report.finding import Study, find_records, studies_of
+from sparring.experiments.statistics import chance_of_beating
+from sparring.experiments.sweeps.plan import text_of
+
+_MOST_REPLAYS, _REPLAY_BYTES = 4, 3_600_000
+_MOST_MATRICES = 6
+_LONGEST_VALUE = 1000
+
+Folder = str | os.PathLike[str]
+
+
+def report(
+    folders: Folder | Iterable[Folder], out: Folder = "report.html", *, replay: bool = True
+) -> Path:
+    """Write one self-contained page about runs, sweeps, or folders that hold them.
+
+    A `replay` imports the game file of the run that it shows.
+    """
+    path = Path(out).expanduser()
+    if path.suffix.lower() not in (".html", ".htm"):
+        raise SparringError(f"The report is a page, so its name should end in .html: {path}.")
+    given = [folders] if isinstance(folders, str | os.PathLike) else folders
+    if not (named := [Path(folder).expanduser() for folder in given]):
+        raise SparringError("Name at least one folder of runs.")
+    records = find_records(named)
+    studies = studies_of(records)
+    replays = min(len(studies), _MOST_REPLAYS) if replay else 0
+    page = _template().render(
+        titles=list(dict.fromkeys(folder.resolve().name for folder in named)),
+        records=records,
+        counts=Counter(record.status for record in records),
+        sections=[
+            _section(study, _REPLAY_BYTES // replays if number < replays else 0)
+            for number, study in enumerate(studies)
+        ],
+        charts=charts,
+    )
+    with replacing(path) as draft:
+        draft.write_text(page, encoding="utf-8", errors="replace")
+    return path
+
+
+def _section(study: Study, replay_bytes: int) -> dict[str, Any]:
+    scored = [group for group in study.groups if group.estimate]
+    rivals, best = scored[: charts.COLOURED_GROUPS], panels.best_record(study)
+    drawn = {
+        (source, axis): charts.chart_of(study.groups, axis, f"{source}/{study.metric}")
+        for source in ("eval", "train")
+        for axis in AXES
+    }
+    scores = [group.scores for group in scored]
+    return {
+        "study": study,
+        "charts": drawn,
+        "scored": scored,
+        "scale": charts.Scale.covering(np.concatenate(scores), 100, 5) if scores else None,
+        "rivals": rivals,
+        "chances": [[chance_of_beating(a.scores, b.scores) for b in rivals] for a in rivals],
+        "best": best,
+        "replay": panels.replay_of(best, replay_bytes) if best and replay_bytes else None,
+        "ratings": panels.ratings_of(best) if best else [],
+        "matrices": list(filter(None, map(panels.matrix_of, scored[:_MOST_MATRICES]))),
+    }
+
+
+def _template() -> jinja2.Template:
+    templates = jinja2.Environment(
+        loader=jinja2.PackageLoader("sparring.experiments.report"),
+        autoescape=True,
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    templates.filters |= {
+        "figure": _figure,
+        "setting": lambda value: text_of(value)[:_LONGEST_VALUE] or '""',
+        "duration": lambda seconds: str(timedelta(seconds=round(seconds))),
+    }
+    return templates.get_template("page.html")
+
+
+def _figure(value: float, metric: str = "") -> str:
+    if metric == "win":
+        return f"{value:.1%}"
+    return f"{value:,.{0 if abs(value) >= 100 else 1 if abs(value) >= 10 else 3}f}"

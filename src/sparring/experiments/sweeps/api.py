@@ -1,0 +1,200 @@
+"""`sparring.sweep`."""
+
+import os
+from collections.abc import Mapping, Sequence
+from contextlib import ExitStack
+from dataclasses import dataclass, field
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import tomli_w
+
+from sparring.base.errors import SparringError, brief, situated
+from sparring.base.extras import require_extra
+from sparring.base.files import replacing
+from sparring.base.notices import notify
+from sparring.base.settings import Table, flatten, merge
+from sparring.experiments.carrying import Carrier, given_settings
+from sparring.experiments.cluster import connected
+from sparring.experiments.statistics import estimate
+from sparring.experiments.sweeps.folder import SweepFolder
+from sparring.experiments.sweeps.jobs import Job
+from sparring.experiments.sweeps.plan import Plan, Range, folder_name, label_of, text_of
+from sparring.experiments.sweeps.pools import LocalPool, Pool, RayPool
+from sparring.experiments.sweeps.runner import Runner
+from sparring.games.catalog import game_table
+from sparring.training.api import default_folder, request_for
+from sparring.training.recipes import What, table_for
+from sparring.training.resuming import Request
+from sparring.training.settings import with_short_forms_spelt_out
+from sparring.training.signals import deferring_signals
+from sparring.training.team.rules import comparable
+
+
+@dataclass(frozen=True)
+class Sweep:
+    """How a sweep stands. It also serves as the path of its folder."""
+
+    folder: Path
+    runs: list[Path] = field(repr=False)
+    """Those that are finished."""
+    failures: dict[str, str]
+    """Why each run failed, by its name within the folder."""
+    results: list[dict[str, Any]] = field(repr=False)
+    """For each setting, the best first: its `name`, `settings` and `scores`, and their
+    interquartile mean as `score`, `low` and `high`. A search has only the one that it checked."""
+    best: Table | None
+    """The varied settings that did best."""
+    recipe: Path | None
+    """After a search, the recipe that holds them."""
+
+    def __fspath__(self) -> str:
+        return str(self.folder)
+
+
+def sweep(
+    what: What,
+    out: str | os.PathLike[str] | None = None,
+    *,
+    seeds: int | None = None,
+    grid: Mapping[str, Any] | None = None,
+    search: Mapping[str, Any] | None = None,
+    trials: int | None = None,
+    jobs: int | None = None,
+    ray: str | None = None,
+    carry: Sequence[str | os.PathLike[str]] = (),
+    quiet: bool = False,
+    **settings: Any,
+) -> Sweep:
+    """Train several seeds, a `grid` of settings, or the trials of a `search`.
+
+    Other keywords are settings, as for `train`. The same call again finishes what is missing.
+    """
+    plan = {"seeds": seeds, "grid": grid, "search": search, "trials": trials}
+    return sweep_with(what, out, settings, plan, jobs, ray, carry, quiet)
+
+
+def sweep_with(
+    what: What,
+    out: str | os.PathLike[str] | None,
+    settings: Table,
+    planned: Table,
+    jobs: int | None,
+    ray: str | None,
+    carry: Sequence[str | os.PathLike[str]],
+    quiet: bool = False,
+) -> Sweep:
+    if jobs is not None and not (isinstance(jobs, int) and jobs >= 1):
+        raise SparringError(f"jobs = {brief(jobs)}: it should be at least 1.")
+    requests = _Requests(what, settings, planned)
+    plan, first = requests.plan, requests.checked()
+    if plan.search:
+        require_extra("search", "A search", "optuna")
+    if out is None:
+        named = default_folder(what, requests.settings, first.settings)
+        varied = (key.rpartition(".")[2] for key in sorted(plan.grid | plan.search))
+        out = "-".join([str(named), "search" if plan.search else "sweep", *varied])[:200]
+    folder = SweepFolder(Path(out).expanduser())
+
+    with ExitStack() as stack:
+        cluster = ray and stack.enter_context(connected(ray))
+        stack.enter_context(folder.owned(requests.identity()))
+        pool: Pool = LocalPool()
+        if ray:
+            pool = RayPool(cluster, ray, Carrier(folder.carried, list(map(Path, carry))))
+        runner = Runner(pool, jobs, quiet)
+        # Everything is closed inside this block, since a signal held back may end the process.
+        with deferring_signals(runner.stop), stack:
+            done = _carry_out(requests, folder, runner, first.settings.seed)
+            if runner.is_stopping:
+                notify("Stopped and saved. The same command goes on from there.")
+    return done
+
+
+class _Requests:
+    """Makes the request of any run in the sweep."""
+
+    def __init__(self, what: What, settings: Table, planned: Table) -> None:
+        if "game" in settings:
+            settings = {**settings, "game": game_table(settings["game"])}
+        self._recipe, self.settings = table_for(what), merge(with_short_forms_spelt_out(settings))
+        asked = {key: value for key, value in planned.items() if value not in (None, {})}
+        in_recipe, in_settings = (
+            {"sweep": table.pop("sweep", {})} for table in (self._recipe, self.settings)
+        )
+        self._first_point: Table = {}
+        self.plan = Plan.parse(merge(in_recipe, in_settings, {"sweep": asked})["sweep"], "sweep.")
+
+    def at(self, point: Table, seed: int | None = None) -> Request:
+        own = with_short_forms_spelt_out(point | ({} if seed is None else {"seed": seed}))
+        # One thread each gets the most from a machine, and the same bits on any pool.
+        return request_for({"threads": 1} | self._recipe, merge(self.settings, own))
+
+    def checked(self) -> Request:
+        """The first run's. Any value that cannot work is refused now, and not hours later."""
+        points = self.plan.points()
+        if space := self.plan.space():
+            tried = {key: x[:2] if isinstance(x, Range) else x for key, x in space.items()}
+            usual = {key: values[0] for key, values in tried.items()}
+            points = [usual | {key: value} for key, values in tried.items() for value in values]
+        lists = any(isinstance(value, tuple) for value in flatten(self.settings).values())
+        hint = "To try several values of a setting: --grid key=a,b" if lists else ""
+        for point in points:
+            with situated(partial(str, f"This is about {label_of(point)}." if point else hint)):
+                self.at(point)
+        self._first_point = points[0]
+        return self.at(points[0])
+
+    def identity(self) -> Table:
+        request, varied = self.at(self._first_point), self.plan.grid | self.plan.search
+        may_change = (*varied, *(() if self.plan.search else ("seed", *request.may_extend)))
+        held, given = comparable(request.settings), request.given_keys()
+        fixed = {
+            key: held[key]
+            for key in given
+            if key in held and not any(f"{key}.".startswith(f"{other}.") for other in may_change)
+        }
+        space = {f"search.{key}": text_of(x) for key, x in self.plan.search.items()}
+        return fixed | space | {"grid": sorted(self.plan.grid)}
+
+
+def _carry_out(requests: _Requests, folder: SweepFolder, runner: Runner, seed: int) -> Sweep:
+    plan, root = requests.plan, folder.path.resolve()
+    points, recipe = {folder_name(point): point for point in plan.points()}, None
+    if plan.search:
+        from sparring.experiments.sweeps.search import Search
+
+        search = Search(plan, folder, lambda name, at: Job(root, name, requests.at(at)), seed)
+        points, seed = {}, seed + 1  # the trials' own seed would flatter the winner
+        if (best := search.best_point(runner)) and not runner.is_stopping:
+            points, recipe = {f"check-{folder_name(best)}": best}, folder.recipe
+            _write_recipe(requests.at(best), best, recipe)
+
+    seeds = range(seed, seed + plan.seeds)
+    names = {place: [Path(place, f"seed-{s}").as_posix() for s in seeds] for place in points}
+    # Seed by seed, so that a sweep that is stopped early has something of every setting.
+    runner.run(
+        Job(root, names[place][number], requests.at(point, own_seed))
+        for number, own_seed in enumerate(seeds)
+        for place, point in points.items()
+    )
+    results: list[dict[str, Any]] = []
+    for place, point in points.items():
+        if scores := [runner.finished[n].score for n in names[place] if n in runner.finished]:
+            score, low, high = estimate(np.array(scores))
+            name = "the best settings" if plan.search else label_of(point) or "all seeds"
+            figures = {"scores": scores, "score": score, "low": low, "high": high}
+            results.append({"name": name, "settings": point, **figures})
+    results.sort(key=lambda result: -result["score"])
+    runs = [folder.path / name for name in sorted(runner.finished)]
+    best = results[0]["settings"] if results else None
+    return Sweep(folder.path, runs, runner.failures, results, best, recipe)
+
+
+def _write_recipe(request: Request, point: Table, path: Path) -> None:
+    table = {key: x for key, x in given_settings(request).items() if key not in ("seed", "threads")}
+    title = f"# The best trial of a search over {', '.join(point)}\n"
+    with replacing(path) as draft:
+        draft.write_text(title + tomli_w.dumps(table, multiline_strings=True), encoding="utf-8")

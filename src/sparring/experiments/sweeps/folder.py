@@ -1,0 +1,68 @@
+"""A sweep's folder, and its `sweep.json`, by which the same command is known again."""
+
+import json
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from sparring.base.errors import SparringError, brief
+from sparring.base.files import owning, read_json, replacing
+from sparring.base.settings import Table
+from sparring.experiments.sweeps.jobs import stop_file
+
+FORMAT_VERSION = 1
+SWEEP_FILE = "sweep.json"
+
+
+class SweepFolder:
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        self.recipe, self.carried = path / "best.toml", path / "carried"
+        self._file = path / SWEEP_FILE
+        self._identity: Table = {}
+        self.trials: list[Table] = []  # what Optuna drew for each
+
+    @contextmanager
+    def owned(self, identity: Table) -> Iterator[None]:
+        """`identity` is all that must stay the same for its runs to belong together."""
+        self._identity = json.loads(json.dumps(identity))
+        with owning(self.path, self._file, "sweep"):
+            if self._file.exists():
+                self._take_up(read_json(self._file))
+            else:
+                self._write()
+            stop_file(self.path).unlink(missing_ok=True)
+            try:
+                yield
+            finally:
+                stop_file(self.path).unlink(missing_ok=True)
+
+    def add_trial(self, drawn: Table) -> None:
+        self.trials.append(drawn)
+        self._write()
+
+    def _take_up(self, saved: Table) -> None:
+        if not isinstance(saved, dict) or saved.get("format") != "sweep":
+            raise SparringError(f"{self._file} was not written by a sweep. Choose another --out.")
+        if saved["version"] > FORMAT_VERSION:
+            raise SparringError(
+                f"{self._file} has sweep format version {saved['version']}, and this Sparring "
+                f"reads up to version {FORMAT_VERSION}. Upgrade to a newer Sparring."
+            )
+        was, now = saved["identity"], self._identity
+        lines = [
+            f"  {key} is {brief(was.get(key, 'not set'))} there, and "
+            f"{brief(now.get(key, 'not set'))} here"
+            for key in was | now
+            if was.get(key) != now.get(key)
+        ]
+        if lines:
+            title, advice = f"{self.path} holds a different sweep:", "Choose another --out."
+            raise SparringError("\n".join([title, *lines[:6], advice]))
+        self.trials = saved["trials"]
+
+    def _write(self) -> None:
+        header = {"format": "sweep", "version": FORMAT_VERSION}
+        content = header | {"identity": self._identity, "trials": self.trials}
+        with replacing(self._file) as draft:
+            draft.write_text(json.dumps(content, indent=1) + "\n", encoding="utf-8")

@@ -1,0 +1,92 @@
+"""A run's checkpoints. With several processes, each has its own of the same steps."""
+
+import re
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from sparring.base.archive import ArchiveFormat, State
+from sparring.base.errors import DamagedFileError, SparringError
+from sparring.base.files import explained
+from sparring.base.names import LAST
+from sparring.base.notices import notify
+
+if TYPE_CHECKING:
+    from sparring.base.team import Team
+    from sparring.training.loop import Loop
+    from sparring.training.settings import RunSettings
+
+CHECKPOINT_FORMAT = ArchiveFormat("checkpoint", version=1)
+
+_NAME = re.compile(r"step-(\d+)\.safetensors")
+
+
+def common_state(settings: "RunSettings", loop: "Loop") -> State:
+    """What the checkpoint of every process holds."""
+    from sparring.base.runtime import platform_summary
+
+    return {
+        "settings": settings.table(),
+        "spec": loop.games.spec.to_state(),
+        "platform": platform_summary(),
+        "loop": loop.state(),
+    }
+
+
+class Checkpoints:
+    def __init__(self, path: Path, team: "Team | None" = None) -> None:
+        self.path, self._team = path, team
+        self._damaged: list[Path] = []
+
+    def write(self, step: int, state: State, keep: int) -> None:
+        while self._damaged:  # out of the way, so that pruning does not count them
+            with explained("rename", damaged := self._damaged.pop()):
+                damaged.replace(damaged.with_suffix(".damaged"))
+        CHECKPOINT_FORMAT.write(self.path / f"step-{step:013d}.safetensors", state)
+        if self._team:
+            self._team.wait()  # the one before must stay until everybody has this one
+        found = self.by_step()
+        # Any later one was written just before a teammate was lost, and never became whole.
+        kept = [other for other in found if other <= step][:keep]
+        for other in found.keys() - kept:
+            with explained("remove", found[other]):
+                found[other].unlink()
+
+    def read(self) -> State | None:
+        """The newest one that is whole, in every process. None if the run has not begun."""
+        found = self.by_step()
+        held = self._team.gather(list(found)) if self._team else [list(found)]
+        in_common = [step for step in found if all(step in steps for steps in held)]
+        for step in in_common:
+            state = self._whole(found[step])
+            if self._team.all(state is not None) if self._team else state is not None:
+                return state
+        if in_common:
+            where = self.path if len(held) == 1 else "one of the processes"
+            raise SparringError(
+                f"Every checkpoint in {where} is damaged. The run's policies can still start a "
+                f"new one: start_from={self.path.parent / LAST}"
+            )
+        if any(map(any, held)):
+            newest = ", ".join(str(steps[0]) if steps else "none" for steps in held)
+            raise SparringError(
+                f"The processes have no checkpoint in common: their newest are at steps {newest}. "
+                "Each needs the rank and the folder that it had before."
+            )
+        return None
+
+    def outline(self) -> State | None:
+        """The newest one without its arrays, which is quick however large it is."""
+        return next(map(CHECKPOINT_FORMAT.outline, self.by_step().values()), None)
+
+    def by_step(self) -> dict[int, Path]:
+        """The newest first."""
+        names = ((_NAME.fullmatch(path.name), path) for path in self.path.glob("*"))
+        return dict(sorted(((int(name[1]), path) for name, path in names if name), reverse=True))
+
+    def _whole(self, path: Path) -> State | None:
+        try:
+            return CHECKPOINT_FORMAT.read(path)
+        except DamagedFileError as error:
+            notify(f"Skipping a checkpoint: {error}")
+            self._damaged.append(path)
+            return None
