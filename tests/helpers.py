@@ -1,6 +1,8 @@
 import json
 import subprocess
 import sys
+import time
+from ipaddress import ip_address
 from pathlib import Path
 
 import numpy as np
@@ -82,3 +84,17 @@ def command_line(monkeypatch, capsys, *words):
 
 def ints(*values):
     return np.array(values, np.int64)
+
+
+def wait_until(holds, seconds=200):
+    deadline = time.monotonic() + seconds
+    while not holds():
+        assert time.monotonic() < deadline
+        time.sleep(0.02)
+
+
+def assert_listens_on_loopback(processes, at_least):
+    sockets = [line for process in processes for line in process.net_connections()]
+    hosts = [ip_address(line.laddr.ip) for line in sockets if line.status == "LISTEN"]
+    assert len(hosts) >= at_least
+    assert all((getattr(host, "ipv4_mapped", None) or host).is_loopback for host in hosts), hosts

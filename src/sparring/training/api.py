@@ -91,7 +91,9 @@ def resume(
 def training_request(
     what: What, out: str | os.PathLike[str] | None, settings: Table
 ) -> tuple[Request, Path]:
-    request = request_for(table_for(what), settings)
+    if "sweep" in (recipe := table_for(what)):
+        raise SparringError(f"{what} has a [sweep] table. Run it with: sparring sweep {what}")
+    request = request_for(recipe, settings)
     path = default_folder(what, settings, request.settings) if out is None else Path(out)
     return request, path.expanduser()
 

@@ -1,0 +1,145 @@
+import json
+import re
+import shutil
+from pathlib import Path
+
+import board_games
+import numpy as np
+import probes
+import pytest
+from helpers import stop_at, train
+from playwright.sync_api import sync_playwright
+
+import sparring
+from sparring.experiments.report.charts import curve_of
+from sparring.experiments.report.finding import find_records, studies_of
+
+NASTY = "<img src=x onerror=alert(1)>&amp;\"'{{7*7}}"
+QUIET_BROWSER = ["--disable-background-networking", "--disable-component-update", "--disable-quic"]
+
+
+@pytest.fixture
+def page():
+    if not (chromium := shutil.which("chromium")):
+        pytest.skip("it needs chromium on the PATH")
+    with sync_playwright() as playwright:
+        browser = playwright.chromium.launch(executable_path=chromium, args=QUIET_BROWSER)
+        tab, surprises = browser.new_page(), []
+        tab.on("request", lambda r: r.url.startswith(("file:", "data:")) or surprises.append(r))
+        for event in ("console", "dialog", "pageerror"):
+            tab.on(event, lambda what: surprises.append(what))
+        yield tab
+        assert not surprises
+
+
+def copy_of(run, folder, seed=0, gamma=0.99, score=None):
+    """A run with another seed, discount or last score, without the wait."""
+    shutil.copytree(run, folder)
+    config, log = Path(folder, "config.toml"), Path(folder, "metrics.jsonl")
+    text = config.read_text().replace("seed = 0", f"seed = {seed}")
+    config.write_text(text.replace("gamma = 0.99", f"gamma = {gamma}"))
+    if score is not None:
+        *lines, last = log.read_text().splitlines()
+        lines.append(json.dumps(json.loads(last) | {"eval/return": score}))
+        log.write_text("\n".join(lines) + "\n")
+
+
+def test_settings_are_compared_over_seeds_in_a_browser(page):
+    run = train("pacman", "first", agent={"gamma": 0.99}, eval={"metric": "return"})
+    for gamma, scores in {0.5: [1, 2, 3, 90], 0.9: [2, 4, 6, 8]}.items():
+        for seed, score in enumerate(scores):
+            copy_of(run, f"study/{gamma}/{seed}", seed, gamma, score)
+    page.goto(sparring.report("study").resolve().as_uri())
+    rows = [row.split("\t") for row in page.locator(".scores tr:has(td)").all_inner_texts()]
+    assert [row[:3] for row in rows] == [["gamma=0.9", "4", "5.000"], ["gamma=0.5", "4", "2.500"]]
+    chances = [text[:3] for text in page.locator(".chances td[class]").all_inner_texts()]
+    assert chances == ["66%", "34%"]  # 1.5 + 3 + 3 + 3 of 16
+    assert page.locator(".settings tr").first.inner_text().split() == ["Setting", "agent.gamma"]
+    assert page.locator(".replay img").evaluate("picture => picture.naturalWidth") > 0
+
+    for switch, axis in {"Time": "seconds", "Episodes": "episodes", "Steps": "steps"}.items():
+        page.locator(".switch").get_by_text(switch).click()
+        assert axis in page.locator(".chart:visible").text_content()
+    page.locator(".switch").get_by_text("Training").click()
+    assert page.locator(".chart.train:visible").count() == 1
+    page.locator(".switch").get_by_text("Evaluation").click()
+    assert page.locator(".series:visible polygon").count() == 2
+    page.locator(".legend").get_by_text("gamma=0.5").click()
+    assert page.locator(".series:visible").count() == 1
+    page.set_viewport_size({"width": 390, "height": 800})
+    assert page.evaluate("document.documentElement.scrollWidth") == 390
+
+
+def test_names_and_settings_stay_text_and_unsound_runs_are_listed(page):
+    def labelled(label):
+        return probes.Steady()
+
+    for number in range(2):
+        options = {"options": {"label": f"{NASTY}</style></title>{number}"}}
+        run = train(labelled, f"{NASTY}/{NASTY}{number}", game=options)
+    train(probes.Steady, f"{NASTY}/stopped", callback=stop_at(100))
+    harms = {"config.toml": b"= <b>", "metrics.jsonl": b"[1]\n", "best.safetensors": b"x"}
+    harms[f"checkpoints/step-{600:013d}.safetensors"] = b""
+    for number, (file, content) in enumerate(harms.items()):
+        Path(shutil.copytree(run, f"{NASTY}/harmed{number}"), file).write_bytes(content)
+    Path(shutil.copytree(run, f"{NASTY}/short"), "metrics.jsonl").write_text("")
+    shutil.rmtree(Path(shutil.copytree(run, f"{NASTY}/tidied"), "checkpoints"))
+
+    page.goto(sparring.report([NASTY, run], "out/page.html").resolve().as_uri())
+    assert page.title().startswith(NASTY) and page.locator("img, script").count() == 0
+    assert f"{NASTY}</style></title>1" in page.locator(".settings").first.inner_text()
+    rows = [row.split("\t") for row in page.locator("#runs tr:has(td)").all_inner_texts()]
+    states = {name.removeprefix(f"{NASTY}/"): state for name, state, *_ in rows}
+    assert states == {
+        **dict.fromkeys([f"{NASTY}0", f"{NASTY}1", "tidied"], "finished"),
+        **dict.fromkeys([*(f"harmed{n}" for n in range(4)), "short"], "damaged"),
+        "stopped": "unfinished",
+    }
+    assert "metrics.jsonl is damaged at line 1" in page.locator("#runs").inner_text()
+    assert str(Path.cwd()) not in page.content()
+
+
+def test_ratings_and_the_forgetting_matrix(page):
+    train(board_games.Race, "runs/league", steps=2000)
+    tasks = [{"game": {"options": {"reward": reward}}} for reward in (1, 30)]
+    train(probes.Steady, "runs/tasks", continual={"tasks": tasks, "episodes": 2})
+    page.goto(sparring.report("runs", replay=False).resolve().as_uri())
+    assert page.locator(".ratings tr").count() > 3
+    assert page.locator(".forgetting td").all_inner_texts() == ["5.000", "150"] * 2
+
+
+def test_a_hundred_runs_make_a_small_page():
+    run = train("pacman", "first", agent={"gamma": 0.99})
+    for number in range(100):
+        copy_of(run, f"many/{number}", seed=number % 2, gamma=0.5 + number // 2 / 100)
+    text = sparring.report("many").read_text()
+    assert len(text) < 10_000_000 and len(re.findall('"badge finished">', text)) == 100
+
+
+def test_a_measured_scale_does_not_part_seeds_and_a_given_one_does():
+    for seed in (0, 1):
+        train(probes.Drift, f"runs/measured/{seed}", seed=seed)
+        train(probes.Drift, f"runs/given-{seed}", seed=seed, agent={"reward_scale": seed + 2})
+    config = Path("runs/measured/1/config.toml")
+    config.write_text(re.sub(r"reward_scale = .*", "reward_scale = 9", config.read_text()))
+    (study,) = studies_of(find_records([Path("runs")]))
+    assert sorted(len(group.records) for group in study.groups) == [1, 1, 2]
+
+
+def test_a_curve_covers_only_where_every_seed_has_been():
+    class Logged:
+        def __init__(self, *points):
+            self.lines = [{"seconds": x, "y": y} for x, y in points]
+
+    curve = curve_of([Logged((0, 0), (4, 8)), Logged((1, 0), (2, 0), (9, 7))], "seconds", "y")
+    np.testing.assert_allclose(curve[:2], [[1, 2, 4], [1, 2, 5]])
+    np.testing.assert_allclose(curve.band, [[0, 0, 2], [2, 4, 8]])
+
+
+@pytest.mark.parametrize(
+    ("words", "cause"),
+    [("", "at least one"), ("nowhere", "no folder"), (".", "no runs"), (". --out a.pdf", ".html")],
+)
+def test_mistakes(words, cause, cli):
+    status, _, errors = cli("report", *words.split())
+    assert status == 2 and cause in errors
