@@ -36,7 +36,7 @@ import sys
 from ray.cluster_utils import Cluster
 
 cluster, own = Cluster(), {"node_ip_address": "127.0.0.1"}
-cluster.add_node(include_dashboard=False, temp_dir=sys.argv[1], **own)
+cluster.add_node(include_dashboard=False, **own)
 second = cluster.add_node(**own).all_processes["raylet"][0].process.pid
 print(cluster.address, second, flush=True)
 sys.stdin.read()
@@ -58,6 +58,7 @@ def cluster():
         environment = os.environ | {
             "HOME": home,  # which also gets the cluster's token
             "SPARRING_CACHE": os.environ.get("SPARRING_CACHE") or str(user_cache_path("sparring")),
+            "RAY_TMPDIR": home,
             "RAY_AUTH_MODE": "token",
             "RAY_USAGE_STATS_ENABLED": "0",
             "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0",
@@ -65,9 +66,7 @@ def cluster():
             "RAY_health_check_period_ms": "1000",
         }
         pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}
-        nodes = psutil.Popen(
-            [sys.executable, "-c", NODES, home], env=environment, cwd=home, **pipes
-        )
+        nodes = psutil.Popen([sys.executable, "-c", NODES], env=environment, cwd=home, **pipes)
         try:
             address, second = nodes.stdout.readline().split()
 
