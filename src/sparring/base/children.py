@@ -72,7 +72,9 @@ class Child:
             self._close()
         kind, content = message
         if kind == "crashed":
-            raise CrashError(_ending(process.returncode))
+            said = (x for x in self.library_output.splitlines() if x and not x.startswith("[Gloo]"))
+            last_words = "".join(list(said)[-1:])
+            raise CrashError(f"{_ending(process.returncode)}. {last_words}".strip())
         if kind == "raised":
             raise content
         return content

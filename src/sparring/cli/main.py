@@ -14,7 +14,7 @@ from sparring.base.errors import SparringError
 from sparring.cli.arguments import players_and_settings, read_assignments
 from sparring.cli.hosts import HERE, Hosts
 from sparring.cli.studies import report, sweep
-from sparring.cli.tables import arena_table, evaluation_table, run_summary
+from sparring.cli.tables import arena_table, check_summary, evaluation_table, run_summary
 
 USER_ERROR = 2
 
@@ -49,7 +49,9 @@ def list_command() -> None:
         "gym:ID": "A registered Gymnasium environment with discrete actions",
         "pettingzoo:ID": "A PettingZoo environment, turn-based or parallel (boards extra)",
         "openspiel:NAME": "An OpenSpiel game, with any (key=value,...) after it (boards extra)",
-        "FILE.py:NAME": "A class or function of yours that returns a Gymnasium or PettingZoo game",
+        "minatar:NAME": "asterix, breakout, freeway, seaquest or space_invaders (minatar extra)",
+        "atari:NAME": "An Atari game such as pong, with the usual preprocessing (atari extra)",
+        "FILE.py:NAME": "Your class or function that returns a Gymnasium, PettingZoo or fast game",
         "FILE.cfg": ScenarioSettings.summary,
     }
     groups = {
@@ -60,7 +62,7 @@ def list_command() -> None:
         "Agents": {name: settings.summary for name, settings in AGENTS.items()},
     }
     for title, entries in groups.items():
-        print(title, *(f"  {name:<18}{summary}" for name, summary in entries.items()), sep="\n")
+        print(title, *(f"  {name:<20}{summary}" for name, summary in entries.items()), sep="\n")
 
 
 @app.command(sort_key=1)
@@ -246,6 +248,29 @@ def export(policy: str, /, *, out: Path, network: Networks = None) -> None:
     from sparring.policies.export import export
 
     print(export(policy, out, network=network))
+
+
+@app.command(sort_key=11)
+def check(
+    game: str,
+    /,
+    *settings: str,
+    moves: int = 300,
+    as_json: Annotated[bool, Parameter(name="--json")] = False,
+) -> None:
+    """Check a game by random play, and report its speed and whether it restores exactly.
+
+    Args:
+        game: A game id, such as mine.py:MyGame.
+        settings: Its settings, such as game.options.size=8.
+        moves: How many moves to check in each game.
+        as_json: Print one JSON object.
+    """
+    from sparring.games.conformance import check_game
+
+    changes = _game_changes(settings)["game"]
+    report = check_game(game, moves=moves, **changes)
+    print(json.dumps(vars(report)) if as_json else check_summary(report))
 
 
 app.command(sweep, sort_key=9)

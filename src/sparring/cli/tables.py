@@ -4,6 +4,7 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from sparring.experiments.sweeps.api import Sweep
+    from sparring.games.conformance import GameReport
     from sparring.training.api import Run
 
 _MOST_ROWS = 20
@@ -99,3 +100,22 @@ def sweep_summary(sweep: "Sweep") -> str:
         lines.append(f"The best settings, whose fresh seeds are above: {chosen}")
         lines.append(f"As a recipe: {sweep.recipe}")
     return "\n".join([*lines, f"{sweep.folder}: {len(sweep.runs)} runs finished"])
+
+
+def check_summary(report: "GameReport") -> str:
+    def said(holds: bool) -> str:
+        return "yes" if holds else "no"
+
+    lines = [
+        f"The game follows the protocol. It has {report.spaces}.",
+        f"Some moves are illegal: {said(report.masked)}",
+        f"Repeats itself given a seed: {said(report.repeats_exactly)}",
+        f"Restores exactly: {said(report.restores_exactly)}",
+        f"Speed: {report.moves_per_second:,.0f} moves a second",
+    ]
+    if not (report.repeats_exactly and report.restores_exactly):
+        lines.append(
+            "It can be trained, but a resume will be inexact. Draw all its luck from the seed, "
+            "and carry nothing over between episodes."
+        )
+    return "\n".join(lines)

@@ -21,7 +21,7 @@ class NoisyGames(Games):
     def __init__(self, games: Games, chance: float) -> None:
         super().__init__(games.spec, games.count, games.time_limit, games.observation_space)
         self.turn, self.frames_per_second = games.turn, games.frames_per_second
-        self._games, self._chance = games, chance
+        self._games, self._chance, self.is_compiled = games, chance, games.is_compiled
         self._records = np.zeros(games.count, _RECORD)
 
     def reset(self, which: Indices, seeds: Int64[np.ndarray, " some"]) -> None:

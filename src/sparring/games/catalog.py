@@ -53,7 +53,7 @@ def game_settings(table: Mapping[str, Any], folder: Path = Path()) -> GameSettin
         raise SparringError(
             f"Unknown game {name!r}.{did_you_mean(name, [*BUILT_IN, *sources.gym_ids()])} "
             f"A game is one of {', '.join(BUILT_IN)}, gym:ID, pettingzoo:ID, "
-            "openspiel:NAME, FILE.py:NAME or FILE.cfg."
+            "openspiel:NAME, minatar:NAME, atari:NAME, FILE.py:NAME or FILE.cfg."
         )
     outside = ScenarioSettings if sources.is_scenario_id(name) else OutsideSettings
     return BUILT_IN.get(name, outside).parse(table, "game.").located(folder)

@@ -1,11 +1,12 @@
 """The check that every game must pass, and that every new run starts with."""
 
-from dataclasses import dataclass
+import time
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
 
-from sparring.base.errors import GameError
+from sparring.base.errors import GameError, SparringError, brief
 from sparring.base.seeds import episode_seeds, stream
 from sparring.games.catalog import GameName, game_settings
 from sparring.games.protocol import Games, random_legal
@@ -21,6 +22,8 @@ class GameReport:
     """The same seed and moves gave the same episodes."""
     restores_exactly: bool
     """Saved in mid-episode and restored, it went on as before. Exact resume needs both."""
+    moves_per_second: float = field(default=0.0, compare=False)
+    """In random play of a batch on one core, with its resets."""
 
 
 def check_game(game: GameName, *, moves: int = 300, **settings: Any) -> GameReport:
@@ -28,8 +31,27 @@ def check_game(game: GameName, *, moves: int = 300, **settings: Any) -> GameRepo
 
     `settings` are the game's own, without the `game.` in front.
     """
-    with game_settings({**settings, "id": game}).open(2) as games:
-        return check_games(games, moves)
+    if not (isinstance(moves, int) and moves >= 1):
+        raise SparringError(f"moves = {brief(moves)}: it should be at least 1.")
+    with (chosen := game_settings({**settings, "id": game})).open(2) as games:
+        report = check_games(games, moves)
+        count = 128 if games.is_compiled else 4
+    with chosen.open(count) as games:
+        return replace(report, moves_per_second=_speed(games, moves))
+
+
+def _speed(games: Games, most_steps: int) -> float:
+    """Only the game is timed, and for at most about a second."""
+    rng, turn, spent, steps = stream(0, "check speed"), games.turn, 0.0, 0
+    games.reset(games.everyone, episode_seeds(rng, games.count))
+    while spent < 1 and steps < most_steps:
+        actions, seeds = random_legal(rng, turn.mask), episode_seeds(rng, games.count)
+        start = time.perf_counter()
+        games.step(actions)
+        if len(over := np.flatnonzero(turn.over)):
+            games.reset(over, seeds[over])
+        spent, steps = spent + time.perf_counter() - start, steps + 1
+    return steps * games.count / spent
 
 
 def check_games(games: Games, moves: int) -> GameReport:

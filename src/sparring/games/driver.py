@@ -105,6 +105,8 @@ class CompiledGame:
 
 
 class CompiledGames(Games):
+    is_compiled = True
+
     def __init__(self, game: CompiledGame, count: int) -> None:
         super().__init__(game.spec, count, game.time_limit, game.observation_space)
         self.game, self.frames_per_second = game, game.frames_per_second

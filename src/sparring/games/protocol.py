@@ -120,6 +120,7 @@ class Games(ABC):
     """A batch of games. None resets itself: the caller starts each episode, with a seed."""
 
     frames_per_second = 10.0
+    is_compiled = False  # so that its moves cost next to nothing
 
     def __init__(
         self, spec: GameSpec, count: int, time_limit: int, observation_space: Space

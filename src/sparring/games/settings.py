@@ -18,7 +18,7 @@ class GameSettings(Settings):
     bots: ClassVar[dict[str, str]] = {}  # each one's summary, by name
 
     id: str
-    """A built-in name, `gym:ID`, `pettingzoo:ID`, `openspiel:NAME`, `FILE.py:NAME`, `FILE.cfg`."""
+    """A built-in name, `gym:ID`, `FILE.py:NAME`, or another form that `sparring list` shows."""
     action_noise: float = Field(0.0, ge=0, le=1)
     """The chance that a move is replaced by a random legal one, in evaluation too."""
 

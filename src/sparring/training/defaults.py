@@ -61,12 +61,13 @@ _PLANS = {
 }
 
 
-def _plan_for(settings: RunSettings, spec: GameSpec) -> _Plan:
+def _plan_for(settings: RunSettings, games: Games) -> _Plan:
+    spec = games.spec
     kind, inputs = settings.agent.kind, sum(leaf.inputs for leaf in spec.leaves)
     if spec.seats > 1 and (kind, "league") in _PLANS:
         return _PLANS[kind, "league"]
     # A budget of episodes says that moves are to be used well, however cheap they are.
-    if settings.games[0].compiled and (kind, "compiled") in _PLANS and not settings.episodes:
+    if games.is_compiled and (kind, "compiled") in _PLANS and not settings.episodes:
         return _PLANS[kind, "compiled"]
     is_board = inputs > 128 or any(leaf.is_image for leaf in spec.leaves)
     return _PLANS[kind, "pixels" if inputs > 5000 else "boards" if is_board else "vectors"]
@@ -101,7 +102,7 @@ def _with_budget_chosen(settings: RunSettings, plan: _Plan, time_limit: int) -> 
 
 def with_sizes_chosen(settings: RunSettings, games: Games) -> RunSettings:
     """Everything but the reward scale, which needs random play."""
-    spec, plan = games.spec, _plan_for(settings, games.spec)
+    spec, plan = games.spec, _plan_for(settings, games)
     settings = with_league_chosen(_with_budget_chosen(settings, plan, games.time_limit), spec)
     settings = settings.changed(
         eval=settings.eval.with_defaults(metric="win" if spec.seats > 1 else "return")

@@ -2,6 +2,10 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from sparring.policies.policy import Policy
 
 
 @dataclass(frozen=True)
@@ -15,6 +19,8 @@ class Progress:
     """The mean of `eval.metric` in the latest evaluation, if there has been one."""
     stop: Callable[[], None] = field(repr=False)
     """Call it to save and stop. The same call to `train` later goes on from there."""
+    policy: "Callable[[], Policy]" = field(repr=False)
+    """Call it, within the callback, for the policy as it is now. It needs `processes = 1`."""
     stage: str = ""
     """`teacher` while the run trains its teacher first; the other fields are then that stage's."""
 

@@ -139,7 +139,8 @@ class Trainer:
         if callback:
             line = {"step": loop.step, **metrics}
             try:
-                callback(Progress(loop.step, self.settings.steps, line, self._score, self.stop))
+                steps, score = self.settings.steps, self._score
+                callback(Progress(loop.step, steps, line, score, self.stop, self._policy))
             except Exception:
                 self._save()  # the run is whole, so a slip in the caller's code need not cost it
                 raise

@@ -45,8 +45,7 @@ def failure_of(child: Child) -> str:
     try:
         child.result()
     except CrashError as error:
-        last_words = child.library_output.strip().rpartition("\n")[2]
-        return f"Its process {error}. {last_words}".strip()
+        return f"Its process {error}"
     except Exception as error:
         return str(error)
     return ""

@@ -6,6 +6,7 @@ from typing import Any
 import gymnasium
 
 from sparring.base.errors import GameError
+from sparring.games.fast.game import Game
 from sparring.games.outside.group import Group
 from sparring.games.outside.gym_group import GymGroup
 from sparring.games.outside.open_spiel import OpenSpielGame, load_game
@@ -13,7 +14,8 @@ from sparring.games.outside.seated import SeatedGroup
 from sparring.games.outside.sources import OPEN_SPIEL, EnvSource, game_error
 
 
-def open_group(source: EnvSource, count: int) -> Group:
+def open_group(source: EnvSource, count: int) -> Group | Game:
+    """A compiled game comes back as it is, since it is a batch of its own kind."""
     with ExitStack() as made:
         if source.id.startswith(OPEN_SPIEL):
             if source.options:
@@ -24,6 +26,8 @@ def open_group(source: EnvSource, count: int) -> Group:
             games: Any = [OpenSpielGame(game) for _ in range(count)]
             return SeatedGroup(games, source.time_limit, made)
         envs = make_environments(source, count, made)
+        if isinstance(envs[0], Game):
+            return envs[0]
         if isinstance(envs[0], gymnasium.Env):
             return GymGroup(envs, source.time_limit, made)
         from sparring.games.outside.petting_zoo import PettingZooGame  # its library is an extra
@@ -35,7 +39,9 @@ def open_group(source: EnvSource, count: int) -> Group:
 
 
 def make_environments(source: EnvSource, count: int, made: ExitStack) -> list[Any]:
-    envs = [made.enter_context(closing(source())) for _ in range(count)]
+    if isinstance(first := source(), Game):
+        return [first]
+    envs = [made.enter_context(closing(source() if n else first)) for n in range(count)]
     if len({id(env.unwrapped) for env in envs}) < count:
         raise GameError(f"{source.id} must return a new environment at each call.")
     return envs

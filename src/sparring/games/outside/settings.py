@@ -9,6 +9,7 @@ from pydantic import Field, PrivateAttr
 
 from sparring.base.code import located
 from sparring.base.settings import AUTO, Free, PlainTable
+from sparring.games.fast.game import Game
 from sparring.games.outside.games import OutsideGames
 from sparring.games.outside.opening import open_group
 from sparring.games.outside.sources import OPEN_SPIEL, EnvSource, is_file_id
@@ -48,4 +49,8 @@ class OutsideSettings(GameSettings):
         source = EnvSource(self.id, self.options, self._make, self.time_limit, drawing)
         if self.workers:
             return OutsideGames(WorkerPool(source, count, self.workers, self.timeout))
-        return OutsideGames(open_group(source, count))
+        if not isinstance(opened := open_group(source, count), Game):
+            return OutsideGames(opened)
+        from sparring.games.fast.batch import FastGames  # here, as it imports Numba
+
+        return FastGames(opened, count, self.time_limit)

@@ -11,8 +11,13 @@ import gymnasium
 
 from sparring.base.code import CALLABLE, find_in_file, names_a_file
 from sparring.base.errors import GameError, SparringError, brief, did_you_mean
+from sparring.games.arcade.atari import AtariEnv
+from sparring.games.arcade.minatar import MinAtarEnv
+from sparring.games.fast.game import Game
 
-GYM, PETTING_ZOO, OPEN_SPIEL = _LIBRARIES = "gym:", "pettingzoo:", "openspiel:"
+GYM, PETTING_ZOO, OPEN_SPIEL = "gym:", "pettingzoo:", "openspiel:"
+_ARCADES = {"atari": AtariEnv, "minatar": MinAtarEnv}
+_LIBRARIES = GYM, PETTING_ZOO, OPEN_SPIEL, *(f"{name}:" for name in _ARCADES)
 
 
 def is_outside_id(name: str) -> bool:
@@ -75,17 +80,21 @@ class EnvSource:
         try:
             if self.id.startswith(PETTING_ZOO):
                 return self._from_petting_zoo()
+            library, _, name = self.id.partition(":")
+            if library in _ARCADES:
+                return _ARCADES[library](name, **self.options)
             env = self._from_registry() if self.id.startswith(GYM) else self._from_code()
         except Exception as error:
             raise game_error(error, "while being made") from error
         zoo = sys.modules.get("pettingzoo")  # only code that has imported it can give one
-        if zoo and isinstance(env, zoo.AECEnv | zoo.ParallelEnv):
+        if isinstance(env, Game) or (zoo and isinstance(env, zoo.AECEnv | zoo.ParallelEnv)):
             return env
         if isinstance(env, gymnasium.vector.VectorEnv):
             raise GameError(f"{self.id} is a vector environment. Give a single one instead.")
         if not isinstance(env, gymnasium.Env):
             raise GameError(
-                f"{self.id} gave {brief(env)}, which is not a gymnasium.Env or a PettingZoo one."
+                f"{self.id} gave {brief(env)}, which is not a gymnasium.Env, a PettingZoo one or "
+                "a sparring.fast.Game."
             )
         for space in ("observation_space", "action_space"):
             if not hasattr(env, space):

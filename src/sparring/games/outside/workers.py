@@ -15,7 +15,7 @@ from jaxtyping import Int64
 from loky.backend import get_context
 
 from sparring.base.errors import GameError, SparringError
-from sparring.games.outside.group import Description
+from sparring.games.outside.group import Description, Group
 from sparring.games.outside.opening import open_group
 from sparring.games.outside.sources import EnvSource
 from sparring.games.protocol import Actions, Indices, Turn
@@ -120,6 +120,8 @@ def _serve(connection: Connection, packed_source: bytes, count: int, parent: int
     with suppress(EOFError, ConnectionError):
         try:
             group = open_group(cloudpickle.loads(packed_source), count)
+            if not isinstance(group, Group):
+                raise GameError("A compiled game needs no game.workers.")
             try:
                 connection.send(group.description)
                 while True:

@@ -103,7 +103,7 @@ def _take_part(
     from sparring.training.team.joining import join
 
     def tell(progress: Progress) -> None:
-        if ask(replace(progress, stop=lambda: None)):
+        if ask(replace(progress, stop=lambda: None, policy=_no_policy)):
             progress.stop()
 
     absorb_signals()
@@ -117,6 +117,10 @@ def _take_part(
             return trainee(replace(request, settings=settings), path, tell, quiet, team)
     except TeammateError as error:
         raise LostTeammateError(str(error)) from None
+
+
+def _no_policy() -> Any:
+    raise SparringError("With several processes, load the run's last.safetensors instead.")
 
 
 def _explanation(
@@ -136,8 +140,7 @@ def _explanation(
         if not isinstance(error, CrashError):
             return error
         if result not in late and "distributed service" not in child.library_output:
-            last_words = child.library_output.strip().rpartition("\n")[2]
-            cause = cause or f"Process {place.rank} {error}. {last_words}".strip()
+            cause = cause or f"Process {place.rank} {error}"
     coordinator = places[0].coordinator
     if not (cause or has_joined):
         return SparringError(

@@ -1,0 +1,36 @@
+"""Sparring's recipes as they are shipped, with their evaluations, logs and checkpoints."""
+
+from referee import ORDER, SAME, Referee
+
+import sparring
+
+RECIPES = {"breakout": "minatar-breakout"}
+
+
+def plain_dqn() -> dict:
+    network = {"hidden": [ORDER.width] * 2, "dueling": False, "layer_norm": False}
+    agent = {"n_steps": 1, "double": False, "loss": "huber", "target_update": "hard"}
+    agent |= {"learn_every": SAME.every, "updates": SAME.updates, "batch_size": SAME.batch}
+    agent |= {"warmup": SAME.warmup, "replay_size": 100_000, "epsilon": 0.1, "network": network}
+    run = {"steps": 10**7, "parallel_games": SAME.games, "eval": {"every": 10**7}}
+    return run | {"agent": agent, "log": {"every": 512}}
+
+
+def main() -> None:
+    referee = Referee()
+
+    def follow(progress: sparring.Progress) -> None:
+        def player():
+            policy = progress.policy()
+            return lambda seen, masks: policy.act_batch(seen, masks)
+
+        referee.look(progress.step, player, progress.step >= progress.steps)
+
+    settings = plain_dqn() if ORDER.width else {}
+    if ORDER.game == "pacman" and ORDER.method == "DQN":
+        settings["game"] = {"id": "gym:sparring/Pacman-v0"}
+    recipe = RECIPES.get(ORDER.game, ORDER.game)
+    sparring.train(recipe, "run", seed=ORDER.seed, callback=follow, quiet=True, **settings)
+
+
+main()

@@ -1,0 +1,1 @@
+"""The usual pixel benchmarks: MinAtar and Atari."""

@@ -1,0 +1,133 @@
+"""A batch of a user's compiled game, with what the author got wrong turned into messages."""
+
+import zlib
+from functools import partial
+from typing import Any
+
+import numba
+import numpy as np
+from gymnasium import spaces
+from jaxtyping import Int64
+
+from sparring.base.code import blamed_on
+from sparring.base.errors import GameError, brief
+from sparring.games.driver import COMMON_FIELDS, CompiledGame, CompiledGames, Record
+from sparring.games.fast.compiling import PARAMETERS, batch_kernels, compiled
+from sparring.games.fast.game import Game
+from sparring.games.protocol import IDLE, Actions, GameSpec, Indices, Picture, Turn
+from sparring.games.spaces import read_action_space, read_leaves
+
+MAX_SEATS = 64
+
+
+class FastGames(CompiledGames):
+    def __init__(self, own: Game, count: int, time_limit: int | None) -> None:
+        self._own, record = own, _record_of(own)
+        spec = _spec_of(own, record)
+        turn = Turn.empty(spec, 1)
+        examples = {
+            "rules": own.rules,
+            "game": np.zeros(1, record)[0],
+            "action": 0,
+            "seat": 0,
+            "reward": turn.reward[0],
+            "observation": turn.observation[0][0],
+            "mask": turn.mask[0],
+            "figures": turn.figures[0, 0],
+        }
+        try:
+            numba.typeof(own.rules)
+        except ValueError:
+            raise GameError(
+                "The game's rules should be a NamedTuple of numbers and arrays."
+            ) from None
+        functions = {role: getattr(own, role) for role in PARAMETERS}
+        functions["report"] = own.report or _report_nothing
+        kernels = batch_kernels(*(compiled(*pair, examples) for pair in functions.items()))
+        game = CompiledGame(
+            spec,
+            own.observation_space,
+            own.rules,
+            record,
+            *kernels,
+            draw=partial(_drawn, own),
+            time_limit=time_limit or own.time_limit,
+            frames_per_second=own.frames_per_second,
+        )
+        super().__init__(game, count)
+
+    def reset(self, which: Indices, seeds: Int64[np.ndarray, " some"]) -> None:
+        self.records[which] = 0
+        with blamed_on("The game's reset or observe"):
+            super().reset(which, seeds)
+
+    def _step(self, actions: Actions) -> None:
+        with blamed_on("The game's step, observe or report"):
+            super()._step(actions)
+        turn = self.turn
+        if not ((actions == IDLE) | turn.over | turn.mask.any(axis=1)).all():
+            raise GameError("The game has no legal action, but its episode has not ended.")
+        if not np.isfinite(turn.reward).all():
+            raise GameError("The game gave a reward that is NaN or infinite.")
+        if not 0 <= turn.player.min() <= turn.player.max() < self.spec.seats:
+            raise GameError(f"game.player should be a seat from 0 to {self.spec.seats - 1}.")
+
+    def describe(self, game: int, seat: int) -> str:
+        if not self._own.describe:
+            return super().describe(game, seat)
+        with blamed_on("The game's describe"):
+            return self._own.describe(self._own.rules, _copy_of(self.records[game]), seat)
+
+
+def _report_nothing(rules: Any, game: Any, seat: int, figures: Any) -> None:
+    pass
+
+
+def _record_of(own: Game) -> np.dtype:
+    try:
+        fields = [(k, *(x if isinstance(x, tuple) else [x])) for k, x in own.state.items()]
+        record = np.dtype([*COMMON_FIELDS, *fields], align=True)
+    except (AttributeError, TypeError, ValueError) as error:
+        raise GameError(f"The game's state should map new names to NumPy types: {error}.") from None
+    for name in own.state:
+        if record[name].base.kind not in "biuf":
+            raise GameError(
+                f"The game's state may hold only numbers, but {name} is {record[name]}."
+            )
+    return record
+
+
+def _spec_of(own: Game, record: np.dtype) -> GameSpec:
+    space = own.observation_space
+    if not (isinstance(space, spaces.Box) and space.shape):
+        raise GameError(f"The game's observation_space should be a Box with axes: {brief(space)}.")
+    for name, most in {"actions": 2**62, "time_limit": 2**62, "seats": MAX_SEATS}.items():
+        if not (isinstance(count := getattr(own, name), int | np.integer) and 1 <= count <= most):
+            raise GameError(f"The game's {name} cannot be {brief(count)}.")
+    if bool(own.figures) != bool(own.report) or isinstance(own.figures, str):
+        raise GameError("The game's figures are a tuple of names, which its report fills in.")
+    if own.seats > 1 and tuple(own.figures[:2]) != ("win", "score"):
+        raise GameError('A game with several seats has figures that start ("win", "score").')
+    return GameSpec(
+        read_leaves(space),
+        *read_action_space(spaces.Discrete(own.actions)),
+        seats=int(own.seats),
+        reward_components=tuple(own.reward_components),
+        figures=tuple(own.figures),
+        rules_version=zlib.crc32(str(record.descr).encode()),  # saved records must still fit
+    )
+
+
+def _drawn(own: Game, game: Record) -> Picture:
+    if not own.draw:
+        raise GameError("The game cannot be watched: it has no draw function.")
+    with blamed_on("The game's draw"):
+        picture = own.draw(own.rules, _copy_of(game))
+    if np.shape(picture)[2:] != (3,):
+        raise GameError("The game cannot be watched: its draw gives no RGB array.")
+    return np.array(picture, np.uint8)
+
+
+def _copy_of(game: Record) -> Record:
+    """With fields as attributes, as compiled code has them."""
+    return np.array([game]).view(np.recarray)[0]
