@@ -43,6 +43,7 @@ LIBRARIES = {
     "Rejax": Library("compiled.py", "rejax"),
 }
 COLD = "DQN, first run"
+WARM_UP_SECONDS = 8  # of a run that only fills Sparring's cache of compiled code
 # A peer is stopped at this many times the median of the first entrant.
 RACES = {
     "cartpole": {
@@ -118,9 +119,6 @@ class Results:
             self._kept[key] = entered(name, method, game, seed, bound, width)
             self._file.write_text(json.dumps(self._kept, indent=1))
         return self._kept[key]
-
-
-WARM_UP_SECONDS = 8  # a run that only fills Sparring's cache of compiled code
 
 
 def median_time(runs: list[dict]) -> tuple[float, bool]:

@@ -2,7 +2,7 @@
 
 from importlib import import_module
 
-from gymnasium.wrappers import FlattenObservation
+from gymnasium.wrappers import FlattenObservation, TransformReward
 from referee import ORDER, SAME, Referee, make_game
 from stable_baselines3.common.callbacks import BaseCallback
 from stable_baselines3.common.env_util import make_vec_env
@@ -40,10 +40,8 @@ TUNED = {  # steps, games at once, and the rest
 }
 
 
-def as_for_atari(env):
-    """It gets the same clipped rewards as Sparring's recipe, or the comparison would be of those."""
-    from gymnasium.wrappers import TransformReward
-
+def with_clipped_rewards(env):
+    """Pacman's rewards as Sparring's recipe clips them, so that the race is not about those."""
     return TransformReward(env, lambda reward: 0.02 * min(max(reward, -250), 10))
 
 
@@ -65,7 +63,7 @@ class Follow(BaseCallback):
 def training_game():
     env = make_game()
     env = FlattenObservation(env) if len(env.observation_space.shape) > 1 else env
-    return as_for_atari(env) if ORDER.game == "pacman" else env
+    return with_clipped_rewards(env) if ORDER.game == "pacman" else env
 
 
 def main() -> None:

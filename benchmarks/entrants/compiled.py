@@ -1,4 +1,4 @@
-"""Rejax, which trains on its own compiled CartPole. It is tested on Gymnasium's, like the others."""
+"""Rejax, which trains on its own compiled CartPole. It is tested on Gymnasium's."""
 
 import jax
 import numpy as np

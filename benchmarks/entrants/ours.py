@@ -3,8 +3,11 @@
 from referee import ORDER, SAME, Referee
 
 import sparring
+from sparring.base.files import read_toml
+from sparring.games.protocol import best_legal
+from sparring.training.recipes import RECIPES as KNOWN
 
-RECIPES = {"breakout": "minatar-breakout"}
+RECIPES = {"pacman": "pacman-quick", "breakout": "minatar-breakout"}
 
 
 def plain_dqn() -> dict:
@@ -22,14 +25,19 @@ def main() -> None:
     def follow(progress: sparring.Progress) -> None:
         def player():
             policy = progress.policy()
-            return lambda seen, masks: policy.act_batch(seen, masks)
+            return lambda seen, masks: best_legal(
+                policy.rate_stacks((seen[:, None],), masks), masks
+            )
 
         referee.look(progress.step, player, progress.step >= progress.steps)
 
     settings = plain_dqn() if ORDER.width else {}
-    if ORDER.game == "pacman" and ORDER.method == "DQN":
-        settings["game"] = {"id": "gym:sparring/Pacman-v0"}
     recipe = RECIPES.get(ORDER.game, ORDER.game)
+    if ORDER.game == "pacman" and ORDER.method == "DQN":  # through Gymnasium, as the peers play it
+        table = read_toml(KNOWN[recipe])
+        game = {"id": "gym:sparring/Pacman-v0", "options": {"radius": table.pop("game")["radius"]}}
+        recipe, settings = game["id"], table | {"game": game, "parallel_games": 128}
+        settings["agent"] |= {"batch_size": 256, "learn_every": 128, "updates": 1}
     sparring.train(recipe, "run", seed=ORDER.seed, callback=follow, quiet=True, **settings)
 
 

@@ -28,7 +28,7 @@ SAME = SimpleNamespace(games=16, every=64, updates=16, batch=64, warmup=1024, se
 def make_game() -> gym.Env:
     name = GAMES[ORDER.game][0]
     if not name.startswith("minatar:"):
-        return gym.make(name)
+        return gym.make(name, **({"radius": 2} if ORDER.game == "pacman" else {}))
     from sparring.games.arcade.minatar import MinAtarEnv
 
     return gym.wrappers.TimeLimit(MinAtarEnv(name.partition(":")[2]), 10_000)

@@ -1,5 +1,7 @@
 """The `sparring` command. Each command imports what it needs, so that `--help` is quick."""
 
+import atexit
+import gc
 import json
 import signal
 import sys
@@ -284,6 +286,7 @@ def _game_changes(words: tuple[str, ...]) -> dict:
 
 
 def main() -> None:
+    atexit.register(gc.freeze)  # or the exit spends half a second on objects that end with it
     # JAX and Numba swallow a KeyboardInterrupt that lands in one of their callbacks. Ending at
     # once harms no file, and training holds the signal back until it has saved.
     earlier = signal.getsignal(signal.SIGINT)

@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING, Any
 from sparring.base.errors import SparringError
 from sparring.base.extras import require_extra
 from sparring.base.files import read_json, read_toml
+from sparring.base.memory import collector_paused
 from sparring.base.notices import notify
 from sparring.base.settings import Table, flatten, merge
 from sparring.games.catalog import game_table
@@ -154,8 +155,9 @@ def _train_here(
     folder, quiet = RunFolder(path, team).of_process(team.rank if team else 0), quiet or is_follower
     with folder.owned(), ExitStack() as resources:
         # Only now, so that a mistake is reported without waiting for JAX and Numba to load.
-        from sparring.base.team import ALONE
-        from sparring.training.opening import open_new, open_saved
+        with collector_paused():
+            from sparring.base.team import ALONE
+            from sparring.training.opening import open_new, open_saved
 
         team = team or ALONE
         if saved := folder.checkpoints.read():
