@@ -26,7 +26,7 @@ class Scale:
     @classmethod
     def covering(cls, values: Series, length: float, ticks: int = 6) -> "Scale":
         low, high = values.min(), values.max()
-        margin = (high == low) * max(abs(high) / 10, 0.5)
+        margin = (high == low) * (abs(high) / 10 or 0.5)
         locator = MaxNLocator(ticks, steps=[1, 2, 2.5, 5, 10])
         return cls(np.asarray(locator.tick_values(low - margin, high + margin)), length)
 
