@@ -13,7 +13,7 @@ from pathlib import Path
 from statistics import median
 
 from measure import output_of
-from versus_sb3 import peer_python
+from race import LIBRARIES, python_of
 
 import sparring
 
@@ -39,7 +39,7 @@ def sparring_round() -> tuple[float, float]:
 
 def torch_round(threads: int) -> float:
     script = Path(__file__).with_name("bdpi_round_torch.py")
-    return float(output_of([peer_python(), script, 3, threads]))
+    return float(output_of([python_of(LIBRARIES["SB3"]), script, 3, threads]))
 
 
 def main(turns: int = 3) -> None:
