@@ -1,6 +1,7 @@
 import subprocess
 import sys
 import time
+from contextlib import suppress
 
 import probes
 import psutil
@@ -11,8 +12,12 @@ import sparring
 
 
 def workers_of(process):
-    children = process.children(recursive=True)
-    return [child for child in children if "popen_loky" in " ".join(child.cmdline())]
+    found = []
+    for child in process.children(recursive=True):
+        with suppress(psutil.NoSuchProcess):  # an earlier test's, which is just ending
+            if "popen_loky" in " ".join(child.cmdline()):
+                found.append(child)
+    return found
 
 
 def test_workers_change_nothing_and_may_come_at_a_resume():
@@ -32,8 +37,9 @@ def test_workers_change_nothing_and_may_come_at_a_resume():
     ],
 )
 def test_a_failing_worker_is_named_and_none_is_left(fault, message):
+    timeout = 2 if fault == "stalls" else 60  # on a busy machine a sound answer can take seconds
     with pytest.raises(sparring.SparringError, match=message):
-        sparring.check_game(probes.Faulty, options={"fault": fault}, workers=2, timeout=2)
+        sparring.check_game(probes.Faulty, options={"fault": fault}, workers=2, timeout=timeout)
     assert not workers_of(psutil.Process())
 
 
