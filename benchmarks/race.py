@@ -23,10 +23,11 @@ HERE = Path(__file__).resolve().parent
 KEPT = HERE / ".peers"
 OUR_GAMES = "numba pydantic pillow platformdirs jaxtyping tomli-w filelock safetensors minatar"
 BASELINES = f"torch==2.13.0 stable-baselines3==2.9.2 gymnasium[box2d] {OUR_GAMES}"
+JAX = "jax==0.10.2 ml_dtypes!=0.7.0"  # as ours: that release would slow the peers' start
 PACKAGES = {
     "sb3": f"{BASELINES} sb3-contrib==2.9.2",
-    "sbx": f"{BASELINES} sbx-rl==0.28.0 jax==0.10.2",
-    "rejax": "rejax==0.1.3 gymnax==0.0.9 jax==0.10.2 gymnasium",
+    "sbx": f"{BASELINES} sbx-rl==0.28.0 {JAX}",
+    "rejax": f"rejax==0.1.3 gymnax==0.0.9 gymnasium {JAX}",
 }
 
 
