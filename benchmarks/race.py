@@ -43,32 +43,34 @@ LIBRARIES = {
     "SBX": Library("baselines.py", "sbx", "sbx"),
     "Rejax": Library("compiled.py", "rejax"),
 }
-COLD = "DQN, first run"
+COLD = "PPO, first run"
 WARM_UP_SECONDS = 8  # of a run that only fills Sparring's cache of compiled code
 # A peer is stopped at this many times the median of the first entrant.
 RACES = {
     "cartpole": {
-        ("Sparring", "DQN"): inf,
+        ("Sparring", "PPO"): inf,
         ("Sparring", COLD): inf,
-        ("SB3", "DQN"): 7,
-        ("SB3", "PPO"): 7,
-        ("SBX", "DQN"): 4,
-        ("SBX", "PPO"): 4,
-        ("Rejax", "PPO"): 7,
+        ("Sparring", "DQN"): inf,
+        ("SB3", "DQN"): 25,
+        ("SB3", "PPO"): 25,
+        ("SBX", "DQN"): 25,
+        ("SBX", "PPO"): 25,
+        ("Rejax", "PPO"): 25,
     },
     "lunarlander": {
+        ("Sparring", "PPO"): inf,
         ("Sparring", "DQN"): inf,
-        ("SB3", "DQN"): 8.2,
-        ("SB3", "PPO"): 1.5,
-        ("SBX", "DQN"): 1.5,
-        ("SBX", "PPO"): 1.5,
+        ("SB3", "DQN"): 25,
+        ("SB3", "PPO"): 10,
+        ("SBX", "DQN"): 10,
+        ("SBX", "PPO"): 10,
     },
     "pacman": {
         ("Sparring", "DQN"): inf,
         ("Sparring", "DQN, compiled game"): inf,
         ("SB3", "MaskablePPO"): 10.2,
     },
-    "breakout": {("Sparring", "DQN"): inf, ("SB3", "PPO"): 1.5, ("SBX", "PPO"): 1.5},
+    "breakout": {("Sparring", "DQN"): inf, ("SB3", "PPO"): 3, ("SBX", "PPO"): 3},
 }
 
 

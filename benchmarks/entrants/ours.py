@@ -32,7 +32,8 @@ def main() -> None:
         referee.look(progress.step, player, progress.step >= progress.steps)
 
     settings = plain_dqn() if ORDER.width else {}
-    recipe = RECIPES.get(ORDER.game, ORDER.game)
+    is_ppo = ORDER.method.startswith("PPO")
+    recipe = f"{ORDER.game}-ppo" if is_ppo else RECIPES.get(ORDER.game, ORDER.game)
     if ORDER.game == "pacman" and ORDER.method == "DQN":  # through Gymnasium, as the peers play it
         table = read_toml(KNOWN[recipe])
         game = {"id": "gym:sparring/Pacman-v0", "options": {"radius": table.pop("game")["radius"]}}
