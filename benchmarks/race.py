@@ -61,9 +61,9 @@ RACES = {
         ("Sparring", "PPO"): inf,
         ("Sparring", "DQN"): inf,
         ("SB3", "DQN"): 25,
-        ("SB3", "PPO"): 10,
-        ("SBX", "DQN"): 10,
-        ("SBX", "PPO"): 10,
+        ("SB3", "PPO"): 5,
+        ("SBX", "DQN"): 5,
+        ("SBX", "PPO"): 5,
     },
     "pacman": {
         ("Sparring", "DQN"): inf,
