@@ -72,6 +72,8 @@ RACES = {
     },
     "breakout": {("Sparring", "DQN"): inf, ("SB3", "PPO"): 3, ("SBX", "PPO"): 3},
 }
+AT_ANY_WIDTH = [("Sparring", "DQN"), ("Sparring", "DQN, threads=1"), ("SB3", "DQN"), ("SBX", "DQN")]
+SAME_WORK = {64: [*AT_ANY_WIDTH, ("Rejax", "DQN")], 256: AT_ANY_WIDTH}
 
 
 def python_of(library: Library) -> Path:
@@ -146,12 +148,16 @@ def race(game: str, seeds: int, results: Results) -> dict[str, tuple[float, bool
 
 def speeds(seeds: int, results: Results) -> None:
     print("\nThe same DQN on CartPole: median steps a second, lowest to highest, peak MB")
-    for width in (64, 256):
-        for name in LIBRARIES if width == 64 else list(LIBRARIES)[:-1]:  # Rejax's is always 64
-            runs = [results.of(name, "DQN", "cartpole", s, width=width) for s in range(seeds)]
+    for width, entrants in SAME_WORK.items():
+        # By turns, so that a slow minute on this machine is slow for all.
+        turns = [
+            [results.of(name, method, "cartpole", seed, width=width) for name, method in entrants]
+            for seed in range(seeds)
+        ]
+        for (name, method), *runs in zip(entrants, *turns, strict=True):
             rates, memory = ([run[k] for run in runs] for k in ("steps_per_second", "megabytes"))
-            spread = f"{min(rates):,} to {max(rates):,}"
-            print(f"| {width}-{width} | {name} | {median(rates):,} | {spread} | {max(memory)} |")
+            cells = f"{median(rates):,} | {min(rates):,} to {max(rates):,} | {max(memory)}"
+            print(f"| {width}-{width} | {name} {method} | {cells} |", flush=True)
 
 
 def plot(races: dict[str, dict[str, tuple[float, bool]]], out: Path) -> None:

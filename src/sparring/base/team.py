@@ -17,6 +17,9 @@ from jaxtyping import UInt8
 
 _AXIS = "team"
 _SMALLEST_MESSAGE = 1024
+# XLA would share out element-wise loops that take less time than waking a thread does. Matrix
+# products still use every thread.
+_LOOPS_ON_ONE_THREAD = {"xla_disable_hlo_passes": "cpu-parallel-task-assigner"}
 
 Bytes = UInt8[np.ndarray, "..."]
 
@@ -54,7 +57,7 @@ class Team:
         array. The others are the same everywhere. Each process gets its own results back.
         """
         if self.size == 1:
-            return jax.jit(function)
+            return jax.jit(function, compiler_options=_LOOPS_ON_ONE_THREAD)
 
         def layout(count: int) -> tuple[PartitionSpec, ...]:
             return tuple(
