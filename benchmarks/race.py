@@ -72,8 +72,12 @@ RACES = {
     },
     "breakout": {("Sparring", "DQN"): inf, ("SB3", "PPO"): 3, ("SBX", "PPO"): 3},
 }
-AT_ANY_WIDTH = [("Sparring", "DQN"), ("Sparring", "DQN, threads=1"), ("SB3", "DQN"), ("SBX", "DQN")]
-SAME_WORK = {64: [*AT_ANY_WIDTH, ("Rejax", "DQN")], 256: AT_ANY_WIDTH}
+ONE_THREAD = "DQN, one thread"
+BY_DEFAULT = [("Sparring", "DQN"), ("SB3", "DQN"), ("SBX", "DQN")]
+SAME_WORK = {  # by the network's width. Rejax's is always 64.
+    64: [*BY_DEFAULT, ("Rejax", "DQN"), *((name, ONE_THREAD) for name, _ in BY_DEFAULT)],
+    256: BY_DEFAULT,
+}
 
 
 def python_of(library: Library) -> Path:
@@ -99,6 +103,9 @@ def entered(name: str, method: str, game: str, seed: int, bound=inf, width=0) ->
             environment["PYTHONPATH"] = str(HERE.parent / "src")
         if method == COLD:
             environment["SPARRING_CACHE"] = folder
+        if method == ONE_THREAD:
+            environment |= {"PJRT_NPROC": "1", "OMP_NUM_THREADS": "1"}
+            order["method"] = "DQN"
         command.append(json.dumps(order | {"bound": bound, "width": width, "started": time.time()}))
         done = subprocess.run(command, cwd=folder, env=environment, capture_output=True, text=True)
     if done.returncode or not done.stdout:

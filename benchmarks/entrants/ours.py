@@ -16,8 +16,6 @@ def plain_dqn() -> dict:
     agent |= {"learn_every": SAME.every, "updates": SAME.updates, "batch_size": SAME.batch}
     agent |= {"warmup": SAME.warmup, "replay_size": 100_000, "epsilon": 0.1, "network": network}
     run = {"steps": 10**7, "parallel_games": SAME.games, "eval": {"every": 10**7}}
-    if ORDER.method.endswith("threads=1"):
-        run["threads"] = 1
     return run | {"agent": agent, "log": {"every": 2048, "curve": False}}
 
 

@@ -26,7 +26,7 @@ def explore(
     noise: Float[np.ndarray, " games"] | float,
 ) -> Actions:
     """A random move with chance `epsilon`; else the best after adding `noise` to the softmax."""
-    if np.any(noise):
+    if np.count_nonzero(noise):
         widths = np.reshape(noise, (-1, 1))
         ratings = legal_softmax(ratings, mask) + widths * rng.random(ratings.shape)
     at_random = rng.random(len(mask)) < epsilon
