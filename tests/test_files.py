@@ -1,21 +1,17 @@
 """Policy files and the stored formats."""
 
-import json
-import shutil
 from pathlib import Path
 
 import numpy as np
 import probes
 import pytest
-from helpers import DATA, PROBES, in_new_process, metrics, train
+from helpers import PROBES, train
 from safetensors.numpy import save_file
 
 import sparring
 from sparring import SparringError
 from sparring.base.archive import ArchiveFormat
 from sparring.base.names import POLICY_FORMAT
-
-STORED_RUNS = sorted(path.parent for path in DATA.glob("format-*/*/config.toml"))
 
 
 @pytest.fixture
@@ -86,17 +82,3 @@ def test_a_run_folder_imports_its_game_and_says_so(capsys):
 def test_a_policy_refuses_bad_input(policy_file, observation, mask, message):
     with pytest.raises(SparringError, match=message):
         sparring.load(policy_file).act(observation, mask)
-
-
-@pytest.mark.parametrize("stored", STORED_RUNS, ids=lambda path: f"{path.parent.name}/{path.name}")
-def test_stored_runs_keep_opening(stored):
-    expected = json.loads((stored / "expected.json").read_text())
-    shutil.copytree(stored, "run")
-    policy, observation = sparring.load("run/last.safetensors"), expected.pop("observation")
-    ((shown, numbers),) = expected.items()  # values, or an actor's probabilities
-    assert getattr(policy, shown)(observation) == pytest.approx(numbers, rel=1e-4, abs=1e-4)
-    before = metrics("run")
-    result = in_new_process("resume", "run")  # it has a thread count of its own
-    assert f"Resuming from step {before[-1]['step']}" in result.stderr and result.returncode == 0
-    assert metrics("run")[: len(before)] == before and len(metrics("run")) > len(before)
-    assert sparring.evaluate("run", episodes=2)["episodes"] == 2

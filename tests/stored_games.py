@@ -1,0 +1,39 @@
+"""The code that some stored runs were trained with. It stays as it is, as they do."""
+
+import equinox as eqx
+import gymnasium as gym
+import numpy as np
+
+
+class Traffic(gym.Env):
+    """Five cars by five features. Pays for choosing the lane that the first feature points to."""
+
+    observation_space = gym.spaces.Box(-np.inf, np.inf, (5, 5))
+    action_space = gym.spaces.Discrete(2)
+
+    def __init__(self, lanes=(0, 1)):
+        self.lanes = lanes
+
+    def reset(self, *, seed=None, options=None):
+        super().reset(seed=seed)
+        self.moves = 0
+        return self.look(), {}
+
+    def step(self, action):
+        self.moves += 1
+        reward = float(action == self.lanes[int(self.cars[0, 0] > 0)])
+        return self.look(), reward, self.moves == 3, False, {}
+
+    def look(self):
+        self.cars = self.np_random.normal(size=(5, 5)).astype(np.float32)
+        return self.cars
+
+
+class Linear(eqx.Module):
+    layer: eqx.nn.Linear
+
+    def __init__(self, shape, actions, key):
+        self.layer = eqx.nn.Linear(shape[0] * shape[1], actions, key=key)
+
+    def __call__(self, observation):
+        return self.layer(observation.ravel())

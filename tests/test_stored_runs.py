@@ -1,0 +1,71 @@
+"""Runs that earlier versions left: each opens, plays as it did, and goes on as it would have."""
+
+import json
+import runpy
+import shutil
+import subprocess
+import sys
+
+import pytest
+from helpers import DATA, PROBES, metrics
+
+import sparring
+
+STORED_RUNS = sorted(path.parent for path in DATA.glob("format-*/*/config.toml"))
+MAKER = runpy.run_path(str(DATA / "make_stored_runs.py"))
+
+RESUME_ALL = """
+import runpy, sys, sparring
+maker = runpy.run_path(sys.argv[1])
+for folder in sys.argv[2:]:
+    name = folder.rpartition("/")[2]
+    game, network = maker["code_of"](name)
+    if name == "table-as-image":  # by the command that began it, whose options hold a tuple
+        what, *tables = maker["RUNS"][name]
+        sparring.train(what, folder, quiet=True, **maker["merge"](maker["TINY"], *tables))
+    else:
+        sparring.resume(folder, quiet=True, **game, **({"agent.network": network} if network else {}))
+"""
+
+pytestmark = pytest.mark.xdist_group("stored")
+each_stored_run = pytest.mark.parametrize(
+    "stored", STORED_RUNS, ids=lambda path: f"{path.parent.name}/{path.name}"
+)
+
+
+@pytest.fixture(scope="module")
+def resumed(tmp_path_factory):
+    """All in one new process, since they have a thread count of their own."""
+    root = tmp_path_factory.mktemp("stored")
+    copies = {run: shutil.copytree(run, root / run.relative_to(DATA)) for run in STORED_RUNS}
+    words = [DATA / "make_stored_runs.py", *(copy.as_posix() for copy in copies.values())]
+    command = [sys.executable, "-c", RESUME_ALL, *words]
+    result = subprocess.run(command, capture_output=True, text=True, cwd=PROBES.parent)
+    assert result.returncode == 0, result.stderr
+    assert result.stderr.count("Resuming from step") == len(copies)
+    assert "inexact" not in result.stderr
+    return copies
+
+
+def expected_of(stored):
+    return json.loads((stored / "expected.json").read_text())
+
+
+@each_stored_run
+def test_it_plays_as_it_did(stored):
+    expected, (_, network) = expected_of(stored), MAKER["code_of"](stored.name)
+    policy = sparring.load(stored / "last.safetensors", network=network)
+    (kind,) = expected.keys() & {"values", "probabilities"}
+    shown = getattr(policy, kind)(expected["observation"])
+    assert shown == pytest.approx(expected[kind], rel=1e-4, abs=1e-4)
+
+
+@each_stored_run
+def test_it_goes_on_as_it_would_have(stored, resumed):
+    expected, (game, network) = expected_of(stored), MAKER["code_of"](stored.name)
+    before, after = metrics(stored), metrics(run := resumed[stored])
+    assert after[: len(before)] == before and len(after) > len(before)
+    assert sparring.evaluate(run, episodes=2, network=network, **game)["episodes"] == 2
+    if "resumed" in expected:
+        _, shown = MAKER["shown_by"](run, expected["observation"], network)
+        assert shown == pytest.approx(expected["resumed"], rel=1e-4, abs=1e-6)
