@@ -45,7 +45,7 @@ def test_foreign_files_are_refused(policy_file):
 
 
 def test_a_newer_format_is_refused_by_name(policy_file):
-    ArchiveFormat("policy", 99).write(policy_file, POLICY_FORMAT.read(policy_file))
+    ArchiveFormat("policy", (print,) * 98).write(policy_file, POLICY_FORMAT.read(policy_file))
     with pytest.raises(SparringError, match="policy format version 99"):
         sparring.load(policy_file)
 

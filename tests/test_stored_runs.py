@@ -24,7 +24,8 @@ for folder in sys.argv[2:]:
         what, *tables = maker["RUNS"][name]
         sparring.train(what, folder, quiet=True, **maker["merge"](maker["TINY"], *tables))
     else:
-        sparring.resume(folder, quiet=True, **game, **({"agent.network": network} if network else {}))
+        code = {"agent.network": network} if network else {}
+        sparring.resume(folder, quiet=True, **game, **code)
 """
 
 pytestmark = pytest.mark.xdist_group("stored")

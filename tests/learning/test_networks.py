@@ -86,7 +86,8 @@ def test_measured_scaling():
     vectors = np.array([[100.0, 7], [300, 7]])
     images = np.zeros((2, 5, 5, 3))
     images[0, 0, 0] = 255, -2, 0
-    vector, image = measure_scaling(spec_of((2,), (5, 5, 3)), (vectors, images), "last")
+    spec = spec_of((2,), (5, 5, 3))
+    vector, image = measure_scaling(spec, (vectors, images), NetworkSettings().suited_to(spec))
     assert ((vectors - vector.shift) * vector.scale).ravel() == pytest.approx([-1, 0, 1, 0])
     assert image.shift == 0 and image.scale.ravel() == pytest.approx([1 / 255, 1 / 2, 1 / 255])
 

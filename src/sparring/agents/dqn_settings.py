@@ -67,3 +67,7 @@ class DQNSettings(ReplaySettings):
     """Adam's step size."""
     max_grad_norm: float = Field(10.0, gt=0)
     """Longer gradients are shortened to this length."""
+
+    @property
+    def marks_exploration(self) -> bool:
+        return self.cut_at_exploration and self.n_steps not in (1, "episode")

@@ -56,7 +56,7 @@ class Rollout:
         terms: Sequence[LossTerm],
         value_of: Valuer,
     ) -> None:
-        self._settings, self._value_of = settings, value_of
+        self._settings, self._spec, self._value_of = settings, spec, value_of
         self.memory = FrameMemory(spec, streams, settings.frames)
         self.terms = LossTerms(terms)
         self.length = 0
@@ -82,7 +82,7 @@ class Rollout:
         self.length += 1
 
     def add_rewards(self, rewards: Float[np.ndarray, "streams components"]) -> None:
-        clipped = rewards.sum(axis=-1).clip(*self._settings.reward_range)
+        clipped = self._spec.paid(rewards).clip(*self._settings.reward_range)
         self.played.reward[self.length - 1] = clipped * self._settings.reward_scale
 
     def terminate(self, streams: Indices) -> None:

@@ -2,6 +2,7 @@
 
 import json
 import zlib
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import reduce
 from operator import getitem
@@ -24,7 +25,11 @@ _Place = tuple[str | int, ...]
 @dataclass(frozen=True)
 class ArchiveFormat:
     name: str
-    version: int
+    migrations: tuple[Callable[[State], None], ...]  # from version 1 to 2, from 2 to 3, and so on
+
+    @property
+    def version(self) -> int:
+        return len(self.migrations) + 1
 
     def write(self, path: Path, state: State) -> None:
         arrays: dict[_Place, np.ndarray] = {}
@@ -59,6 +64,8 @@ class ArchiveFormat:
                     array = file.get_tensor(_name(place))
                     intact &= _array_checksum(array) == checksum
                     reduce(getitem, place[:-1], content["tree"])[place[-1]] = array
+                for migrate in self.migrations[header["version"] - 1 :] if intact else ():
+                    migrate(content["tree"])
         except (SafetensorError, ValueError, LookupError, TypeError) as error:
             message = f"{path} is damaged, or is not a Sparring {self.name} ({error})."
             raise DamagedFileError(message) from error

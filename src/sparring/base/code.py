@@ -2,21 +2,21 @@
 
 import sys
 import traceback
-import zlib
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from functools import cache
-from importlib.util import module_from_spec, spec_from_file_location
 from pathlib import Path
-from types import ModuleType
 from typing import Annotated, Any, Self
 
 from pydantic import PlainValidator
 
 from sparring.base.errors import SparringError, did_you_mean
+from sparring.base.importing import import_file
 
 CALLABLE = "python:"
 """Starts the id of a callable, which only the program that gave it can give again."""
+
+USER_FAULTS = (Exception, SystemExit)
+"""What the user's code may raise. Its `sys.exit(0)` must not pass for our success."""
 
 CodeName = str | Callable[..., Any]
 
@@ -78,23 +78,11 @@ def find_in_file(code_id: str, what: str, key: str) -> Callable[..., Any]:
     file, _, name = code_id.rpartition(":")
     if not Path(file).is_file():
         raise SparringError(f"There is no {what} file {file}. Name it with {key}=FILE.py:NAME.")
-    module = _import_file(Path(file), Path(file).stat().st_mtime_ns)
+    module = import_file(Path(file).resolve())
     if not callable(getattr(module, name, None)):
         hint = did_you_mean(name, dir(module))
         raise SparringError(f"{file} has no class or function {name!r}.{hint}")
     return getattr(module, name)
-
-
-@cache
-def _import_file(file: Path, _modified: int) -> ModuleType:
-    # Under a name of its own, so that a game in random.py does not replace that module.
-    spec = spec_from_file_location(f"sparring_user_{zlib.crc32(bytes(file)):x}", file)
-    assert spec is not None and spec.loader is not None
-    module = sys.modules[spec.name] = module_from_spec(spec)
-    if str(file.parent) not in sys.path:
-        sys.path.append(str(file.parent))  # it may import its neighbours
-    spec.loader.exec_module(module)
-    return module
 
 
 @contextmanager
@@ -104,7 +92,7 @@ def blamed_on(culprit: str) -> Iterator[None]:
         yield
     except SparringError:
         raise
-    except Exception as error:
+    except USER_FAULTS as error:
         libraries = (sys.prefix, sys.base_prefix, "<", str(Path(__file__).parent.parent))
         frames = traceback.extract_tb(error.__traceback__)
         own = [frame for frame in frames if not frame.filename.startswith(libraries)]

@@ -1,7 +1,7 @@
 """The base class of all settings, and the nested tables that they are read from."""
 
 import os
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from difflib import get_close_matches
 from typing import Annotated, Any, Self, get_args
 
@@ -17,6 +17,7 @@ from pydantic import (
 from pydantic.fields import FieldInfo
 
 from sparring.base.errors import SparringError, brief
+from sparring.base.literals import as_literals, is_plain
 
 Table = dict[str, Any]
 
@@ -34,6 +35,22 @@ def _fit_for_toml(table: Table) -> Table:
 
 PlainTable = Annotated[Table, AfterValidator(_fit_for_toml)]
 """A setting whose keys are checked by whoever it is passed on to."""
+
+
+def _kept_exactly(table: Table) -> Table:
+    kept = {key: as_literals(value) for key, value in table.items()}
+    for key, value in kept.items():
+        if not is_plain(value):
+            raise ValueError(
+                f"{key} could not be stored and come back as it is. Options hold numbers, text, "
+                "booleans, None, and lists, tuples, sets and dicts of them. Give anything else to "
+                "the game with functools.partial"
+            )
+    return kept
+
+
+Keywords = Annotated[Table, AfterValidator(_kept_exactly)]
+"""The keywords for a user's code. `from_literals` gives them back."""
 
 
 OneOrMore = BeforeValidator(lambda given: [given] if isinstance(given, str) else given)
@@ -54,6 +71,7 @@ class Settings(BaseModel):
         coerce_numbers_to_str=True,
         use_attribute_docstrings=True,
         defer_build=True,
+        ser_json_inf_nan="constants",
     )
 
     @model_validator(mode="before")
@@ -126,18 +144,24 @@ def _explain(problem: Mapping[str, Any], prefix: str, known: list[str]) -> str:
 
 def merge(*tables: Mapping[str, Any]) -> Table:
     """Nested tables laid over each other, the last on top. Dotted keys become nested ones."""
+    return _merged(tables, are_options=False)
+
+
+def _merged(tables: Sequence[Mapping[Any, Any]], are_options: bool) -> Table:
+    """A game's options are its own: their values keep their types, and none is a schedule."""
     merged: Table = {}
     for table in tables:
         for dotted, value in table.items():
             key, _, rest = str(dotted).partition(".")
             if rest:
                 value = {rest: value}
+            elif are_options:
+                value = as_literals(value)
             if isinstance(value, Mapping):
-                below = merged.get(key)
-                whole_schedule = "start" in value and "end" in value
-                value = merge(
-                    below if isinstance(below, dict) and not whole_schedule else {}, value
-                )
+                below, within = merged.get(key), are_options or key == "options"
+                is_whole_schedule = "start" in value and "end" in value and not within
+                kept = below if isinstance(below, dict) and not is_whole_schedule else {}
+                value = _merged((kept, value), within)
             merged[key] = value
     return merged
 

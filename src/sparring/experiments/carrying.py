@@ -12,6 +12,7 @@ from typing import Any
 from sparring.base.code import Code, blamed_on
 from sparring.base.errors import SparringError
 from sparring.base.files import explained, read_text, replacing
+from sparring.base.importing import is_library_file, top_package
 from sparring.base.settings import Table, flatten, merge
 from sparring.games.outside.sources import is_file_id, is_scenario_id
 from sparring.training.continual.tasks import listed_tasks
@@ -69,12 +70,22 @@ class Carrier:
         if file.is_relative_to(self.folder):  # a resume
             return file
         if file not in self._copies:
-            home = self.folder / f"{file.parent.name}-{zlib.crc32(bytes(file.parent)):08x}"
-            for needed in (file, *_needed_by(file)):
-                _copy(needed, home / needed.relative_to(file.parent))
-            self._copy_data(file.parent, home)
-            self._copies[file] = home / file.name
+            origin, needed = self._needed_by(file)
+            home = self.folder / f"{origin.name}-{zlib.crc32(bytes(origin)):08x}"
+            for each in (file, *needed):
+                _copy(each, home / each.relative_to(origin))
+            self._copy_data(origin, home)
+            self._copies[file] = home / file.relative_to(origin)
         return self._copies[file]
+
+    def _needed_by(self, file: Path) -> tuple[Path, list[Path]]:
+        """The files that go with it, after the folder that holds them all."""
+        with blamed_on(f"Reading {file}"):
+            package, is_needed = top_package(file) if file.suffix == ".py" else (None, False)
+        if not (package and is_needed):
+            return file.parent, _neighbours_of(file)
+        members = (x for x in package.rglob("*.py") if not is_library_file(str(x)))
+        return package.parent, [x for x in members if not x.is_relative_to(self.folder.parent)]
 
     def _copy_data(self, origin: Path, home: Path) -> None:
         for file in self._data_files():
@@ -91,7 +102,7 @@ class Carrier:
             )
 
 
-def _needed_by(file: Path) -> list[Path]:
+def _neighbours_of(file: Path) -> list[Path]:
     """The modules that a Python file imports from its own folder, or a scenario's map."""
     if file.suffix != ".py":
         named = (file.parent / name for name in re.findall(r"[^\s=]+\.wad", read_text(file)))

@@ -52,6 +52,9 @@ class NoisyGames(Games):
     def move_name(self, game: int, action: int) -> str:
         return self._games.move_name(game, action)
 
+    def doubts(self, game: int) -> list[str]:
+        return self._games.doubts(game)
+
     def state(self) -> State:
         return self._games.state() | {"noise": self._records.view(np.uint8).copy()}
 

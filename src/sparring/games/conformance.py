@@ -1,12 +1,13 @@
 """The check that every game must pass, and that every new run starts with."""
 
 import time
+import zlib
 from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
 
-from sparring.base.errors import GameError, SparringError, brief
+from sparring.base.errors import GameError, SparringError, brief, situated
 from sparring.base.seeds import episode_seeds, stream
 from sparring.games.catalog import GameName, game_settings
 from sparring.games.protocol import Games, random_legal
@@ -24,6 +25,8 @@ class GameReport:
     """Saved in mid-episode and restored, it went on as before. Exact resume needs both."""
     moves_per_second: float = field(default=0.0, compare=False)
     """In random play of a batch on one core, with its resets."""
+    doubts: tuple[str, ...] = ()
+    """What looks like a mistake but breaks no rule, such as a mask under an unknown key."""
 
 
 def check_game(game: GameName, *, moves: int = 300, **settings: Any) -> GameReport:
@@ -58,23 +61,36 @@ def check_games(games: Games, moves: int) -> GameReport:
     half = max(moves // 2, 1)
     seeds = episode_seeds(stream(0, "check"), games.count)
     games.reset(games.everyone, seeds)
-    opening, masked_early = _play(games, half)
-    saved = games.state()
-    ending, masked_late = _play(games, half)
+    doubts: dict[str, None] = {}  # in the order in which they arose
+    with situated(lambda: "\n".join(doubts)):
+        opening, masked_early = _play(games, half, doubts)
+        saved = games.state()
+        ending, masked_late = _play(games, half, doubts)
     restores = len(games.restore(saved)) == 0 and _play(games, half)[0] == ending
     games.reset(games.everyone, seeds)
     repeats = _play(games, half)[0] == opening
-    return GameReport(games.spec.describe(), masked_early or masked_late, repeats, restores)
+    masked = masked_early or masked_late
+    return GameReport(games.spec.describe(), masked, repeats, restores, doubts=tuple(doubts))
 
 
-def _play(games: Games, moves: int) -> tuple[list[int], bool]:
-    """A fingerprint of each step, and whether any move was illegal."""
+def digest_of_play(games: Games, moves: int) -> int:
+    """A checksum of random play, which is the same in any process if the game repeats itself."""
+    games.reset(games.everyone, episode_seeds(stream(0, "check"), games.count))
+    return zlib.crc32(np.array(_play(games, moves)[0], np.uint32).tobytes())
+
+
+def _play(
+    games: Games, moves: int, doubts: dict[str, None] | None = None
+) -> tuple[list[int], bool]:
+    """A checksum of each step, and whether any move was illegal. It adds to `doubts`."""
     rng, turn = stream(0, "check moves"), games.turn
     fingerprints, masked = [], False
     for _ in range(moves):
         _require(turn.mask.any(axis=1).all(), "has no legal action in a live game")
         _require(((turn.player >= 0) & (turn.player < turn.seats)).all(), "names no seat to move")
         _require(all(np.isfinite(a).all() for a in turn.observation), "shows NaN or infinity")
+        if doubts is not None:
+            doubts |= dict.fromkeys(games.doubts(0))
         masked |= not turn.mask.all()
         shown = b"".join(array.tobytes() for array in turn.next_move())
         games.step(random_legal(rng, turn.mask))
@@ -82,7 +98,7 @@ def _play(games: Games, moves: int) -> tuple[list[int], bool]:
         _require(np.isfinite(turn.reward).all(), "gives a reward that is NaN or infinite")
         _require(not (turn.terminated & turn.truncated).any(), "ends an episode in two ways")
         _require(ended[turn.over].any(axis=1).all(), "is over without ending an episode")
-        fingerprints.append(hash((shown, turn.reward.tobytes(), ended.tobytes())))
+        fingerprints.append(zlib.crc32(shown + turn.reward.tobytes() + ended.tobytes()))
         over = np.flatnonzero(turn.over)
         games.reset(over, episode_seeds(rng, len(over)))
     return fingerprints, masked

@@ -87,7 +87,7 @@ class Turn(NamedTuple):
     over: Bool[np.ndarray, " games"]  # the game has no legal move until it is reset
     # Valid only for seats whose episode just ended.
     final_observation: Observations  # each [games, seats, ...]
-    final_mask: Bool[np.ndarray, "games seats actions"]
+    final_mask: Bool[np.ndarray, "games seats actions"]  # empty where it is not known
     figures: Float32[np.ndarray, "games seats figures"]  # NaN where not reported
 
     @classmethod
@@ -170,6 +170,10 @@ class Games(ABC):
     def move_name(self, game: int, action: int) -> str:
         """Of a legal move."""
         return str(action + self.spec.first_action)
+
+    def doubts(self, game: int) -> list[str]:
+        """What looks like a slip of its author's in the game as it stands, and breaks no rule."""
+        return []
 
     def state(self) -> State:
         next_move = [array.copy() for array in self.turn.next_move()]

@@ -1,8 +1,9 @@
 """What the settings of every game have in common."""
 
 from abc import abstractmethod
+from collections.abc import Callable
 from pathlib import Path
-from typing import ClassVar, Self
+from typing import Any, ClassVar, Literal, Self
 
 from pydantic import Field
 
@@ -34,7 +35,23 @@ class GameSettings(Settings):
 
     def usual_opponents(self) -> tuple[str, ...]:
         """Who a policy is tested against, unless others are named. The last bot is the best."""
-        return tuple(self.bots)[-1:] or ("random",)
+        return ("self",) if self.is_cooperative else tuple(self.bots)[-1:] or ("random",)
+
+    @property
+    def is_cooperative(self) -> bool:
+        return bool(self.declares_cooperation())
+
+    def declares_cooperation(self) -> bool | None:
+        """Whether the players share one goal. None if only playing it can tell."""
+        return False
+
+    def own_code(self) -> Callable[..., Any] | None:
+        """The user's class or function that makes it."""
+        return None
+
+    def channels(self) -> Literal["first", "last"] | None:
+        """Where its images have them, if that is known."""
+        return "last" if self.compiled else None
 
     def seating(self, players: int) -> Self:
         """At the largest table that this many can fill, if the game has tables of several sizes."""

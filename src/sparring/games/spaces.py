@@ -47,10 +47,9 @@ class Leaf:
         return prod(self.shape) * np.dtype(self.dtype).itemsize
 
     @property
-    def is_image(self) -> bool:
-        if self.categories:
-            return False
-        return len(self.shape) == 3 or (len(self.shape) == 2 and min(self.shape) >= 5)
+    def label(self) -> str:
+        """What settings call it."""
+        return self.key or "observation"
 
     def describe(self) -> str:
         if not self.categories:
@@ -76,7 +75,20 @@ class Leaf:
             array = self._counted_from_zero(array)
         if array.dtype.kind == "f" and self.dtype != "float32" and (array != array.round()).any():
             raise GameError(f"The {self.name} should hold whole numbers: {brief(observation)}.")
+        if array.dtype != self.dtype and self.dtype != "float32" and not self.categories:
+            self._require_to_hold(array)
         return array
+
+    def _require_to_hold(self, array: np.ndarray) -> None:
+        """Refuse a number that would wrap round in this leaf's type, which is not a float."""
+        limits = None if self.dtype == "bool" else np.iinfo(self.dtype)
+        low, high = (limits.min, limits.max) if limits else (0, 1)
+        for value in (array.min().item(), array.max().item()):
+            if not low <= value <= high:
+                raise GameError(
+                    f"The {self.name} holds {value:g}, but its space declares {self.dtype}, which "
+                    f"goes from {low} to {high}. Give the space a wider dtype."
+                )
 
     def _counted_from_zero(self, array: np.ndarray) -> np.ndarray:
         index = array.ravel() - self.first_category
@@ -109,7 +121,16 @@ def read_leaves(space: spaces.Space) -> tuple[Leaf, ...]:
     return leaves
 
 
+def _refuse_old_gym(space: spaces.Space) -> None:
+    if type(space).__module__.startswith("gym."):
+        raise SparringError(
+            f"The game's {type(space).__name__} space is from the old gym package. Take it from "
+            "gymnasium.spaces instead."
+        )
+
+
 def _leaves(space: spaces.Space, path: tuple[str | int, ...]) -> Iterator[Leaf]:
+    _refuse_old_gym(space)
     if isinstance(space, spaces.Dict):
         for key in sorted(space.keys(), key=str):
             if path or key != MASK_KEY:
@@ -145,6 +166,7 @@ def _leaf(space: spaces.Space, path: tuple[str | int, ...]) -> Leaf:
 
 def read_action_space(space: spaces.Space) -> tuple[int, int]:
     """The number of actions, and the first one."""
+    _refuse_old_gym(space)
     if isinstance(space, spaces.Box):
         raise SparringError(
             f"The game has continuous actions, {brief(space)}. Sparring needs a Discrete space."

@@ -13,7 +13,7 @@ from jaxtyping import Array, Bool, Float32, Shaped
 
 from sparring.games.protocol import GameSpec, Indices
 from sparring.games.spaces import Leaf, Observations
-from sparring.learning.network_settings import Channels
+from sparring.learning.network_settings import NetworkSettings, place_axes
 
 Stacks = Observations
 """Each leaf as [batch, frames, ...], oldest frame first."""
@@ -36,9 +36,9 @@ def no_scaling(spec: GameSpec) -> Scaling:
     return tuple(_scaling(0, 1) for _ in spec.leaves)
 
 
-def measure_scaling(spec: GameSpec, seen: Observations, channels: Channels) -> Scaling:
+def measure_scaling(spec: GameSpec, seen: Observations, network: NetworkSettings) -> Scaling:
     """Bring observations like those seen to about unit size. Declared bounds are often loose."""
-    return tuple(_measure(*pair, channels) for pair in zip(spec.leaves, seen, strict=True))
+    return tuple(_measure(*pair, network) for pair in zip(spec.leaves, seen, strict=True))
 
 
 def bounds_scaling(spec: GameSpec, space: Space) -> Scaling:
@@ -55,14 +55,15 @@ def _from_bounds(space: Space) -> LeafScaling:
 
 
 def _measure(
-    leaf: Leaf, seen: Shaped[np.ndarray, "samples ..."], channels: Channels
+    leaf: Leaf, seen: Shaped[np.ndarray, "samples ..."], network: NetworkSettings
 ) -> LeafScaling:
     if leaf.categories:
         return _scaling(0, 1)
     low, high = seen.min(axis=0).astype(float), seen.max(axis=0).astype(float)
-    if leaf.is_image:
+    if network.is_image(leaf):
         # One factor a channel and no shift: every place is treated alike, and blank stays 0.
-        places = (1, 2) if channels == "first" and len(leaf.shape) == 3 else (0, 1)
+        frames = (0,) if len(leaf.shape) == 4 else ()
+        places = (*frames, *place_axes(leaf, network.channels))
         peak = np.maximum(-low, high).max(axis=places, keepdims=True)
         return _scaling(0, 1 / np.where(peak > 0, peak, peak.max() or 1))
     if np.isin(seen, (0, 1)).all():

@@ -1,11 +1,14 @@
 """The shape of a network, and the shape that suits a game when none is given."""
 
+from collections.abc import Collection
+from math import prod
 from typing import Annotated, Literal, Self
 
 from pydantic import Field, field_validator
 
 from sparring.base.code import CodeSetting
-from sparring.base.settings import AUTO, Settings
+from sparring.base.errors import SparringError
+from sparring.base.settings import AUTO, OneOrMore, Settings
 from sparring.games.protocol import GameSpec
 from sparring.games.spaces import Leaf
 
@@ -23,6 +26,8 @@ class NetworkSettings(Settings):
     """`[filters, kernel, stride]` for each unpadded layer that images pass first. A kernel larger than its input shrinks to fit. With `[]`, images are flattened."""  # noqa: E501
     pooling: int = Field(1, ge=1, le=64)
     """After each convolution, keep the largest value of each square of this side."""
+    images: Annotated[tuple[str, ...], OneOrMore] = AUTO
+    """The parts of the observation that are boards or pictures, by key. A plain one is `observation`. The rest are vectors or tables."""  # noqa: E501
     channels: Channels = AUTO
     """Whether an image's channels are its first or its last axis."""
     activation: Literal["relu", "tanh"] = "relu"
@@ -45,32 +50,60 @@ class NetworkSettings(Settings):
     def _one_layer(cls, given: object) -> object:
         return [given] if isinstance(given, int) else given
 
+    def is_image(self, leaf: Leaf) -> bool:
+        return leaf.label in self.images
+
+    def with_images_chosen(self, spec: GameSpec, tables: Collection[str] = ()) -> Self:
+        """`tables` look like images but are not, unless convolutions were asked for."""
+        possible = [x.label for x in spec.leaves if not x.categories and 2 <= len(x.shape) <= 4]
+        for name in set(self.images or ()) - set(possible):
+            raise SparringError(
+                f"agent.network.images names {name}, but the parts with two to four axes are: "
+                f"{', '.join(possible) or 'none'}."
+            )
+        found = (x for x in spec.leaves if looks_like_image(x))
+        images = tuple(x.label for x in found if self.convolutions or x.label not in tables)
+        return self.with_defaults(images=images)
+
     def suited_to(self, spec: GameSpec, channels: Channels | None = None) -> Self:
-        images = [leaf for leaf in spec.leaves if leaf.is_image]
+        """`channels` is where the game says that they are."""
+        chosen = self.with_images_chosen(spec)
+        images = filter(chosen.is_image, spec.leaves)
         largest = max(images, key=lambda leaf: leaf.inputs, default=None)
         channels = self.channels or channels or (_channel_order(largest) if largest else "last")
         if self.code:
-            return self.with_defaults(channels=channels, convolutions=(), hidden=())
+            return chosen.with_defaults(channels=channels, convolutions=(), hidden=())
         wide = largest or sum(leaf.inputs for leaf in spec.leaves) > 128 or spec.actions > 32
-        return self.with_defaults(
+        return chosen.with_defaults(
             channels=channels,
             convolutions=_convolutions(min(image_shape(largest, channels)[:2])) if largest else (),
             hidden=(128, 64) if wide else (64, 64),
         )
 
 
-def image_shape(leaf: Leaf, channels: Channels) -> tuple[int, ...]:
-    """Rows, columns, channels."""
-    if len(leaf.shape) == 2:
-        return (*leaf.shape, 1)
-    return leaf.shape if channels == "last" else (*leaf.shape[1:], leaf.shape[0])
+def looks_like_image(leaf: Leaf) -> bool:
+    """By its shape alone. One with four axes is a stack of frames."""
+    if leaf.categories or not 2 <= len(leaf.shape) <= 4:
+        return False
+    return len(leaf.shape) == 3 or min(image_shape(leaf, _channel_order(leaf))[:2]) >= 5
+
+
+def place_axes(leaf: Leaf, channels: Channels) -> tuple[int, int]:
+    """Those of an image's rows and columns, counted from the end."""
+    return (-3, -2) if channels == "last" and len(leaf.shape) > 2 else (-2, -1)
+
+
+def image_shape(leaf: Leaf, channels: Channels) -> tuple[int, int, int]:
+    """Rows, columns, and the channels of all its frames."""
+    rows, columns = (leaf.shape[axis] for axis in place_axes(leaf, channels))
+    return rows, columns, prod(leaf.shape) // (rows * columns)
 
 
 def _channel_order(leaf: Leaf) -> Channels:
     """Rows and columns are taken to be the two neighbouring axes most alike in length."""
     if len(leaf.shape) == 2:
         return "last"
-    first, middle, last = leaf.shape
+    first, middle, last = leaf.shape[-3:]
     return "first" if _ratio(middle, last) < _ratio(first, middle) else "last"
 
 

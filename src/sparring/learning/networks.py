@@ -18,7 +18,7 @@ from jaxtyping import Array, Float32
 from sparring.games.protocol import GameSpec
 from sparring.games.spaces import Leaf
 from sparring.learning.inputs import Scaling, Stacks, encode
-from sparring.learning.network_settings import NetworkSettings, image_shape
+from sparring.learning.network_settings import NetworkSettings, image_shape, place_axes
 
 Weights = Float32[Array | np.ndarray, " weights"]
 
@@ -164,15 +164,13 @@ class Architecture:
         return np.cumsum([prod(shape) for shape in self.shapes.values()])[:-1].tolist()
 
     def _is_convolved(self, leaf: Leaf) -> bool:
-        return leaf.is_image and bool(self.settings.convolutions)
+        return self.settings.is_image(leaf) and bool(self.settings.convolutions)
 
     def _arrange(self, leaf: Leaf, x: Float32[Array, "batch frames ..."]) -> Array:
         """Images become [batch, rows, columns, frames * channels]."""
         if not self._is_convolved(leaf):
             return x
-        if len(leaf.shape) == 3 and self.settings.channels == "first":
-            x = jnp.moveaxis(x, 2, -1)
-        x = jnp.moveaxis(x, 1, 3)
+        x = jnp.moveaxis(x, place_axes(leaf, self.settings.channels), (1, 2))
         return x.reshape(*x.shape[:3], -1)
 
     @cached_property

@@ -9,7 +9,8 @@ from typing import Any, get_args
 from sparring.base.archive import State
 from sparring.base.code import Code, CodeName
 from sparring.base.errors import DamagedFileError, SparringError, brief
-from sparring.base.names import BEST, POLICY_FORMAT
+from sparring.base.names import POLICY_FORMAT
+from sparring.base.run_files import read_best
 from sparring.base.runtime import start_jax
 from sparring.games.protocol import GameSpec
 from sparring.learning.inputs import LeafScaling
@@ -31,15 +32,9 @@ def load(path: str | os.PathLike[str], *, network: Networks = None) -> Policy:
     A policy with a network of your own needs that `network` again: its class, or `FILE.py:NAME`.
     """
     file = Path(path).expanduser()
-    if file.is_dir():
-        file /= BEST
-        if not file.exists():
-            raise SparringError(
-                f"{file.parent} is not a run folder with a policy: it has no {BEST}."
-            )
     if not file.exists():
         raise SparringError(f"There is no policy file or run folder {file}.")
-    state = POLICY_FORMAT.read(file)
+    state = read_best(file) if file.is_dir() else POLICY_FORMAT.read(file)
     start_jax()
     try:
         return policy_from_state(state, network)

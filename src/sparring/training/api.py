@@ -12,8 +12,10 @@ from typing import TYPE_CHECKING, Any
 from sparring.base.errors import SparringError
 from sparring.base.extras import require_extra
 from sparring.base.files import read_json, read_toml
+from sparring.base.literals import loosened
 from sparring.base.memory import collector_paused
 from sparring.base.notices import notify
+from sparring.base.run_files import restore_config
 from sparring.base.settings import Table, flatten, merge
 from sparring.games.catalog import game_table
 from sparring.games.outside.sources import is_file_id
@@ -101,9 +103,11 @@ def training_request(
 
 def resuming_request(path: str | os.PathLike[str], settings: Table) -> tuple[Request, Path]:
     folder = RunFolder(Path(path).expanduser())
+    restore_config(folder.path)
     if not folder.config.is_file():
         raise SparringError(f"{folder.path} is not a run folder: it has no config.toml.")
-    request = replace(request_for(read_recipe(folder.config), settings), from_folder=True)
+    request = request_for(read_recipe(folder.config), settings)
+    request = replace(request, from_folder=True, accepts_edits=True)
     named = flatten(with_short_forms_spelt_out(settings))
     games = {game.id: "game.id" for game in request.settings.games}
     for code, key in (games | {code: key for key, code in request.settings.code().items()}).items():
@@ -157,13 +161,22 @@ def _train_here(
         # Only now, so that a mistake is reported without waiting for JAX and Numba to load.
         with collector_paused():
             from sparring.base.team import ALONE
+            from sparring.training.identity import identity_of, require_same_code
             from sparring.training.opening import open_new, open_saved
 
         team = team or ALONE
         if saved := folder.checkpoints.read():
             settings = settings_to_resume(request, saved["settings"], saved["given"], folder.path)
             require_agreement(team.gather(comparable(settings)))
-            if settings.is_spent(step := saved["loop"]["step"], saved["loop"]["episodes"]):
+            is_spent = settings.is_spent(step := saved["loop"]["step"], saved["loop"]["episodes"])
+            if not is_follower and not (is_spent and request.from_folder):
+                now = identity_of(settings)
+                require_same_code(saved.get("identity"), now, folder.path, request.accepts_edits)
+                saved["identity"] = now
+            broken = [] if is_follower else folder.broken_policies()
+            for file in broken if step else ():
+                notify(f"{file} is missing or damaged. It is restored from the checkpoint.")
+            if is_spent and team.all(not broken):
                 budget = "steps" if step >= settings.steps else "episodes"
                 if not is_follower:
                     notify(f"{path} is already finished, at step {step}. {budget}=N extends it.")
@@ -206,7 +219,7 @@ def default_folder(what: What, given: Table, settings: RunSettings) -> Path:
     """Named after the command, less the settings that may change on a resume."""
     name = os.fspath(what) if isinstance(what, str | os.PathLike) else settings.game.id
     words = [Path(name.rpartition(":")[2]).name.removesuffix(".toml")]
-    for key, value in sorted(flatten(merge(given)).items()):
+    for key, value in sorted(flatten(loosened(merge(given))).items()):
         if key == "continual.tasks":  # not as given, where a function would show its address
             value = settings.continual.table()["tasks"]
         if key not in {*BUDGETS, *settings.free_keys()}:

@@ -1,23 +1,19 @@
 """A run's checkpoints. With several processes, each has its own of the same steps."""
 
-import re
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from sparring.base.archive import ArchiveFormat, State
+from sparring.base.archive import State
 from sparring.base.errors import DamagedFileError, SparringError
 from sparring.base.files import explained
-from sparring.base.names import LAST
+from sparring.base.names import CHECKPOINT_FORMAT, LAST
 from sparring.base.notices import notify
+from sparring.base.run_files import checkpoints_by_step
 
 if TYPE_CHECKING:
     from sparring.base.team import Team
     from sparring.training.loop import Loop
     from sparring.training.settings import RunSettings
-
-CHECKPOINT_FORMAT = ArchiveFormat("checkpoint", version=1)
-
-_NAME = re.compile(r"step-(\d+)\.safetensors")
 
 
 def common_state(settings: "RunSettings", loop: "Loop") -> State:
@@ -80,8 +76,7 @@ class Checkpoints:
 
     def by_step(self) -> dict[int, Path]:
         """The newest first."""
-        names = ((_NAME.fullmatch(path.name), path) for path in self.path.glob("*"))
-        return dict(sorted(((int(name[1]), path) for name, path in names if name), reverse=True))
+        return checkpoints_by_step(self.path)
 
     def _whole(self, path: Path) -> State | None:
         try:

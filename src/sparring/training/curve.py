@@ -1,10 +1,10 @@
 """The learning curve that a run keeps in its folder."""
 
-import json
 from pathlib import Path
 from typing import Any
 
-from sparring.base.files import explained, replacing
+from sparring.base.files import replacing
+from sparring.training.log_files import logged
 
 Lines = list[dict[str, float]]
 
@@ -27,11 +27,6 @@ def draw_curve(log: Path, axis: str, metric: str, out: Path) -> None:
     axes.legend(frameon=False, loc="lower right")
     with replacing(out) as draft:
         figure.savefig(draft)
-
-
-def logged(log: Path) -> Lines:
-    with explained("read", log):
-        return list(map(json.loads, log.read_text(encoding="utf-8").splitlines()))
 
 
 def plot_logged(axes: Any, lines: Lines, across: str, up: str, **style: Any) -> None:

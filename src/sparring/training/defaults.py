@@ -7,6 +7,7 @@ from sparring.agents.bdpi_settings import BDPISettings
 from sparring.agents.settings import ReplaySettings
 from sparring.base.errors import SparringError
 from sparring.games.protocol import Games, GameSpec
+from sparring.games.traits import Traits
 from sparring.learning.replay import bytes_per_row
 from sparring.training.continual.defaults import budget_of_tasks, with_sequence_chosen
 from sparring.training.league.defaults import with_league_chosen
@@ -69,7 +70,7 @@ def _plan_for(settings: RunSettings, games: Games) -> _Plan:
     # A budget of episodes says that moves are to be used well, however cheap they are.
     if games.is_compiled and (kind, "compiled") in _PLANS and not settings.episodes:
         return _PLANS[kind, "compiled"]
-    is_board = inputs > 128 or any(leaf.is_image for leaf in spec.leaves)
+    is_board = inputs > 128 or bool(settings.agent.network.images)
     return _PLANS[kind, "pixels" if inputs > 5000 else "boards" if is_board else "vectors"]
 
 
@@ -100,12 +101,23 @@ def _with_budget_chosen(settings: RunSettings, plan: _Plan, time_limit: int) -> 
     )
 
 
-def with_sizes_chosen(settings: RunSettings, games: Games) -> RunSettings:
+def with_sizes_chosen(
+    settings: RunSettings, games: Games, traits: Traits | None = None
+) -> RunSettings:
     """Everything but the reward scale, which needs random play."""
-    spec, plan = games.spec, _plan_for(settings, games)
+    spec, traits = games.spec, traits or Traits()
+    network = settings.agent.network.with_images_chosen(spec, traits.tables)
+    network = network.suited_to(spec, settings.games[0].channels())
+    settings = settings.changed(agent=settings.agent.changed(network=network))
+    if spec.seats > 1 and hasattr(settings.game, "cooperative"):
+        # Whoever asks for wins holds that the players are rivals.
+        is_found = traits.is_cooperative and settings.eval.metric != "win"
+        settings = settings.changed(game=settings.game.with_defaults(cooperative=is_found))
+    plan = _plan_for(settings, games)
     settings = with_league_chosen(_with_budget_chosen(settings, plan, games.time_limit), spec)
+    has_rivals = spec.seats > 1 and not settings.game.is_cooperative
     settings = settings.changed(
-        eval=settings.eval.with_defaults(metric="win" if spec.seats > 1 else "return")
+        eval=settings.eval.with_defaults(metric="win" if has_rivals else "return")
     )
     sizes = dict(plan.agent)
     if "batch_size" in sizes:
@@ -120,12 +132,11 @@ def with_sizes_chosen(settings: RunSettings, games: Games) -> RunSettings:
         raise SparringError(
             f"eval.metric = {settings.eval.metric!r}: it should be one of {', '.join(metrics)}."
         )
-    network = agent.network.suited_to(spec, "last" if settings.games[0].compiled else None)
     # Tasks may each have a limit of their own, and a game that always ends has none.
     if hasattr(settings.game, "time_limit") and not settings.continual.tasks:
         settings = settings.changed(game=settings.game.with_defaults(time_limit=games.time_limit))
     continual = with_sequence_chosen(settings)
-    return settings.changed(agent=agent.changed(network=network), continual=continual)
+    return settings.changed(agent=agent, continual=continual)
 
 
 def _with_replay_chosen(agent: _Replaying, settings: RunSettings, spec: GameSpec) -> _Replaying:

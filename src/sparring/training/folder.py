@@ -5,11 +5,10 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-import tomli_w
-
 from sparring.base.errors import DamagedFileError
-from sparring.base.files import owning, read_toml, remove_partial_files, replacing
-from sparring.base.names import BEST, CONFIG, LAST
+from sparring.base.files import owning, read_toml, remove_partial_files
+from sparring.base.names import BEST, CHECKPOINTS, CONFIG, LAST, POLICY_FORMAT
+from sparring.base.run_files import restore_config, write_config
 from sparring.base.settings import Table
 from sparring.training.checkpoints import Checkpoints
 
@@ -31,7 +30,7 @@ class RunFolder:
         self.curve = path / "curve.png"
         self.teacher, self.comparison = path / "teacher.safetensors", path / "comparison.json"
         self.continual, self.continual_plot = path / "continual.json", path / "continual.png"
-        self.checkpoints = Checkpoints(path / "checkpoints", team)
+        self.checkpoints = Checkpoints(path / CHECKPOINTS, team)
         self._team = team
 
     def of_process(self, rank: int) -> "RunFolder":
@@ -49,13 +48,17 @@ class RunFolder:
 
     @contextmanager
     def owned(self) -> Iterator[None]:
+        restore_config(self.path)
         with owning(self.path, self.config, "run", may_precede=(PROCESS, self.carried.name)):
             remove_partial_files(self.checkpoints.path)
             yield
 
     def write_config(self, table: Table) -> None:
-        with replacing(self.config) as draft:
-            draft.write_text(tomli_w.dumps(table, multiline_strings=True), encoding="utf-8")
+        write_config(self.path, table)
+
+    def broken_policies(self) -> list[Path]:
+        """Those of the best and the last that are missing or damaged."""
+        return [path for path in (self.best, self.last) if not _is_whole_policy(path)]
 
     def threads(self) -> int | None:
         """Of the run that it holds. JAX must be told before the checkpoint can be agreed on."""
@@ -63,3 +66,10 @@ class RunFolder:
             if outline := self.checkpoints.outline():
                 return outline["settings"]["threads"]
         return read_toml(self.config).get("threads") if self.config.exists() else None
+
+
+def _is_whole_policy(path: Path) -> bool:
+    try:
+        return path.exists() and bool(POLICY_FORMAT.read(path))
+    except DamagedFileError:
+        return False

@@ -40,6 +40,8 @@ class Loop:
         self._horizon, self._episode_horizon = settings.horizon, settings.episode_horizon
         self._override = settings.override_function(evaluating=False)
         self._moves_overridden, self._reported_at = 0, 0
+        # Only runs from format 1 learn from the move that action noise put in place of theirs.
+        self._records_noise = False
         self._rng = stream(settings.seed, team.own("episodes"))
         self._streams = np.arange(games.count * games.spec.seats).reshape(games.count, -1)
         self._counted = np.ones(self._streams.size, bool) if counted is None else counted
@@ -71,7 +73,8 @@ class Loop:
         if self._override:
             actions = overridden(self._override, self.games, chosen)
             self._moves_overridden += int((actions != chosen).sum())
-        experience.record(movers, turn, self.games.as_played(actions), now)
+        recorded = self.games.as_played(actions) if self._records_noise else actions
+        experience.record(movers, turn, recorded, now)
         self.games.step(actions)
         self.step += self._stride
         self.latest_returns = _NO_RETURNS
@@ -83,6 +86,7 @@ class Loop:
         if turn.terminated.any() or turn.truncated.any():
             self._end_episodes()
         if turn.over.any():
+            self._note_results()
             self._begin_episodes(np.flatnonzero(turn.over))
         if self._is_meeting:
             self._count_episodes()
@@ -121,11 +125,23 @@ class Loop:
 
     def _end_episodes(self) -> None:
         turn, experience = self.games.turn, self.agent.experience
-        experience.terminate(self._streams[turn.terminated])
-        if (cut := turn.truncated).any():
+        if (cut := turn.truncated).any() and self.games.spec.seats > 1:
+            cut = cut & ~self._is_judged()
+        experience.terminate(self._streams[(turn.terminated | turn.truncated) & ~cut])
+        if cut.any():
             final = tuple(leaf[cut] for leaf in turn.final_observation)
             experience.truncate(self._streams[cut], final, turn.final_mask[cut])
-        ended = (turn.terminated | turn.truncated) & self._counted[self._streams]
+
+    def _is_judged(self) -> Bool[np.ndarray, "games seats"]:
+        """The seats with no move left in a game that cut itself short and paid out a result."""
+        turn, moves = self.games.turn, self._return_and_length[self._streams, 1].sum(axis=1)
+        has_result = (moves < self.games.time_limit) & turn.reward.any(axis=(1, 2))
+        return has_result[:, None] & ~turn.final_mask.any(axis=-1)
+
+    def _note_results(self) -> None:
+        """Once a game is over, since a seat that leaves early may yet turn out to have won."""
+        turn = self.games.turn
+        ended = turn.over[:, None] & self._counted[self._streams]
         totals = self._return_and_length[self._streams[ended]]
         self.latest_returns = totals[:, 0]
         self._untold += [[self.step, *x] for x in np.hstack([totals, turn.figures[ended]]).tolist()]
@@ -168,6 +184,7 @@ class Loop:
             "rng": self._rng.bit_generator.state,
             "return_and_length": self._return_and_length,
             "results": np.concatenate(self._results),
+            "records_noise": self._records_noise,
             "overridden": [self._moves_overridden, self._reported_at],
             "games": self.games.state(),
             "agent": self.agent.state(),
@@ -180,6 +197,7 @@ class Loop:
         self._return_and_length[:] = state["return_and_length"]
         self._results = [state["results"]]
         self._moves_overridden, self._reported_at = state.get("overridden", (0, self.step))
+        self._records_noise = state["records_noise"]
         self.agent.restore(state["agent"])
         if len(lost := self.games.restore(state["games"])):
             self._cut_episodes(lost)

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from contextlib import ExitStack
+from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -16,12 +17,14 @@ from sparring.agents.settings import ReplaySettings
 from sparring.base.archive import State
 from sparring.base.code import Code
 from sparring.base.errors import SparringError, situated
+from sparring.base.migrations import CHOSEN_SINCE_VERSION_2
 from sparring.base.notices import notify
 from sparring.base.runtime import default_threads, devices, platform_summary, start_jax
 from sparring.base.settings import flatten
 from sparring.base.team import Team
 from sparring.games.conformance import check_games
 from sparring.games.protocol import Games, GameSpec
+from sparring.games.traits import Traits, traits_of
 from sparring.learning.inputs import Scaling, no_scaling
 from sparring.policies.loading import load, policy_from_state
 from sparring.policies.policy import Policy
@@ -85,12 +88,17 @@ def _look_at_game(request: Request, team: Team, resources: ExitStack) -> _Findin
         if origin := settings.start_from or first_weights(settings.league):
             start = read_warm_start(Path(origin), spec, settings.agent.network.code)
             settings = with_shape_of(start, request.table)
-        settings = with_sizes_chosen(settings.changed(threads=threads), batches[0])
-        with situated(lambda: "This happened at step 0, in the random play before training."):
+        at_step_0 = partial(str, "This happened at step 0, in the random play before training.")
+        with situated(at_step_0):
+            traits = Traits(*team.gather(traits_of(settings.games[0], batches[0]))[0])
+        settings = with_sizes_chosen(settings.changed(threads=threads), batches[0], traits)
+        with situated(at_step_0):
             reports = [check_games(games, _CHECK_MOVES) for games in batches]
             sample = pooled([play_at_random(games, settings) for games in batches])
         sample = team.leaders(sample)  # so that all measure the same scales, whatever the game
         scaling = chosen_scaling(batches[0], settings, sample)
+    for doubt in dict.fromkeys(d for report in reports for d in report.doubts if team.leads):
+        notify(doubt)
     is_exact = all(report.repeats_exactly and report.restores_exactly for report in reports)
     for game in settings.games if settings.eval.game else ():
         with settings.eval_game(game).open(1) as games:
@@ -225,7 +233,8 @@ def _assemble(
 
 def _require_config_is(settings: RunSettings, folder: RunFolder) -> None:
     found = RunSettings.from_table(read_recipe(folder.config)).table()
-    if flatten(found).keys() < flatten(settings.table()).keys():
+    needed = flatten(settings.table()).keys() - CHOSEN_SINCE_VERSION_2
+    if flatten(found).keys() - CHOSEN_SINCE_VERSION_2 < needed:
         raise SparringError(f"{folder.config} was not written by a run. Choose another --out.")
     request = Request(settings.table(), settings, may_extend=BUDGETS)
     settings_to_resume(request, found, [], folder.path)
@@ -234,9 +243,9 @@ def _require_config_is(settings: RunSettings, folder: RunFolder) -> None:
 def _announce(asked: RunSettings, settings: RunSettings, spec: GameSpec, folder: RunFolder) -> None:
     was_set = flatten(asked.table())
     chosen = {key: value for key, value in flatten(settings.table()).items() if key not in was_set}
-    if not any(leaf.is_image for leaf in spec.leaves):
-        for key in ("agent.network.channels", "agent.network.convolutions"):
-            chosen.pop(key, None)
+    if not settings.agent.network.images:
+        for key in ("images", "channels", "convolutions"):
+            chosen.pop(f"agent.network.{key}", None)
     what = ", then ".join(settings.continual.task_names()) or settings.game.id
     notify(f"Training on {what} in {folder.path}")
     notify(f"The game has {spec.describe()}. Chosen to suit it:")

@@ -56,7 +56,7 @@ def pooled(samples: Sequence[RandomPlay]) -> RandomPlay:
 def chosen_scaling(games: Games, settings: RunSettings, sample: RandomPlay) -> Scaling:
     agent = settings.agent
     if agent.input_scaling == "measured":
-        return measure_scaling(games.spec, sample.observations, agent.network.channels)
+        return measure_scaling(games.spec, sample.observations, agent.network)
     if agent.input_scaling == "bounds":
         return bounds_scaling(games.spec, games.observation_space)
     return no_scaling(games.spec)

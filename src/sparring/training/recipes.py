@@ -6,6 +6,8 @@ from pathlib import Path
 from sparring.base.code import names_a_file
 from sparring.base.errors import SparringError, did_you_mean
 from sparring.base.files import read_text, read_toml
+from sparring.base.names import CONFIG
+from sparring.base.run_files import with_paths_found
 from sparring.base.settings import Table, flatten, merge
 from sparring.games.catalog import BUILT_IN, GameName, game_table, is_game_id
 from sparring.games.outside.sources import gym_ids, is_file_id, is_scenario_id
@@ -74,6 +76,8 @@ def for_method(recipe: Table, kind: object) -> Table:
 def read_recipe(path: Path) -> Table:
     """A TOML file's settings, with the paths in it taken from its own folder."""
     table = merge(with_short_forms_spelt_out(read_toml(path)))
+    if path.name == CONFIG:
+        table = with_paths_found(table, path.parent)
     if game := game_table(table.get("game")):
         table["game"] = game
     if tasks := listed_tasks(table):

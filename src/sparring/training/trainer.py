@@ -13,6 +13,7 @@ from sparring.training.curve import draw_curve
 from sparring.training.display import Display
 from sparring.training.examiner import Examiner, mean_results
 from sparring.training.folder import RunFolder
+from sparring.training.identity import identity_of
 from sparring.training.league.league import League
 from sparring.training.logs import Logs
 from sparring.training.loop import Loop
@@ -42,11 +43,12 @@ class Trainer:
 
         past = saved or {}
         self.best_score: float | None = past.get("best_score")
+        self._identity = saved.get("identity") if saved else identity_of(settings)
         self._score: float | None = past.get("score")
         code = settings.agent.network.code
         self._best = policy_from_state(past["best"], code) if saved else self._policy()
         self._clock_origin = time.monotonic() - past.get("seconds", 0)
-        self._logs = Logs(folder, settings.log.tensorboard, loop.step, past.get("logs"))
+        self._logs = Logs(folder, settings.log.tensorboard, loop, past.get("logs", {}))
         resources.callback(self._logs.close)
         self._wandb = WandbLog(settings, folder) if settings.log.wandb else None
         if self._wandb:
@@ -133,7 +135,7 @@ class Trainer:
         self._logs.write(loop.step, metrics, histograms)
         if self._wandb:
             self._wandb.write(loop.step, metrics, histograms)
-        self._logs.write_episodes(loop.episode_columns, loop.take_episodes())
+        self._logs.write_episodes(loop.take_episodes())
         if time.monotonic() - self._drawn_at >= _SECONDS_BETWEEN_CURVES:
             self._draw_curve()
         if callback:
@@ -182,16 +184,20 @@ class Trainer:
         self._draw_curve()
         self._write_policies()
         if self._sequence:
-            self._sequence.write_report()
+            with self._logs.forgiving(self._folder.continual):
+                self._sequence.write_report()
         self._write_checkpoint()
         self._saved_at = time.monotonic()
 
     def _draw_curve(self) -> None:
         if self.settings.log.curve:
             axis = "episodes" if self.settings.episodes else "step"
-            draw_curve(self._folder.metrics, axis, self.settings.eval.metric, self._folder.curve)
+            folder, metric = self._folder, self.settings.eval.metric
+            with self._logs.forgiving(folder.curve):
+                draw_curve(folder.metrics, axis, metric, folder.curve)
             if self._sequence:
-                self._sequence.draw()
+                with self._logs.forgiving(folder.continual_plot):
+                    self._sequence.draw()
         self._drawn_at = time.monotonic()
 
     def _write_policies(self) -> None:
@@ -202,10 +208,11 @@ class Trainer:
         (last if self.best_score is None else self._best).save(self._folder.best)
 
     def _write_checkpoint(self) -> None:
-        self._logs.write_episodes(self.loop.episode_columns, self.loop.take_episodes())
+        self._logs.write_episodes(self.loop.take_episodes())
         state = {
             **common_state(self.settings, self.loop),
             "given": self._given,
+            "identity": self._identity,
             "seconds": self._seconds(),
             "score": self._score,
             "best_score": self.best_score,

@@ -3,7 +3,7 @@
 import os
 from collections.abc import Mapping, Sequence
 from contextlib import ExitStack
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -14,7 +14,9 @@ import tomli_w
 from sparring.base.errors import SparringError, brief, situated
 from sparring.base.extras import require_extra
 from sparring.base.files import replacing
+from sparring.base.names import CONFIG
 from sparring.base.notices import notify
+from sparring.base.run_files import newest_checkpoint, with_paths_found
 from sparring.base.settings import Table, flatten, merge
 from sparring.experiments.carrying import Carrier, given_settings
 from sparring.experiments.cluster import connected
@@ -27,7 +29,7 @@ from sparring.experiments.sweeps.runner import Runner
 from sparring.games.catalog import game_table
 from sparring.training.api import default_folder, request_for
 from sparring.training.recipes import What, table_for
-from sparring.training.resuming import Request
+from sparring.training.resuming import Request, settings_with_code_of
 from sparring.training.settings import with_short_forms_spelt_out
 from sparring.training.signals import deferring_signals
 from sparring.training.team.rules import comparable
@@ -101,6 +103,7 @@ def sweep_with(
     with ExitStack() as stack:
         cluster = ray and stack.enter_context(connected(ray))
         stack.enter_context(folder.owned(requests.identity()))
+        _require_same_code(first, folder.path)
         pool: Pool = LocalPool()
         if ray:
             pool = RayPool(cluster, ray, Carrier(folder.carried, list(map(Path, carry))))
@@ -130,7 +133,8 @@ class _Requests:
     def at(self, point: Table, seed: int | None = None) -> Request:
         own = with_short_forms_spelt_out(point | ({} if seed is None else {"seed": seed}))
         # One thread each gets the most from a machine, and the same bits on any pool.
-        return request_for({"threads": 1} | self._recipe, merge(self.settings, own))
+        request = request_for({"threads": 1} | self._recipe, merge(self.settings, own))
+        return replace(request, accepts_edits=True)  # as a sweep has no `resume` to ask for that
 
     def checked(self) -> Request:
         """The first run's. Any value that cannot work is refused now, and not hours later."""
@@ -158,6 +162,19 @@ class _Requests:
         }
         space = {f"search.{key}": text_of(x) for key, x in self.plan.search.items()}
         return fixed | space | {"grid": sorted(self.plan.grid)}
+
+
+def _require_same_code(request: Request, sweep: Path) -> None:
+    """As in one of its runs, since those that are finished will not be opened again."""
+    for config in sorted([*sweep.glob(f"*/{CONFIG}"), *sweep.glob(f"*/*/{CONFIG}")]):
+        saved = newest_checkpoint(config.parent, with_arrays=False) or {}
+        if (saved.get("identity") or {}).get("pieces"):
+            from sparring.training.identity import identity_of, require_same_code
+
+            table = with_paths_found(saved["settings"], config.parent)
+            settings = settings_with_code_of(request, table)
+            require_same_code(saved["identity"], identity_of(settings), config.parent, True)
+            return
 
 
 def _carry_out(requests: _Requests, folder: SweepFolder, runner: Runner, seed: int) -> Sweep:

@@ -7,7 +7,9 @@ from pathlib import Path
 
 from sparring.base.errors import SparringError, brief
 from sparring.base.files import owning, read_json, replacing
-from sparring.base.settings import Table
+from sparring.base.literals import loosened
+from sparring.base.run_files import with_paths_found
+from sparring.base.settings import Table, flatten
 from sparring.experiments.sweeps.jobs import stop_file
 
 FORMAT_VERSION = 1
@@ -49,7 +51,9 @@ class SweepFolder:
                 f"{self._file} has sweep format version {saved['version']}, and this Sparring "
                 f"reads up to version {FORMAT_VERSION}. Upgrade to a newer Sparring."
             )
-        was, now = saved["identity"], self._identity
+        # Loosened, as the earliest sweeps kept a game's options so.
+        was, now = (flatten(loosened(x)) for x in (saved["identity"], self._identity))
+        was = with_paths_found(was, self.path)
         lines = [
             f"  {key} is {brief(was.get(key, 'not set'))} there, and "
             f"{brief(now.get(key, 'not set'))} here"

@@ -11,6 +11,7 @@ from typing import Annotated, Any, NamedTuple, Self
 from pydantic import BeforeValidator, Field, model_validator
 
 from sparring.base.errors import SparringError, brief
+from sparring.base.literals import from_literals, loosened
 from sparring.base.settings import AUTO, Settings, Table, flatten
 
 MAX_RUNS = 10_000
@@ -40,9 +41,8 @@ class Range(NamedTuple):
 def _by_dotted_key(given: Any) -> Any:
     if not isinstance(given, Mapping):
         return given
-    return {
-        key: list(x) if isinstance(x, tuple | range) else x for key, x in flatten(given).items()
-    }
+    lists = from_literals(flatten(given))  # `merge` took those of game options for options
+    return {key: list(x) if isinstance(x, tuple | range) else x for key, x in lists.items()}
 
 
 Choices = Annotated[dict[str, Any], BeforeValidator(_by_dotted_key)]
@@ -103,5 +103,5 @@ def text_of(value: Any) -> str:
     if isinstance(value, str):
         return value
     return json.dumps(
-        value, separators=(",", ":"), default=lambda x: getattr(x, "__name__", str(x))
+        loosened(value), separators=(",", ":"), default=lambda x: getattr(x, "__name__", str(x))
     )

@@ -31,6 +31,8 @@ class AtariEnv(gymnasium.Env[np.ndarray, int]):
         if not (0 <= sticky <= 1 and isinstance(frame_skip, int) and frame_skip >= 1):
             raise GameError("sticky should be from 0 to 1, and frame_skip at least 1.")
         ALEInterface.setLoggerMode(LoggerMode.Error)
+        if not ALEInterface.isSupportedROM(str(roms.get_rom_path(name))):  # or it would exit
+            raise GameError(f"Atari's {name} is for two players only, and ale-py runs one.")
         self._ale = ale = ALEInterface()
         ale.setInt("random_seed", 1)
         ale.setFloat("repeat_action_probability", 0)

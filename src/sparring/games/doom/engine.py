@@ -45,6 +45,7 @@ class Engine:
         game, vizdoom = self.game, self._vizdoom
         game.set_window_visible(False)
         game.set_sound_enabled(False)
+        game.set_audio_buffer_enabled(False)  # no agent hears, and it needs a sound library
         game.set_mode(vizdoom.Mode.PLAYER)
         game.set_doom_config_path(os.devnull)  # where it would save its options
         game.set_doom_game_path(str(self._game_data()))

@@ -1,7 +1,8 @@
 """A batch of a user's compiled game, with what the author got wrong turned into messages."""
 
 import zlib
-from functools import partial
+from contextlib import suppress
+from functools import cached_property, partial
 from typing import Any
 
 import numba
@@ -11,7 +12,7 @@ from jaxtyping import Int64
 
 from sparring.base.code import blamed_on
 from sparring.base.errors import GameError, brief
-from sparring.games.driver import COMMON_FIELDS, CompiledGame, CompiledGames, Record
+from sparring.games.driver import COMMON_FIELDS, CompiledGame, CompiledGames, Kernel, Record
 from sparring.games.fast.compiling import PARAMETERS, batch_kernels, compiled
 from sparring.games.fast.game import Game
 from sparring.games.protocol import IDLE, Actions, GameSpec, Indices, Picture, Turn
@@ -44,6 +45,7 @@ class FastGames(CompiledGames):
         functions = {role: getattr(own, role) for role in PARAMETERS}
         functions["report"] = own.report or _report_nothing
         kernels = batch_kernels(*(compiled(*pair, examples) for pair in functions.items()))
+        self._examples = examples
         game = CompiledGame(
             spec,
             own.observation_space,
@@ -71,6 +73,27 @@ class FastGames(CompiledGames):
             raise GameError("The game gave a reward that is NaN or infinite.")
         if not 0 <= turn.player.min() <= turn.player.max() < self.spec.seats:
             raise GameError(f"game.player should be a seat from 0 to {self.spec.seats - 1}.")
+
+    def doubts(self, game: int) -> list[str]:
+        """Compiled code wraps a number that is too large, so observe again into a wider array."""
+        (leaf,), record = self.spec.leaves, self.records[game : game + 1].copy()[0]
+        if leaf.dtype in ("float32", "bool") or not self._observe_widely:
+            return []
+        wide, mask = np.zeros(leaf.shape, np.int64), np.ones(self.spec.actions, bool)
+        self._observe_widely(self._own.rules, record, int(record["player"]), wide, mask)
+        if (wide == self.turn.observation[0][game]).all():
+            return []
+        return [
+            f"The game's observe writes numbers that its space's {leaf.dtype} cannot hold, and "
+            "they wrap round. Give the space a wider dtype."
+        ]
+
+    @cached_property
+    def _observe_widely(self) -> Kernel | None:
+        wide = self._examples["observation"].astype(np.int64)
+        with suppress(GameError):  # it may depend on its own type
+            return compiled("observe", self._own.observe, self._examples | {"observation": wide})
+        return None
 
     def describe(self, game: int, seat: int) -> str:
         if not self._own.describe:

@@ -42,6 +42,9 @@ class OutsideGames(Games):
     def move_name(self, game: int, action: int) -> str:
         return self._envs.ask(game, "name_a_move", action)
 
+    def doubts(self, game: int) -> list[str]:
+        return self._envs.ask(game, "doubts")
+
     def bot(self, name: str, rng: np.random.Generator) -> Bot:
         def move(game: int) -> int:
             return self._envs.ask(game, "move_by_bot", name, int(rng.integers(2**31)))

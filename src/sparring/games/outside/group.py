@@ -9,6 +9,7 @@ import gymnasium
 import numpy as np
 from jaxtyping import Int64
 
+from sparring.base.code import USER_FAULTS
 from sparring.base.errors import GameError
 from sparring.games.outside.sources import game_error
 from sparring.games.protocol import IDLE, Actions, GameSpec, Indices, Picture, Turn
@@ -35,7 +36,7 @@ class Group(ABC):
     def reset(self, which: Indices, seeds: Int64[np.ndarray, " some"]) -> Turn:
         try:
             self._for_each(self._reset_one, list(zip(which.tolist(), seeds.tolist(), strict=True)))
-        except Exception as error:
+        except USER_FAULTS as error:
             raise game_error(error, "in reset()") from error
         self._require_finite()
         return self.turn
@@ -47,7 +48,7 @@ class Group(ABC):
         try:
             moves = [(i, action) for i, action in enumerate(actions.tolist()) if action != IDLE]
             self._for_each(self._step_one, moves)
-        except Exception as error:
+        except USER_FAULTS as error:
             raise game_error(error, "in step()") from error
         self._require_finite()
         return turn
@@ -56,11 +57,14 @@ class Group(ABC):
         """Call a method that is about one game, in a way that a worker can pass on."""
         try:
             return getattr(self, method)(game, *arguments)
-        except Exception as error:
+        except USER_FAULTS as error:
             raise game_error(error, f"when asked to {method.replace('_', ' ')}") from error
 
     @abstractmethod
     def draw(self, game: int) -> Picture: ...
+
+    @abstractmethod
+    def doubts(self, game: int) -> list[str]: ...
 
     def describe(self, game: int, seat: int) -> str:
         raise GameError("Only games for several players can be shown as text.")

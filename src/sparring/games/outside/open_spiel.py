@@ -13,6 +13,7 @@ from sparring.games.protocol import Picture
 
 _SIMULATIONS, _SEARCH_MEGABYTES = 100, 1000
 _OWN_VIEW = "egocentric_obs_tensor"  # "mine" and "theirs", so that both seats learn one game
+_OWN_SEED = "rng_seed"  # of the games that draw their own luck
 _EXPLORATION = 2.0  # of UCT, as in OpenSpiel's own examples
 
 
@@ -37,6 +38,19 @@ def load_game(name: str) -> Any:
     return game
 
 
+def can_be_searched(game: Any) -> bool:
+    """OpenSpiel's tree search takes only rewards that come at the end."""
+    kind = game.get_type()
+    return kind.reward_model == kind.RewardModel.TERMINAL
+
+
+def declared_cooperation(game: Any) -> bool | None:
+    kind = game.get_type()
+    if kind.utility == kind.Utility.GENERAL_SUM:
+        return None
+    return kind.utility == kind.Utility.IDENTICAL and game.num_players() > 1
+
+
 class OpenSpielGame:
     def __init__(self, game: Any) -> None:
         self._game, kind = game, game.get_type()
@@ -53,7 +67,8 @@ class OpenSpielGame:
             else game.observation_tensor_shape
         )
         self._shape = tuple(shape())
-        self.seats = game.num_players()
+        self.seats, self.most_moves = game.num_players(), game.max_game_length()
+        self._draws_own_luck = _OWN_SEED in game.get_parameters()
         # Most of its games show the board alike to all, so a seat is also told which one it is.
         board = spaces.Box(-np.inf, np.inf, self._shape)
         self.observation_space: Any = spaces.Dict(
@@ -67,6 +82,11 @@ class OpenSpielGame:
         return self._state.current_player()
 
     def reset(self, seed: int) -> None:
+        if self._draws_own_luck:
+            import pyspiel
+
+            parameters = self._game.get_parameters() | {_OWN_SEED: seed % 2**31}
+            self._game = pyspiel.load_game(self._game.get_type().short_name, parameters)
         self._state, self._rng = self._game.new_initial_state(), random.Random(seed)
         self._returns = np.zeros(self.seats)
         self._play_chance()
@@ -88,6 +108,9 @@ class OpenSpielGame:
             "observation": np.array(numbers, np.float32).reshape(self._shape),
             "seat": seat,
         }, mask
+
+    def doubts(self) -> list[str]:
+        return []
 
     def describe(self, seat: int) -> str:
         state, kind = self._state, self._game.get_type()

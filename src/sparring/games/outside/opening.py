@@ -5,6 +5,7 @@ from typing import Any
 
 import gymnasium
 
+from sparring.base.code import USER_FAULTS
 from sparring.base.errors import GameError
 from sparring.games.fast.game import Game
 from sparring.games.outside.group import Group
@@ -24,17 +25,18 @@ def open_group(source: EnvSource, count: int) -> Group | Game:
                 )
             game = load_game(source.id.removeprefix(OPEN_SPIEL))
             games: Any = [OpenSpielGame(game) for _ in range(count)]
-            return SeatedGroup(games, source.time_limit, made)
+            return SeatedGroup(games, source.time_limit, made, source.is_cooperative)
         envs = make_environments(source, count, made)
         if isinstance(envs[0], Game):
             return envs[0]
         if isinstance(envs[0], gymnasium.Env):
             return GymGroup(envs, source.time_limit, made)
-        from sparring.games.outside.petting_zoo import PettingZooGame  # its library is an extra
+        from sparring.games.outside.petting_zoo import seated_game  # its library is an extra
 
         try:
-            return SeatedGroup(list(map(PettingZooGame, envs)), source.time_limit, made)
-        except Exception as error:
+            games = list(map(seated_game, envs))
+            return SeatedGroup(games, source.time_limit, made, source.is_cooperative)
+        except USER_FAULTS as error:
             raise game_error(error, "while being made") from error
 
 

@@ -10,6 +10,7 @@ from jaxtyping import Bool, Float64
 from sparring.base.errors import GameError, SparringError
 from sparring.games.outside.group import DEFAULT_TIME_LIMIT, Description, Group, spec_of
 from sparring.games.protocol import Picture
+from sparring.games.settings import MAX_TIME_LIMIT
 from sparring.games.spaces import read_mask
 
 MAX_SEATS = 64
@@ -27,6 +28,7 @@ class SeatedGame(Protocol):
     """One game, in which one seat moves at a time."""
 
     seats: int
+    most_moves: int  # in an episode, if it declares that, and otherwise 0
     observation_space: gymnasium.Space
     action_space: gymnasium.Space
 
@@ -38,7 +40,12 @@ class SeatedGame(Protocol):
     def step(self, action: int) -> Outcome: ...
 
     def observe(self, seat: int) -> tuple[Any, Any]:
-        """The observation, and the mask or None. It works until the next step, also at an end."""
+        """The observation, and the mask: None if all is legal, and empty if it is not known.
+
+        It works until the next step, also at an end.
+        """
+
+    def doubts(self) -> list[str]: ...
 
     def describe(self, seat: int) -> str: ...
 
@@ -52,16 +59,20 @@ class SeatedGame(Protocol):
 
 
 class SeatedGroup(Group):
-    """The highest return wins, and equal ones share the win."""
+    """Among rivals the highest return wins, and equal ones share the win."""
 
-    def __init__(self, games: list[SeatedGame], time_limit: int | None, made: ExitStack) -> None:
+    def __init__(
+        self, games: list[SeatedGame], time_limit: int | None, made: ExitStack, is_cooperative: bool
+    ) -> None:
         self._games, first = games, games[0]
+        self._has_rivals = first.seats > 1 and not is_cooperative
         if not 1 <= first.seats <= MAX_SEATS:
             raise SparringError(f"The game has {first.seats} players; the limit is {MAX_SEATS}.")
         spec = spec_of(first.observation_space, first.action_space, first.seats)
-        description = Description(
-            spec, time_limit or DEFAULT_TIME_LIMIT, 2, first.observation_space
-        )
+        # A larger number only says that the game sets no limit.
+        own_limit = first.most_moves if first.most_moves <= MAX_TIME_LIMIT else 0
+        time_limit = time_limit or max(own_limit, DEFAULT_TIME_LIMIT)
+        description = Description(spec, time_limit, 2, first.observation_space)
         super().__init__(description, len(games), made)
         self._returns = np.zeros((len(games), spec.seats))
         self._has_left = np.zeros((len(games), spec.seats), bool)
@@ -71,6 +82,9 @@ class SeatedGroup(Group):
 
     def describe(self, game: int, seat: int) -> str:
         return self._games[game].describe(seat)
+
+    def doubts(self, game: int) -> list[str]:
+        return self._games[game].doubts()
 
     def name_a_move(self, game: int, action: int) -> str:
         return self._games[game].move_name(action + self._spec.first_action)
@@ -109,15 +123,13 @@ class SeatedGroup(Group):
         self._has_left[i] |= ending
         turn.terminated[i], turn.truncated[i] = ending & terminated, ending & ~terminated
         for seat in np.flatnonzero(turn.truncated[i]).tolist():
-            mask = self._look(
-                i, seat, [leaf[i, seat : seat + 1] for leaf in turn.final_observation]
-            )
-            turn.final_mask[i, seat] = mask if mask.any() else True  # it may not be its turn
+            into = [leaf[i, seat : seat + 1] for leaf in turn.final_observation]
+            turn.final_mask[i, seat] = self._look(i, seat, into)
         turn.figures[i] = np.nan
         if self._has_left[i].all():
             turn.over[i], turn.mask[i] = True, False
             is_best = returns == returns.max()
-            turn.figures[i, :, 0] = is_best / is_best.sum() if len(returns) > 1 else np.nan
+            turn.figures[i, :, 0] = is_best / is_best.sum() if self._has_rivals else np.nan
         turn.figures[i, :, 1] = returns
 
     def _look(self, i: int, seat: int, into: list[np.ndarray]) -> Bool[np.ndarray, " actions"]:

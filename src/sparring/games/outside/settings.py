@@ -3,14 +3,15 @@
 import re
 from collections.abc import Callable
 from pathlib import Path
-from typing import Annotated, Any, Self
+from typing import Annotated, Any, Literal, Self
 
 from pydantic import Field, PrivateAttr
 
-from sparring.base.code import located
-from sparring.base.settings import AUTO, Free, PlainTable
+from sparring.base.code import CALLABLE, blamed_on, find_in_file, located
+from sparring.base.settings import AUTO, Free, Keywords
 from sparring.games.fast.game import Game
 from sparring.games.outside.games import OutsideGames
+from sparring.games.outside.open_spiel import can_be_searched, declared_cooperation, load_game
 from sparring.games.outside.opening import open_group
 from sparring.games.outside.sources import OPEN_SPIEL, EnvSource, is_file_id
 from sparring.games.outside.workers import WorkerPool
@@ -21,10 +22,12 @@ from sparring.games.settings import MAX_TIME_LIMIT, GameSettings
 class OutsideSettings(GameSettings):
     summary = "Any Gymnasium, PettingZoo or OpenSpiel game with discrete actions"
 
-    options: PlainTable = Field(default_factory=dict)
+    options: Keywords = Field(default_factory=dict)
     """Keywords for the environment, as in `game.options.is_slippery=false`."""
     time_limit: int = Field(AUTO, ge=1, le=MAX_TIME_LIMIT)
     """Moves after which an episode is cut: the registered limit, or else 10,000."""
+    cooperative: bool = AUTO
+    """Whether its players share one goal, so that none of them wins. Chosen by whether their returns in random play go together."""  # noqa: E501
     workers: Annotated[int, Free] = Field(0, ge=0, le=256)
     """Processes that share the games. Worth it from about a millisecond a move. 0 uses none."""
     timeout: Annotated[float, Free] = Field(120.0, gt=0, le=86_400)
@@ -40,13 +43,35 @@ class OutsideSettings(GameSettings):
         return self.changed(id=located(self.id, folder)) if is_file_id(self.id) else self
 
     def has_bot(self, name: str) -> bool:
-        return bool(self.bot_names() and re.fullmatch(r"mcts(-[1-9]\d{1,5})?", name))
+        return bool(re.fullmatch(r"mcts(-[1-9]\d{1,5})?", name) and self.bot_names())
 
     def bot_names(self) -> list[str]:
-        return ["mcts", "mcts-N"] if self.id.startswith(OPEN_SPIEL) else []
+        game = self._open_spiel_game()
+        return ["mcts", "mcts-N"] if game and can_be_searched(game) else []
+
+    def declares_cooperation(self) -> bool | None:
+        if self.cooperative is AUTO and (game := self._open_spiel_game()):
+            return declared_cooperation(game)
+        return self.cooperative
+
+    def own_code(self) -> Callable[..., Any] | None:
+        if self._make or not (self.id.startswith(CALLABLE) or is_file_id(self.id)):
+            return self._make
+        with blamed_on("The game's file"):
+            return find_in_file(self.id, "game", "game.id")
+
+    def channels(self) -> Literal["first", "last"] | None:
+        game = self._open_spiel_game()
+        return game and ("first" if game.observation_tensor_layout().name == "CHW" else "last")
+
+    def _open_spiel_game(self) -> Any:
+        name = self.id.removeprefix(OPEN_SPIEL)
+        return load_game(name) if self.id.startswith(OPEN_SPIEL) else None
 
     def make(self, count: int, drawing: bool, training: bool) -> Games:
-        source = EnvSource(self.id, self.options, self._make, self.time_limit, drawing)
+        source = EnvSource(
+            self.id, self.options, self._make, self.time_limit, drawing, self.is_cooperative
+        )
         if self.workers:
             return OutsideGames(WorkerPool(source, count, self.workers, self.timeout))
         if not isinstance(opened := open_group(source, count), Game):

@@ -1,6 +1,7 @@
 """A league, which the loop takes for one agent. It decides who acts in each seat."""
 
 from collections.abc import Sequence
+from math import isnan
 
 import numpy as np
 from jaxtyping import Bool, Float
@@ -141,6 +142,8 @@ class League:
         seats = np.ones((learning.sum(), 1))
         rows = np.hstack([seats, figures[learning][:, :1], self._gained[tables][learning]])
         np.add.at(self._totals, who[learning], rows)
+        if self._run.game.is_cooperative:  # nobody outranks a partner
+            return
         due = (self._step - self._rated_at) // _STEPS_PER_RATED_GAME
         for table in tables[:due]:
             self._rated_at = self._step
@@ -165,10 +168,12 @@ class League:
             own |= {
                 figure: total / seats
                 for figure, total in zip(figures, totals, strict=True)
-                if seats
+                if seats and not isnan(total)
             }
             metrics |= {f"{name}/{key}": value for key, value in own.items()}
         self._totals[:] = 0
+        if self._run.game.is_cooperative:
+            return metrics
         return metrics | {f"rating/{name}": rating for name, rating in self.ratings().items()}
 
     def ratings(self) -> dict[str, float]:

@@ -1,13 +1,17 @@
 """Bringing saved policies into a new league: as first weights, and into the pool."""
 
+from pathlib import Path
+
 from sparring.base.errors import SparringError, situated
+from sparring.base.notices import notify
 from sparring.games.protocol import GameSpec
 from sparring.matches.lookup import opponents_for
 from sparring.policies.loading import load, matching
 from sparring.policies.models import Network
 from sparring.policies.policy import Policy
+from sparring.training.folder import RunFolder
 from sparring.training.league.league import League
-from sparring.training.league.settings import LeagueSettings
+from sparring.training.league.settings import LeagueSettings, LearnerSettings
 from sparring.training.settings import RunSettings
 
 
@@ -19,12 +23,12 @@ def first_weights(settings: LeagueSettings) -> str:
 def start_league(league: League, settings: RunSettings, spec: GameSpec) -> None:
     network = settings.agent.network.code
     for number, learner in enumerate(settings.league.roster):
-        if learner.start_from:
-            policy = load(learner.start_from, network=network)
-            policy.spec.require_spaces_of(spec, learner.start_from)
+        if origin := _origin_of(learner, settings.start_from):
+            policy = load(origin, network=network)
+            policy.spec.require_spaces_of(spec, origin)
             if _shapes(policy) != _shapes(league.policy({}, 0)):
                 raise SparringError(
-                    f"All learners have one kind and shape of network, and {learner.start_from} "
+                    f"All learners have one kind and shape of network, and {origin} "
                     "has another. It can join league.pool instead."
                 )
             league.start_learner_from(number, policy)
@@ -37,6 +41,18 @@ def start_league(league: League, settings: RunSettings, spec: GameSpec) -> None:
         for opponent in opponents_for(settings.game, spec.seats, settings.eval.against, network):
             if isinstance(opponent.who, Policy):
                 opponent.who.spec.require_spaces_of(spec, f"The policy {opponent.name}")
+
+
+def _origin_of(learner: LearnerSettings, run_origin: str) -> str:
+    """Its own `start_from`, or else its namesake in the league that the whole run starts from."""
+    if learner.start_from or not run_origin:
+        return learner.start_from
+    namesake = RunFolder(Path(run_origin)).learner(learner.name)
+    if namesake.exists():
+        return str(namesake)
+    if len(list(namesake.parent.glob("*.safetensors"))) > 1:
+        notify(f"{run_origin} has no learner {learner.name}, which starts from its first one.")
+    return ""
 
 
 def _shapes(policy: Policy) -> object:

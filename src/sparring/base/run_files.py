@@ -1,0 +1,88 @@
+"""Reading a run folder as life has left it: with a file lost or damaged, or in another place."""
+
+import re
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+import tomli_w
+
+from sparring.base.archive import State
+from sparring.base.errors import DamagedFileError, SparringError
+from sparring.base.files import replacing
+from sparring.base.names import BEST, CHECKPOINT_FORMAT, CHECKPOINTS, CONFIG, LAST, POLICY_FORMAT
+from sparring.base.notices import notify
+
+_CHECKPOINT_NAME = re.compile(r"step-(\d+)\.safetensors")
+_LEVELS_TO_THE_PROJECT = 5  # as from project/runs/sweep/setting/seed/teacher
+
+
+def checkpoints_by_step(folder: Path) -> dict[int, Path]:
+    """The newest first."""
+    names = ((_CHECKPOINT_NAME.fullmatch(path.name), path) for path in folder.glob("*"))
+    return dict(sorted(((int(name[1]), path) for name, path in names if name), reverse=True))
+
+
+def write_config(run: Path, settings: dict[str, Any]) -> None:
+    with replacing(run / CONFIG) as draft:
+        draft.write_text(tomli_w.dumps(settings, multiline_strings=True), encoding="utf-8")
+
+
+def restore_config(run: Path) -> None:
+    """If it is missing, and a checkpoint holds it."""
+    if not (run / CONFIG).exists() and (saved := newest_checkpoint(run, with_arrays=False)):
+        write_config(run, saved["settings"])
+        notify(f"{run / CONFIG} was missing, and is restored from the run's checkpoint.")
+
+
+def read_best(run: Path) -> State:
+    """A run's best policy. If its file is missing or damaged, it is restored."""
+    try:
+        if (run / BEST).exists():
+            return POLICY_FORMAT.read(run / BEST)
+        trouble = SparringError(f"{run} is not a run folder with a policy: it has no {BEST}.")
+    except DamagedFileError as error:
+        trouble = error
+    if not (saved := newest_checkpoint(run, with_arrays=True)) or "best" not in saved:
+        raise trouble
+    # Until the first evaluation, the latest policy stands for the best.
+    best = POLICY_FORMAT.read(run / LAST) if saved["best_score"] is None else saved["best"]
+    with suppress(SparringError):  # a folder that cannot be written can still be played
+        POLICY_FORMAT.write(run / BEST, best)
+    notify(f"{run / BEST} was missing or damaged, and is restored from the run's checkpoint.")
+    return best
+
+
+def newest_checkpoint(run: Path, with_arrays: bool) -> State | None:
+    for path in checkpoints_by_step(run / CHECKPOINTS).values():
+        with suppress(DamagedFileError):
+            return CHECKPOINT_FORMAT.read(path) if with_arrays else CHECKPOINT_FORMAT.outline(path)
+    return None
+
+
+def with_paths_found(settings: Any, run: Path) -> Any:
+    """A run's settings, in which each file that has moved along with the run has its new place."""
+    if isinstance(settings, dict):
+        return {
+            key: value if "options" in key.split(".") else with_paths_found(value, run)
+            for key, value in settings.items()
+        }
+    if isinstance(settings, list):
+        return [with_paths_found(value, run) for value in settings]
+    if not (isinstance(settings, str) and Path(settings).is_absolute()):
+        return settings
+    # What may follow a path: the name in a Python file, or how a policy is to play.
+    after = re.search(r"(?<=\.py):\w+$|(@[\w.]+)*$", settings)
+    assert after
+    if Path(settings).exists() or (path := Path(settings[: after.start()])).exists():
+        return settings
+    places = [run.resolve(), *run.resolve().parents[:_LEVELS_TO_THE_PROJECT]]
+    # The longer the end of the old path that is found again, the surer the match.
+    ends = (Path(*path.parts[first:]) for first in range(1, len(path.parts)))
+    found = (place / end for end in ends for place in places if _is_users(place / end, run))
+    return f"{next(found, path)}{after[0]}"
+
+
+def _is_users(path: Path, run: Path) -> bool:
+    """Not what somebody else has left in a shared folder above the run."""
+    return path.exists() and path.stat().st_uid == run.stat().st_uid

@@ -1,0 +1,79 @@
+"""What a game does not declare, and random play shows. Only a game in doubt is played."""
+
+from collections.abc import Sequence
+from functools import reduce
+from operator import getitem
+from typing import Any, NamedTuple
+
+import numpy as np
+from gymnasium.spaces import Box
+from jaxtyping import Float64
+
+from sparring.base.seeds import episode_seeds, stream
+from sparring.games.protocol import Games, random_legal
+from sparring.games.settings import GameSettings
+from sparring.games.spaces import Leaf
+
+_SMALLEST_PICTURE, _MOST_KINDS_OF_CELL, _MOVES_FOR_CELLS = 32, 32, 16
+_EPISODES, _FEWEST_EPISODES, _MOST_MOVES = 32, 4, 4096
+_SHARED_TO_OWN = 10  # the ratio of variances from which the seats' returns count as one
+
+
+class Traits(NamedTuple):
+    tables: Sequence[str] = ()  # the leaves with two axes that hold features, and not places
+    is_cooperative: bool = False
+
+
+def traits_of(game: GameSettings, games: Games) -> Traits:
+    tables = [x.label for x in games.spec.leaves if not game.compiled and _is_table(x, games)]
+    return Traits(tables, is_cooperative(game, games))
+
+
+def is_cooperative(game: GameSettings, games: Games) -> bool:
+    """Whether the seats' returns rise and fall together."""
+    if games.spec.seats == 1:
+        return False
+    if (declared := game.declares_cooperation()) is not None:
+        return declared
+    returns = _random_returns(games)
+    if len(returns) < _FEWEST_EPISODES:
+        return False
+    shared = returns.mean(axis=1, keepdims=True)
+    return bool(shared.std() > 1e-9 and shared.var() >= _SHARED_TO_OWN * (returns - shared).var())
+
+
+def _random_returns(games: Games) -> Float64[np.ndarray, "episodes seats"]:
+    rng, turn = stream(0, "traits"), games.turn
+    so_far, starting = np.zeros(turn.terminated.shape), games.everyone
+    ended: list[np.ndarray] = []
+    for _ in range(_MOST_MOVES // games.count):
+        games.reset(starting, episode_seeds(rng, len(starting)))
+        so_far[starting] = 0
+        games.step(random_legal(rng, turn.mask))
+        so_far += games.spec.paid(turn.reward)
+        starting = np.flatnonzero(turn.over)
+        ended.extend(so_far[starting])
+        if len(ended) >= _EPISODES:
+            break
+    return np.array(ended)
+
+
+def _is_table(leaf: Leaf, games: Games) -> bool:
+    """A board's cells have the same bounds, and hold a few kinds of thing."""
+    if leaf.categories or len(leaf.shape) != 2 or not 5 <= min(leaf.shape) < _SMALLEST_PICTURE:
+        return False
+    space: Any = reduce(getitem, leaf.path, games.observation_space)  # type: ignore[arg-type]
+    if isinstance(space, Box) and max(len(np.unique(b)) for b in (space.low, space.high)) > 1:
+        return True
+    return leaf.dtype == "float32" and _count_values(leaf, games) > _MOST_KINDS_OF_CELL
+
+
+def _count_values(leaf: Leaf, games: Games) -> int:
+    rng, turn, starting = stream(0, "traits"), games.turn, games.everyone
+    seen = []
+    for _ in range(_MOVES_FOR_CELLS):
+        games.reset(starting, episode_seeds(rng, len(starting)))
+        seen.append(turn.observation[games.spec.leaves.index(leaf)].copy())
+        games.step(random_legal(rng, turn.mask))
+        starting = np.flatnonzero(turn.over)
+    return len(np.unique(seen))

@@ -1,0 +1,72 @@
+"""Knowing whether the user's code is still that with which a run began."""
+
+import sys
+from pathlib import Path
+
+from sparring.base.archive import State
+from sparring.base.errors import SparringError
+from sparring.base.fingerprints import fingerprint
+from sparring.base.notices import notify
+from sparring.games.conformance import digest_of_play
+from sparring.games.settings import GameSettings
+from sparring.training.settings import RunSettings
+
+_GAMES, _MOVES = 2, 32
+_TITLES = {
+    "agent.network.code": "network",
+    "agent.extra_loss": "extra loss",
+    "override": "override",
+}
+
+
+def identity_of(settings: RunSettings) -> State:
+    """For each piece of code, its fingerprint, and for a game how it plays."""
+    pieces = {
+        _TITLES[key]: fingerprint(code.load(_TITLES[key], key))._asdict()
+        for key, code in settings.code().items()
+        if key in _TITLES
+    }
+    for number, game in enumerate(settings.games, 1):
+        if (make := game.own_code()) is not None:
+            title = f"game of task {number}" if settings.continual.tasks else "game"
+            pieces[title] = fingerprint(make)._asdict() | {"play": _play_of(game)}
+    return {"python": sys.implementation.cache_tag, "pieces": pieces}
+
+
+def _play_of(game: GameSettings) -> int | None:
+    """None if it does not repeat itself."""
+    with game.open(_GAMES) as games:
+        first = digest_of_play(games, _MOVES)
+        return first if digest_of_play(games, _MOVES) == first else None
+
+
+def require_same_code(was: State | None, now: State, folder: Path, accepts_edits: bool) -> None:
+    """Refuse other code. One who `accepts_edits` is refused only a game that plays otherwise.
+
+    Either sign alone may be innocent: a game may count its own episodes, and its floats may differ
+    on another machine.
+    """
+    if was is None:  # format 1 kept none
+        return
+    for title, piece in now["pieces"].items():
+        earlier = was["pieces"].get(title, piece)
+        differs = {
+            x for x in piece if None not in (piece[x], earlier[x]) and piece[x] != earlier[x]
+        }
+        if was["python"] != now["python"]:  # whose instructions are others
+            differs &= {"play"}
+        if "play" in differs and len(differs) > 1:
+            raise SparringError(
+                f"The {title} differs from the one that {folder} was trained on: the same moves "
+                f"give other results. Choose another folder with --out; start_from={folder} "
+                "carries the weights over."
+            )
+        if "code" in differs and not accepts_edits:
+            raise SparringError(
+                f"The {title} differs from the one that {folder} was trained with: its code or "
+                "its arguments have changed. Choose another folder with --out. If the change is "
+                f"harmless, go on with `sparring resume {folder}`, or sparring.resume in Python."
+            )
+        if differs:
+            how = "plays otherwise" if "play" in differs else "has changed"
+            notify(f"The {title} {how} since {folder} was saved. Going on all the same.")
