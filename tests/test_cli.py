@@ -92,6 +92,19 @@ def test_watch(cli, game):
         ("train pacman eval.metric=fun", "eval.metric = 'fun'"),
         ("train pacman steps=true", "steps = 'true'"),
         ("train pacman steps=-5", "steps = -5"),
+        ("train pacman steps=100,000", "steps = 100,000: a comma makes a list. Write thousands"),
+        ("train pacman steps=1,500", "Write thousands with no comma or point: 1500."),
+        ("train pacman steps=100.000", "steps = 100.000: it should be a valid integer. Write"),
+        ("train pacman agent.gamma=0,9", "0,9: it should be a valid number. Write a fraction"),
+        ("train pacman agent.epsilon=0,5", "with a point: 0.5."),
+        ("train pacman --steps=1024", "A setting takes no dashes: steps=1024"),
+        ("train pacman --gamma 0.9", "A setting takes no dashes: agent.gamma=0.9"),
+        ("sweep pacman --grid steps=100,000", "a comma makes a list"),
+        ("eval random game.id=pacman --episodes 1.000", "no comma or point: 1000."),
+        ("train capitals.toml", "game.ID. Did you mean game.id?"),
+        ("train layout.toml", "'Tiny' is neither a file nor one of"),
+        ("train points.toml", "steps = 100.000: it should be a valid integer. Write"),
+        ("train commas.toml", "steps = 100,000"),
         ("train pacman steps", "key=value"),
         ("train pacman start_from=nowhere", "nowhere"),
         ("train pacman --outt here", "--outt"),
@@ -115,6 +128,10 @@ def test_watch(cli, game):
 )
 def test_a_mistake_gets_a_short_message_with_its_cause(cli, command, cause):
     Path("broken.toml").write_text("steps = = 5")
+    Path("capitals.toml").write_text('[game]\nID = "pacman"')
+    Path("layout.toml").write_text('[game]\nid = "pacman"\nlayout = "Tiny"')
+    Path("points.toml").write_text('game.id = "pacman"\nsteps = 100.000')
+    Path("commas.toml").write_text('game.id = "pacman"\nsteps = 100,000')
     Path("broken.py").write_text("def Game(:")
     status, output, errors = cli(*(word.replace("PROBES", str(PROBES)) for word in command.split()))
     assert (status, output) == (2, "")

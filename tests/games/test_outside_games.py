@@ -52,7 +52,7 @@ def test_the_check_finds_a_game_that_ignores_its_seed():
         ("empty mask", "no legal action, but its episode has not ended"),
         ("long mask", r"mask has shape \(3,\)"),
         ("mask of indices", "only 0 and 1"),
-        ("old api", "must return"),
+        ("old api", "old gym API"),
         ("raises", r"KeyError in step\(\): 'sword' .*probes.py, line"),
     ],
 )

@@ -89,16 +89,17 @@ class Echo(probes.Steady):
 
 
 @pytest.mark.parametrize("trainer", [train, train_bdpi])
-def test_the_move_really_played_is_the_one_learnt_from(trainer):
+def test_an_override_is_learnt_from_and_noise_is_part_of_the_game(trainer):
     def never_the_best(observation, mask, action):
         return 0 if action == 1 else None
 
     trainer(Echo, "safe", override=never_the_best, eval={"override": True})
     trainer(Echo, "noisy", override=never_the_best, game={"action_noise": 0.5})
-    for run, played in (("safe", {0, 1}), ("noisy", {0, 1, 2})):
-        rows = replay_of(run)
-        assert set(rows["action"]) == played
-        assert np.array_equal(rows["action"] - 1, rows["reward"][:, 0])
+    safe, noisy = replay_of("safe"), replay_of("noisy")
+    assert set(safe["action"]) == set(noisy["action"]) == {0, 1}
+    assert np.array_equal(safe["action"] - 1, safe["reward"][:, 0])
+    # Half of the moves are replaced, and two thirds of those by another.
+    assert (noisy["action"] - 1 != noisy["reward"][:, 0]).mean() == pytest.approx(1 / 3, abs=0.07)
     assert max(line.get("eval/return", 0) for line in metrics("safe")) == 0
     assert metrics("noisy")[-1]["eval/return"] >= 0 < metrics("noisy")[-1]["train/overridden"]
 

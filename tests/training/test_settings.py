@@ -24,6 +24,14 @@ def test_values_as_people_type_them():
     assert settings.game.options == {"is_slippery": False}
 
 
+def test_commas_and_points_stand_where_they_have_one_meaning():
+    words = ["agent.network.hidden=128,256", "agent.huber_delta=1.500", "agent.epsilon=1.000"]
+    settings = settings_of("gym:Taxi-v4", *words, "game.options.g=9.810", "game.options.at=1,2")
+    assert (settings.agent.network.hidden, settings.agent.huber_delta) == ((128, 256), 1.5)
+    assert settings.agent.epsilon.is_always(1)
+    assert settings.game.options == {"g": 9.81, "at": "python-literal:(1, 2)"}
+
+
 @pytest.mark.parametrize(
     ("word", "expected"),
     [

@@ -87,12 +87,10 @@ class BDPI:
         network = one_copy(acting.weights), self._scaling
         stacks = self.experience.memory.push(streams, turn.observation)
         if self.settings.has_actor:
-            ratings = np.asarray(self._rate_actions(*network, stacks))
-            self.experience.note_ratings(streams, ratings, mask)
-            return sample_softmax(self._rng, ratings, mask)
+            ratings = self._rate_actions(*network, stacks)
+            return sample_softmax(self._rng, np.asarray(ratings), mask)
         followed = self._followed[streams]
         values = np.asarray(self._rate_actions(*network, stacks, followed))
-        self.experience.note_ratings(streams, values, mask)
         if self.settings.acting == "epsilon-greedy":
             return explore(self._rng, values, mask, self._exploration(), noise=0)
         # The Gumbel-max trick, in a form that holds at a temperature of 0.

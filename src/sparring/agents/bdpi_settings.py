@@ -32,7 +32,7 @@ class BDPISettings(ReplaySettings):
     adam_epsilon: float = Field(1e-8, gt=0)
     """Critics' steps shrink with gradients below this. It steadies weights that few samples reach."""  # noqa: E501
     n_steps: int = Field(3, ge=1, le=10_000)
-    """Rewards summed before a state's value takes over."""
+    """Rewards summed before a state's value takes over. Left out, it is 1 where a penalty dwarfs the other rewards."""  # noqa: E501
 
     pursuit: Pursuit = "reward-penalty"
     """How the actor follows a critic's opinion."""

@@ -103,7 +103,6 @@ class DQN:
         self, streams: Indices, ratings: Ratings, mask: Masks, now: Clock, stuck: Any = np.False_
     ) -> Actions:
         settings = self.settings
-        self.experience.note_ratings(streams, ratings, mask)
         epsilon: Any = settings.epsilon.at(*now)
         noise: Any = settings.noise.at(*now)
         if settings.opening_moves:
@@ -166,8 +165,7 @@ class DQN:
         )
         if not settings.monte_carlo.is_always(0):
             to_the_end = np.where(is_own, replay.capacity, 1)
-            extra = replay.n_step_outcomes(rows, self._rule, to_the_end, past_exploration=True)
-            extra = extra._replace(known=is_own)
+            extra = replay.n_step_outcomes(rows, self._rule, to_the_end)._replace(known=is_own)
         return Batch(replay.moves(rows), outcomes, extra)
 
     def _finish_learning(self) -> None:

@@ -22,7 +22,7 @@ class DQNSettings(ReplaySettings):
     """How that ensemble joins its members."""
 
     n_steps: Annotated[int, Field(ge=1, le=10_000)] | Literal["episode"] = 4
-    """Rewards summed before a state's value takes over. `episode` gives Monte Carlo returns."""
+    """Rewards summed before a state's value takes over. `episode` gives Monte Carlo returns. Left out, it is 1 where a penalty dwarfs the other rewards."""  # noqa: E501
     monte_carlo: Amount = Schedule.constant(0)
     """Weight of an extra loss toward the whole episode's return."""
     double: bool = True
@@ -67,7 +67,3 @@ class DQNSettings(ReplaySettings):
     """Adam's step size."""
     max_grad_norm: float = Field(10.0, gt=0)
     """Longer gradients are shortened to this length."""
-
-    @property
-    def marks_exploration(self) -> bool:
-        return self.cut_at_exploration and self.n_steps not in (1, "episode")

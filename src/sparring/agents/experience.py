@@ -9,9 +9,8 @@ from jaxtyping import Float, Float64, Int64
 from sparring.agents.loss_terms import LossTerm, LossTerms
 from sparring.agents.settings import ReplaySettings
 from sparring.base.archive import State
-from sparring.games.protocol import Actions, GameSpec, Indices, Masks, Turn, best_legal
+from sparring.games.protocol import Actions, GameSpec, Indices, Masks, Turn
 from sparring.games.spaces import Observations
-from sparring.learning.exploration import Ratings
 from sparring.learning.inputs import FrameMemory
 from sparring.learning.replay import Replay
 from sparring.learning.replay_links import ReturnRule
@@ -43,7 +42,6 @@ class Experience:
         owners: Owners | None = None,
     ) -> None:
         self._owners = owners
-        self._best_moves = np.zeros(streams, np.int64)
         self.memory = FrameMemory(spec, streams, settings.frames)
         self.terms = LossTerms(terms)
         self.replay = Replay(
@@ -55,18 +53,10 @@ class Experience:
             self.terms.columns | ({} if owners is None else {OWNER: np.dtype(np.int32)}),
             sampler,
             settings.replay_compression,
-            settings.marks_exploration,
         )
-
-    def note_ratings(self, streams: Indices, ratings: Ratings, masks: Masks) -> None:
-        """What the agent thought, before the move that `record` will be told of."""
-        if self.replay.explored is not None:
-            self._best_moves[streams] = best_legal(ratings, masks)
 
     def record(self, streams: Indices, turn: Turn, actions: Actions, now: Clock) -> None:
         slots = self.replay.add(streams, turn.observation, turn.mask, actions)
-        if self.replay.explored is not None:
-            self.replay.explored[slots] = actions != self._best_moves[streams]
         if self._owners is not None:
             self.replay.columns[OWNER][slots] = self._owners[streams]
         for name, labels in self.terms.labels(streams, turn.observation, turn.mask, now).items():

@@ -68,10 +68,3 @@ class ReplaySettings(AgentSettings):
     """Steps that replay holds."""
     replay_compression: bool = AUTO
     """Compress observations in replay, without loss. Chosen where one takes 4 kB or more."""
-    cut_at_exploration: bool = True
-    """End a sum of `n_steps` rewards before a move that is not the agent's best, so that its cost is not blamed on earlier moves (Watkins 1989)."""  # noqa: E501
-
-    @property
-    def marks_exploration(self) -> bool:
-        """Whether replay has to know which moves were not the agent's best."""
-        return self.cut_at_exploration

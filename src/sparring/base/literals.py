@@ -13,6 +13,7 @@ from typing import Any
 import numpy as np
 
 from sparring.base.errors import SparringError, brief
+from sparring.base.typed import untyped
 
 LITERAL = "python-literal:"
 _SCALARS = (bool, int, float, str)
@@ -20,8 +21,7 @@ _SCALARS = (bool, int, float, str)
 
 def as_literals(value: Any) -> Any:
     """What it cannot write stays as it is, for `is_plain` to refuse."""
-    if isinstance(value, np.generic):
-        value = value.item()
+    value = value.item() if isinstance(value, np.generic) else untyped(value)
     if type(value) is list:
         return list(map(as_literals, value))
     if isinstance(value, Mapping) and all(type(key) is str and "." not in key for key in value):
@@ -63,7 +63,7 @@ def loosened(value: Any) -> Any:
 
 def _source(value: Any) -> str:
     """Like `repr`, but a set's order is fixed, and only what `literal_eval` gives back passes."""
-    value = value.item() if isinstance(value, np.generic) else value
+    value = value.item() if isinstance(value, np.generic) else untyped(value)
     kind = type(value)
     if kind is float and not math.isfinite(value):
         if math.isnan(value):

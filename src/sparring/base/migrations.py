@@ -18,10 +18,7 @@ def policy_1_to_2(policy: Tree) -> None:
 def checkpoint_1_to_2(checkpoint: Tree) -> None:
     """The run goes on by the rules that it began with."""
     _name_images_within(checkpoint)
-    agent = checkpoint["settings"]["agent"]
-    agent["network"]["images"] = _images_by_shape(checkpoint["spec"])
-    if agent["kind"] in ("dqn", "bdpi"):
-        agent["cut_at_exploration"] = False
+    checkpoint["settings"]["agent"]["network"]["images"] = _images_by_shape(checkpoint["spec"])
     checkpoint["loop"]["records_noise"] = True
 
 

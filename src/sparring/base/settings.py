@@ -18,6 +18,7 @@ from pydantic.fields import FieldInfo
 
 from sparring.base.errors import SparringError, brief
 from sparring.base.literals import as_literals, is_plain
+from sparring.base.typed import TypedFloat, advice_on
 
 Table = dict[str, Any]
 
@@ -84,6 +85,9 @@ class Settings(BaseModel):
             value = given.get(name)
             if field.default is AUTO and (value is None or str(value) == "auto"):
                 tidy.pop(name, None)
+            elif isinstance(value, TypedFloat):
+                is_whole = field.annotation is int or type(field.default) is int
+                tidy[name] = value.refused() if is_whole else float(value)
             elif isinstance(value, os.PathLike):
                 tidy[name] = os.fspath(value)
             elif isinstance(value, bool) and field.annotation is not bool:
@@ -128,8 +132,9 @@ def _explain(problem: Mapping[str, Any], prefix: str, known: list[str]) -> str:
     value = problem["input"]
     if problem["type"] == "extra_forbidden":
         key = next(iter(flatten({key: value})), key)
-        same_name = [other for other in known if other.split(".")[-1] == key.split(".")[-1]]
-        nearest = get_close_matches(key, same_name or known, n=1, cutoff=0)
+        name = key.lower().split(".")[-1]
+        same_name = [other for other in known if other.split(".")[-1] == name]
+        nearest = get_close_matches(key.lower(), same_name or known, n=1, cutoff=0)
         return f"Unknown setting {key}. Did you mean {nearest[0]}?"
     if problem["type"] == "missing":
         return f"The setting {key} is missing."
@@ -139,7 +144,9 @@ def _explain(problem: Mapping[str, Any], prefix: str, known: list[str]) -> str:
         members = [other for other in known if other.startswith(key + ".")]
         return f"{key} = {brief(value)}: this is a group of settings, such as {members[0]}."
     reason = problem["msg"].removeprefix("Value error, ").replace("Input should", "it should")
-    return f"{key} = {brief(value)}: {reason}." if key else f"{reason}."
+    advice = advice_on(value if isinstance(value, str) else repr(value))
+    advice = "" if isinstance(value, float) else advice  # it was taken for what it is
+    return f"{key} = {brief(value)}: {reason}.{advice}" if key else f"{reason}."
 
 
 def merge(*tables: Mapping[str, Any]) -> Table:

@@ -1,13 +1,18 @@
 """Reading `key=value` words."""
 
 import ast
+import re
 import tomllib
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from contextlib import suppress
+from itertools import pairwise
 from pathlib import Path
 from typing import Any
 
 from sparring.base.errors import SparringError
+from sparring.base.typed import advice_on, with_its_text
+
+_COUNTS = {f"--{x}" for x in ("episodes", "games", "moves", "seed", "seeds", "trials", "wait")}
 
 
 def read_assignments(words: Iterable[str]) -> dict[str, Any]:
@@ -18,6 +23,7 @@ def read_assignments(words: Iterable[str]) -> dict[str, Any]:
     tables = []
     for word in words:
         key, text = _key_and_text(word)
+        _refuse_lost_zeros(key, text)
         tables.append(with_short_forms_spelt_out({key: read_value(text)}))
     return merge(*tables)
 
@@ -28,6 +34,7 @@ def read_choices(words: Iterable[str]) -> dict[str, Any]:
     for key, text in map(_key_and_text, words):
         if key in choices:
             raise SparringError(f"{key} is given twice. List its values as {key}=a,b.")
+        _refuse_lost_zeros(key, text)
         values, depth = [""], 0
         for letter in text:
             depth += (letter in "[{(") - (letter in "]})")
@@ -38,6 +45,32 @@ def read_choices(words: Iterable[str]) -> dict[str, Any]:
         is_range = len(values) == 1 and ".." in text and "/" not in text
         choices[key] = text if is_range else [read_value(x.strip()) for x in values if x.strip()]
     return choices
+
+
+def _refuse_lost_zeros(key: str, text: str) -> None:
+    """Even where a list is welcome, nobody means 100 and 0 by 100,000."""
+    if re.search(r",0\d", text) and (advice := advice_on(text)):
+        raise SparringError(f"{key} = {text}: a comma makes a list.{advice}")
+
+
+def check_flags(words: Sequence[str]) -> None:
+    """Refuse a count that would be misread, as `--episodes 1.000` is for 1."""
+    parts = [x for word in words for x in (word.split("=", 1) if word[:2] == "--" else [word])]
+    for flag, text in pairwise(parts):
+        if flag in _COUNTS and (advice := advice_on(text)):
+            raise SparringError(f"{flag} {text}: it should be a whole number.{advice}")
+
+
+def advice_on_flag(flag: str, words: Sequence[str]) -> str:
+    """A sentence, with a space before it, for a flag that is really a setting. Else nothing."""
+    from sparring.training.settings import RunSettings
+
+    name = flag.lstrip("-").partition("=")[0].replace("-", "_")
+    keys = [key for key, _ in RunSettings.declared() if name in (key, key.rpartition(".")[2])]
+    if not (keys or name.startswith("game.")):
+        return ""
+    given = next((x.partition("=")[2] or y for x, y in pairwise([*words, ""]) if flag in x), "")
+    return f" A setting takes no dashes: {min(keys or [name], key=len)}={given or 'VALUE'}"
 
 
 def _key_and_text(word: str) -> tuple[str, str]:
@@ -56,9 +89,9 @@ def players_and_settings(words: Iterable[str]) -> tuple[list[str], tuple[str, ..
 def read_value(text: str) -> Any:
     """As TOML reads it, or else Python (`True`, `64,64`), or else as plain text or a list of it."""
     with suppress(tomllib.TOMLDecodeError):
-        return tomllib.loads(f"value = {text}")["value"]
+        return with_its_text(tomllib.loads(f"value = {text}")["value"], text)
     with suppress(ValueError, SyntaxError, TypeError):
-        return ast.literal_eval(text)
+        return with_its_text(ast.literal_eval(text), text)
     if text.startswith("[") and text.endswith("]"):  # the shell has taken the quotes away
         return [word.strip() for word in text[1:-1].split(",")]
     return text

@@ -9,11 +9,16 @@ from functools import partial
 from pathlib import Path
 from typing import Annotated
 
-from cyclopts import App, CycloptsError, Parameter
+from cyclopts import App, CycloptsError, Parameter, UnknownOptionError
 
 from sparring import __version__
 from sparring.base.errors import SparringError
-from sparring.cli.arguments import players_and_settings, read_assignments
+from sparring.cli.arguments import (
+    advice_on_flag,
+    check_flags,
+    players_and_settings,
+    read_assignments,
+)
 from sparring.cli.hosts import HERE, Hosts
 from sparring.cli.studies import report, sweep
 from sparring.cli.tables import arena_table, check_summary, evaluation_table, run_summary
@@ -285,6 +290,15 @@ def _game_changes(words: tuple[str, ...]) -> dict:
     return {"game": only_game_settings(read_assignments(words))}
 
 
+def _run(words: list[str]) -> None:
+    check_flags(words)
+    try:
+        app(words, exit_on_error=False, print_error=False)
+    except UnknownOptionError as error:
+        flag = error.token.keyword or error.token.value
+        raise SparringError(f"{error}{advice_on_flag(flag, words)}") from None
+
+
 def main() -> None:
     atexit.register(gc.freeze)  # or the exit spends half a second on objects that end with it
     # JAX and Numba swallow a KeyboardInterrupt that lands in one of their callbacks. Ending at
@@ -293,7 +307,7 @@ def main() -> None:
     if earlier is signal.default_int_handler:
         signal.signal(signal.SIGINT, signal.SIG_DFL)
     try:
-        app(sys.argv[1:], exit_on_error=False, print_error=False)
+        _run(sys.argv[1:])
     except (SparringError, CycloptsError, OSError) as error:
         print(f"Error: {error}", file=sys.stderr)
         sys.exit(USER_ERROR)

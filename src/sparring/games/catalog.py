@@ -40,6 +40,8 @@ def game_settings(table: Mapping[str, Any], folder: Path = Path()) -> GameSettin
     """Check the `game` table. Its `id` may be a callable; its paths are relative to `folder`."""
     name = table.get("id")
     if name is None:
+        for key in (key for key in table if key.lower() in ("id", "name")):
+            raise SparringError(f"Unknown setting game.{key}. Did you mean game.id?")
         raise SparringError("No game is named. Set game.id, for example to pacman.")
     if callable(name):
         table = {**table, "id": id_of_callable(name)}

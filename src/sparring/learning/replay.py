@@ -61,18 +61,15 @@ class Replay:
         columns: Mapping[str, np.dtype] | None = None,
         sampler: Sampler | None = None,
         compress: bool = False,
-        marks_exploration: bool = False,
     ) -> None:
         """`episode_rule` keeps whole-episode returns. `columns` are an agent's own, by slot."""
         columns, self._sampler = columns or {}, sampler or Sampler()
         row = bytes_per_row(spec, 0 if compress else None)
         row += sum(dtype.itemsize for dtype in columns.values())
-        row += self._sampler.bytes_per_row + (16 if episode_rule else 0) + marks_exploration
+        row += self._sampler.bytes_per_row + (16 if episode_rule else 0)
         require_room(capacity, row)
         self.capacity = capacity
         self.columns = {name: np.zeros(capacity, dtype) for name, dtype in columns.items()}
-        # By slot, the moves before which an n-step return ends.
-        self.explored = np.zeros(capacity, bool) if marks_exploration else None
         self._frames, self._seats = frames, spec.seats
         store = CompressedStore if compress else PlainStore
         self._observations = [store(leaf, capacity) for leaf in spec.leaves]
@@ -150,13 +147,9 @@ class Replay:
     def columns_at(self, rows: Indices) -> dict[str, np.ndarray]:
         return {name: column[rows % self.capacity] for name, column in self.columns.items()}
 
-    def n_step_outcomes(
-        self, rows: Indices, rule: ReturnRule, n: int | Indices, past_exploration: bool = False
-    ) -> Outcomes:
-        returns, lengths = _empty_returns(len(rows)), np.full(len(rows), n)
-        if self.explored is not None and not past_exploration:
-            walk.shorten_before(self._links, self.explored, rows, lengths)
-        walk.n_step_returns(self._links, rule, rows, lengths, returns)
+    def n_step_outcomes(self, rows: Indices, rule: ReturnRule, n: int | Indices) -> Outcomes:
+        returns = _empty_returns(len(rows))
+        walk.n_step_returns(self._links, rule, rows, np.full(len(rows), n), returns)
         return self._outcomes(rows, returns)
 
     def episode_outcomes(self, rows: Indices) -> Outcomes:
@@ -192,7 +185,6 @@ class Replay:
     def _all_columns(self) -> dict[str, np.ndarray]:
         return {
             "mask": self._masks,
-            **({} if self.explored is None else {"explored": self.explored}),
             **{n: getattr(self._links, n) for n in ("previous", "next", "action", "reward")},
             **{f"episode.{n}": column for n, column in self._episode_returns._asdict().items()},
             **{f"agent.{name}": column for name, column in self.columns.items()},

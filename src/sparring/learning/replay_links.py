@@ -7,7 +7,7 @@ the one overwritten, so a row's successors outlive it, though its predecessors m
 from typing import NamedTuple
 
 import numpy as np
-from jaxtyping import Bool, Float, Float32, Float64, Int32, Int64
+from jaxtyping import Float, Float32, Float64, Int32, Int64
 
 from sparring.base.kernels import kernel
 
@@ -125,20 +125,6 @@ def n_step_returns(links: Links, rule: ReturnRule, rows: Some, n: Some, returns:
                 break
             row, discount = following, discount * rule.gamma
         returns.reward[i], returns.discount[i], returns.last[i] = reward, discount, row
-
-
-@kernel
-def shorten_before(links: Links, stops: Bool[np.ndarray, " capacity"], rows: Some, n: Some) -> None:
-    """Lower each row's `n`, so that its return takes in no later move that is among the `stops`."""
-    capacity = len(links.next)
-    for i, row in enumerate(rows):
-        for moves in range(1, n[i]):
-            row = links.next[row % capacity]
-            if row in (NO_ROW, TERMINAL):
-                break
-            if stops[row % capacity]:
-                n[i] = moves
-                break
 
 
 @kernel

@@ -18,6 +18,7 @@ _LOG_LINES = 100
 _EVALUATIONS, _EVALUATIONS_PER_TASK = 10, 5
 _FEWEST_REPLAY_STEPS, _REPLAY_BYTES = 50_000, 1_000_000_000
 _COMPRESSED_FROM_BYTES = 4096
+_MANY_ACTIONS = 10_000
 
 _Replaying = TypeVar("_Replaying", bound=ReplaySettings)
 
@@ -55,6 +56,11 @@ _PLANS = {
     ("ppo", "vectors"): _Plan(300_000, 16, 20, _ppo(64, 8, 4)),
     ("ppo", "boards"): _Plan(300_000, 16, 20, _ppo(32, 4, 4)),
     ("ppo", "pixels"): _Plan(500_000, 16, 10, _ppo(32, 3, 4)),
+    # The last layer has weights for every action, and dwarfs all else: few and small updates.
+    ("dqn", "many actions"): _Plan(100_000, 16, 20, _dqn(32, 64, 1)),
+    ("bdpi", "many actions"): _Plan(20_000, 1, 5, {"batch_size": 16, "learn_every": 256}),
+    ("a2c", "many actions"): _Plan(100_000, 16, 20, {"rollout_steps": 8}),
+    ("ppo", "many actions"): _Plan(100_000, 16, 20, _ppo(16, 1, 4)),
     # Many games, so that each policy at the tables has a batch of moves to choose.
     ("dqn", "league"): _Plan(600_000, 128, 400, _dqn(256, 128, 2)),
     ("a2c", "league"): _Plan(1_000_000, 128, 400, {"rollout_steps": 4}),
@@ -65,6 +71,8 @@ _PLANS = {
 def _plan_for(settings: RunSettings, games: Games) -> _Plan:
     spec = games.spec
     kind, inputs = settings.agent.kind, sum(leaf.inputs for leaf in spec.leaves)
+    if spec.actions > _MANY_ACTIONS:
+        return _PLANS[kind, "many actions"]
     if spec.seats > 1 and (kind, "league") in _PLANS:
         return _PLANS[kind, "league"]
     # A budget of episodes says that moves are to be used well, however cheap they are.

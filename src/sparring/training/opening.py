@@ -39,6 +39,7 @@ from sparring.training.loop import Loop
 from sparring.training.probing import (
     RandomPlay,
     chosen_scaling,
+    has_dwarfing_penalty,
     play_at_random,
     pooled,
     require_room_when_compressed,
@@ -103,7 +104,11 @@ def _look_at_game(request: Request, team: Team, resources: ExitStack) -> _Findin
     for game in settings.games if settings.eval.game else ():
         with settings.eval_game(game).open(1) as games:
             spec.require_spaces_of(games.spec, "eval.game changes the spaces. The agent")
-    settings = settings.changed(agent=settings.agent.with_reward_scale_for(sample.rewards))
+    agent = settings.agent.with_reward_scale_for(sample.rewards)
+    is_open = isinstance(agent, ReplaySettings) and "n_steps" not in agent.model_fields_set
+    if is_open and has_dwarfing_penalty(sample, agent):
+        agent = agent.changed(n_steps=1)
+    settings = settings.changed(agent=agent)
     return _Findings(settings, spec, start, is_exact, sample, scaling)
 
 
@@ -242,7 +247,11 @@ def _require_config_is(settings: RunSettings, folder: RunFolder) -> None:
 
 def _announce(asked: RunSettings, settings: RunSettings, spec: GameSpec, folder: RunFolder) -> None:
     was_set = flatten(asked.table())
-    chosen = {key: value for key, value in flatten(settings.table()).items() if key not in was_set}
+    chosen = {
+        key: value
+        for key, value in flatten(settings.table()).items()
+        if key not in was_set or (key == "agent.n_steps" and value != was_set[key])
+    }
     if not settings.agent.network.images:
         for key in ("images", "channels", "convolutions"):
             chosen.pop(f"agent.network.{key}", None)

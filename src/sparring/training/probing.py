@@ -5,9 +5,9 @@ from typing import NamedTuple
 
 import jax
 import numpy as np
-from jaxtyping import Float64
+from jaxtyping import Bool, Float64
 
-from sparring.agents.settings import ReplaySettings
+from sparring.agents.settings import AgentSettings, ReplaySettings
 from sparring.base.seeds import episode_seeds, stream
 from sparring.games.protocol import Games, GameSpec, Masks, random_legal
 from sparring.games.spaces import Observations
@@ -17,12 +17,14 @@ from sparring.learning.replay import bytes_per_row, require_room
 from sparring.training.settings import RunSettings
 
 _PROBE_STEPS, _PROBE_BYTES = 4096, 64_000_000
+_DWARFING, _DWARFING_AT_THE_END = 10, 100  # times the size of the other rewards
 
 
 class RandomPlay(NamedTuple):
     observations: Observations  # each [samples, ...]
     masks: Masks
     rewards: Float64[np.ndarray, " samples"]
+    is_last: Bool[np.ndarray, " samples"]  # for each reward, whether its episode ended with it
 
 
 def play_at_random(games: Games, settings: RunSettings) -> RandomPlay:
@@ -36,7 +38,7 @@ def play_at_random(games: Games, settings: RunSettings) -> RandomPlay:
     moves = max(samples // games.count, 1) if is_needed else 1  # a game's moves may be precious
     rng, turn = stream(settings.seed, "probe"), games.turn
     seen = games.spec.empty_observations(moves, games.count)
-    masks, rewards, starting = [], [], games.everyone
+    masks, rewards, is_last, starting = [], [], [], games.everyone
     for move in range(moves):
         games.reset(starting, episode_seeds(rng, len(starting)))
         for kept, shown in zip(seen, turn.observation, strict=True):
@@ -44,9 +46,10 @@ def play_at_random(games: Games, settings: RunSettings) -> RandomPlay:
         masks.append(turn.mask.copy())
         games.step(random_legal(rng, turn.mask))
         rewards.append(games.spec.paid(turn.reward))
+        is_last.append(turn.terminated.copy())
         starting = np.flatnonzero(turn.over)
     observations = tuple(np.concatenate(kept) for kept in seen)
-    return RandomPlay(observations, np.concatenate(masks), np.ravel(rewards))
+    return RandomPlay(observations, np.concatenate(masks), np.ravel(rewards), np.ravel(is_last))
 
 
 def pooled(samples: Sequence[RandomPlay]) -> RandomPlay:
@@ -60,6 +63,21 @@ def chosen_scaling(games: Games, settings: RunSettings, sample: RandomPlay) -> S
     if agent.input_scaling == "bounds":
         return bounds_scaling(games.spec, games.observation_space)
     return no_scaling(games.spec)
+
+
+def has_dwarfing_penalty(sample: RandomPlay, agent: AgentSettings) -> bool:
+    """Whether an exploring move can cost so much that it would drown the rewards before it.
+
+    A penalty that ends the episode has to be larger, as it is seldom the last move's fault alone.
+    """
+    rewards = sample.rewards.clip(*agent.reward_range)
+    worst = rewards.min()
+    others = rewards[(rewards > worst / 2) & (rewards != 0)]
+    if worst >= 0 or not len(others):
+        return False
+    usual = max(others.max(), np.median(abs(others)))
+    factors = np.where(sample.is_last, _DWARFING_AT_THE_END, _DWARFING)
+    return bool((-rewards >= factors * usual).any())
 
 
 def require_room_when_compressed(

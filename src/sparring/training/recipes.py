@@ -109,7 +109,10 @@ def _is_path(key: str, value: str, folder: Path) -> bool:
     if key == "game.id":
         return is_file_id(value)
     if key in ("game.layout", "eval.game.layout"):
-        return "\n" not in value and value not in BUILT_IN_LAYOUTS
+        if "\n" in value or value in BUILT_IN_LAYOUTS:
+            return False
+        is_word = value.removesuffix(".lay").isalnum()  # perhaps a built-in name, misspelt
+        return not is_word or (folder / value).exists() or Path(value).exists()
     if key in CODE_KEYS:
         return names_a_file(value)
     if key == "eval.against":  # or it is a bot
