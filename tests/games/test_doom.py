@@ -111,6 +111,7 @@ def test_a_users_own_scenario_trains_and_can_be_watched(cli):
         "episode_timeout = 40",
         "living_reward = -1",
         "window_visible = true",
+        "audio_buffer_enabled = true",
         "available_buttons = { MOVE_LEFT MOVE_RIGHT ATTACK TURN_LEFT_RIGHT_DELTA }",
     ]
     Path("my maps/range.cfg").write_text("\n".join(lines), "utf-8-sig", newline="\r\n")

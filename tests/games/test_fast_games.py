@@ -131,3 +131,13 @@ def test_the_check_tells_an_inexact_game_from_an_exact_one(cli):
     status, said, _ = cli("check", f"{PROBES}:Drift", "game.options.seeded=false")
     assert status == 0 and "Restores exactly: no" in said
     assert cli("check", f"{PROBES}:Faulty", "game.options.fault=shape")[0] == 2
+
+
+def observe_too_much(rules, game, seat, observation, mask):
+    observation[0] = 100 * game.stones
+    mask[1] = game.stones > 1
+
+
+def test_the_check_points_out_a_number_that_wraps():
+    (doubt,) = sparring.check_game(lambda: replace(NIM, observe=observe_too_much), moves=4).doubts
+    assert "uint8 cannot hold" in doubt

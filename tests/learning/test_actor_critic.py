@@ -56,7 +56,8 @@ def test_it_learns_a_masked_game(kind):
 def test_it_never_plays_an_illegal_move_among_thousands():
     run = train_actor_critic(partial(probes.Strict, "method", 3000, -1), "run", steps=300)
     assert metrics(run)[-1]["agent/updates"] > 0
-    assert all(line.get("agent/entropy", 0) <= np.log(2) + 1e-6 for line in metrics(run))
+    entropies = [line["agent/entropy"] for line in metrics(run) if "agent/entropy" in line]
+    assert 0 < max(entropies) <= np.log(2) + 1e-6
 
 
 MIXED = spaces.Dict({"view": spaces.Box(0, 255, (8, 8, 3), np.uint8), "card": spaces.Discrete(3)})

@@ -1,5 +1,5 @@
 from collections import Counter
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 import pytest
@@ -127,3 +127,20 @@ def test_an_agents_column_is_saved_with_the_rows():
 def test_a_replay_larger_than_memory_is_refused_with_both_sizes():
     with pytest.raises(SparringError, match=r"needs 35,000.0 GB .* [\d.,]+ GB is available"):
         Replay(SPEC, 1, 10**12)
+
+
+def test_a_seat_with_no_known_legal_move_is_cut_at_its_own_last_row():
+    replay = Replay(replace(SPEC, seats=2), 2, 16, episode_rule=RULE)
+    for number in (0, 2):
+        seen = ints(number, number + 1)
+        replay.add(ints(0, 1), (seen,), np.stack([*map(mask_of, seen)]), ints(2, 2))
+        replay.add_rewards(np.array([[1.0, 0], [1, 0]]))
+    replay.truncate(ints(0, 1), (ints(4, 5),), np.stack([mask_of(4), np.zeros(3, bool)]))
+
+    assert set(replay.sample(np.random.default_rng(0), 100)) == {0, 1, 2}
+    first = ints(0, 1)
+    for outcomes in (replay.n_step_outcomes(first, RULE, 5), replay.episode_outcomes(first)):
+        assert outcomes.observation[0].ravel().tolist() == [4, 3]
+        assert outcomes.mask.tolist() == [mask_of(4).tolist(), mask_of(3).tolist()]
+        assert outcomes.reward.tolist() == pytest.approx([0.5 + 0.9 * 0.5, 0.5])
+        assert outcomes.discount.tolist() == pytest.approx([0.81, 0.9])

@@ -100,7 +100,7 @@ def test_an_override_is_learnt_from_and_noise_is_part_of_the_game(trainer):
     assert np.array_equal(safe["action"] - 1, safe["reward"][:, 0])
     # Half of the moves are replaced, and two thirds of those by another.
     assert (noisy["action"] - 1 != noisy["reward"][:, 0]).mean() == pytest.approx(1 / 3, abs=0.07)
-    assert max(line.get("eval/return", 0) for line in metrics("safe")) == 0
+    assert max(line["eval/return"] for line in metrics("safe") if "eval/return" in line) == 0
     assert metrics("noisy")[-1]["eval/return"] >= 0 < metrics("noisy")[-1]["train/overridden"]
 
 
