@@ -17,7 +17,7 @@ from sparring.matches.lookup import PlayerName, arrange_match, opponents_for
 from sparring.matches.players import Seating, seat
 from sparring.policies.loading import Networks
 
-MAX_EPISODES = 10_000_000
+MAX_EPISODES = 100_000  # as for `eval.episodes` in training
 
 Results = dict[str, Float64[np.ndarray, " episodes"]]
 """`return`, `length` and each figure that the game reported, by episode."""
