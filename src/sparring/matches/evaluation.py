@@ -45,8 +45,9 @@ def evaluate(
     """Play fresh episodes, and return what `sparring eval --json` prints.
 
     `game` is a table of changes to the policy's own game, or another game's id or callable.
-    `sample` draws moves from the softmax of their ratings instead of taking the best. In a game
+    `sample` draws its moves from the softmax of their ratings instead of taking the best. In a game
     for several players, it takes each seat in turn, and those named in `against` fill the rest.
+    They sample only if named as "PLAYER@sample". With "self", its results are its seats' mean.
     """
     options = PlayOptions.parse({"episodes": episodes, "seed": seed})
     match = arrange_match(policy, settings, network)
@@ -66,10 +67,10 @@ def play_episodes(games: Games, player: Seating, seeds: Int64[np.ndarray, " epis
     table = np.zeros((len(seeds), 2 + len(games.spec.figures)))
     turn = games.turn
     for playing, episodes in moves_of_episodes(games, player, seeds):
-        own = player.first_players_seat[playing]
-        table[episodes, 0] += games.spec.paid(turn.reward[playing, own])
+        table[episodes, 0] += games.spec.paid(player.first_players_mean(playing, turn.reward))
         table[episodes, 1] += 1
-        table[episodes, 2:] = turn.figures[playing, own]  # what an episode's last move writes stays
+        # What an episode's last move writes stays.
+        table[episodes, 2:] = player.first_players_mean(playing, turn.figures)
     names = ("return", "length", *games.spec.figures)
     return reported(dict(zip(names, table.T, strict=True)))
 

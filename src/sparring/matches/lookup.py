@@ -4,7 +4,7 @@ import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from sparring.base.errors import SparringError
 from sparring.base.files import read_toml
@@ -14,12 +14,15 @@ from sparring.base.settings import Table, flatten, merge
 from sparring.games.catalog import BOTS, game_settings, game_table
 from sparring.games.outside.sources import is_code_id, is_file_id
 from sparring.games.settings import GameSettings
-from sparring.matches.players import RANDOM, Entrant
+from sparring.matches.players import RANDOM, SELF, Entrant
 from sparring.policies.loading import Networks, PolicyName, as_policy
 from sparring.policies.policy import Policy
 
 PlayerName = PolicyName
-"""A policy, a policy file, a run folder, "random" or a game's bot, perhaps with @STRENGTH."""
+"""A policy, a policy file, a run folder, "random" or a game's bot, perhaps with @STRENGTH.
+
+A saved policy may also have @sample or @best.
+"""
 
 
 @dataclass(frozen=True)
@@ -28,28 +31,54 @@ class Match:
     game: GameSettings
 
 
-def split_strength(player: PlayerName) -> tuple[PlayerName, float]:
-    is_text = isinstance(player, str) and not Path(player).expanduser().exists()
-    if not (found := is_text and re.fullmatch(r"(.+)@(-?[\d.]+)", str(player))):
-        return player, 1.0
-    name, number = found.groups()
-    if not re.fullmatch(r"0?\.\d+|0|1(\.0+)?", number):
-        raise SparringError(f"{player}: a strength is a number from 0 to 1, as in {name}@0.5.")
-    return name, float(number)
+class _Manner(NamedTuple):
+    strength: float = 1.0
+    sample: bool | None = None
+
+
+def _split_manner(player: PlayerName) -> tuple[PlayerName, _Manner]:
+    """The name without its suffixes, and what they say. A file's own name may hold an @."""
+    name, said = player, dict[str, Any]()
+    while isinstance(name, str) and not Path(name).expanduser().exists():
+        if not (found := re.fullmatch(r"(.+)@(-?[\d.]+|sample|best)", name)):
+            break
+        name, suffix = found.groups()
+        key = "sample" if suffix.isalpha() else "strength"
+        if key in said:
+            raise SparringError(f"{player}: give at most one strength, and @sample or @best once.")
+        if key == "strength" and not re.fullmatch(r"0?\.\d+|0|1(\.0+)?", suffix):
+            raise SparringError(f"{player}: a strength is a number from 0 to 1, as in {name}@0.5.")
+        said[key] = suffix == "sample" if key == "sample" else float(suffix)
+    return name, _Manner(**said)
+
+
+def _bot(title: str, name: str, manner: _Manner) -> Entrant:
+    if manner.sample is not None:
+        raise SparringError(
+            f"{title}: only a policy has @sample and @best. {name} may have a strength, as in "
+            f"{name}@0.9."
+        )
+    return Entrant(title, name, manner.strength)
 
 
 def entrant_for(player: PlayerName, game: GameSettings, network: Networks) -> Entrant:
     title = f"the policy of step {player.step:,}" if isinstance(player, Policy) else str(player)
-    name, strength = split_strength(player)
+    name, manner = _split_manner(player)
     if isinstance(name, str) and (name == RANDOM or game.has_bot(name)):
-        return Entrant(title, name, strength)
+        return _bot(title, name, manner)
     if not isinstance(name, Policy) and not Path(name).expanduser().exists():
+        if name == SELF:
+            raise SparringError(
+                f"{title}: {SELF} is only an opponent in eval, watch and eval.against, and has no "
+                "suffix. Name the policy again instead."
+            )
         others = ", ".join([RANDOM, *game.bot_names()])
+        hint = " After @ comes a strength, sample or best." if "@" in str(name) else ""
         raise SparringError(
             f"There is no policy file or run folder {name}. "
-            f"The other players of {game.id} are: {others}."
+            f"The other players of {game.id} are: {others}.{hint}"
         )
-    return Entrant(title, as_policy(name, network), strength)
+    return Entrant(title, as_policy(name, network), *manner)
 
 
 def opponents_for(
@@ -61,7 +90,7 @@ def opponents_for(
             raise SparringError(f"{game.id} is for one player, so there is nobody to play against.")
         return []
     names = [against] if isinstance(against, str) else against or game.usual_opponents()
-    return [entrant_for(name, game, network) for name in names]
+    return [Entrant(SELF, SELF) if n == SELF else entrant_for(n, game, network) for n in names]
 
 
 def only_game_settings(settings: Mapping[str, Any]) -> Table:
@@ -78,7 +107,7 @@ def arrange_match(player: PlayerName, settings: Mapping[str, Any], network: Netw
     """The player's own game, changed by the `game` keys in `settings`."""
     changes = only_game_settings(settings)
     title = "" if isinstance(player, Policy) else str(player)
-    player, strength = split_strength(player)
+    player, manner = _split_manner(player)
     if isinstance(player, str) and (
         player in (RANDOM, *BOTS) or (player.startswith("mcts") and "id" in changes)
     ):
@@ -87,7 +116,7 @@ def arrange_match(player: PlayerName, settings: Mapping[str, Any], network: Netw
             raise SparringError(
                 f"The bot {player} plays {BOTS.get(player, 'OpenSpiel games')}, not {game.id}."
             )
-        return Match(Entrant(title, player, strength), game)
+        return Match(_bot(title, player, manner), game)
     policy = as_policy(player, network)
     remembered = dict(policy.game)
     if "id" in changes:
@@ -95,7 +124,7 @@ def arrange_match(player: PlayerName, settings: Mapping[str, Any], network: Netw
             remembered = {}
     elif is_code_id(remembered["id"]):
         remembered["id"] = _trusted_id(player, remembered)
-    return Match(Entrant(title, policy, strength), game_settings(merge(remembered, changes)))
+    return Match(Entrant(title, policy, *manner), game_settings(merge(remembered, changes)))
 
 
 def _is_same_game(named: object, remembered: str) -> bool:

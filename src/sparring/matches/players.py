@@ -12,7 +12,8 @@ from sparring.learning.inputs import in_few_sizes
 from sparring.matches.override import Override, overridden
 from sparring.policies.policy import Policy
 
-RANDOM = "random"
+RANDOM, SELF = "random", "self"
+_NOBODY = -1
 
 Lineup = Callable[[int, int], Sequence[int]]
 """From an episode's number and its number of seats to the player in each seat."""
@@ -23,6 +24,7 @@ class Entrant:
     name: str
     who: Policy | str  # or the name of a bot
     strength: float = 1.0  # the share of its moves that are not random
+    sample: bool | None = None  # a policy's own choice, which overrides that of the command
 
 
 class Player:
@@ -31,7 +33,8 @@ class Player:
     def __init__(
         self, entrant: Entrant, games: Games, rng: np.random.Generator, sample: bool = False
     ) -> None:
-        self._games, self._rng, self._sample = games, rng, sample
+        self._games, self._rng = games, rng
+        self._sample = sample if entrant.sample is None else entrant.sample
         self._who, self._strength = who, _ = entrant.who, entrant.strength
         if isinstance(who, Policy):
             who.spec.require_spaces_of(games.spec, f"The policy {entrant.name}".rstrip())
@@ -75,6 +78,7 @@ class Seating:
     ) -> None:
         """By default the first player moves round the table, and the others fill it in turn."""
         self._players, self._games, self._override = players, games, override
+        self._numbers = [players.index(player) for player in players]  # one may come twice
         self._lineup = lineup or self._first_against_the_rest
         self.who: Int64[np.ndarray, "games seats"] = np.zeros(
             (games.count, games.spec.seats), np.int64
@@ -84,10 +88,24 @@ class Seating:
     def first_players_seat(self) -> Int64[np.ndarray, " games"]:
         return (self.who == 0).argmax(axis=-1)
 
+    def first_players_mean(self, which: Indices, by_seat: np.ndarray) -> np.ndarray:
+        """From `[games, seats, any]` to `[some, any]`: the mean over its seats, without NaN."""
+        if self._games.spec.seats == 1 or self._numbers.count(0) == 1:
+            return by_seat[which, self.first_players_seat[which]]
+        values = by_seat[which].astype(float)
+        counts = (self.who[which] == 0)[..., None] & ~np.isnan(values)
+        with np.errstate(invalid="ignore"):  # NaN where none of its seats has a value
+            return np.where(counts, values, 0).sum(axis=1) / counts.sum(axis=1)
+
+    @property
+    def has_opponents(self) -> bool:
+        return any(self._numbers)
+
     def begin_episodes(self, which: Indices, episodes: Indices) -> None:
         if self._games.spec.seats > 1:
             for game, episode in zip(which.tolist(), episodes.tolist(), strict=True):
                 seats = int(self._games.turn.seats[game])
+                self.who[game] = _NOBODY
                 self.who[game, :seats] = self._lineup(episode, seats)
         for player in self._players:
             player.begin_episodes(which)
@@ -106,7 +124,8 @@ class Seating:
 
     def _first_against_the_rest(self, episode: int, seats: int) -> Sequence[int]:
         laps, own_seat = divmod(episode, seats)
-        others = [1 + (laps + n) % (len(self._players) - 1) for n in range(seats - 1)]
+        rest = self._numbers[1:]
+        others = [rest[(laps + n) % len(rest)] for n in range(seats - 1)]
         return [*others[:own_seat], 0, *others[own_seat:]]
 
 
@@ -117,5 +136,7 @@ def seat(
     sample: bool = False,
     override: Override | None = None,
 ) -> Seating:
-    """The first against the rest."""
-    return Seating([Player(each, games, rng, sample) for each in entrants], games, None, override)
+    """The first against the rest. Only the first follows `sample`, also where it is `self`."""
+    first = Player(entrants[0], games, rng, sample)
+    rest = [first if each.who == SELF else Player(each, games, rng) for each in entrants[1:]]
+    return Seating([first, *rest], games, None, override)

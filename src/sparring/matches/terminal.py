@@ -70,7 +70,7 @@ def play(
 
 def _best_adviser(others: list[Entrant]) -> Entrant | None:
     policies_first = sorted(others, key=lambda other: not isinstance(other.who, Policy))
-    return next((other for other in policies_first if other.who != RANDOM), None)
+    return next((replace(o, sample=False) for o in policies_first if o.who != RANDOM), None)
 
 
 def _ask(games: Games, seat: int, adviser: Player | None) -> int | None:
