@@ -114,7 +114,7 @@ def _play(
     results = np.zeros((len(seeds), seats, 2), np.float32)
     for playing, episodes in moves_of_episodes(games, seating, seeds):
         over = games.turn.over[playing]
-        results[episodes[over]] = games.turn.figures[playing[over], :seats]
+        results[episodes[over]] = games.turn.figures[playing[over], :seats, :2]
     return results
 
 

@@ -1,6 +1,7 @@
 """Ratings from played games, by the Plackett-Luce model of Weng and Lin (2011)."""
 
 from collections.abc import Sequence
+from math import isnan
 from typing import Any
 
 from openskill.models import PlackettLuce
@@ -8,7 +9,12 @@ from openskill.models import PlackettLuce
 from sparring.base.archive import State
 
 Result = Sequence[float]
-"""A seat's share of the win, and its score."""
+"""A seat's share of the win, its score, and any other figures."""
+
+
+def standing(result: Result) -> tuple[float, ...]:
+    """What ranks a seat: the win, and then the score. One that is not reported counts as 0."""
+    return tuple(0.0 if isnan(figure) else figure for figure in result[:2])
 
 
 class Ratings:
@@ -22,9 +28,12 @@ class Ratings:
         return float(self._of(player).mu)
 
     def add_game(self, players: Sequence[int], results: Sequence[Result]) -> None:
-        """One who has several seats counts with the last of them."""
-        outcome = dict(zip(players, map(tuple, results), strict=True))
-        if len(outcome) > 1:
+        """One who has several seats counts with the last of them.
+
+        A game that has no winner or loser, as a cooperative one, rates nobody.
+        """
+        outcome = dict(zip(players, map(standing, results), strict=True))
+        if len(outcome) > 1 and not all(isnan(result[0]) for result in results):
             ranks: Any = [
                 sum(other > own for other in outcome.values()) for own in outcome.values()
             ]

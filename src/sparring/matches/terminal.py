@@ -3,6 +3,7 @@
 import secrets
 from collections.abc import Sequence
 from dataclasses import replace
+from math import isnan
 from typing import Any
 
 import numpy as np
@@ -63,9 +64,10 @@ def play(
                 print("The game was left unfinished.")
                 return
         print("", games.describe(0, players.index(HUMAN)), "", sep="\n")
-        for seat, (win, score) in enumerate(turn.figures[0, :seats].tolist()):
-            verdict = "" if not win else ", wins" if win == 1 else ", ties for first"
-            print(f"Seat {seat + 1}, {players[seat]}: {score:g}{verdict}")
+        for seat, (win, score) in enumerate(turn.figures[0, :seats, :2].tolist()):
+            verdict = ", wins" if win == 1 else ", ties for first" if win > 0 else ""
+            points = "no score" if isnan(score) else f"{score:g}"
+            print(f"Seat {seat + 1}, {players[seat]}: {points}{verdict}")
 
 
 def _best_adviser(others: list[Entrant]) -> Entrant | None:
