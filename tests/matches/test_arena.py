@@ -22,12 +22,13 @@ pytestmark = pytest.mark.xdist_group("wonders")
 RACE = f"{board_games.__file__}:Race"
 
 
-def test_every_set_of_players_plays_every_deal_from_every_seat():
+def test_every_set_of_players_plays_each_of_its_deals_from_every_seat():
     lineups, deals = _schedule(5, 3, ArenaOptions(games=90, seed=0))
-    for deal in range(3):
-        tables = lineups[deals == deal]
-        assert set(Counter(frozenset(table) for table in tables).values()) == {3}
-        assert all(np.bincount(seat).tolist() == [6] * 5 for seat in tables.T)
+    assert list(Counter(frozenset(table) for table in lineups).values()) == [9] * 10
+    assert deals.max() == 29
+    for deal in range(30):
+        assert len({frozenset(seat) for seat in lineups[deals == deal].T}) == 1
+        assert len(set(lineups[deals == deal][:, 0])) == 3
 
 
 def test_the_cross_table_on_paper():
@@ -102,6 +103,14 @@ def test_eval_and_watch_fill_the_other_seats(cli):
         (["arena", RACE, *["random"] * 3, "--games", 5], "needs at least 6 games"),
         (["play", RACE, "human", "random", "random"], "is for 2 players, not 3"),
         (["play", RACE, "random", "random"], "one of the players human"),
+        (["arena", RACE, "random", "random@sample"], "only a policy has @sample and @best"),
+        (["arena", RACE, "random", "run@sample@best"], "@sample or @best once"),
+        (["arena", RACE, "random", "random@0.5@0.7"], "at most one strength"),
+        (["arena", RACE, "random", "random@smaple"], "After @ comes a strength, sample or best"),
+        (["arena", RACE, "random", "self"], "only an opponent in eval"),
+        (["arena", RACE, "random", "random", "--games", 1_000_001], "equal to 1000000"),
+        (["eval", "explorer", "--episodes", 100_001], "equal to 100000"),
+        (["eval", "explorer", "--against", "self"], "nobody to play against"),
         (["eval", "explorer", "--against", "random"], "nobody to play against"),
     ],
 )

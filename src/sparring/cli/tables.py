@@ -28,6 +28,11 @@ def comparison_table(comparison: dict[str, Any]) -> str:
         costs = (f"{row[key]:,g}" for key in ("microseconds", "microseconds_batched"))
         scores = _cells(metric, row, "p10", "p90")
         rows.append((row["name"], *scores, f"{row['parameters']:,}", *costs))
+    alike = [row["name"] for row in comparison["policies"] if row.get("distinct_episodes") == 1]
+    if alike and comparison["episodes"] > 1:
+        return (
+            f"{_aligned(rows)}\nEach of these played one episode over and over: {', '.join(alike)}"
+        )
     return _aligned(rows)
 
 
@@ -48,12 +53,15 @@ def continual_table(report: dict[str, Any]) -> str:
 
 def arena_table(result: dict[str, Any]) -> str:
     title = f"{result['games']:,} games at {result['seats']} seats"
-    rows: list[tuple[str, ...]] = [(title, "wins", "95% interval", "score", "rating")]
+    has_winners = any(row["win_share"] is not None for row in result["players"])
+    columns = ("wins", "95% interval", "score", "rating") if has_winners else ("score",)
+    rows: list[tuple[str, ...]] = [(title, *columns)]
     for number, row in enumerate(result["players"], 1):
-        wins = _cells("win", row | {"mean": row["win_share"]})
-        rows.append(
-            (f"{number}. {row['name']}", *wins, f"{row['score']:.2f}", f"{row['rating']:.1f}")
-        )
+        cells = ["?" if row["score"] is None else f"{row['score']:.2f}"]
+        if has_winners:
+            wins = _cells("win", row | {"mean": row["win_share"]})
+            cells = [*wins, *cells, f"{row['rating']:.1f}"]
+        rows.append((f"{number}. {row['name']}", *cells))
     if "cross" not in result:
         return _aligned(rows)
     cross = [("finished ahead of", *(f"{number}." for number in range(1, len(rows))))]
@@ -69,7 +77,8 @@ def _cells(name: str, figures: dict[str, Any], *more: str) -> list[str]:
         "?" if figures[key] is None else format(figures[key], style)
         for key in ("mean", "low", "high", *more)
     )
-    return [mean, f"{low} to {high}", *others]
+    is_alike = figures["low"] is not None and figures["low"] == figures["high"]
+    return [mean, "all alike" if is_alike else f"{low} to {high}", *others]
 
 
 def _aligned(rows: list[tuple[str, ...]]) -> str:
@@ -92,7 +101,12 @@ def run_summary(run: "Run") -> str:
 def sweep_summary(sweep: "Sweep") -> str:
     rows: list[tuple[str, ...]] = [("last evaluation", "runs", "IQM", "95% interval")]
     for row in sweep.results[:_MOST_ROWS]:
-        interval = "" if row["low"] is None else f"{row['low']:.4g} to {row['high']:.4g}"
+        if row["low"] is None:
+            interval = "one seed"
+        elif row["low"] == row["high"]:
+            interval = "all seeds alike"
+        else:
+            interval = f"{row['low']:.4g} to {row['high']:.4g}"
         rows.append((row["name"], str(len(row["scores"])), f"{row['score']:.4g}", interval))
     lines = [_aligned(rows)] if sweep.results else []
     if sweep.recipe:

@@ -10,12 +10,15 @@ from jaxtyping import Float32, Int64
 from pydantic import Field
 
 from sparring.base.errors import SparringError
+from sparring.base.notices import notify
 from sparring.base.seeds import MAX_SEED, episode_seeds, stream
 from sparring.base.settings import AUTO, Settings
 from sparring.games.catalog import GameName, game_settings
 from sparring.games.protocol import Games
 from sparring.games.settings import GameSettings
-from sparring.matches.evaluation import batch_size, moves_of_episodes, share_interval
+from sparring.matches.courses import NEARLY_ALL, Courses
+from sparring.matches.evaluation import batch_size, moves_of_episodes
+from sparring.matches.intervals import Deals, Repeats, share_interval
 from sparring.matches.lookup import PlayerName, entrant_for, only_game_settings
 from sparring.matches.players import Player, Seating
 from sparring.matches.ratings import Ratings
@@ -48,6 +51,7 @@ def arena(
     """Play a game's `players` against each other, and return what `sparring arena --json` prints.
 
     With more players than seats, every set of them that fills a table meets equally often.
+    `sample` holds for every policy that is not named as "PLAYER@best" or "PLAYER@sample".
     """
     options = ArenaOptions.parse({"games": games, "seed": seed})
     game, seats = table_for(name, players, settings)
@@ -57,19 +61,35 @@ def arena(
     with game.open(batch_size(game, len(seeds))) as batch:
         rng = stream(options.seed, "moves")
         seated = [Player(entrant, batch, rng, sample) for entrant in entrants]
-        results = _play(batch, Seating(seated, batch, lambda n, _: lineups[n]), seeds, seats)
-    ratings = Ratings(players_change=False)
-    for number in stream(options.seed, "order").permutation(len(seeds)):
-        ratings.add_game(lineups[number].tolist(), results[number].tolist())
+        seating, courses = (
+            Seating(seated, batch, lambda n, _: lineups[n]),
+            Courses(len(seeds), batch),
+        )
+        results = _play(batch, seating, seeds, seats, courses)
+    repeats = courses.repeats([list(players).index(player) for player in players])
+    if repeats.any():
+        notify(courses.notice())
+    has_winners = not np.isnan(results[..., 0]).all()
+    if has_winners:  # a game that says `win` only on a win lost the rest
+        results[..., 0] = np.nan_to_num(results[..., 0])
+    ratings = _ratings(lineups, results, repeats, options.seed)
     rows = []
     for number, entrant in enumerate(entrants):
-        wins, scores = results[lineups == number].astype(float).T
-        low, high = share_interval(float(wins.mean()), len(wins))
-        shares = {"win_share": float(wins.mean()), "low": low, "high": high}
-        rest = {"score": float(scores.mean()), "rating": ratings[number], "games": len(wins)}
-        rows.append({"name": entrant.name, **shares, **rest})
+        played, own_seats = np.nonzero(lineups == number)
+        wins, scores = results[played, own_seats].astype(float).T
+        scores = scores[np.isfinite(scores)]
+        row: dict[str, Any] = {"name": entrant.name, "win_share": None, "low": None, "high": None}
+        row |= {"score": float(scores.mean()) if len(scores) else None, "rating": None}
+        if has_winners:
+            low, high = share_interval(wins, deals[played], repeats[played])
+            row |= {"win_share": float(wins.mean()), "low": low, "high": high}
+            row["rating"] = ratings[number]
+        rows.append(row | {"games": len(wins)})
     report = {"games": len(seeds), "seats": seats, "players": rows}
-    return report | {"cross": _cross_table(lineups, results)} if len(players) > seats else report
+    report["distinct_games"] = courses.distinct
+    if len(players) > seats and has_winners:
+        report["cross"] = _cross_table(lineups, results)
+    return report
 
 
 def table_for(
@@ -89,33 +109,51 @@ def table_for(
     return game, seats
 
 
-def _schedule(
-    players: int, seats: int, options: ArenaOptions
-) -> tuple[Lineups, Int64[np.ndarray, " games"]]:
-    """Each game's players and deal. Every set of players plays a deal from every seat."""
-    each_deal = comb(players, seats) * seats
-    games = options.games or min(ceil(_USUAL_GAMES / each_deal) * each_deal, MAX_GAMES)
-    if players > seats and games < each_deal:
+def _schedule(players: int, seats: int, options: ArenaOptions) -> tuple[Lineups, Deals]:
+    """Each game's players and deal. A set of players plays each of its deals from every seat.
+
+    No two sets share a deal, or a large round-robin would rest on the luck of very few.
+    """
+    each_round = comb(players, seats) * seats
+    games = options.games or min(ceil(_USUAL_GAMES / each_round) * each_round, MAX_GAMES)
+    if players > seats and games < each_round:
         raise SparringError(
-            f"A round-robin of {players} players at {seats} seats needs at least {each_deal:,} "
+            f"A round-robin of {players} players at {seats} seats needs at least {each_round:,} "
             f"games, and there are {games:,}. Raise --games, or name fewer players."
         )
-    deals = ceil(games / each_deal)
-    tables = np.tile(list(combinations(range(players), seats)), (deals, 1))
+    rounds = ceil(games / each_round)
+    tables = np.tile(list(combinations(range(players), seats)), (rounds, 1))
     # Shuffled too, as turning a table round would keep everybody's neighbours.
     tables = stream(options.seed, "seats").permuted(tables, axis=-1)
     turned = np.stack([np.roll(tables, turn, axis=-1) for turn in range(seats)], axis=1)
-    return turned.reshape(-1, seats)[:games], np.arange(games) // each_deal
+    return turned.reshape(-1, seats)[:games], np.arange(games) // seats
 
 
 def _play(
-    games: Games, seating: Seating, seeds: Int64[np.ndarray, " games"], seats: int
+    games: Games, seating: Seating, seeds: Int64[np.ndarray, " games"], seats: int, courses: Courses
 ) -> Results:
     results = np.zeros((len(seeds), seats, 2), np.float32)
-    for playing, episodes in moves_of_episodes(games, seating, seeds):
+    for playing, episodes in moves_of_episodes(games, seating, seeds, courses):
         over = games.turn.over[playing]
         results[episodes[over]] = games.turn.figures[playing[over], :seats, :2]
     return results
+
+
+def _ratings(lineups: Lineups, results: Results, repeats: Repeats, seed: int) -> Ratings:
+    """Where nearly all games are repeats, each counts once, or two wins would prove a gulf.
+
+    Among games that vary, the repeats keep their weight, so that all pairings count alike.
+    """
+    order = stream(seed, "order").permutation(len(lineups))
+    if repeats.mean() >= NEARLY_ALL:
+        firsts = np.unique(np.c_[lineups, repeats][order], axis=0, return_index=True)[1]
+        is_kept = ~repeats[order]
+        is_kept[firsts] = True
+        order = order[is_kept]
+    ratings = Ratings(players_change=False)
+    for number in order:
+        ratings.add_game(lineups[number].tolist(), results[number].tolist())
+    return ratings
 
 
 def _cross_table(lineups: Lineups, results: Results) -> list[list[float | None]]:
@@ -123,7 +161,7 @@ def _cross_table(lineups: Lineups, results: Results) -> list[list[float | None]]
     size = int(lineups.max()) + 1
     ahead, met = np.zeros((2, size, size))
     for one, other in combinations(range(lineups.shape[1]), 2):
-        by_win, by_score = np.sign(results[:, one] - results[:, other]).T
+        by_win, by_score = np.nan_to_num(np.sign(results[:, one] - results[:, other])).T
         lead = np.where(by_win, by_win, by_score)
         for row, column, sign in ((one, other, 1), (other, one, -1)):
             np.add.at(ahead, (lineups[:, row], lineups[:, column]), (1 + sign * lead) / 2)

@@ -8,7 +8,7 @@ from jaxtyping import Int64
 
 from sparring.base.seeds import stream
 from sparring.games.protocol import Games
-from sparring.matches.evaluation import play_episodes, summarise
+from sparring.matches.evaluation import summarise, summary_of_episodes
 from sparring.matches.override import Override
 from sparring.matches.players import Entrant, seat
 from sparring.policies.policy import Policy
@@ -28,12 +28,13 @@ def compare(
     rows = []
     for name, policy in policies.items():
         player = seat([Entrant(name, policy)], games, stream(0, "moves"), override=override)
-        # A game may mention `win` only when it is won.
-        results = play_episodes(games, player, seeds).get(metric, np.zeros(len(seeds)))
+        summary = summary_of_episodes(games, player, seeds)
         rows.append(
             {
                 "name": name,
-                **summarise(results),
+                # A game may mention `win` only when it is won.
+                **(summary.figures.get(metric) or summarise(np.zeros(len(seeds)))),
+                "distinct_episodes": summary.distinct,
                 "parameters": policy.parameters,
                 "microseconds": _microseconds_per_move(policy, 1),
                 "microseconds_batched": _microseconds_per_move(policy, TIMED_BATCH),

@@ -1,18 +1,19 @@
 """Playing whole episodes without learning, and summing them up."""
 
 from collections.abc import Iterator, Sequence
-from math import sqrt
-from statistics import NormalDist
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from jaxtyping import Float64, Int64
 from pydantic import Field
 
+from sparring.base.notices import notify
 from sparring.base.seeds import MAX_SEED, episode_seeds, stream
 from sparring.base.settings import Settings
 from sparring.games.protocol import IDLE, Games
 from sparring.games.settings import GameSettings
+from sparring.matches.courses import HOW_TO_VARY, Courses
+from sparring.matches.intervals import Repeats, Values, mean_interval, share_interval
 from sparring.matches.lookup import PlayerName, arrange_match, opponents_for
 from sparring.matches.players import Seating, seat
 from sparring.policies.loading import Networks
@@ -21,6 +22,12 @@ MAX_EPISODES = 100_000  # as for `eval.episodes` in training
 
 Results = dict[str, Float64[np.ndarray, " episodes"]]
 """`return`, `length` and each figure that the game reported, by episode."""
+
+
+class Summary(NamedTuple):
+    figures: dict[str, dict[str, float | None]]
+    distinct: int  # how many of the episodes differ from each other
+    notice: str  # if they repeat each other
 
 
 class PlayOptions(Settings):
@@ -54,29 +61,61 @@ def evaluate(
     with match.game.open(batch_size(match.game, options.episodes)) as games:
         entrants = [match.player, *opponents_for(match.game, games.spec.seats, against, network)]
         player = seat(entrants, games, stream(options.seed, "moves"), sample)
-        results = play_episodes(games, player, options.seeds())
-    return {"episodes": options.episodes} | {name: summarise(x) for name, x in results.items()}
+        summary = summary_of_episodes(games, player, options.seeds())
+    if summary.notice:
+        notify(summary.notice)
+    return {"episodes": options.episodes, **summary.figures}
 
 
 def batch_size(game: GameSettings, episodes: int) -> int:
     return min(episodes, 128 if game.compiled else 16)
 
 
+def summary_of_episodes(
+    games: Games, player: Seating, seeds: Int64[np.ndarray, " episodes"]
+) -> Summary:
+    courses = Courses(len(seeds), games)
+    results = _unfiltered_results(games, player, seeds, courses)
+    repeats, notice = courses.repeats(), ""
+    if repeats.any():
+        notice = courses.notice()
+        if not player.has_opponents:  # the score is then no estimate: it is what the policy gets
+            repeats[:] = False
+            notice = (
+                f"Of {len(seeds):,} episodes, {courses.distinct_in_words}, so the intervals say "
+                f"nothing about other starts. {HOW_TO_VARY}"
+            )
+    figures = {}
+    for name, values in reported(results).items():
+        kept = repeats if len(values) == len(seeds) else repeats[~np.isnan(results[name])]
+        figures[name] = summarise(values, kept, name == "win" and games.spec.seats > 1)
+    return Summary(figures, courses.distinct, notice)
+
+
 def play_episodes(games: Games, player: Seating, seeds: Int64[np.ndarray, " episodes"]) -> Results:
     """One episode for each seed, each to its end, so that short ones are not favoured."""
+    return reported(_unfiltered_results(games, player, seeds, None))
+
+
+def _unfiltered_results(
+    games: Games, player: Seating, seeds: Int64[np.ndarray, " episodes"], courses: Courses | None
+) -> Results:
     table = np.zeros((len(seeds), 2 + len(games.spec.figures)))
     turn = games.turn
-    for playing, episodes in moves_of_episodes(games, player, seeds):
+    for playing, episodes in moves_of_episodes(games, player, seeds, courses):
         table[episodes, 0] += games.spec.paid(player.first_players_mean(playing, turn.reward))
         table[episodes, 1] += 1
         # What an episode's last move writes stays.
         table[episodes, 2:] = player.first_players_mean(playing, turn.figures)
     names = ("return", "length", *games.spec.figures)
-    return reported(dict(zip(names, table.T, strict=True)))
+    return dict(zip(names, table.T, strict=True))
 
 
 def moves_of_episodes(
-    games: Games, player: Seating, seeds: Int64[np.ndarray, " episodes"]
+    games: Games,
+    player: Seating,
+    seeds: Int64[np.ndarray, " episodes"],
+    courses: Courses | None = None,
 ) -> Iterator[tuple[Int64[np.ndarray, " some"], Int64[np.ndarray, " some"]]]:
     """After each step of the batch, yield the games that moved and their episodes' numbers."""
     episode = np.full(games.count, IDLE)
@@ -92,7 +131,12 @@ def moves_of_episodes(
         playing = np.flatnonzero(episode != IDLE)
         if not len(playing):
             return
-        games.step(np.where(episode == IDLE, IDLE, player.choose()))
+        actions = np.where(episode == IDLE, IDLE, player.choose())
+        if courses:
+            courses.note_choices(player.who, actions, playing, episode[playing])
+        games.step(actions)
+        if courses:
+            courses.note_rewards(playing, episode[playing])
         yield playing, episode[playing]
         free = np.flatnonzero(games.turn.over)
 
@@ -105,8 +149,13 @@ def reported(results: Results) -> Results:
     }
 
 
-def summarise(values: Float64[np.ndarray, " episodes"]) -> dict[str, float | None]:
-    low, high = mean_interval(values)
+def summarise(
+    values: Values, repeats: Repeats | None = None, is_share: bool = False
+) -> dict[str, float | None]:
+    is_share = is_share or bool(np.isin(values, (0, 1)).all())
+    low, high = (
+        share_interval(values, None, repeats) if is_share else mean_interval(values, repeats)
+    )
     p10, p90 = np.percentile(values, [10, 90]).tolist()
     std = float(values.std(ddof=1)) if len(values) > 1 else 0.0
     return {
@@ -117,24 +166,3 @@ def summarise(values: Float64[np.ndarray, " episodes"]) -> dict[str, float | Non
         "low": low,
         "high": high,
     }
-
-
-def mean_interval(values: Float64[np.ndarray, " episodes"]) -> tuple[float | None, float | None]:
-    """95% for the mean: Wilson's for results that are all 0 or 1, else Student's t."""
-    from scipy.special import stdtrit  # slow to import, and training does not need it
-
-    n, mean = len(values), float(values.mean())
-    if np.isin(values, (0, 1)).all():
-        return share_interval(mean, n)
-    if n == 1:
-        return None, None
-    half = float(stdtrit(n - 1, 0.975) * values.std(ddof=1)) / sqrt(n)
-    return mean - half, mean + half
-
-
-def share_interval(share: float, games: int) -> tuple[float, float]:
-    """Wilson's 95% interval. Where some wins are shared, it is a little wider than it need be."""
-    z2 = NormalDist().inv_cdf(0.975) ** 2
-    centre = (games * share + z2 / 2) / (games + z2)
-    half = sqrt(z2 * (games * share * (1 - share) + z2 / 4)) / (games + z2)
-    return min(max(centre - half, 0.0), share), max(min(centre + half, 1.0), share)
