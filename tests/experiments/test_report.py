@@ -133,7 +133,19 @@ def test_a_curve_covers_only_where_every_seed_has_been():
 
     curve = curve_of([Logged((0, 0), (4, 8)), Logged((1, 0), (2, 0), (9, 7))], "seconds", "y")
     np.testing.assert_allclose(curve[:2], [[1, 2, 4], [1, 2, 5]])
-    np.testing.assert_allclose(curve.band, [[0, 0, 2], [2, 4, 8]])
+    half = 12.7062 * np.array([1, 2, 3])  # Student's, with one degree of freedom
+    np.testing.assert_allclose(curve.band, [curve.middle - half, curve.middle + half], rtol=1e-4)
+    assert (curve.shown.min(), curve.shown.max()) == (0, 8)
+
+
+def test_intervals_stay_on_the_page_and_equal_seeds_are_named():
+    run = train("pacman", "first", agent={"gamma": 0.99}, eval={"metric": "return"})
+    for gamma, scores in {0.5: [1, 9], 0.8: [3], 0.9: [0.1] * 3}.items():
+        for seed, score in enumerate(scores):
+            copy_of(run, f"study/{gamma}/{seed}", seed, gamma, score)
+    text = sparring.report("study", replay=False).read_text()
+    assert all(words in text for words in ("-45.8 to 55.8", "one seed", "all seeds alike"))
+    assert 'style="left:0.0%;width:100.0%"' in text
 
 
 @pytest.mark.parametrize(

@@ -1,18 +1,25 @@
-"""Comparing settings over a few seeds, as Agarwal et al. (2021) advise."""
+"""Comparing settings over a few seeds: the measures of Agarwal et al. (2021).
 
+Their bootstrap never reaches beyond the scores that it was given, which is too narrow for a few
+seeds, so the intervals here are others.
+"""
+
+from math import sqrt
 from typing import NamedTuple
 
 import numpy as np
 from jaxtyping import Float
 
+from sparring.matches.intervals import Z, student
+
 Scores = Float[np.ndarray, "runs ..."]
 
-_RESAMPLES = 2000
+_FEWEST_RUNS_TO_WINSORISE = 8
 
 
 class Estimate(NamedTuple):
     value: float
-    low: float | None  # of the 95% interval. One run gives none.
+    low: float | None  # of the 95% interval. One run gives none, and equal runs one of no width.
     high: float | None
 
 
@@ -23,25 +30,51 @@ def interquartile_mean(scores: Scores, axis: int = 0) -> np.ndarray:
     return ordered[cut : len(ordered) - cut].mean(axis=0)
 
 
-def bootstrap_interval(scores: Scores, resamples: int = _RESAMPLES) -> Float[np.ndarray, "2 ..."]:
-    """Of the interquartile mean, by percentiles."""
-    drawn = scores[np.random.default_rng(0).integers(len(scores), size=(resamples, len(scores)))]
-    return np.percentile(interquartile_mean(drawn, axis=1), [2.5, 97.5], axis=0)
+def interval(scores: Scores, metric: str = "") -> Float[np.ndarray, "2 ..."]:
+    """Of the interquartile mean: the wider of Student's, and Tukey and McLaughlin's (1963).
+
+    Alone, the second is too narrow where the few middle runs chance to lie close together.
+    """
+    runs, cut = len(scores), len(scores) // 4
+    ordered, kept = np.sort(scores, axis=0), runs - 2 * cut
+    shifted = ordered - ordered[0]  # so that equal runs have a spread of exactly 0
+    half = student(runs - 1) * shifted.std(axis=0, ddof=1) / sqrt(runs)
+    if runs >= _FEWEST_RUNS_TO_WINSORISE:
+        spread = shifted.clip(shifted[cut], shifted[-1 - cut]).std(axis=0, ddof=1)
+        half = np.maximum(half, student(kept - 1) * spread * sqrt(runs) / kept)
+    middle = interquartile_mean(scores)
+    ends = np.stack([middle - half, middle + half])
+    is_share = metric == "win" and 0 <= scores.min() <= scores.max() <= 1
+    return ends.clip(0, 1) if is_share else ends
 
 
-def estimate(scores: Scores) -> Estimate:
+def estimate(scores: Scores, metric: str = "") -> Estimate:
     value = float(interquartile_mean(scores))
     if len(scores) == 1:
         return Estimate(value, None, None)
-    return Estimate(value, *bootstrap_interval(scores).tolist())
+    return Estimate(value, *interval(scores, metric).tolist())
 
 
 def chance_of_beating(ours: Scores, theirs: Scores) -> Estimate:
     """That a run of one setting scores above a run of the other. A tie counts half."""
     wins = (np.sign(ours[:, None] - theirs) + 1) / 2
+    chance = float(wins.mean())
     if min(wins.shape) == 1:
-        return Estimate(float(wins.mean()), None, None)
-    rng = np.random.default_rng(0)
-    rows, columns = (rng.multinomial(n, [1 / n] * n, _RESAMPLES) / n for n in wins.shape)
-    drawn = (rows @ wins * columns).sum(axis=1)
-    return Estimate(float(wins.mean()), *np.percentile(drawn, [2.5, 97.5]).tolist())
+        return Estimate(chance, None, None)
+    low, high = (_farthest_chance(chance, end, len(ours), len(theirs)) for end in (0.0, 1.0))
+    return Estimate(chance, low, high)
+
+
+def _farthest_chance(seen: float, beyond: float, ours: int, theirs: int) -> float:
+    """One end of Newcombe's score interval (2006, method 5), by bisection.
+
+    Half a pair corrects for continuity. Without it, three runs above three others would rule out
+    an even chance, though one in ten sweeps of equal settings ends so.
+    """
+    within, others = seen, (ours + theirs) / 2 - 1
+    for _ in range(40):
+        p = (within + beyond) / 2
+        variance = p * (1 - p) * (1 + others * ((1 - p) / (2 - p) + p / (1 + p))) / (ours * theirs)
+        is_within = abs(p - seen) <= Z * sqrt(variance) + 0.5 / (ours * theirs)
+        within, beyond = (p, beyond) if is_within else (within, p)
+    return within

@@ -9,11 +9,11 @@ from matplotlib.ticker import EngFormatter, MaxNLocator
 
 from sparring.experiments.records import Record
 from sparring.experiments.report.finding import Group
-from sparring.experiments.statistics import bootstrap_interval, interquartile_mean
+from sparring.experiments.statistics import interquartile_mean, interval
 
 WIDTH, HEIGHT = 760, 340
 COLOURED_GROUPS, DRAWN_GROUPS = 8, 100
-_POINTS, _POINTS_WHEN_GREY, _RESAMPLES = 100, 25, 400
+_POINTS, _POINTS_WHEN_GREY = 100, 25
 
 Series = Float[np.ndarray, " points"]
 
@@ -31,7 +31,9 @@ class Scale:
         return cls(np.asarray(locator.tick_values(low - margin, high + margin)), length)
 
     def __call__(self, value: Series | float) -> Series:
-        return (value - self.ticks[0]) / (self.ticks[-1] - self.ticks[0]) * self.length
+        """What lies beyond the scale, as the interval of a few seeds may, ends at its edge."""
+        first, last = self.ticks[[0, -1]]
+        return (np.clip(value, first, last) - first) / (last - first) * self.length
 
     def labels(self) -> list[tuple[float, str]]:
         short = EngFormatter(sep="") if abs(self.ticks).max() >= 10_000 else "{:g}".format
@@ -42,6 +44,7 @@ class Curve(NamedTuple):
     across: Series
     middle: Series
     band: Float[np.ndarray, "2 points"] | None
+    shown: Series  # the heights that the chart must hold
 
 
 class Line(NamedTuple):
@@ -64,14 +67,13 @@ def chart_of(groups: list[Group], axis: str, key: str) -> Chart | None:
     if not (curves := {number: curve for number, curve in found.items() if curve}):
         return None
     across = Scale.covering(np.array([0, *(c.across[-1] for c in curves.values())]), WIDTH, 10)
-    heights = [c.middle if c.band is None else c.band.ravel() for c in curves.values()]
-    up = Scale.covering(np.concatenate(heights), HEIGHT)
+    up = Scale.covering(np.concatenate([c.shown for c in curves.values()]), HEIGHT)
 
     def points(x: Series, y: Series) -> str:
         return " ".join(map("{:.0f},{:.1f}".format, across(x), HEIGHT - up(y)))
 
     lines = []
-    for number, (x, y, band) in reversed(curves.items()):  # so that the best is drawn on top
+    for number, (x, y, band, _) in reversed(curves.items()):  # so that the best is drawn on top
         outline = "" if band is None else points(np.r_[x, x[::-1]], np.r_[band[0], band[1][::-1]])
         lines.append(Line(number, points(np.r_[x[0], x], np.r_[y[0], y]), outline))
     return Chart(across, up, lines)
@@ -87,5 +89,9 @@ def curve_of(records: list[Record], axis: str, key: str, in_detail: bool = True)
     if len(across) > (most := _POINTS if in_detail else _POINTS_WHEN_GREY):
         across = np.linspace(across[0], across[-1], most)
     heights = np.stack([np.interp(across, x, y) for x, y in runs])
-    band = bootstrap_interval(heights, _RESAMPLES) if in_detail and len(runs) > 1 else None
-    return Curve(across, interquartile_mean(heights), band)
+    middle = interquartile_mean(heights)
+    if not in_detail or len(runs) == 1:
+        return Curve(across, middle, None, middle)
+    band = interval(heights, key.partition("/")[2])
+    # Only as far as a run went: the band of two seeds would flatten every curve.
+    return Curve(across, middle, band, band.clip(heights.min(), heights.max()).ravel())

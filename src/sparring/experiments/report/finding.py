@@ -42,7 +42,7 @@ class Group:
 
     @cached_property
     def estimate(self) -> Estimate | None:
-        return estimate(self.scores) if self.finished else None
+        return estimate(self.scores, self.settings["eval.metric"]) if self.finished else None
 
 
 @dataclass
