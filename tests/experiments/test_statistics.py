@@ -1,8 +1,13 @@
+import runpy
+from pathlib import Path
+
 import numpy as np
 import pytest
 from scipy import stats
 
 from sparring.experiments.statistics import chance_of_beating, estimate, interquartile_mean
+
+STUDY = runpy.run_path(str(Path(__file__).parents[2] / "benchmarks/intervals.py"))
 
 
 def test_the_interquartile_mean():
@@ -13,15 +18,33 @@ def test_the_interquartile_mean():
         assert interquartile_mean(scores) == pytest.approx(stats.trim_mean(scores, 0.25))
 
 
-def test_its_interval_is_scipys():
-    scores = np.random.default_rng(0).normal(size=20)
-    expected = stats.bootstrap([scores], interquartile_mean, method="percentile", rng=1)
-    assert estimate(scores)[1:] == pytest.approx(expected.confidence_interval, abs=0.04)
+def test_its_interval_on_paper():
+    assert estimate(np.array([2.0, 4, 6])) == pytest.approx((4, -0.9683, 8.9683), abs=1e-4)
+    assert estimate(np.array([0.9, 0.95, 1]), "win").high == 1
+    value, low, high = estimate(np.full(3, 0.1))
+    assert low == value == high
+    _, low, high = estimate(np.array([500.0] * 9 + [200]))  # the middle half is all alike
+    assert low < 500 < high
+
+
+def test_with_many_seeds_it_is_scipys_unless_students_is_wider():
+    scores = np.random.default_rng(0).random(20)
+    expected = stats.mstats.trimmed_mean_ci(scores, (0.25, 0.25))
+    assert estimate(scores)[1:] == pytest.approx(expected)
+
+
+@pytest.mark.parametrize("seeds", [3, 5, 10])
+@pytest.mark.parametrize("scores", ["normal", "skewed"])
+def test_the_intervals_cover_the_truth(scores, seeds):
+    assert 0.93 <= STUDY["sweep_coverage"](scores, seeds, 10_000) <= 0.975
+    assert STUDY["chance_coverage"](scores, seeds, 1, 500) >= 0.93
 
 
 def test_the_chance_of_beating():
     # Of the six pairs, 3 beats 1 and 2; 5 beats all three; and 3 ties with 3.
     chance = chance_of_beating(np.array([3, 5]), np.array([1, 2, 3]))
     assert chance.value == pytest.approx(5.5 / 6)
-    assert 0.5 <= chance.low < chance.value < chance.high == pytest.approx(1)
+    assert chance.low < 0.5 < chance.value < chance.high <= 1
+    # Three runs above three others happen by chance once in 20.
+    assert 0.4 < chance_of_beating(np.array([4, 5, 6]), np.array([1, 2, 3])).low < 0.5
     assert chance_of_beating(np.array([1]), np.array([1, 2])) == (0.25, None, None)
