@@ -1,7 +1,9 @@
 PYTHON ?= python3
+OLD_PYTHON ?= python3.11
 BIN := .venv/bin
+OLD_RUNTIME := .venv/old-onnxruntime
 
-.PHONY: demo test lint docs
+.PHONY: demo test test-old-onnxruntime lint docs
 
 demo: .venv/.demo
 	$(BIN)/sparring train pacman --out runs/pacman
@@ -10,6 +12,11 @@ demo: .venv/.demo
 
 test: lint
 	$(BIN)/pytest -q -n 2 --dist loadgroup
+
+# Godot's ONNX Runtime. It needs NumPy 1, and has wheels up to Python 3.11.
+test-old-onnxruntime: .venv/.dev $(OLD_RUNTIME)/.ready
+	SPARRING_OLD_ONNXRUNTIME="$(CURDIR)/$(OLD_RUNTIME)/bin/python" \
+		$(BIN)/pytest -q tests/policies/test_export.py tests/policies/test_to_onnx.py
 
 lint: .venv/.dev
 	$(BIN)/ruff check .
@@ -30,3 +37,8 @@ $(BIN)/python:
 .venv/.dev: pyproject.toml | $(BIN)/python
 	$(BIN)/python -m pip install -q -e ".[dev]"
 	touch $@ .venv/.demo
+
+$(OLD_RUNTIME)/.ready: | $(BIN)/python
+	$(OLD_PYTHON) -m venv $(OLD_RUNTIME)
+	$(OLD_RUNTIME)/bin/python -m pip install -q onnxruntime==1.15.1 "numpy<2"
+	touch $@

@@ -1,25 +1,27 @@
 """Exported policies choose the same legal actions as the originals."""
 
-import os
 import re
+import runpy
 import subprocess
 import sys
 from functools import partial
 from pathlib import Path
+from types import SimpleNamespace
 
+import equinox as eqx
 import gymnasium as gym
+import jax
 import numpy as np
+import onnx
 import own_parts
 import probes
 import pytest
 from gymnasium import spaces
-from helpers import assert_same_run, train, train_actor_critic, train_bdpi
+from helpers import DATA, assert_same_run, train, train_actor_critic, train_bdpi
+from onnx_runtimes import OLD_PYTHON, run_in_old, runs
 
 import sparring
 from sparring.policies import export
-
-os.environ["ORT_DISABLE_TELEMETRY"] = "1"
-pytestmark = pytest.mark.xdist_group("export")  # the converter is slow to start
 
 PARTS = spaces.Dict(
     board=spaces.Box(0, 255, (3, 8, 7), np.uint8),
@@ -29,14 +31,31 @@ PARTS = spaces.Dict(
 )
 
 
-def session_of(policy, **options):
-    import onnxruntime
+class Recurrent(eqx.Module):
+    """Embeds each frame's category, attends over the frames, and sums them up with a GRU."""
 
-    return onnxruntime.InferenceSession(sparring.export(policy, "agent.onnx", **options))
+    embedding: eqx.nn.Embedding
+    attention: eqx.nn.MultiheadAttention
+    cell: eqx.nn.GRUCell
+
+    def __init__(self, shape, actions, key):
+        self.embedding = eqx.nn.Embedding(shape[1], 4, key=key)
+        self.attention = eqx.nn.MultiheadAttention(2, 4, key=key)
+        self.cell = eqx.nn.GRUCell(4, actions, key=key)
+
+    def __call__(self, frames):
+        x = jax.vmap(self.embedding)(frames.argmax(axis=1))
+        start = jax.numpy.zeros(self.cell.hidden_size)
+        return jax.lax.scan(lambda h, x: (self.cell(x, h), None), start, self.attention(x, x, x))[0]
+
+
+class Untranslatable(own_parts.Plain):
+    def __call__(self, observation):
+        return self.layers(jax.lax.bessel_i0e(observation))
 
 
 def assert_plays_alike(policy, env, frames=1):
-    session, feed, expected = session_of(policy), [], []
+    feed, expected = [], []
     for seed in range(10):
         (observation, info), over = env.reset(seed=seed), False
         stack = [observation] * frames
@@ -53,13 +72,11 @@ def assert_plays_alike(policy, env, frames=1):
     observations, masks = zip(*feed, strict=True)
     actions, values, probabilities = map(np.array, zip(*expected, strict=True))
     inputs = {"observation": np.array(observations, np.float32), "mask": np.array(masks)}
-    names = [output.name for output in session.get_outputs()]
-    found = dict(zip(names, session.run(None, inputs), strict=True))
-    assert found.pop("action").tolist() == actions.tolist()
-    ((name, shown),) = found.items()
-    wanted = {"values": values, "probabilities": probabilities}[name]
-    np.testing.assert_allclose(shown, wanted, rtol=1e-3, atol=1e-4)
-    assert session.run(["action"], {k: v[:1] for k, v in inputs.items()})[0] == actions[0]
+    for rows, found in runs(sparring.export(policy, "agent.onnx"), inputs):
+        assert found.pop("action").tolist() == actions[rows].tolist()
+        ((name, shown),) = found.items()
+        wanted = {"values": values, "probabilities": probabilities}[name]
+        np.testing.assert_allclose(shown, wanted[rows], rtol=1e-3, atol=1e-4)
     return name
 
 
@@ -72,6 +89,7 @@ def assert_plays_alike(policy, env, frames=1):
         (partial(gym.make, "sparring/Maze-v0"), {}),
         (partial(gym.make, "sparring/Maze-v0"), {"network": own_parts.SmallConvolution}),
         (probes.Drift, {"network": own_parts.Plain}),
+        (partial(gym.make, "FrozenLake-v1"), {"network": Recurrent, "frames": 3}),
     ],
 )
 def test_a_network(game, agent):
@@ -101,18 +119,53 @@ def test_ppo():
 
 def test_a_structured_observation_has_an_input_for_each_leaf():
     policy = train(partial(probes.Signal, PARTS), "run").policy()
-    session, seen = session_of(policy), probes.Signal(PARTS).signals[0]
+    seen = probes.Signal(PARTS).signals[0]
     inputs = {f"observation.{key}": seen[key] for key in ("board", "flags", "purse")}
     inputs |= {f"observation.cards.{i}": card for i, card in enumerate(seen["cards"])}
     inputs = {name: np.array([x], np.float32) for name, x in inputs.items()}
-    (values,) = session.run(["values"], inputs | {"mask": np.ones((1, 2), bool)})
-    assert values[0] == pytest.approx(policy.values(seen), abs=1e-4)
+    inputs["mask"] = np.ones((1, 2), bool)
+    for _, found in runs(sparring.export(policy, "agent.onnx"), inputs):
+        assert found["values"][0] == pytest.approx(policy.values(seen), abs=1e-4)
+
+
+def test_the_file_is_as_documented():
+    model = onnx.load(sparring.export(DATA / "format-1/pacman", "agent.onnx"))
+    onnx.checker.check_model(model, full_check=True)
+    assert model.ir_version == 8
+    assert [(opset.domain, opset.version) for opset in model.opset_import] == [("", 15)]
+    assert {p.key: p.value for p in model.metadata_props} == {"frames": "2", "first_action": "0"}
+    ends = [*model.graph.input, *model.graph.output]
+    assert list(map(onnx.helper.printable_value_info, ends)) == [
+        "%observation[FLOAT, batchx2x7x7x7]",
+        "%mask[BOOL, batchx5]",
+        "%action[INT32, batch]",
+        "%values[FLOAT, batchx5]",
+    ]
+
+
+@pytest.mark.skipif(not OLD_PYTHON, reason="`make test-old-onnxruntime` runs it")
+def test_every_stored_policy_plays_in_an_old_runtime():
+    code_of = runpy.run_path(str(DATA / "make_stored_runs.py"))["code_of"]
+    files = sorted(DATA.glob("format-*/*/last.safetensors"))
+    assert files
+    for file in files:
+        policy = sparring.load(file, network=code_of(file.parent.name)[1])
+        session = SimpleNamespace(run=lambda _, feed: run_in_old("agent.onnx", feed).values())
+        sparring.export(policy, "agent.onnx")
+        export._check(policy, session)  # raises unless the moves and the outputs are the policy's
+
+
+def test_a_network_with_no_translation_is_not_written():
+    run = train(probes.Drift, "run", steps=8, agent={"network": Untranslatable})
+    with pytest.raises(sparring.SparringError, match=r"`bessel_i0e`, used at .*Untranslatable"):
+        sparring.export(run.policy(), "agent.onnx")
+    assert not Path("agent.onnx").exists()
 
 
 def test_a_file_that_plays_otherwise_is_not_written(monkeypatch):
     one, other = (train(probes.Drift, f"run{seed}", seed=seed).policy() for seed in (0, 1))
     convert = export._converted
-    monkeypatch.setattr(export, "_converted", lambda _, library: convert(other, library))
+    monkeypatch.setattr(export, "_converted", lambda _: convert(other))
     with pytest.raises(sparring.SparringError, match="does not play as the policy does"):
         sparring.export(one, "agent.onnx")
     assert not Path("agent.onnx").exists()
@@ -126,7 +179,7 @@ def test_exporting_leaves_later_training_as_it_was():
 def test_the_command_names_its_mistakes(cli, monkeypatch):
     train(probes.Drift, "run")
     assert "end in .onnx" in cli("export", "run", "--out", "agent.pb")[2]
-    monkeypatch.setitem(sys.modules, "jax2onnx", None)
+    monkeypatch.setitem(sys.modules, "onnx", None)
     status, _, errors = cli("export", "run", "--out", "agent.onnx")
     assert status == 2 and 'pip install "sparring[export]"' in errors
 

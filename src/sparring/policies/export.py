@@ -1,8 +1,6 @@
 """A policy as an ONNX file, which engines can run without Sparring or Python."""
 
-import logging
 import os
-import warnings
 from pathlib import Path
 from typing import Any
 
@@ -21,8 +19,6 @@ from sparring.learning.inputs import LeafScaling, Stacks
 from sparring.policies.loading import Networks, PolicyName, as_policy
 from sparring.policies.policy import Policy
 
-OPSET = 21
-
 _CHECKED_STATES, _CHECKED_BYTES = 256, 64_000_000
 _TOLERANCE = 1e-3  # of the largest output
 _ODD_STATES_ALLOWED = 0.01  # rounding can tip a member's vote
@@ -36,12 +32,16 @@ def export(policy: PolicyName, out: str | os.PathLike[str], *, network: Networks
     loaded = as_policy(policy, network)
     os.environ["ORT_DISABLE_TELEMETRY"] = "1"  # onnxruntime reads it on import
     try:
-        import jax2onnx
+        import onnx  # noqa: F401
         import onnxruntime
     except ImportError as error:
         raise SparringError('Exporting needs an extra: pip install "sparring[export]"') from error
-    content = _converted(loaded, jax2onnx).SerializeToString()
-    _check(loaded, onnxruntime.InferenceSession(content, providers=["CPUExecutionProvider"]))
+    content = _converted(loaded).SerializeToString()
+    try:
+        session = onnxruntime.InferenceSession(content, providers=["CPUExecutionProvider"])
+    except Exception as error:  # its errors have no common type
+        raise SparringError(f"ONNX Runtime cannot load this policy's network: {error}") from error
+    _check(loaded, session)
     with replacing(path) as draft:
         draft.write_bytes(content)
     return path
@@ -52,8 +52,11 @@ def input_names(policy: Policy) -> list[str]:
     return [f"observation.{leaf.key}" if leaf.path else "observation" for leaf in leaves] + ["mask"]
 
 
-def _converted(policy: Policy, jax2onnx: Any) -> Any:
+def _converted(policy: Policy) -> Any:
+    from sparring.policies.to_onnx.translate import to_onnx  # it needs the extra
+
     model, spec = policy.model, policy.spec
+    arrays = jax.device_put(policy.arrays)  # a network may index them, which NumPy cannot trace
 
     def play(*inputs: Array) -> tuple[Array, Array]:
         *observations, mask = inputs
@@ -62,30 +65,19 @@ def _converted(policy: Policy, jax2onnx: Any) -> Any:
             for leaf, x in zip(spec.leaves, observations, strict=True)
         )
         if model.plays_by_value:
-            ratings = shown = model.values(policy.arrays, stacks)
+            ratings = shown = model.values(arrays, stacks)
         else:
-            ratings = model.ratings(policy.arrays, stacks, mask)
+            ratings = model.ratings(arrays, stacks, mask)
             shown = distributions.legal_softmax(ratings, mask)
         return jnp.where(mask, ratings, -jnp.inf).argmax(axis=-1) + spec.first_action, shown
 
     frames = (model.frames,) if model.frames > 1 else ()
-    inputs = [("batch", *frames, *leaf.shape) for leaf in spec.leaves] + [("batch", spec.actions)]
-    kinds = [np.float32] * len(spec.leaves) + [np.bool_]
-    # Its remarks are about its own workings. What matters is checked on the finished file.
-    logging.getLogger("onnx_ir").setLevel(logging.ERROR)
-    try:
-        with warnings.catch_warnings(action="ignore"):
-            converted = jax2onnx.to_onnx(
-                play,
-                list(map(jax.ShapeDtypeStruct, inputs, kinds)),
-                model_name="policy",
-                opset=OPSET,
-                input_names=input_names(policy),
-                output_names=["action", "values" if model.plays_by_value else "probabilities"],
-            )
-    except Exception as error:  # it has no error type of its own for what it cannot translate
-        reason = str(error).strip().partition("\n")[0]
-        raise SparringError(f"This policy's network cannot be written as ONNX: {reason}") from error
+    inputs: list[Any] = [((*frames, *leaf.shape), np.float32) for leaf in spec.leaves]
+    inputs.append(((spec.actions,), np.bool_))
+    outputs = ["action", "values" if model.plays_by_value else "probabilities"]
+    converted = to_onnx(
+        play, "policy", dict(zip(input_names(policy), inputs, strict=True)), outputs
+    )
     for key, value in (("frames", model.frames), ("first_action", spec.first_action)):
         converted.metadata_props.add(key=key, value=str(value))
     return converted

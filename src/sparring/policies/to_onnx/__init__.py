@@ -1,0 +1,1 @@
+"""JAX functions as ONNX models that old runtimes and game engines can load."""
