@@ -4,9 +4,10 @@ import json
 import os
 import shutil
 import tempfile
+import time
 import tomllib
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
@@ -17,6 +18,8 @@ from sparring.base.errors import FolderInUseError, SparringError
 PARTIAL = ".partial-"
 _LOCK = ".lock"
 MAX_TEXT_BYTES = 1_000_000
+# Windows neither replaces nor deletes a file that is open, as in a viewer or a virus scanner.
+_SECONDS_FOR_A_READER = 5.0 if os.name == "nt" else 0.0
 
 
 def read_text(path: Path) -> str:
@@ -60,16 +63,44 @@ def replacing(path: Path) -> Iterator[Path]:
     with explained("write", path):
         path.parent.mkdir(parents=True, exist_ok=True)
         # A folder, because safetensors makes temporary files of its own beside its target.
-        with tempfile.TemporaryDirectory(prefix=PARTIAL, dir=path.parent) as scratch:
+        with tempfile.TemporaryDirectory(
+            prefix=PARTIAL, dir=path.parent, ignore_cleanup_errors=True
+        ) as scratch:
             draft = Path(scratch) / path.name
             draft.touch()
             usual_mode = draft.stat().st_mode
             yield draft
             draft.chmod(usual_mode)
             _sync(draft, os.O_RDWR)
-            draft.replace(path)
+            move(draft, path)
         if os.name == "posix":  # only there can a folder be opened, to make the rename durable
             _sync(path.parent, os.O_RDONLY)
+
+
+def move(source: Path, target: Path) -> None:
+    """Rename, over any file that is there. It waits a little for a reader to let go."""
+    _patiently(lambda: source.replace(target))
+
+
+def remove(path: Path) -> None:
+    """Delete a file that must not stay. It waits a little for a reader to let go."""
+    _patiently(lambda: path.unlink(missing_ok=True))
+
+
+def discard(path: Path) -> None:
+    """Delete a file that is merely no longer needed, if that is possible now."""
+    with suppress(OSError):
+        path.unlink()
+
+
+def _patiently(change: Callable[[], object]) -> None:
+    deadline = time.monotonic() + _SECONDS_FOR_A_READER
+    while time.monotonic() < deadline:
+        with suppress(PermissionError):
+            change()
+            return
+        time.sleep(0.05)
+    change()
 
 
 @contextmanager
@@ -101,15 +132,15 @@ def owning(
         never_began = is_new and not mark.exists()
         lock.release()
         if never_began:
-            (folder / _LOCK).unlink(missing_ok=True)
-            if not any(folder.iterdir()):
+            discard(folder / _LOCK)
+            with suppress(OSError):  # it is not empty
                 folder.rmdir()
 
 
 def remove_partial_files(folder: Path) -> None:
     """Clear what a killed process left half written."""
     for scratch in folder.glob(PARTIAL + "*"):
-        shutil.rmtree(scratch)
+        shutil.rmtree(scratch, ignore_errors=True)
 
 
 def _sync(path: Path, flags: int) -> None:
