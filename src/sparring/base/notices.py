@@ -2,6 +2,9 @@
 
 import sys
 
+from sparring.base.streams import Forgiving
+
 
 def notify(message: str) -> None:
-    print(message, file=sys.stderr, flush=True)
+    if sys.stderr is not None:  # as under pythonw, or after 2>&-
+        print(message, file=Forgiving(sys.stderr), flush=True)

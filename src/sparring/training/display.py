@@ -7,6 +7,8 @@ from datetime import timedelta
 from rich.console import Console
 from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn
 
+from sparring.base.notices import notify
+
 _BAR_SECONDS, _LINE_SECONDS = 0.25, 10.0
 
 
@@ -16,14 +18,14 @@ class Display:
         self._first_step, self._first_share, self._started = step, share, time.monotonic()
         self._shown_at, self._score = self._started, ""
         self._bar: Progress | None = None
-        if sys.stderr.isatty() and not quiet:
+        if not quiet and sys.stderr and sys.stderr.isatty():
             self._bar = Progress(
                 BarColumn(bar_width=None),
                 TaskProgressColumn(),
                 TextColumn("{task.description}", markup=False),
                 console=Console(stderr=True),
                 auto_refresh=False,
-                redirect_stdout=sys.stdout.isatty(),
+                redirect_stdout=bool(sys.stdout and sys.stdout.isatty()),
             )
             self._task = self._bar.add_task("starting", total=1)
             self._bar.update(self._task, completed=share)
@@ -52,4 +54,4 @@ class Display:
         if self._bar:
             self._bar.update(self._task, completed=share, description=text, refresh=True)
         elif not self._quiet:
-            print(f"{share:4.0%}  {text}", file=sys.stderr, flush=True)
+            notify(f"{share:4.0%}  {text}")

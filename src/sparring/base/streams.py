@@ -1,0 +1,90 @@
+"""Going on when nobody reads standard output or error: a pipe has closed, or the terminal."""
+
+import errno
+import os
+import sys
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, suppress
+from typing import Any, TextIO
+
+# EIO is from a terminal that has closed, and EINVAL is how Windows reports a broken pipe.
+_NO_READER = {errno.EPIPE, errno.ECONNRESET, errno.EIO, errno.EBADF, errno.EINVAL}
+
+
+class Forgiving:
+    """A text stream that drops what nobody is left to read. A full disk is still an error."""
+
+    def __init__(self, stream: TextIO) -> None:
+        self._stream = stream
+
+    def write(self, text: str) -> int:
+        with self._unless_unread():
+            try:
+                self._stream.write(text)
+            except UnicodeEncodeError as error:  # a pipe has the locale's encoding
+                encoding = getattr(self._stream, "encoding", error.encoding)
+                self._stream.write(text.encode(encoding, "backslashreplace").decode(encoding))
+        return len(text)
+
+    def writelines(self, lines: Iterable[str]) -> None:
+        self.write("".join(lines))
+
+    def flush(self) -> None:
+        with self._unless_unread():
+            self._stream.flush()
+
+    def isatty(self) -> bool:
+        with self._unless_unread():
+            return self._stream.isatty()
+        return False
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self._stream, name)
+
+    @contextmanager
+    def _unless_unread(self) -> Iterator[None]:
+        try:
+            yield
+        except OSError as error:
+            if error.errno not in _NO_READER:
+                raise
+            # Or what is left in its buffer would fail again as Python exits, and set the status.
+            with suppress(OSError):
+                _lead_nowhere(self._stream.fileno())
+        except ValueError:
+            if not self._stream.closed:
+                raise
+
+
+@contextmanager
+def forgiving_output() -> Iterator[None]:
+    """For whatever is printed in the block, also by a game or a callback."""
+    for descriptor in (0, 1, 2):
+        try:
+            os.fstat(descriptor)
+        except OSError:  # the next file to be opened would take its number, and its output
+            _lead_nowhere(descriptor)
+    earlier = {name: getattr(sys, name) for name in ("stdout", "stderr")}
+    ours = {
+        name: Forgiving(stream)
+        for name, stream in earlier.items()
+        if stream is not None and not isinstance(stream, Forgiving)
+    }
+    for name, stream in ours.items():
+        setattr(sys, name, stream)
+    try:
+        yield
+    finally:
+        for name, stream in ours.items():
+            if getattr(sys, name) is stream:
+                setattr(sys, name, earlier[name])
+        for stream in ours.values():
+            stream.flush()
+
+
+def _lead_nowhere(descriptor: int) -> None:
+    if (nowhere := os.open(os.devnull, os.O_RDWR)) == descriptor:
+        os.set_inheritable(descriptor, True)
+    else:
+        os.dup2(nowhere, descriptor)
+        os.close(nowhere)
