@@ -174,9 +174,10 @@ def test_a_signal_saves_every_process_and_none_outlives_its_launcher():
     command = ["train", "cartpole-a2c", "steps=10000000", "log.every=500", "--processes", 2]
     launcher = started(*command, "--out", "run")
     wait_until(lambda: Path("run/metrics.jsonl").exists() and metrics("run"))
-    launcher.send_signal(signal.SIGINT)
+    for process in (psutil.Process(launcher.pid).children()[0], launcher):
+        process.send_signal(signal.SIGHUP)  # the other hears of it only from the launcher
     assert "Stopped and saved" in launcher.communicate(timeout=60)[1]
-    assert launcher.returncode == -signal.SIGINT
+    assert launcher.returncode == -signal.SIGHUP
     assert saved_steps("run") == saved_steps("run/process-1") and saved_steps("run")[0] > 0
 
     launcher = started("resume", "run")

@@ -1,4 +1,4 @@
-"""Holding SIGINT and SIGTERM back until the run has saved."""
+"""Holding back the signals that end a process, until the run has saved."""
 
 import signal
 import threading
@@ -6,6 +6,9 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import Any
+
+from sparring.base.process import HANG_UP, STOP_SIGNALS
+from sparring.base.watchdog import hurried_by
 
 _absorbing = threading.Event()
 
@@ -20,7 +23,8 @@ def deferring_signals(on_signal: Callable[[], None]) -> Iterator[None]:
     """Call `on_signal` at the first signal, and deliver that signal when the block ends.
 
     Another, a second or more later, acts at once. Any sooner is an echo: wrappers such as
-    `timeout` pass on a signal that the whole process group has already had.
+    `timeout` pass on a signal that the whole process group has already had. A closing terminal is
+    never a sign of impatience.
     """
     if threading.current_thread() is not threading.main_thread():
         yield
@@ -31,7 +35,9 @@ def deferring_signals(on_signal: Callable[[], None]) -> Iterator[None]:
         if not received:
             received.append((number, time.monotonic()))
             on_signal()
-        elif time.monotonic() - received[0][1] >= 1 and not _absorbing.is_set():
+        elif (
+            time.monotonic() - received[0][1] >= 1 and number != HANG_UP and not _absorbing.is_set()
+        ):
             deliver(number)
 
     def deliver(number: int | None) -> None:
@@ -40,10 +46,16 @@ def deferring_signals(on_signal: Callable[[], None]) -> Iterator[None]:
         if number is not None:
             signal.raise_signal(number)
 
-    earlier = {number: signal.signal(number, hold) for number in (signal.SIGINT, signal.SIGTERM)}
+    earlier = {number: signal.signal(number, hold) for number in filter(_is_ours, STOP_SIGNALS)}
     try:
-        yield
+        with hurried_by(earlier, lambda: bool(received)):
+            yield
     except BaseException:
         deliver(None)
         raise
     deliver(received[0][0] if received and not _absorbing.is_set() else None)
+
+
+def _is_ours(number: int) -> bool:
+    """`nohup` ignores SIGHUP, and a program may have its own use for it."""
+    return number in (signal.SIGINT, signal.SIGTERM) or signal.getsignal(number) == signal.SIG_DFL

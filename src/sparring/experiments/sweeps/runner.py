@@ -72,7 +72,9 @@ class Runner:
             score = (
                 "" if record.score is None or failure else f", last evaluation {record.score:.4g}"
             )
-            self._say(f"{job.name}: {'stopped' if self.is_stopping and failure else how}{score}")
+            if self.is_stopping and failure:  # before it trains, the signal simply ends a run
+                how = "stopped" if failure.startswith("Its process") else f"stopped. {failure}"
+            self._say(f"{job.name}: {how}{score}")
         for job in self._running.values() if self._on_look else ():
             assert self._on_look
             self._on_look(job)

@@ -3,6 +3,7 @@
 import os
 import signal
 import threading
+import time
 from collections.abc import Sequence
 from contextlib import suppress
 from multiprocessing.connection import Connection
@@ -15,6 +16,8 @@ from jaxtyping import Int64
 from loky.backend import get_context
 
 from sparring.base.errors import GameError, SparringError
+from sparring.base.process import STOP_SIGNALS
+from sparring.base.streams import forgiving_output
 from sparring.games.outside.group import Description, Group
 from sparring.games.outside.opening import open_group
 from sparring.games.outside.sources import EnvSource
@@ -114,10 +117,10 @@ class _Worker:
 
 def _serve(connection: Connection, packed_source: bytes, count: int, parent: int) -> None:
     # These often reach the whole process group, and the parent needs its games until it has saved.
-    signal.signal(signal.SIGINT, signal.SIG_IGN)
-    signal.signal(signal.SIGTERM, signal.SIG_IGN)
+    for number in STOP_SIGNALS:
+        signal.signal(number, signal.SIG_IGN)
     threading.Thread(target=_exit_after, args=(parent,), daemon=True).start()
-    with suppress(EOFError, ConnectionError):
+    with forgiving_output(), suppress(EOFError, ConnectionError):
         try:
             group = open_group(cloudpickle.loads(packed_source), count)
             if not isinstance(group, Group):
@@ -135,8 +138,9 @@ def _serve(connection: Connection, packed_source: bytes, count: int, parent: int
 
 def _exit_after(parent: int) -> None:
     """Leave with a killed parent, even if the game is stuck."""
-    pause = threading.Event()
-    while os.getppid() == parent and psutil.pid_exists(parent):
-        pause.wait(0.5)
-    pause.wait(_CLOSE_SECONDS)  # a game that is not stuck closes itself meanwhile
+    with suppress(psutil.NoSuchProcess):
+        process = psutil.Process(parent)  # which is not fooled if another takes the same number
+        while process.is_running() and process.status() != psutil.STATUS_ZOMBIE:
+            time.sleep(0.5)
+    time.sleep(_CLOSE_SECONDS)  # a game that is not stuck closes itself meanwhile
     os._exit(1)
