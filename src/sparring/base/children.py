@@ -10,19 +10,23 @@ import threading
 import traceback
 from collections.abc import Callable, Mapping
 from contextlib import suppress
+from pathlib import Path
 from queue import SimpleQueue
 from typing import IO, Any
 
 import cloudpickle
 
 from sparring.base.errors import SparringError
+from sparring.base.files import discard
+from sparring.base.process import dedicate_to_one_run
+from sparring.base.streams import forgiving_output
 
 Ask = Callable[[Any], Any]
 
 # The path comes first, since the function may need the parent's to be unpickled.
 _START = (
-    "import pickle, sys; sys.path[:] = pickle.load(sys.stdin.buffer); "
-    "from sparring.base.children import serve; serve()"
+    "import os, pickle, sys; line = os.fdopen(os.dup(0), 'rb'); sys.path[:] = pickle.load(line); "
+    "from sparring.base.children import serve; serve(line)"
 )
 
 
@@ -44,25 +48,29 @@ class Child:
         except (pickle.PicklingError, TypeError) as error:
             raise SparringError(f"This cannot be sent to another process: {error}") from error
         # What compiled libraries say, such as their stack traces, matters only after a crash.
-        self._library_output = tempfile.NamedTemporaryFile()  # noqa: SIM115
+        descriptor, name = tempfile.mkstemp(prefix="sparring-")
+        os.close(descriptor)
+        self._library_file = Path(name)
         self._process = subprocess.Popen(
-            [sys.executable, "-c", _START, self._library_output.name],
+            [sys.executable, "-c", _START, name],
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
-            stderr=output,
+            stderr=output or (None if sys.__stderr__ else subprocess.DEVNULL),
             env={**os.environ, **(environment or {})},
         )
-        self._opening = pickle.dumps(sys.path) + pickle.dumps(call)
         self.library_output = ""
+        # One thread writes, so that `stop` neither waits nor cuts into another message.
+        self._outbox: SimpleQueue[bytes] = SimpleQueue()
+        self._outbox.put(pickle.dumps(sys.path) + pickle.dumps(call))
+        threading.Thread(target=self._write, daemon=True).start()
 
     def result(self, answer: Ask | None = None) -> Any:
         """Wait for it, with an `answer` to whatever it asks. Raises what `work` raised."""
         process = self._process
         assert process.stdout
         try:
-            self._send(self._opening)
             while (message := pickle.load(process.stdout))[0] == "ask":
-                self._send(pickle.dumps(answer and answer(message[1])))
+                self._outbox.put(pickle.dumps(("answer", answer and answer(message[1]))))
         except (EOFError, pickle.UnpicklingError):
             message = "crashed", None
         except BaseException:
@@ -80,21 +88,27 @@ class Child:
         return content
 
     def stop(self) -> None:
-        self._process.terminate()
+        """Raise SIGTERM inside it. Sent from outside, that is a kill on Windows."""
+        self._outbox.put(pickle.dumps(("stop", None)))
 
     def kill(self) -> None:
         self._process.kill()
 
-    def _send(self, data: bytes) -> None:
+    def _write(self) -> None:
         assert self._process.stdin
-        with suppress(BrokenPipeError):  # the next read finds that it has gone
-            self._process.stdin.write(data)
-            self._process.stdin.flush()
+        with suppress(OSError), self._process.stdin as line:  # `result` finds that it has gone
+            while data := self._outbox.get():
+                line.write(data)
+                line.flush()
 
     def _close(self) -> None:
+        assert self._process.stdout
         self._process.wait()
-        with suppress(BrokenPipeError), self._process, self._library_output as said:
-            self.library_output = said.read().decode(errors="replace")
+        self._outbox.put(b"")
+        self._process.stdout.close()
+        with suppress(OSError):  # a cleaner of temporary files may have taken it
+            self.library_output = self._library_file.read_text("utf-8", "replace")
+        discard(self._library_file)
 
 
 def _ending(status: int) -> str:
@@ -103,22 +117,35 @@ def _ending(status: int) -> str:
     return f"ended with status {status}"
 
 
-def serve() -> None:
+def _raise_sigterm() -> None:
+    if sys.platform == "win32":
+        signal.raise_signal(signal.SIGTERM)
+    else:  # only in the main thread does it end a wait, so that its handler can run
+        signal.pthread_kill(threading.main_thread().ident or 0, signal.SIGTERM)
+
+
+def serve(incoming: IO[bytes]) -> None:
     """The child's side. Its standard input and output are the line to its parent."""
     signal.signal(signal.SIGINT, signal.SIG_DFL)
-    call = pickle.load(sys.stdin.buffer)
-    incoming, outgoing = os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "wb")
-    sys.stdout = sys.stderr = os.fdopen(os.dup(2), "w", buffering=1, errors="backslashreplace")
+    dedicate_to_one_run()
+    call, outgoing = pickle.load(incoming), os.fdopen(os.dup(1), "wb")
+    sys.stdout = sys.stderr = os.fdopen(os.dup(2), "w", 1, "utf-8", "backslashreplace")
     os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
-    library_output = os.open(sys.argv.pop(1), os.O_WRONLY | os.O_APPEND)
+    library_file = Path(sys.argv.pop(1))
+    library_output = os.open(library_file, os.O_WRONLY | os.O_APPEND)
     for descriptor in (1, 2):
         os.dup2(library_output, descriptor)
     answers: SimpleQueue[Any] = SimpleQueue()
 
     def listen() -> None:
-        with suppress(EOFError):
+        with suppress(EOFError, OSError, pickle.UnpicklingError):
             while True:
-                answers.put(pickle.load(incoming))
+                kind, content = pickle.load(incoming)
+                if kind == "stop":
+                    _raise_sigterm()
+                else:
+                    answers.put(content)
+        discard(library_file)
         os._exit(1)  # the parent is gone. A kill at any moment harms no file.
 
     def send(kind: str, content: Any) -> None:
@@ -131,10 +158,11 @@ def serve() -> None:
 
     threading.Thread(target=listen, daemon=True).start()
     try:
-        send("returned", pickle.loads(call)(ask))
+        with forgiving_output():
+            result = pickle.loads(call)(ask)
+        send("returned", result)
     except SparringError as error:
         send("raised", error)
     except Exception:
         send("raised", RuntimeError(f"A fault in another process:\n{traceback.format_exc()}"))
-    sys.stderr.flush()
     os._exit(0)  # at exit, jax.distributed would wait for teammates that may be gone
