@@ -8,7 +8,7 @@ from typing import Any, TypeVar, cast
 
 import numba
 
-from sparring.base.caches import cache_folder
+from sparring.base.caches import cache_folder, heal_numba_cache
 
 _Function = TypeVar("_Function", bound=Callable[..., Any])
 
@@ -40,4 +40,6 @@ def _folder_for_these_sources() -> Path | None:
     package = Path(__file__).parent.parent
     files = [*package.glob("games/**/*.py"), *package.glob("learning/replay*.py"), Path(__file__)]
     digest = hashlib.sha256(b"".join(path.read_bytes() for path in sorted(files)))
-    return cache_folder(f"numba/{digest.hexdigest()[:16]}")
+    if folder := cache_folder(f"numba/{digest.hexdigest()[:16]}"):
+        heal_numba_cache(folder)
+    return folder

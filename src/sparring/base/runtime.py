@@ -8,8 +8,9 @@ import jax
 from jax._src.xla_bridge import backends_are_initialized
 from loky import cpu_count
 
-from sparring.base.caches import cache_folder
+from sparring.base.caches import cache_folder, heal_jax_cache
 from sparring.base.errors import SparringError
+from sparring.base.process import is_for_one_run
 
 _THREADS = "PJRT_NPROC"
 _MOST_USEFUL_THREADS = 4  # beyond this, networks of our size wait more than they gain
@@ -39,6 +40,7 @@ def start_jax(threads: int | None = None) -> None:
         )
     folder = cache_folder("jax")
     if folder and jax.config.values["jax_compilation_cache_dir"] is None:
+        heal_jax_cache(folder)
         jax.config.update("jax_compilation_cache_dir", str(folder))
         jax.config.update("jax_persistent_cache_min_compile_time_secs", 0)
 
@@ -52,12 +54,18 @@ def _prepare_for_gpu() -> None:
 
 def devices(kind: str) -> list[jax.Device]:
     """This process's devices for a value of the `device` setting."""
+    # Left alone, JAX starts every GPU that it sees: that takes memory on each, and fails if one is
+    # busy. A user's own program may want them later, so there the choice is not ours.
+    is_open = not (backends_are_initialized() or jax.config.values["jax_platforms"])
+    if kind == "cpu" and is_open and is_for_one_run():
+        jax.config.update("jax_platforms", "cpu")
     try:
         return jax.local_devices(backend=kind)
     except RuntimeError as error:
+        remedy = 'An NVIDIA GPU needs Linux, its driver, and an extra: pip install "sparring[cuda]"'
         raise SparringError(
-            f"device = {kind!r}: JAX finds none. An NVIDIA GPU needs its driver, and an extra: "
-            'pip install "sparring[cuda]"'
+            f"device = {kind!r}: JAX finds none. {remedy if kind == 'gpu' else ''}".rstrip()
+            + f"\nJAX says: {error}"
         ) from error
 
 

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 from cyclopts import Parameter
 
 from sparring.base.errors import SparringError
+from sparring.base.process import dedicate_to_one_run
 from sparring.cli.arguments import read_assignments
 from sparring.training.team.places import SECONDS_TO_JOIN, places_for, slurm_place
 
@@ -37,6 +38,7 @@ class Hosts:
     def carry_out(
         self, requested: Callable[[dict[str, Any]], "tuple[Request, Path]"], words: tuple[str, ...]
     ) -> "Run":
+        dedicate_to_one_run()
         from sparring.training.api import carry_out
 
         self._require_one_way()
