@@ -4,6 +4,7 @@ Each is a child, even if it is the only one here, because `jax.distributed` abor
 whose teammate is lost, and somebody has to outlive that to explain it.
 """
 
+import re
 from collections.abc import Callable
 from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
 from dataclasses import replace
@@ -12,10 +13,11 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from sparring.base.children import Ask, Child, CrashError
-from sparring.base.errors import SparringError
+from sparring.base.errors import GameError, SparringError
 from sparring.training.progress import Callback, Progress
 from sparring.training.resuming import Request
 from sparring.training.signals import absorb_signals, deferring_signals
+from sparring.training.team.meeting import not_all_joined
 from sparring.training.team.places import SECONDS_UNTIL_LOST, Place
 
 if TYPE_CHECKING:
@@ -25,6 +27,7 @@ Trainee = Callable[..., "Run"]
 """Trains as one of a team: `trainee(request, path, callback, quiet, team)`."""
 
 _JOINED = "joined"
+_NCCL_FAULT = re.compile("nccl.*(warn|error|fail)|(error|fail).*nccl", re.IGNORECASE)
 
 
 class LostTeammateError(SparringError):
@@ -67,7 +70,7 @@ def launch(
         if results[0].exception() is None and (first.exception() is None or relay.is_stopping):
             return results[0].result()
         failure = _explanation(places, children, results, late, relay.has_joined, path)
-        if not relay.is_stopping:
+        if not relay.is_stopping or isinstance(failure, GameError):
             raise failure
     raise failure  # only if the signal that stopped it is ignored
 
@@ -141,13 +144,11 @@ def _explanation(
             return error
         if result not in late and "distributed service" not in child.library_output:
             cause = cause or f"Process {place.rank} {error}"
-    coordinator = places[0].coordinator
-    if not (cause or has_joined):
-        return SparringError(
-            f"Not every process joined at {coordinator} within {places[0].wait} s. Each needs the "
-            "same --processes and a --rank of its own. If some start later, raise --wait."
-        )
-    cause = cause or f"A process of the run at {coordinator} ended or stopped answering."
-    return LostTeammateError(
-        f"{cause}\nThe run in {path} has stopped. The same command resumes it."
-    )
+    # NCCL also fails for reasons of its own, such as a GPU that two share or too little /dev/shm.
+    said = [str(result.exception()) for result in results] + [c.library_output for c in children]
+    of_nccl = [line for text in said for line in text.splitlines() if _NCCL_FAULT.search(line)]
+    if not (cause or has_joined or of_nccl):
+        return not_all_joined(places[0])
+    cause = cause or f"A process of the run at {places[0].coordinator} ended or stopped answering."
+    ending = f"The run in {path} has stopped. The same command resumes it."
+    return LostTeammateError("\n".join([cause, *list(dict.fromkeys(of_nccl))[:4], ending]))

@@ -1,5 +1,6 @@
 """Which runs several processes can train, and each one's share of the work."""
 
+import sys
 from pathlib import Path
 from typing import Any
 
@@ -11,6 +12,11 @@ from sparring.training.settings import RunSettings
 
 
 def require_shareable(settings: RunSettings) -> None:
+    if sys.platform == "win32":
+        raise SparringError(
+            f"processes = {settings.processes}: JAX cannot join processes on Windows. Use WSL, or "
+            "one process, for which game.workers and sweeps still work."
+        )
     refused = {
         "agent.kind = bdpi": settings.agent.kind == "bdpi",
         "continual.tasks": settings.continual.tasks,
