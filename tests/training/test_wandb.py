@@ -7,6 +7,7 @@ from pathlib import Path
 
 import probes
 import pytest
+import wandb
 from helpers import assert_same_run, metrics, stop_at, train
 from wandb.proto.wandb_internal_pb2 import Record
 
@@ -53,6 +54,18 @@ def test_a_resumed_run_keeps_its_identity_and_logs_settings_metrics_and_media():
     theirs = [(row["_step"], row["eval/win"]) for row in rows if "eval/win" in row]
     assert theirs == [(x["step"], x["eval/win"]) for x in metrics("run") if "eval/win" in x]
     assert {path.suffix for path in Path("run/wandb").glob("*/files/media/*/*")} == {".png", ".gif"}
+
+
+def test_a_row_does_not_wait_for_the_next(monkeypatch):
+    open_steps, log = [], wandb.Run.log
+
+    def log_and_look(run, row, step=None, **options):
+        log(run, row, step, **options)
+        open_steps.append((step, run.step))
+
+    monkeypatch.setattr(wandb.Run, "log", log_and_look)
+    train(probes.Drift, "run", steps=100, log=OFFLINE)
+    assert (100, 101) in open_steps
 
 
 def test_a_failure_of_logging_stops_nothing(capsys):

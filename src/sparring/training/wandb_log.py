@@ -104,7 +104,7 @@ class WandbLog:
         # After a kill, a run repeats the lines since its checkpoint, which the server already has.
         if step >= self._first_step:
             charts = {name: wandb.Histogram(values.ravel()) for name, values in histograms.items()}
-            self._run.log(metrics | charts, step=step)
+            self._run.log(metrics | charts, step=step, commit=True)  # or it waits for the next
 
     def _summarise(self, gif: bytes, best_score: float | None) -> None:
         import wandb
