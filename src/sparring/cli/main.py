@@ -13,6 +13,8 @@ from cyclopts import App, CycloptsError, Parameter, UnknownOptionError
 
 from sparring import __version__
 from sparring.base.errors import SparringError
+from sparring.base.notices import notify
+from sparring.base.streams import forgiving_output
 from sparring.cli.arguments import (
     advice_on_flag,
     check_flags,
@@ -307,9 +309,10 @@ def main() -> None:
     if earlier is signal.default_int_handler:
         signal.signal(signal.SIGINT, signal.SIG_DFL)
     try:
-        _run(sys.argv[1:])
+        with forgiving_output():
+            _run(sys.argv[1:])
     except (SparringError, CycloptsError, OSError) as error:
-        print(f"Error: {error}", file=sys.stderr)
+        notify(f"Error: {error}")
         sys.exit(USER_ERROR)
     finally:
         signal.signal(signal.SIGINT, earlier)

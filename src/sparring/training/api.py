@@ -17,6 +17,7 @@ from sparring.base.memory import collector_paused
 from sparring.base.notices import notify
 from sparring.base.run_files import restore_config
 from sparring.base.settings import Table, flatten, merge
+from sparring.base.streams import forgiving_output
 from sparring.games.catalog import game_table
 from sparring.games.outside.sources import is_file_id
 from sparring.training.continual.tasks import with_game_named
@@ -125,6 +126,7 @@ def request_for(recipe: Table, settings: Mapping[str, Any]) -> Request:
     return Request(table, RunSettings.from_table(table), may_extend=BUDGETS.keys() & given)
 
 
+@forgiving_output()
 def carry_out(
     request: Request,
     path: Path,

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 
 from sparring.base.archive import State
 from sparring.base.errors import DamagedFileError, SparringError
-from sparring.base.files import explained
+from sparring.base.files import discard, explained, move
 from sparring.base.names import CHECKPOINT_FORMAT, LAST
 from sparring.base.notices import notify
 from sparring.base.run_files import checkpoints_by_step
@@ -36,7 +36,7 @@ class Checkpoints:
     def write(self, step: int, state: State, keep: int) -> None:
         while self._damaged:  # out of the way, so that pruning does not count them
             with explained("rename", damaged := self._damaged.pop()):
-                damaged.replace(damaged.with_suffix(".damaged"))
+                move(damaged, damaged.with_suffix(".damaged"))
         CHECKPOINT_FORMAT.write(self.path / f"step-{step:013d}.safetensors", state)
         if self._team:
             self._team.wait()  # the one before must stay until everybody has this one
@@ -44,8 +44,7 @@ class Checkpoints:
         # Any later one was written just before a teammate was lost, and never became whole.
         kept = [other for other in found if other <= step][:keep]
         for other in found.keys() - kept:
-            with explained("remove", found[other]):
-                found[other].unlink()
+            discard(found[other])  # or else at the next save
 
     def read(self) -> State | None:
         """The newest one that is whole, in every process. None if the run has not begun."""

@@ -18,6 +18,7 @@ from sparring.base.names import CONFIG
 from sparring.base.notices import notify
 from sparring.base.run_files import newest_checkpoint, with_paths_found
 from sparring.base.settings import Table, flatten, merge
+from sparring.base.streams import forgiving_output
 from sparring.experiments.carrying import Carrier, given_settings
 from sparring.experiments.cluster import connected
 from sparring.experiments.statistics import estimate
@@ -78,6 +79,7 @@ def sweep(
     return sweep_with(what, out, settings, plan, jobs, ray, carry, quiet)
 
 
+@forgiving_output()
 def sweep_with(
     what: What,
     out: str | os.PathLike[str] | None,

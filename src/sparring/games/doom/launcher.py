@@ -17,7 +17,8 @@ _PR_SET_PDEATHSIG = 1
 
 
 def main(folder: str, parent: str, engine: str, *arguments: str) -> None:
-    os.setpgid(0, 0)
+    if sys.platform != "win32":
+        os.setpgid(0, 0)
     if sys.platform == "linux":
         ctypes.CDLL(None).prctl(_PR_SET_PDEATHSIG, signal.SIGKILL)
     if os.getppid() != int(parent):  # it died before that took effect

@@ -31,7 +31,7 @@ class OutsideSettings(GameSettings):
     workers: Annotated[int, Free] = Field(0, ge=0, le=256)
     """Processes that share the games. Worth it from about a millisecond a move. 0 uses none."""
     timeout: Annotated[float, Free] = Field(120.0, gt=0, le=86_400)
-    """Seconds to wait for a worker's answer."""
+    """Seconds to wait for the game's answer."""
 
     _make: Callable[..., Any] | None = PrivateAttr(None)
 
@@ -75,7 +75,7 @@ class OutsideSettings(GameSettings):
         if self.workers:
             return OutsideGames(WorkerPool(source, count, self.workers, self.timeout))
         if not isinstance(opened := open_group(source, count), Game):
-            return OutsideGames(opened)
+            return OutsideGames(opened, self.timeout)
         from sparring.games.fast.batch import FastGames  # here, as it imports Numba
 
         return FastGames(opened, count, self.time_limit)
