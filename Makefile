@@ -1,9 +1,13 @@
 PYTHON ?= python3
 OLD_PYTHON ?= python3.11
+NEW_PYTHON ?= python3.13
 BIN := .venv/bin
+PYTEST := pytest -q -n 2 --dist loadgroup
+OLDEST := .venv/oldest
+NEWEST := .venv/newest
 OLD_RUNTIME := .venv/old-onnxruntime
 
-.PHONY: demo test test-old-onnxruntime lint docs
+.PHONY: demo test test-oldest test-newest test-old-onnxruntime lint docs
 
 demo: .venv/.demo
 	$(BIN)/sparring train pacman --out runs/pacman
@@ -11,7 +15,21 @@ demo: .venv/.demo
 	$(BIN)/sparring watch runs/pacman --out pacman.gif
 
 test: lint
-	$(BIN)/pytest -q -n 2 --dist loadgroup
+	$(BIN)/$(PYTEST)
+
+# The oldest Python, with the lowest version of each library that pyproject.toml allows.
+test-oldest:
+	$(OLD_PYTHON) -m venv $(OLDEST)
+	$(OLDEST)/bin/python -m pip install -q uv
+	$(OLDEST)/bin/uv pip install -q --python $(OLDEST) --resolution lowest-direct -e ".[all]"
+	$(OLDEST)/bin/uv pip install -q --python $(OLDEST) -e ".[dev]"
+	$(OLDEST)/bin/$(PYTEST)
+
+# A new Python, with the highest version of each.
+test-newest:
+	$(NEW_PYTHON) -m venv $(NEWEST)
+	$(NEWEST)/bin/python -m pip install -q --upgrade --upgrade-strategy eager -e ".[dev]"
+	$(NEWEST)/bin/$(PYTEST)
 
 # Godot's ONNX Runtime. It needs NumPy 1, and has wheels up to Python 3.11.
 test-old-onnxruntime: .venv/.dev $(OLD_RUNTIME)/.ready

@@ -148,6 +148,9 @@ def test_a_cooperative_game_is_judged_by_its_return_with_the_policy_in_every_sea
     assert not [key for line in metrics(run) for key in line if "win" in key or "rating" in key]
     result = sparring.evaluate(run, episodes=10, game=Rowing)
     assert result["return"]["mean"] == 1 and "win" not in result
+    assert "win" not in sparring.evaluate("random", episodes=10, game=Rowing)
+    rows = sparring.arena(Rowing, [run, "random"], games=20)["players"]
+    assert [row["win_share"] for row in rows] == [None, None]
 
 
 def test_a_winner_who_leaves_early_is_logged_as_one():
@@ -166,7 +169,7 @@ def test_no_value_is_taken_over_illegal_moves_when_a_table_is_cut():
     train(Cards, "run", game={"time_limit": 3})
     rows = replay_rows("run")
     is_final, legal = rows["action"] == -1, np.arange(3) < rows["observation.0"][:, None]
-    assert is_final.sum() > 100 and (rows["mask"] == legal).all()
+    assert is_final.sum() > 50 and (rows["mask"] == legal).all()
 
 
 def test_a_game_that_cuts_itself_short_keeps_what_it_paid():

@@ -8,7 +8,7 @@ from pathlib import Path
 import probes
 import pytest
 from authors_games import OneShot
-from helpers import assert_same_run, in_new_process, metrics, stop_at, train
+from helpers import PROBES, assert_same_run, in_new_process, metrics, stop_at, train
 
 import sparring
 from sparring import SparringError
@@ -126,7 +126,8 @@ def test_a_game_file_imports_from_its_own_package(tmp_path, file, imports, has_i
     assert find_in_file(f"src/{file}:Game", "game", "game.id")().is_right(str(tmp_path))
 
 
-def test_a_moved_project_goes_on_with_its_package_and_workers():
+def test_a_moved_project_goes_on_with_its_package_and_workers(monkeypatch):
+    monkeypatch.setenv("PYTHONPATH", str(PROBES.parent))
     write_game("old/quest/env.py", "from .rules import ANSWER")
     Path("old/quest/rules.py").write_text("ANSWER = 2")
     train("old/quest/env.py:Game", "old/runs/one", game={"workers": 1}, callback=stop_at(300))

@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import shutil
 import tempfile
 import time
@@ -14,6 +15,7 @@ from typing import Any
 from filelock import FileLock, Timeout
 
 from sparring.base.errors import FolderInUseError, SparringError
+from sparring.base.typed import advice_on, with_its_text
 
 PARTIAL = ".partial-"
 _LOCK = ".lock"
@@ -32,11 +34,26 @@ def read_text(path: Path) -> str:
             raise SparringError(f"{path} is not UTF-8 text. Save it as UTF-8.") from None
 
 
-def read_toml(path: Path) -> dict[str, Any]:
+def read_toml(path: Path, as_typed: bool = False) -> dict[str, Any]:
+    """With `as_typed`, a number such as 100.000 keeps its text, for a message to quote."""
+
+    def number(text: str) -> float:
+        return with_its_text(float(text), text) if as_typed else float(text)
+
+    text = read_text(path)
     try:
-        return tomllib.loads(read_text(path))
+        return tomllib.loads(text, parse_float=number)
     except tomllib.TOMLDecodeError as error:
-        raise SparringError(f"{path} is not valid TOML: {error}.") from None
+        raise SparringError(f"{path} is not valid TOML: {error}.{_quoted(text, error)}") from None
+
+
+def _quoted(text: str, error: tomllib.TOMLDecodeError) -> str:
+    """The line that the error names, with any advice on its value."""
+    if not (place := re.search(r"at line (\d+)|at end of document", str(error))):
+        return ""
+    line = text.split("\n")[int(place[1]) - 1] if place[1] else text.rstrip().rpartition("\n")[2]
+    value = line.partition("=")[2].partition("#")[0].strip()
+    return f" The line is `{line.strip()[:80]}`.{advice_on(value)}"
 
 
 def read_json(path: Path) -> Any:

@@ -56,7 +56,7 @@ class _Walk:
             if is_data and len(self._seen) > _MOST_OBJECTS:
                 return
             self._seen[id(thing), is_data] = thing
-            for name, part, is_mutable in self._parts(thing):
+            for name, part, is_mutable in self._parts(thing, is_data):
                 is_part_data = is_data or is_mutable or name in self._variables
                 self._add(name, is_data or is_mutable)
                 self.visit(part, is_part_data, depth + 1)
@@ -64,7 +64,7 @@ class _Walk:
     def _add(self, constant: object, is_data: bool) -> None:
         self.checksums[is_data] = zlib.crc32(ascii(constant).encode(), self.checksums[is_data])
 
-    def _parts(self, thing: Any) -> Iterator[tuple[str, Any, bool]]:
+    def _parts(self, thing: Any, is_data: bool) -> Iterator[tuple[str, Any, bool]]:
         """Each with its name, and whether it may change as the program runs."""
         if isinstance(thing, partial):
             yield "", (thing.func, thing.args, *sorted(thing.keywords.items())), False
@@ -73,7 +73,8 @@ class _Walk:
         elif isinstance(thing, property):
             yield "", (thing.fget, thing.fset), False
         elif isinstance(thing, FunctionType) and not is_library_file(thing.__code__.co_filename):
-            yield from ((name, part, False) for name, part in self._parts_of_function(thing))
+            parts = self._parts_of_function(thing, is_data)
+            yield from ((name, part, False) for name, part in parts)
         elif isinstance(thing, type):
             yield from ((name, part, False) for name, part in _parts_of_class(thing))
         elif isinstance(thing, ModuleType):
@@ -94,10 +95,12 @@ class _Walk:
         else:
             yield "", _without_address(thing), True
 
-    def _parts_of_function(self, function: FunctionType) -> Iterator[tuple[str, Any]]:
+    def _parts_of_function(
+        self, function: FunctionType, is_data: bool
+    ) -> Iterator[tuple[str, Any]]:
         code, names = function.__code__, dict[str, None]()
         for operation, argument in _instructions(code):
-            self._add((operation, argument), is_data=False)
+            self._add((operation, argument), is_data)
             if operation.startswith(("STORE_GLOBAL", "STORE_ATTR", "STORE_DEREF")):
                 self.assigned.add(argument)
             if operation.startswith(("LOAD_GLOBAL", "LOAD_NAME", "LOAD_ATTR", "LOAD_METHOD")):

@@ -26,7 +26,7 @@ def import_file(file: Path) -> ModuleType:
     if file not in _by_file:
         top, is_needed = top_package(file)
         home = top.parent if top else file.parent
-        _search_first(list(dict.fromkeys([file.parent, home])))
+        _search_first(list(dict.fromkeys([file.parent, home])), top)
         known = set(sys.modules)
         try:
             _by_file[file] = _as_member(file, top) if top and is_needed else _as_script(file)
@@ -62,7 +62,8 @@ def _is_library(folder: Path) -> bool:
     """Whether its name already means something else, as for a project kept in ~/sparring."""
     if folder.name in _versions or not (spec := find_spec(folder.name)) or not spec.origin:
         return False
-    return Path(spec.origin).parent != folder
+    place = Path(spec.origin).parent
+    return place != folder and not {str(place), str(place.parent)}.intersection(_folders)
 
 
 def _as_script(file: Path) -> ModuleType:
@@ -89,7 +90,7 @@ def _private_name(path: Path) -> str:
     return f"{_PRIVATE}{zlib.crc32(bytes(path)):x}"
 
 
-def _search_first(folders: list[Path]) -> None:
+def _search_first(folders: list[Path], package: Path | None) -> None:
     """Behind every library, and ahead of the folders of other games, whose names may clash."""
     tops = {name: name.partition(".")[0] for name in _versions}
     _forget(
@@ -102,7 +103,9 @@ def _search_first(folders: list[Path]) -> None:
     )
     new = [str(x) for x in folders if str(x) in _folders or str(x) not in sys.path]
     sys.path[:] = [entry for entry in sys.path if entry not in _folders]
-    _folders[:] = dict.fromkeys([*new, *_folders])
+    # A package with an __init__.py would win over one without, however late in the path.
+    kept = [x for x in _folders if not (package and _is_in(Path(x), package.name))]
+    _folders[:] = dict.fromkeys([*new, *kept])
     sys.path += _folders
     importlib.invalidate_caches()
 

@@ -132,4 +132,4 @@ def check_summary(report: "GameReport") -> str:
             "It can be trained, but a resume will be inexact. Draw all its luck from the seed, "
             "and carry nothing over between episodes."
         )
-    return "\n".join(lines)
+    return "\n".join([*lines, *report.doubts])

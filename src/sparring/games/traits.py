@@ -1,6 +1,7 @@
 """What a game does not declare, and random play shows. Only a game in doubt is played."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from functools import reduce
 from operator import getitem
 from typing import Any, NamedTuple
@@ -40,6 +41,19 @@ def is_cooperative(game: GameSettings, games: Games) -> bool:
         return False
     shared = returns.mean(axis=1, keepdims=True)
     return bool(shared.std() > 1e-9 and shared.var() >= _SHARED_TO_OWN * (returns - shared).var())
+
+
+@contextmanager
+def opened_to_play(
+    game: GameSettings, count: int, drawing: bool = False
+) -> Iterator[tuple[GameSettings, Games]]:
+    """Its settings and a batch. If no run has settled whether it is cooperative, this does."""
+    with game.open(count, drawing) as games:
+        if game.declares_cooperation() is not None or not is_cooperative(game, games):
+            yield game, games
+            return
+    with (game := game.changed(cooperative=True)).open(count, drawing) as games:
+        yield game, games
 
 
 def _random_returns(games: Games) -> Float64[np.ndarray, "episodes seats"]:

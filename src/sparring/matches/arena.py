@@ -16,6 +16,7 @@ from sparring.base.settings import AUTO, Settings
 from sparring.games.catalog import GameName, game_settings
 from sparring.games.protocol import Games
 from sparring.games.settings import GameSettings
+from sparring.games.traits import opened_to_play
 from sparring.matches.courses import NEARLY_ALL, Courses
 from sparring.matches.evaluation import batch_size, moves_of_episodes
 from sparring.matches.intervals import Deals, Repeats, share_interval
@@ -61,10 +62,8 @@ def arena(
     with game.open(batch_size(game, len(seeds))) as batch:
         rng = stream(options.seed, "moves")
         seated = [Player(entrant, batch, rng, sample) for entrant in entrants]
-        seating, courses = (
-            Seating(seated, batch, lambda n, _: lineups[n]),
-            Courses(len(seeds), batch),
-        )
+        seating = Seating(seated, batch, lambda n, _: lineups[n])
+        courses = Courses(len(seeds), batch)
         results = _play(batch, seating, seeds, seats, courses)
     repeats = courses.repeats([list(players).index(player) for player in players])
     if repeats.any():
@@ -99,7 +98,7 @@ def table_for(
     if isinstance(players, str) or not 1 <= len(players) <= MAX_PLAYERS:
         raise SparringError(f"Name a list of up to {MAX_PLAYERS} players after the game.")
     game = game_settings(only_game_settings(settings) | {"id": name}).seating(len(players))
-    with game.open(1) as probe:
+    with opened_to_play(game, 1) as (game, probe):
         probe.reset(probe.everyone, probe.everyone)
         seats = int(probe.turn.seats[0])
     if seats == 1:

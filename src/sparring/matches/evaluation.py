@@ -12,6 +12,7 @@ from sparring.base.seeds import MAX_SEED, episode_seeds, stream
 from sparring.base.settings import Settings
 from sparring.games.protocol import IDLE, Games
 from sparring.games.settings import GameSettings
+from sparring.games.traits import opened_to_play
 from sparring.matches.courses import HOW_TO_VARY, Courses
 from sparring.matches.intervals import Repeats, Values, mean_interval, share_interval
 from sparring.matches.lookup import PlayerName, arrange_match, opponents_for
@@ -58,8 +59,8 @@ def evaluate(
     """
     options = PlayOptions.parse({"episodes": episodes, "seed": seed})
     match = arrange_match(policy, settings, network)
-    with match.game.open(batch_size(match.game, options.episodes)) as games:
-        entrants = [match.player, *opponents_for(match.game, games.spec.seats, against, network)]
+    with opened_to_play(match.game, batch_size(match.game, options.episodes)) as (game, games):
+        entrants = [match.player, *opponents_for(game, games.spec.seats, against, network)]
         player = seat(entrants, games, stream(options.seed, "moves"), sample)
         summary = summary_of_episodes(games, player, options.seeds())
     if summary.notice:

@@ -10,6 +10,7 @@ from sparring.base.errors import SparringError
 from sparring.base.files import read_toml
 from sparring.base.names import CONFIG
 from sparring.base.notices import notify
+from sparring.base.run_files import restore_config, with_paths_found
 from sparring.base.settings import Table, flatten, merge
 from sparring.games.catalog import BOTS, game_settings, game_table
 from sparring.games.outside.sources import is_code_id, is_file_id
@@ -141,7 +142,8 @@ def _trusted_id(player: PlayerName, game: Table) -> str:
             "itself. Name it yourself: game.id=FILE.py:NAME or FILE.cfg, or game=... in Python."
         )
     config = Path(player).expanduser() / CONFIG
-    table = read_toml(config)
+    restore_config(config.parent)
+    table = with_paths_found(read_toml(config), config.parent)
     first_task, *_ = table.get("continual", {}).get("tasks") or [{}]
     own = first_task.get("game", {})  # the run's policies remember its first task
     game_id = game_settings(own if "id" in own else table.get("game", {}), config.parent).id

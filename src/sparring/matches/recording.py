@@ -13,6 +13,7 @@ from sparring.base.files import replacing
 from sparring.base.notices import notify
 from sparring.base.seeds import stream
 from sparring.games.protocol import Picture
+from sparring.games.traits import opened_to_play
 from sparring.matches.evaluation import PlayOptions, moves_of_episodes
 from sparring.matches.lookup import Match, PlayerName, arrange_match, opponents_for
 from sparring.matches.players import seat
@@ -69,8 +70,8 @@ def record(
 ) -> Recording:
     options, is_whole = PlayOptions.parse({"episodes": 1, "seed": seed}), True
     os.environ.setdefault("SDL_AUDIODRIVER", "dummy")  # or pygame complains where there is no sound
-    with match.game.open(1, drawing=True) as games:
-        entrants = [match.player, *opponents_for(match.game, games.spec.seats, against, network)]
+    with opened_to_play(match.game, 1, drawing=True) as (game, games):
+        entrants = [match.player, *opponents_for(game, games.spec.seats, against, network)]
         player = seat(entrants, games, stream(options.seed, "moves"), sample)
         games.reset(games.everyone, options.seeds())
         frames = [_frame(games.draw(0), longest_side)]

@@ -75,7 +75,7 @@ def for_method(recipe: Table, kind: object) -> Table:
 
 def read_recipe(path: Path) -> Table:
     """A TOML file's settings, with the paths in it taken from its own folder."""
-    table = merge(with_short_forms_spelt_out(read_toml(path)))
+    table = merge(with_short_forms_spelt_out(read_toml(path, as_typed=True)))
     if path.name == CONFIG:
         table = with_paths_found(table, path.parent)
     if game := game_table(table.get("game")):
@@ -116,7 +116,7 @@ def _is_path(key: str, value: str, folder: Path) -> bool:
     if key in CODE_KEYS:
         return names_a_file(value)
     if key == "eval.against":  # or it is a bot
-        return (folder / value.partition("@")[0]).exists()
+        return any((folder / name).exists() for name in (value, value.partition("@")[0]))
     if key == "teacher.recipe":
         return value not in ("", *RECIPES)
     return bool(value) and key in ("start_from", *_POLICY_LISTS)
