@@ -187,7 +187,8 @@ def arena(
             Game settings, such as game.players=4, go here too.
         games: How many games to play in all: by default about 1,000.
         seed: Which deals to play.
-        sample: Draw moves from the softmax of their ratings instead of taking the best.
+        sample: Every policy draws its moves from the softmax of their ratings instead of taking
+            the best. PLAYER@sample and PLAYER@best say so for one.
         as_json: Print one JSON object.
     """
     from sparring.matches.arena import arena

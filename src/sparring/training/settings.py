@@ -43,11 +43,11 @@ class EvalSettings(Settings):
     episodes: int = Field(AUTO, ge=1, le=100_000)
     """Episodes in each, always on the same seeds, which training never uses."""
     metric: str = AUTO
-    """What picks the best policy: `return`, `length` or a game's figure. A league uses `win`."""
+    """What picks the best policy: `return`, `length` or a game's figure. Rivals use `win`."""
     against: Annotated[tuple[str, ...], OneOrMore] = Field(AUTO, min_length=1, max_length=64)
-    """Who fills the other seats of a game for several players: bots, `random` or policies."""
+    """Who fills the other seats of a game for several players: bots, `random`, `self` or policies."""
     sample: bool = False
-    """Draw moves from the softmax of their ratings instead of taking the best."""
+    """The policy draws its moves from the softmax of their ratings instead of taking the best."""
     game: PlainTable = Field(default_factory=dict)
     """Game settings that differ in evaluation, as in `eval.game.size=64`."""
     override: bool = False

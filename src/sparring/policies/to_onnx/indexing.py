@@ -105,7 +105,8 @@ def _scatter(
 ) -> Array:
     if combine is None and update_jaxpr is not None:
         raise Unsupported("with a function to apply")
-    numbers = lax.GatherDimensionNumbers(*dimension_numbers)  # the same fields under other names
+    fields: tuple[Any, ...] = dimension_numbers  # a gather has the same, under other names
+    numbers = lax.GatherDimensionNumbers(*fields)
     dropped = (*numbers.collapsed_slice_dims, *numbers.operand_batching_dims)
     sides = (updates.shape[axis] for axis in numbers.offset_dims)
     sizes = tuple(1 if axis in dropped else next(sides) for axis in range(x.ndim))
