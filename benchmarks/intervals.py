@@ -111,7 +111,6 @@ def barely_trained(count: int) -> list[sparring.Policy]:
         "eval": {"episodes": 1},
         "log": {"curve": False},
         "quiet": True,
-        "threads": 1,
     }
     small["agent"] = {"network": {"hidden": [16]}}
     with tempfile.TemporaryDirectory() as folder:
