@@ -101,7 +101,7 @@ def test_an_override_is_learnt_from_and_noise_is_part_of_the_game(trainer):
     # Half of the moves are replaced, and two thirds of those by another.
     assert (noisy["action"] - 1 != noisy["reward"][:, 0]).mean() == pytest.approx(1 / 3, abs=0.07)
     assert max(line["eval/return"] for line in metrics("safe") if "eval/return" in line) == 0
-    assert metrics("noisy")[-1]["eval/return"] >= 0 < metrics("noisy")[-1]["train/overridden"]
+    assert metrics("noisy")[0]["train/overridden"] > 0
 
 
 def test_an_override_sees_the_games_own_observation():

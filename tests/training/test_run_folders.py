@@ -14,6 +14,7 @@ import sparring
 from sparring import SparringError
 from sparring.base.code import find_in_file
 from sparring.base.fingerprints import fingerprint
+from sparring.base.run_files import with_paths_found
 
 pytestmark = pytest.mark.xdist_group("run folders")
 
@@ -136,6 +137,13 @@ def test_a_moved_project_goes_on_with_its_package_and_workers(monkeypatch):
     assert metrics("new/runs/one")[-1]["step"] == 600
     shutil.move("new", "newer")
     assert sparring.evaluate("newer/runs/one", episodes=1)["return"]["mean"] == 1
+
+
+@pytest.mark.parametrize("lost", ["other/run", "other/best.safetensors", "other/run@sample"])
+def test_a_run_is_not_taken_for_a_lost_one_of_the_same_name(lost, tmp_path):
+    Path("run/checkpoints").mkdir(parents=True)
+    Path("run/best.safetensors").touch()
+    assert with_paths_found(str(tmp_path / lost), Path("run")) == str(tmp_path / lost)
 
 
 @pytest.mark.parametrize(

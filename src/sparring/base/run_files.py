@@ -79,10 +79,12 @@ def with_paths_found(settings: Any, run: Path) -> Any:
     places = [run.resolve(), *run.resolve().parents[:_LEVELS_TO_THE_PROJECT]]
     # The longer the end of the old path that is found again, the surer the match.
     ends = (Path(*path.parts[first:]) for first in range(1, len(path.parts)))
+    if path.suffix == Path(BEST).suffix:  # every run has policies by the same few names
+        places = [place for place in places if not (place / CHECKPOINTS).is_dir()]
     found = (place / end for end in ends for place in places if _is_users(place / end, run))
     return f"{next(found, path)}{after[0]}"
 
 
 def _is_users(path: Path, run: Path) -> bool:
-    """Not what somebody else has left in a shared folder above the run."""
-    return path.exists() and path.stat().st_uid == run.stat().st_uid
+    """Not the run itself, nor what somebody else has left in a shared folder above it."""
+    return path.exists() and not path.samefile(run) and path.stat().st_uid == run.stat().st_uid

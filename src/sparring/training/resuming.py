@@ -56,7 +56,7 @@ def settings_to_resume(
     saved = with_paths_found(saved, folder)
     # Parsed again, so that settings newer than the run have their defaults.
     was = flatten(RunSettings.from_table(saved).table())
-    asked = flatten(request.settings.table())
+    asked = flatten(with_paths_found(request.settings.table(), folder))
     given, free = request.given_keys(), request.settings.free_keys()
     changes = {key: asked[key] for key in given if key in free}
     changes |= _same_code(request, was)
