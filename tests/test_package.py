@@ -18,7 +18,11 @@ def test_the_wheel_trains_outside_the_checkout(tmp_path):
     build = [sys.executable, "-m", "build", "--wheel", "--no-isolation", "--outdir", tmp_path, ROOT]
     subprocess.run(build, check=True, capture_output=True)
     zipfile.ZipFile(next(tmp_path.glob("*.whl"))).extractall("site")
-    code = "import sparring as s; print(s.__file__, s.train('pacman', steps=500).finished)"
+    source = ROOT / "src"
+    for file in source.rglob("*.*"):  # layouts, recipes and templates too
+        assert file.suffix == ".pyc" or ("site" / file.relative_to(source)).exists()
+    run = "s.train('cartpole-ppo', steps=64, log={'curve': False})"  # no kernel to compile afresh
+    code = f"import sparring as s; print(s.__file__, {run}.finished)"
     environment = os.environ | {"PYTHONPATH": str(tmp_path / "site")}
     result = subprocess.run(
         [sys.executable, "-c", code], env=environment, capture_output=True, text=True

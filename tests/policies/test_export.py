@@ -23,6 +23,8 @@ from onnx_runtimes import OLD_PYTHON, run_in_old, runs
 import sparring
 from sparring.policies import export
 
+# Random weights try an export as well as learnt ones, and no learner has to be compiled.
+UNTRAINED = {"steps": 8, "agent.warmup": 100}
 PARTS = spaces.Dict(
     board=spaces.Box(0, 255, (3, 8, 7), np.uint8),
     cards=spaces.Tuple([spaces.Discrete(3, start=-1), spaces.MultiDiscrete([2, 5], start=[4, 0])]),
@@ -93,13 +95,14 @@ def assert_plays_alike(policy, env, frames=1):
     ],
 )
 def test_a_network(game, agent):
-    policy = train(game, "run", agent=agent, game={"time_limit": 30}).policy()
+    quick = UNTRAINED if "network" in agent else {}  # our own biases start at zero
+    policy = train(game, "run", agent=agent, game={"time_limit": 30}, **quick).policy()
     assert assert_plays_alike(policy, game(), agent.get("frames", 1)) == "values"
 
 
 @pytest.mark.parametrize("combine", ["product", "mean", "mean-q", "vote"])
 def test_an_ensemble(combine):
-    members = [train(probes.Strict, f"run{n}", agent={"frames": n}) for n in (1, 2, 3)]
+    members = [train(probes.Strict, f"run{n}", agent={"frames": n}, **UNTRAINED) for n in (1, 2, 3)]
     shown = assert_plays_alike(sparring.ensemble(members, combine), probes.Strict(), frames=3)
     assert shown == ("values" if combine == "mean-q" else "probabilities")
 

@@ -29,6 +29,7 @@ COMMANDS = {
     "pacman": ["pacman", "steps=76800", "agent.replay_size=20000", "eval.episodes=8"],
     "lunarlander": ["lunarlander", "steps=16000", "eval.episodes=1", "game.time_limit=150"],
 }
+COMMANDS["lunarlander"].append("log.curve=false")  # each process takes seconds to draw it
 
 
 def checkpoints(folder):
@@ -45,9 +46,9 @@ def assert_tensorboard_matches_the_log(folder):
 
 
 @pytest.mark.parametrize("game", COMMANDS)
-def test_signals_and_kills_in_fresh_processes(game, tmp_path):
+def test_signals_and_kills_in_fresh_processes(game, tmp_path, cli):
     command = ["train", *COMMANDS[game], "--out"]
-    assert in_new_process(*command, "unbroken").returncode == 0
+    assert cli(*command, "unbroken")[0] == 0
     log = tmp_path / "broken" / "metrics.jsonl"
 
     def has_logged(lines):
@@ -154,7 +155,7 @@ def test_a_run_without_a_usable_checkpoint_is_not_overwritten(loss):
     assert contents("run") == before
 
 
-def test_running_out_of_room_while_saving():
+def test_running_out_of_room_while_saving(cli):
     command = [
         "train",
         "pacman",
@@ -166,18 +167,18 @@ def test_running_out_of_room_while_saving():
     # The first checkpoint fits in 3 MB, and one with a replay in it does not.
     limited = "import resource as r; r.setrlimit(r.RLIMIT_FSIZE, (3_000_000,) * 2)"
     limited += "; from sparring.cli.main import main; main()"
-    assert in_new_process(*command, "unbroken").returncode == 0
+    assert cli(*command, "unbroken")[0] == 0
     words = [sys.executable, "-c", limited, *command, "run", "checkpoint.seconds=0"]
     result = subprocess.run(words, capture_output=True, text=True)
     assert result.returncode == 2 and "Traceback" not in result.stderr
     assert "Cannot write run/checkpoints/" in result.stderr and "too large" in result.stderr
-    assert in_new_process(*command, "run", "checkpoint.seconds=60").returncode == 0
+    assert cli(*command, "run", "checkpoint.seconds=60")[0] == 0
     assert_same_run("unbroken", "run")
     assert_tensorboard_matches_the_log("run")
 
 
 def test_a_resume_keeps_its_thread_count():
-    command = ["train", "gym:CartPole-v1", "steps=300", "--out", "run"]
+    command = ["train", "gym:CartPole-v1", "steps=300", "log.curve=false", "--out", "run"]
     assert in_new_process(*command, "threads=3").returncode == 0
     assert in_new_process("resume", "run", "steps=400").returncode == 0
     assert "threads = 3" in Path("run/config.toml").read_text()
