@@ -45,7 +45,7 @@ class EvalSettings(Settings):
     metric: str = AUTO
     """What picks the best policy: `return`, `length` or a game's figure. Rivals use `win`."""
     against: Annotated[tuple[str, ...], OneOrMore] = Field(AUTO, min_length=1, max_length=64)
-    """Who fills the other seats of a game for several players: bots, `random`, `self` or policies."""
+    """Who fills the other seats, where a game has several: bots, `random`, `self` or policies."""
     sample: bool = False
     """The policy draws its moves from the softmax of their ratings instead of taking the best."""
     game: PlainTable = Field(default_factory=dict)
