@@ -139,11 +139,11 @@ def test_a_moved_project_goes_on_with_its_package_and_workers(monkeypatch):
     assert sparring.evaluate("newer/runs/one", episodes=1)["return"]["mean"] == 1
 
 
-@pytest.mark.parametrize("lost", ["other/run", "other/best.safetensors", "other/run@sample"])
+@pytest.mark.parametrize("lost", ["old/mine", "old/best.safetensors", "old/mine@sample"])
 def test_a_run_is_not_taken_for_a_lost_one_of_the_same_name(lost, tmp_path):
-    Path("run/checkpoints").mkdir(parents=True)
-    Path("run/best.safetensors").touch()
-    assert with_paths_found(str(tmp_path / lost), Path("run")) == str(tmp_path / lost)
+    Path("mine/checkpoints").mkdir(parents=True)
+    Path("mine/best.safetensors").touch()
+    assert with_paths_found(str(tmp_path / lost), Path("mine")) == str(tmp_path / lost)
 
 
 @pytest.mark.parametrize(
