@@ -1,6 +1,7 @@
 """A game that hangs in the process that trains."""
 
 import io
+import linecache
 import signal
 import subprocess
 import sys
@@ -27,6 +28,8 @@ def little_patience(monkeypatch):
     monkeypatch.setattr(watchdog, "_SECONDS_BETWEEN_LOOKS", 1 / 64)
     monkeypatch.setattr(watchdog, "_SECONDS_UNTIL_NOTICE", 0.1)
     monkeypatch.setattr(watchdog, "_SECONDS_WHEN_HURRIED", 0.1)
+    # Python 3.13 keeps the line that starts a pytest-xdist worker, which reads sys.stdin.
+    monkeypatch.delitem(linecache.cache, "<string>", raising=False)
 
 
 def waits():
