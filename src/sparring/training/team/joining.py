@@ -22,8 +22,9 @@ def join(place: Place, settings: RunSettings) -> Team:
         # Gloo's thread spins on a lock whose holder it has just pushed off the core. Under this
         # policy a waking thread waits its turn, which makes an exchange several times quicker.
         os.sched_setscheduler(0, os.SCHED_BATCH, os.sched_param(0))
-    # Only process 0 fills the cache. In JAX 0.12, an exchange hangs for good if one process has
-    # loaded its code from there and another has compiled it.
+    # In JAX 0.12 an exchange hangs for good unless all processes run the very same program. That
+    # includes the call stack that traced it, and whether it came from process 0's cache.
+    jax.config.update("jax_traceback_in_locations_limit", 0)
     jax.config.update("jax_enable_compilation_cache", False)
     start_jax(settings.threads)
     jax.config.update("jax_enable_preemption_service", False)  # it would swallow SIGTERM
