@@ -56,9 +56,9 @@ def main() -> None:
     from numba.core.dispatcher import Dispatcher
 
     import sparring
-    from sparring.agents import dqn
-    from sparring.agents.experience import Experience
     from sparring.games.protocol import Games
+    from sparring.learning.experience.streams import Experience
+    from sparring.methods.dqn import learner as dqn
     from sparring.training.loop import Loop
     from sparring.training.trainer import Trainer
 

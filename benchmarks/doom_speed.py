@@ -16,7 +16,7 @@ from statistics import median
 import numpy as np
 
 import sparring
-from sparring.games.doom.env import registered_maze
+from sparring.games.builtin.doom.env import registered_maze
 
 GAMES, MOVES = 16, 250
 

@@ -3,10 +3,10 @@
 python benchmarks/replay_memory.py
 """
 
-from sparring.learning.replay import bytes_per_row
-from sparring.training.defaults import with_sizes_chosen
-from sparring.training.probing import play_at_random, require_room_when_compressed
+from sparring.learning.experience.replay import bytes_per_row
 from sparring.training.settings import RunSettings
+from sparring.training.setup.defaults import with_sizes_chosen
+from sparring.training.setup.probe import play_at_random, require_room_when_compressed
 
 GAMES = [
     {"id": "pacman"},

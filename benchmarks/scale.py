@@ -16,15 +16,15 @@ import jax
 import numpy as np
 from namespaces import COORDINATOR, two_hosts
 
-from sparring.agents.dqn import DQN
-from sparring.agents.dqn_update import RATES, Batch
 from sparring.base.runtime import start_jax
-from sparring.learning.inputs import no_scaling
-from sparring.learning.replay import Moves, Outcomes
-from sparring.training.defaults import with_sizes_chosen
+from sparring.learning.experience.replay import Moves, Outcomes
+from sparring.methods.dqn.learner import DQN
+from sparring.methods.dqn.update import RATES, Batch
+from sparring.models.encoders import no_scaling
+from sparring.training.distributed.connection import join
+from sparring.training.distributed.places import Place, free_address
 from sparring.training.settings import RunSettings
-from sparring.training.team.joining import join
-from sparring.training.team.places import Place, free_address
+from sparring.training.setup.defaults import with_sizes_chosen
 
 WIDTHS, BATCH, UPDATES = (64, 256, 1024, 2048), 256, 4
 LINKS = {1: 100e-6, 10: 30e-6, 100: 5e-6}  # gigabits a second, and an assumed one-way delay

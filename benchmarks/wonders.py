@@ -17,7 +17,7 @@ from sparring.games.catalog import game_settings
 from sparring.games.protocol import random_legal
 from sparring.matches.evaluation import moves_of_episodes
 from sparring.matches.lookup import entrant_for
-from sparring.matches.players import seat
+from sparring.matches.seating import seat
 
 GAMES = 2000
 

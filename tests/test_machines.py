@@ -23,11 +23,11 @@ from sparring import SparringError
 from sparring.base import caches, files, memory
 from sparring.base.children import Child
 from sparring.base.runtime import devices
-from sparring.training.folder import RunFolder
+from sparring.training.distributed.launcher import LostTeammateError, _explanation
+from sparring.training.distributed.places import Place, free_address
+from sparring.training.distributed.rendezvous import meet
+from sparring.training.runs.folder import RunFolder
 from sparring.training.signals import deferring_signals
-from sparring.training.team.launcher import LostTeammateError, _explanation
-from sparring.training.team.meeting import meet
-from sparring.training.team.places import Place, free_address
 
 on_linux = pytest.mark.skipif(sys.platform != "linux", reason="it needs Linux")
 
@@ -130,7 +130,7 @@ def test_a_reader_delays_a_replacement_and_cannot_fail_a_run(monkeypatch):
 
 
 def test_several_processes_are_refused_on_windows(monkeypatch):
-    monkeypatch.setattr("sparring.training.team.rules.sys", SimpleNamespace(platform="win32"))
+    monkeypatch.setattr("sparring.training.setup.shares.sys", SimpleNamespace(platform="win32"))
     with pytest.raises(SparringError, match="processes on Windows"):
         train(probes.Drift, "run", processes=2)
 

@@ -5,7 +5,7 @@ from referee import ORDER, SAME, Referee
 import sparring
 from sparring.base.files import read_toml
 from sparring.games.protocol import best_legal
-from sparring.training.recipes import RECIPES as KNOWN
+from sparring.training.setup.recipes import RECIPES as KNOWN
 
 RECIPES = {"pacman": "pacman-quick", "breakout": "minatar-breakout"}
 

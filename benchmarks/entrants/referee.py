@@ -29,7 +29,7 @@ def make_game() -> gym.Env:
     name = GAMES[ORDER.game][0]
     if not name.startswith("minatar:"):
         return gym.make(name, **({"radius": 2} if ORDER.game == "pacman" else {}))
-    from sparring.games.arcade.minatar import MinAtarEnv
+    from sparring.games.adapters.arcade.minatar import MinAtarEnv
 
     return gym.wrappers.TimeLimit(MinAtarEnv(name.partition(":")[2]), 10_000)
 

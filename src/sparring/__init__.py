@@ -8,17 +8,17 @@ import gymnasium
 from sparring.base.errors import SparringError
 
 if TYPE_CHECKING:
-    from sparring.agents.loss_terms import LossInputs
     from sparring.experiments.report.page import report
     from sparring.experiments.sweeps.api import Sweep, sweep
+    from sparring.games.builtin.wonders.entry import wonders_env
     from sparring.games.conformance import check_game
-    from sparring.games.wonders.entry import wonders_env
     from sparring.matches.arena import arena
     from sparring.matches.evaluation import evaluate
     from sparring.matches.recording import watch
-    from sparring.policies.export import export
-    from sparring.policies.loading import ensemble, load
-    from sparring.policies.policy import Policy
+    from sparring.methods.terms.protocol import LossInputs
+    from sparring.models.export import export
+    from sparring.models.policy import Policy
+    from sparring.models.policy_files import ensemble, load
     from sparring.training.api import Run, resume, train
     from sparring.training.progress import Progress
 
@@ -46,23 +46,23 @@ __all__ = [
 
 # Imported on first use, so that `import sparring` starts neither JAX nor Numba.
 _HOMES = {
-    "LossInputs": "agents.loss_terms",
-    "Policy": "policies.policy",
+    "LossInputs": "methods.terms.protocol",
+    "Policy": "models.policy",
     "Progress": "training.progress",
     "Run": "training.api",
     "Sweep": "experiments.sweeps.api",
     "arena": "matches.arena",
     "check_game": "games.conformance",
-    "ensemble": "policies.loading",
+    "ensemble": "models.policy_files",
     "evaluate": "matches.evaluation",
-    "export": "policies.export",
-    "load": "policies.loading",
+    "export": "models.export",
+    "load": "models.policy_files",
     "report": "experiments.report.page",
     "resume": "training.api",
     "sweep": "experiments.sweeps.api",
     "train": "training.api",
     "watch": "matches.recording",
-    "wonders_env": "games.wonders.entry",
+    "wonders_env": "games.builtin.wonders.entry",
 }
 
 
@@ -76,10 +76,12 @@ def __dir__() -> list[str]:
     return [*__all__, "__version__"]
 
 
-gymnasium.register("sparring/Pacman-v0", entry_point="sparring.games.pacman.env:PacmanEnv")
-gymnasium.register("sparring/Maze-v0", entry_point="sparring.games.maze.game:MazeEnv")
-gymnasium.register("sparring/Table-v0", entry_point="sparring.games.table.game:TableEnv")
+gymnasium.register("sparring/Pacman-v0", entry_point="sparring.games.builtin.pacman.env:PacmanEnv")
+gymnasium.register("sparring/Maze-v0", entry_point="sparring.games.builtin.maze.game:MazeEnv")
+gymnasium.register("sparring/Table-v0", entry_point="sparring.games.builtin.table.game:TableEnv")
 gymnasium.register(
-    "sparring/FiveRooms-v0", entry_point="sparring.games.five_rooms.game:FiveRoomsEnv"
+    "sparring/FiveRooms-v0", entry_point="sparring.games.builtin.five_rooms.game:FiveRoomsEnv"
 )
-gymnasium.register("sparring/CRLMaze-v0", entry_point="sparring.games.doom.env:registered_maze")
+gymnasium.register(
+    "sparring/CRLMaze-v0", entry_point="sparring.games.builtin.doom.env:registered_maze"
+)

@@ -15,7 +15,7 @@ import pytest
 from helpers import PROBES, SPARRING, assert_listens_on_loopback, assert_same_run, wait_until
 from platformdirs import user_cache_path
 
-from sparring.training.folder import RunFolder
+from sparring.training.runs.folder import RunFolder
 
 GAME = """
 import time

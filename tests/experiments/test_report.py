@@ -12,7 +12,7 @@ from playwright.sync_api import sync_playwright
 
 import sparring
 from sparring.experiments.report.charts import curve_of
-from sparring.experiments.report.finding import find_records, studies_of
+from sparring.experiments.report.run_groups import find_records, studies_of
 
 NASTY = "<img src=x onerror=alert(1)>&amp;\"'{{7*7}}"
 QUIET_BROWSER = ["--disable-background-networking", "--disable-component-update", "--disable-quic"]

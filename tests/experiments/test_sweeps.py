@@ -20,11 +20,11 @@ from helpers import (
 import sparring
 from sparring.base.settings import merge
 from sparring.cli.arguments import read_choices
-from sparring.experiments.carrying import given_settings
+from sparring.experiments.portable_settings import given_settings
 from sparring.experiments.sweeps.plan import folder_name
 from sparring.training.api import request_for
-from sparring.training.recipes import RECIPES, table_for
 from sparring.training.settings import RunSettings
+from sparring.training.setup.recipes import RECIPES, table_for
 
 FRAGILE = """
 import os, time

@@ -6,8 +6,8 @@ from helpers import assert_same_run, stop_at, train
 from PIL import Image
 
 import sparring
-from sparring.games.arcade.atari import AtariEnv
-from sparring.games.arcade.minatar import NAMES
+from sparring.games.adapters.arcade.atari import AtariEnv
+from sparring.games.adapters.arcade.minatar import NAMES
 
 gymnasium.register_envs(ale_py)
 

@@ -19,8 +19,8 @@ from helpers import SPARRING, assert_same_run, stop_at
 
 import sparring
 from sparring import SparringError
+from sparring.games.builtin.doom import maps
 from sparring.games.catalog import game_settings
-from sparring.games.doom import maps
 
 SHORT = {"id": "crlmaze", "time_limit": 12}
 

@@ -1,7 +1,7 @@
 import pytest
 
 from sparring import SparringError
-from sparring.games.pacman.layout import load_layout
+from sparring.games.builtin.pacman.layout import load_layout
 
 CLEAN = "%%%%%\n%P.G%\n%o  %\n%%%%%\n"
 

@@ -9,13 +9,13 @@ from helpers import ints
 from PIL import Image
 
 import sparring
-from sparring.agents.dqn import DQN
 from sparring.games.catalog import game_settings
 from sparring.games.protocol import random_legal
-from sparring.learning.inputs import no_scaling
 from sparring.learning.schedules import Clock
-from sparring.training.defaults import with_sizes_chosen
+from sparring.methods.dqn.learner import DQN
+from sparring.models.encoders import no_scaling
 from sparring.training.settings import RunSettings
+from sparring.training.setup.defaults import with_sizes_chosen
 
 LEFT, RIGHT, UP, DOWN = range(4)
 MOVES = {LEFT: (0, -1), RIGHT: (0, 1), UP: (-1, 0), DOWN: (1, 0)}

@@ -2,7 +2,7 @@ import gymnasium as gym
 import numpy as np
 import pytest
 
-from sparring.games.pacman import views
+from sparring.games.builtin.pacman import views
 
 LAYOUT = """
 %%%%%%%%%%

@@ -7,7 +7,7 @@ from gymnasium.utils.env_checker import check_env
 from PIL import Image
 
 import sparring
-from sparring.games.five_rooms.game import WALLS
+from sparring.games.builtin.five_rooms.game import WALLS
 
 LEFT_TURN, RIGHT_TURN, FORWARD = range(3)
 UP, DOWN, LEFT, RIGHT = range(4)

@@ -8,11 +8,11 @@ from pettingzoo.test import api_test, seed_test
 
 import sparring
 from sparring import SparringError
+from sparring.games.builtin.wonders import rules, scoring, state
+from sparring.games.builtin.wonders.pieces import BOARD_NAMES, CARD_NAMES, CARDS, FIRST_GUILD, STAGE
+from sparring.games.builtin.wonders.trade import next_stage
 from sparring.games.catalog import game_settings
 from sparring.games.protocol import random_legal
-from sparring.games.wonders import rules, scoring, state
-from sparring.games.wonders.pieces import BOARD_NAMES, CARD_NAMES, CARDS, FIRST_GUILD, STAGE
-from sparring.games.wonders.trade import next_stage
 
 pytestmark = pytest.mark.xdist_group("wonders")  # so that it is compiled once
 

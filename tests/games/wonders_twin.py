@@ -7,10 +7,10 @@ from pathlib import Path
 from typing import NamedTuple
 
 import sparring
-from sparring.games.wonders.pieces import BOARD_NAMES, CARD_NAMES, DEFEAT, STAGE
-from sparring.games.wonders.state import WAR
+from sparring.games.builtin.wonders.pieces import BOARD_NAMES, CARD_NAMES, DEFEAT, STAGE
+from sparring.games.builtin.wonders.state import WAR
 
-FOLDER = Path(sparring.__file__).parent / "games/wonders"
+FOLDER = Path(sparring.__file__).parent / "games/builtin/wonders"
 DECKS = tomllib.loads((FOLDER / "cards.toml").read_text())
 CARDS = {name: card for deck in DECKS.values() for name, card in deck.items()}
 BOARDS = tomllib.loads((FOLDER / "boards.toml").read_text())

@@ -10,7 +10,7 @@ from helpers import assert_same_run, last_policy, metrics, stop_at, train, train
 
 import sparring
 from sparring import SparringError
-from sparring.training.folder import RunFolder
+from sparring.training.runs.folder import RunFolder
 
 
 def networks(run):

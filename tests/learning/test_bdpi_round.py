@@ -6,15 +6,15 @@ import jax
 import numpy as np
 import pytest
 
-from sparring.agents.bdpi_settings import BDPISettings
-from sparring.agents.bdpi_update import RATES, Batch, Critic, Learner, Trainee, compiled_round
 from sparring.games.protocol import GameSpec
 from sparring.games.spaces import Leaf
-from sparring.learning.inputs import no_scaling
+from sparring.learning.experience.replay import Replay
+from sparring.learning.experience.replay_links import ReturnRule
 from sparring.learning.lanes import Lanes
-from sparring.learning.networks import Architecture
-from sparring.learning.replay import Replay
-from sparring.learning.replay_links import ReturnRule
+from sparring.methods.bdpi.settings import BDPISettings
+from sparring.methods.bdpi.update import RATES, Batch, Critic, Learner, Trainee, compiled_round
+from sparring.models.encoders import no_scaling
+from sparring.models.networks import Architecture
 
 ACTIONS, GAMMA = 4, 0.9
 SPEC = GameSpec((Leaf((), (2,), "float32"),), ACTIONS)

@@ -4,19 +4,19 @@ import jax
 import numpy as np
 import pytest
 
-from sparring.agents.loss_terms import LossInputs
-from sparring.agents.retention import EWC, Rehearsal
 from sparring.games.protocol import GameSpec
 from sparring.games.spaces import Leaf
 from sparring.learning.consolidation import consolidated, diagonal_fisher, penalty
 from sparring.learning.drift import MovingAverages
-from sparring.learning.inputs import no_scaling
-from sparring.learning.network_settings import NetworkSettings
-from sparring.learning.networks import Architecture
-from sparring.learning.replay import Moves
+from sparring.learning.experience.replay import Moves
 from sparring.learning.schedules import Schedule
-from sparring.policies.models import Actor, NetworkArrays
-from sparring.policies.policy import Policy
+from sparring.methods.terms.protocol import LossInputs
+from sparring.methods.terms.retention import EWC, Rehearsal
+from sparring.models.encoders import no_scaling
+from sparring.models.kinds import Actor, NetworkArrays
+from sparring.models.networks import Architecture
+from sparring.models.policy import Policy
+from sparring.models.settings import NetworkSettings
 
 ONE = Schedule.constant(1)
 

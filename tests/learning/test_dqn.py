@@ -9,16 +9,16 @@ import pytest
 from helpers import last_policy, metrics, train
 
 import sparring
-from sparring.agents.dqn_settings import DQNSettings
-from sparring.agents.dqn_update import RATES, Batch, dqn_loss
 from sparring.base.settings import merge
 from sparring.games.protocol import GameSpec
 from sparring.games.spaces import Leaf
-from sparring.learning.inputs import no_scaling
-from sparring.learning.network_settings import NetworkSettings
-from sparring.learning.networks import Architecture
-from sparring.learning.replay import Moves, Outcomes
-from sparring.training.folder import RunFolder
+from sparring.learning.experience.replay import Moves, Outcomes
+from sparring.methods.dqn.settings import DQNSettings
+from sparring.methods.dqn.update import RATES, Batch, dqn_loss
+from sparring.models.encoders import no_scaling
+from sparring.models.networks import Architecture
+from sparring.models.settings import NetworkSettings
+from sparring.training.runs.folder import RunFolder
 
 RANDOM_PLAY = {"gamma": 0.9, "epsilon": 1, "target_rate": 0.1, "updates": 8}
 

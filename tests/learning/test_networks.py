@@ -5,9 +5,9 @@ from helpers import ints
 
 from sparring.games.protocol import GameSpec
 from sparring.games.spaces import Leaf
-from sparring.learning.inputs import FrameMemory, encode, measure_scaling, no_scaling
-from sparring.learning.network_settings import NetworkSettings
-from sparring.learning.networks import Architecture, Convolution, Dense
+from sparring.models.encoders import FrameMemory, encode, measure_scaling, no_scaling
+from sparring.models.networks import Architecture, Convolution, Dense
+from sparring.models.settings import NetworkSettings
 
 
 def spec_of(*shapes):

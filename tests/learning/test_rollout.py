@@ -4,11 +4,11 @@ import numpy as np
 import pytest
 from helpers import ints
 
-from sparring.agents.actor_critic_settings import A2CSettings
-from sparring.agents.rollout import Rollout
 from sparring.games.protocol import GameSpec, Turn
 from sparring.games.spaces import Leaf
+from sparring.learning.experience.rollouts import Rollout
 from sparring.learning.schedules import Clock
+from sparring.methods.actor_critic.settings import A2CSettings
 
 SPEC = GameSpec(
     (Leaf((), (), "int32"),), 2, reward_components=("gold", "glory", "hint"), unpaid_components=1

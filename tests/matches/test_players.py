@@ -14,11 +14,11 @@ from helpers import train
 
 import sparring
 from sparring import fast
-from sparring.matches import players
+from sparring.matches import seating as players
 from sparring.matches.ratings import Ratings
-from sparring.training.examiner import Examiner
+from sparring.training.evaluator import Examiner
 from sparring.training.settings import RunSettings
-from sparring.training.showing import short_gif
+from sparring.training.short_recording import short_gif
 
 pytestmark = pytest.mark.xdist_group("players")
 

@@ -9,11 +9,11 @@ import sparring
 from sparring import SparringError
 from sparring.games.protocol import GameSpec
 from sparring.games.spaces import Leaf
-from sparring.learning.inputs import no_scaling
-from sparring.learning.network_settings import NetworkSettings
-from sparring.learning.networks import Architecture
-from sparring.policies.models import NetworkArrays, QNetwork
-from sparring.policies.policy import Policy
+from sparring.models.encoders import no_scaling
+from sparring.models.kinds import NetworkArrays, QNetwork
+from sparring.models.networks import Architecture
+from sparring.models.policy import Policy
+from sparring.models.settings import NetworkSettings
 
 LEGAL = [1, 1, 1, 0]
 

@@ -21,7 +21,7 @@ from helpers import DATA, assert_same_run, train, train_actor_critic, train_bdpi
 from onnx_runtimes import OLD_PYTHON, run_in_old, runs
 
 import sparring
-from sparring.policies import export
+from sparring.models import export
 
 # Random weights try an export as well as learnt ones, and no learner has to be compiled.
 UNTRAINED = {"steps": 8, "agent.warmup": 100}

@@ -13,8 +13,8 @@ from helpers import PROBES, assert_same_run, contents, last_policy, metrics, sto
 
 import sparring
 from sparring import SparringError
-from sparring.agents.distillation import suitable_sharpness
 from sparring.learning.distributions import divergence
+from sparring.methods.terms.distillation import suitable_sharpness
 
 STAGED = {"run": {"agent": {"members": 2, "frames": 2, "network.hidden": [8]}}, "budget": 0.5}
 

@@ -14,7 +14,7 @@ from helpers import assert_same_run, last_policy, metrics, stop_at, train, train
 import sparring
 from sparring import SparringError
 from sparring.games.catalog import game_settings
-from sparring.training.folder import RunFolder
+from sparring.training.runs.folder import RunFolder
 
 BY_EPISODES = {"steps": "auto", "parallel_games": 1, "agent": {"warmup": 20}}
 

@@ -11,9 +11,9 @@ from helpers import assert_same_run, contents, metrics, stop_at, train, train_ac
 
 import sparring
 from sparring import SparringError
-from sparring.agents.experience import OWNER
-from sparring.training.folder import RunFolder
+from sparring.learning.experience.streams import OWNER
 from sparring.training.league.league import League
+from sparring.training.runs.folder import RunFolder
 
 RACE = f"{board_games.__file__}:Race"
 TRAINERS = pytest.mark.parametrize("trainer", [train, train_actor_critic], ids=["dqn", "ppo"])

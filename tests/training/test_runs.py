@@ -9,9 +9,9 @@ from helpers import PROBES, contents, in_new_process, last_policy, metrics, stop
 
 import sparring
 from sparring import SparringError
-from sparring.agents.dqn_settings import DQNSettings
 from sparring.base.settings import flatten
-from sparring.training.folder import RunFolder
+from sparring.methods.dqn.settings import DQNSettings
+from sparring.training.runs.folder import RunFolder
 from sparring.training.settings import RunSettings
 
 LAYOUT = "%%%%%%\n%P..G%\n%....%\n%%%%%%\n"

@@ -2,8 +2,8 @@ import pytest
 
 from sparring.base.settings import merge
 from sparring.cli.arguments import read_assignments
-from sparring.training.recipes import RECIPES, table_for
 from sparring.training.settings import RunSettings
+from sparring.training.setup.recipes import RECIPES, table_for
 
 
 def settings_of(what, *words):

@@ -26,20 +26,20 @@ from helpers import (
 )
 
 import sparring
-from sparring.agents.actor_critic import ActorCritic
-from sparring.agents.dqn import DQN
-from sparring.agents.dqn_update import Batch
-from sparring.agents.rollout import Played
 from sparring.base.children import Child
 from sparring.base.team import ALONE
-from sparring.learning.inputs import no_scaling
-from sparring.learning.replay import Moves, Outcomes
-from sparring.training.defaults import with_sizes_chosen
-from sparring.training.folder import RunFolder
+from sparring.learning.experience.replay import Moves, Outcomes
+from sparring.learning.experience.rollouts import Played
+from sparring.methods.actor_critic.learner import ActorCritic
+from sparring.methods.dqn.learner import DQN
+from sparring.methods.dqn.update import Batch
+from sparring.models.encoders import no_scaling
+from sparring.training.distributed.connection import join
+from sparring.training.distributed.places import Place, free_address, slurm_place
+from sparring.training.runs.folder import RunFolder
 from sparring.training.settings import RunSettings
-from sparring.training.team.joining import join
-from sparring.training.team.places import Place, free_address, slurm_place
-from sparring.training.team.rules import share_of
+from sparring.training.setup.defaults import with_sizes_chosen
+from sparring.training.setup.shares import share_of
 
 GAMES, MOVES = 8, 6
 LEAGUE = ["wonders-league", "steps=25600", "parallel_games=32", "eval.episodes=8"]

@@ -10,6 +10,9 @@ import numba
 
 from sparring.base.caches import cache_folder, heal_numba_cache
 
+KERNEL_SOURCES = ("base/kernels.py", "games/**/*.py", "learning/experience/replay*.py")
+"""Every file that holds a kernel, or a constant that one reads."""
+
 _Function = TypeVar("_Function", bound=Callable[..., Any])
 
 
@@ -38,7 +41,7 @@ def inlined_kernel(function: _Function) -> _Function:
 def _folder_for_these_sources() -> Path | None:
     # Numba misses edits to a callee or a constant in another file, so key on all that hold any.
     package = Path(__file__).parent.parent
-    files = [*package.glob("games/**/*.py"), *package.glob("learning/replay*.py"), Path(__file__)]
+    files = [path for pattern in KERNEL_SOURCES for path in package.glob(pattern)]
     digest = hashlib.sha256(b"".join(path.read_bytes() for path in sorted(files)))
     if folder := cache_folder(f"numba/{digest.hexdigest()[:16]}"):
         heal_numba_cache(folder)

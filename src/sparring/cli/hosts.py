@@ -10,11 +10,11 @@ from cyclopts import Parameter
 from sparring.base.errors import SparringError
 from sparring.base.process import dedicate_to_one_run
 from sparring.cli.arguments import read_assignments
-from sparring.training.team.places import SECONDS_TO_JOIN, places_for, slurm_place
+from sparring.training.distributed.places import SECONDS_TO_JOIN, places_for, slurm_place
 
 if TYPE_CHECKING:
     from sparring.training.api import Run
-    from sparring.training.resuming import Request
+    from sparring.training.setup.request import Request
 
 
 @Parameter(name="*", group="Several processes")

@@ -49,10 +49,10 @@ app = App(
 @app.command(name="list", sort_key=0)
 def list_command() -> None:
     """Show the recipes, games, bots and agents."""
+    from sparring.games.builtin.doom.settings import ScenarioSettings
     from sparring.games.catalog import BOTS, BUILT_IN
-    from sparring.games.doom.settings import ScenarioSettings
-    from sparring.training.recipes import RECIPES, recipe_summary
     from sparring.training.settings import AGENTS
+    from sparring.training.setup.recipes import RECIPES, recipe_summary
 
     games = {name: settings.summary for name, settings in BUILT_IN.items()} | {
         "gym:ID": "A registered Gymnasium environment with discrete actions",
@@ -238,7 +238,7 @@ def ensemble(*policies: str, out: Path, combine: str = "product", network: Netwo
         out: The file to write, such as team.safetensors.
         combine: product, mean, mean-q or vote.
     """
-    from sparring.policies import loading
+    from sparring.models import policy_files as loading
 
     if out.suffix != ".safetensors":
         raise SparringError(f"A policy file's name should end in .safetensors: {out}.")
@@ -255,7 +255,7 @@ def export(policy: str, /, *, out: Path, network: Networks = None) -> None:
         policy: A run folder (its best policy) or a policy file.
         out: The file to write, such as agent.onnx.
     """
-    from sparring.policies.export import export
+    from sparring.models.export import export
 
     print(export(policy, out, network=network))
 

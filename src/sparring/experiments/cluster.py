@@ -11,8 +11,8 @@ from typing import Any
 
 from sparring.base.errors import SparringError
 from sparring.base.extras import require_extra
+from sparring.training.distributed.places import host_and_port
 from sparring.training.settings import RunSettings
-from sparring.training.team.places import host_and_port
 
 _SECONDS_TO_ANSWER, _SECONDS_TO_CONNECT = 10, 35
 

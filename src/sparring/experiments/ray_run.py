@@ -9,16 +9,21 @@ from typing import Any
 
 from sparring.base.errors import SparringError
 from sparring.base.notices import notify
-from sparring.experiments.carrying import Carrier
 from sparring.experiments.cluster import connected, needs_of_process, require_room, require_shared
+from sparring.experiments.portable_settings import Carrier
 from sparring.training.api import Run, carry_out
-from sparring.training.folder import RunFolder
+from sparring.training.distributed.launcher import LostTeammateError
+from sparring.training.distributed.places import (
+    SECONDS_TO_JOIN,
+    SECONDS_UNTIL_LOST,
+    Place,
+    free_address,
+)
 from sparring.training.progress import Progress
-from sparring.training.resuming import Request
+from sparring.training.runs.folder import RunFolder
+from sparring.training.setup.request import Request
+from sparring.training.setup.shares import require_shareable
 from sparring.training.signals import deferring_signals
-from sparring.training.team.launcher import LostTeammateError
-from sparring.training.team.places import SECONDS_TO_JOIN, SECONDS_UNTIL_LOST, Place, free_address
-from sparring.training.team.rules import require_shareable
 
 
 class _Member:

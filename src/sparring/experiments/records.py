@@ -10,10 +10,10 @@ from typing import Literal
 from sparring.base.errors import DamagedFileError, SparringError
 from sparring.base.files import explained
 from sparring.base.names import POLICY_FORMAT
-from sparring.training.curve import Lines
-from sparring.training.folder import RunFolder
-from sparring.training.recipes import read_recipe
+from sparring.training.runs.curve import Lines
+from sparring.training.runs.folder import RunFolder
 from sparring.training.settings import RunSettings
+from sparring.training.setup.recipes import read_recipe
 
 PRUNED = "pruned"
 """A search leaves an empty file of this name in a run that it gives up on."""

@@ -7,15 +7,15 @@ from typing import Any
 from sparring.base.code import id_of_callable
 from sparring.base.errors import SparringError, brief, did_you_mean
 from sparring.base.settings import Table
-from sparring.games.doom.settings import CRLMazeSettings, ScenarioSettings
-from sparring.games.five_rooms.settings import FiveRoomsSettings
-from sparring.games.maze.settings import MazeSettings
-from sparring.games.outside import sources
-from sparring.games.outside.settings import OutsideSettings
-from sparring.games.pacman.settings import PacmanSettings
+from sparring.games.adapters import sources
+from sparring.games.adapters.settings import OutsideSettings
+from sparring.games.builtin.doom.settings import CRLMazeSettings, ScenarioSettings
+from sparring.games.builtin.five_rooms.settings import FiveRoomsSettings
+from sparring.games.builtin.maze.settings import MazeSettings
+from sparring.games.builtin.pacman.settings import PacmanSettings
+from sparring.games.builtin.table.settings import TableSettings
+from sparring.games.builtin.wonders.settings import WondersSettings
 from sparring.games.settings import GameSettings
-from sparring.games.table.settings import TableSettings
-from sparring.games.wonders.settings import WondersSettings
 
 GameName = str | Callable[..., Any]
 """A game id, or a callable that returns a Gymnasium or PettingZoo environment."""

@@ -1,1 +1,1 @@
-"""Networks, replay, schedules, and the maths as pure functions."""
+"""Learning rules as pure functions, and the experience that they learn from."""

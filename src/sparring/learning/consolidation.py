@@ -9,7 +9,7 @@ import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Array, Float32
 
-from sparring.learning.networks import Weights
+from sparring.models.networks import Weights
 
 _SAMPLES_AT_ONCE = 16  # each needs a gradient of its own in memory
 

@@ -4,8 +4,8 @@ import jax
 import jax.numpy as jnp
 from jaxtyping import Array, Bool, Float
 
-from sparring.learning.network_settings import Combine
 from sparring.learning.q_learning import Masks, PerSample, Values
+from sparring.models.settings import Combine
 
 _ILLEGAL = -1e30  # finite, so that a row with no legal action gives no NaN
 _SMALLEST_CHANCE = 1e-30

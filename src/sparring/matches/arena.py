@@ -21,9 +21,9 @@ from sparring.matches.courses import NEARLY_ALL, Courses
 from sparring.matches.evaluation import batch_size, moves_of_episodes
 from sparring.matches.intervals import Deals, Repeats, share_interval
 from sparring.matches.lookup import PlayerName, entrant_for, only_game_settings
-from sparring.matches.players import Player, Seating
 from sparring.matches.ratings import Ratings
-from sparring.policies.loading import Networks
+from sparring.matches.seating import Player, Seating
+from sparring.models.policy_files import Networks
 
 MAX_PLAYERS, MAX_GAMES = 64, 1_000_000
 

@@ -9,9 +9,9 @@ from jaxtyping import Int64
 from sparring.base.seeds import stream
 from sparring.games.protocol import Games
 from sparring.matches.evaluation import summarise, summary_of_episodes
-from sparring.matches.override import Override
-from sparring.matches.players import Entrant, seat
-from sparring.policies.policy import Policy
+from sparring.matches.seating import Entrant, seat
+from sparring.models.policy import Policy
+from sparring.players.wrappers import Override
 
 TIMED_BATCH = 64
 

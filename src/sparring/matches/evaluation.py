@@ -16,8 +16,8 @@ from sparring.games.traits import opened_to_play
 from sparring.matches.courses import HOW_TO_VARY, Courses
 from sparring.matches.intervals import Repeats, Values, mean_interval, share_interval
 from sparring.matches.lookup import PlayerName, arrange_match, opponents_for
-from sparring.matches.players import Seating, seat
-from sparring.policies.loading import Networks
+from sparring.matches.seating import Seating, seat
+from sparring.models.policy_files import Networks
 
 MAX_EPISODES = 100_000  # as for `eval.episodes` in training
 

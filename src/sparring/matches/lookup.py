@@ -12,12 +12,12 @@ from sparring.base.names import CONFIG
 from sparring.base.notices import notify
 from sparring.base.run_files import restore_config, with_paths_found
 from sparring.base.settings import Table, flatten, merge
+from sparring.games.adapters.sources import is_code_id, is_file_id
 from sparring.games.catalog import BOTS, game_settings, game_table
-from sparring.games.outside.sources import is_code_id, is_file_id
 from sparring.games.settings import GameSettings
-from sparring.matches.players import RANDOM, SELF, Entrant
-from sparring.policies.loading import Networks, PolicyName, as_policy
-from sparring.policies.policy import Policy
+from sparring.matches.seating import RANDOM, SELF, Entrant
+from sparring.models.policy import Policy
+from sparring.models.policy_files import Networks, PolicyName, as_policy
 
 PlayerName = PolicyName
 """A policy, a policy file, a run folder, "random" or a game's bot, perhaps with @STRENGTH.

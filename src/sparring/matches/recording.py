@@ -16,8 +16,8 @@ from sparring.games.protocol import Picture
 from sparring.games.traits import opened_to_play
 from sparring.matches.evaluation import PlayOptions, moves_of_episodes
 from sparring.matches.lookup import Match, PlayerName, arrange_match, opponents_for
-from sparring.matches.players import seat
-from sparring.policies.loading import Networks
+from sparring.matches.seating import seat
+from sparring.models.policy_files import Networks
 
 MAX_FRAMES = 2000
 _LONGEST_SIDE = 1024

@@ -15,9 +15,9 @@ from sparring.base.settings import Settings
 from sparring.games.protocol import Games
 from sparring.matches.arena import table_for
 from sparring.matches.lookup import entrant_for
-from sparring.matches.players import RANDOM, Entrant, Player
-from sparring.policies.loading import Networks
-from sparring.policies.policy import Policy
+from sparring.matches.seating import RANDOM, Entrant, Player
+from sparring.models.policy import Policy
+from sparring.models.policy_files import Networks
 
 HUMAN = "human"
 

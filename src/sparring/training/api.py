@@ -18,22 +18,22 @@ from sparring.base.notices import notify
 from sparring.base.run_files import restore_config
 from sparring.base.settings import Table, flatten, merge
 from sparring.base.streams import forgiving_output
+from sparring.games.adapters.sources import is_file_id
 from sparring.games.catalog import game_table
-from sparring.games.outside.sources import is_file_id
 from sparring.training.continual.tasks import with_game_named
-from sparring.training.folder import RunFolder
+from sparring.training.distributed.launcher import launch
+from sparring.training.distributed.places import Place, free_address, places_for
 from sparring.training.progress import Callback, Progress
-from sparring.training.recipes import What, for_method, read_recipe, table_for
-from sparring.training.resuming import BUDGETS, Request, settings_to_resume
+from sparring.training.runs.folder import RunFolder
 from sparring.training.settings import RunSettings, with_short_forms_spelt_out
+from sparring.training.setup.recipes import What, for_method, read_recipe, table_for
+from sparring.training.setup.request import BUDGETS, Request, settings_to_resume
+from sparring.training.setup.shares import comparable, require_agreement, require_shareable
 from sparring.training.signals import deferring_signals
-from sparring.training.team.launcher import launch
-from sparring.training.team.places import Place, free_address, places_for
-from sparring.training.team.rules import comparable, require_agreement, require_shareable
 
 if TYPE_CHECKING:
     from sparring.base.team import Team
-    from sparring.policies.policy import Policy
+    from sparring.models.policy import Policy
 
 _LONGEST_NAME = 80
 
@@ -57,7 +57,7 @@ class Run:
 
     def policy(self) -> "Policy":
         """The best policy."""
-        from sparring.policies.loading import load
+        from sparring.models.policy_files import load
 
         return load(self.folder, network=self._network)
 
@@ -163,8 +163,8 @@ def _train_here(
         # Only now, so that a mistake is reported without waiting for JAX and Numba to load.
         with collector_paused():
             from sparring.base.team import ALONE
-            from sparring.training.identity import identity_of, require_same_code
-            from sparring.training.opening import open_new, open_saved
+            from sparring.training.setup.assembly import open_new, open_saved
+            from sparring.training.setup.identity import identity_of, require_same_code
 
         team = team or ALONE
         if saved := folder.checkpoints.read():
@@ -206,7 +206,7 @@ def _train_here(
 def _standing(
     folder: RunFolder, settings: RunSettings, step: int, finished: bool, best_score: float | None
 ) -> Run:
-    from sparring.training.teaching import comparison_of
+    from sparring.training.setup.teacher import comparison_of
 
     code = settings.agent.network.code
     is_taught = finished and folder.teacher.exists()

@@ -6,14 +6,14 @@ from operator import itemgetter
 import numpy as np
 from jaxtyping import Bool
 
-from sparring.agents.protocol import Agent
 from sparring.base.archive import State
 from sparring.base.seeds import episode_seeds, stream
 from sparring.base.team import ALONE, Team
 from sparring.games.protocol import Games, Indices
 from sparring.learning.schedules import Clock
 from sparring.matches.evaluation import reported
-from sparring.matches.override import overridden
+from sparring.methods.learner import Agent
+from sparring.players.wrappers import overridden
 from sparring.training.settings import RunSettings
 
 _NO_RETURNS = np.zeros(0)

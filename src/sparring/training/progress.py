@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from sparring.policies.policy import Policy
+    from sparring.models.policy import Policy
 
 
 @dataclass(frozen=True)

@@ -7,11 +7,6 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import Field, PrivateAttr, field_validator
 
-from sparring.agents.actor_critic_settings import A2CSettings, PPOSettings
-from sparring.agents.bdpi_settings import BDPISettings
-from sparring.agents.dqn_settings import DQNSettings
-from sparring.agents.settings import AgentSettings
-from sparring.agents.teacher_settings import TeacherSettings
 from sparring.base.code import Code, CodeSetting, names_a_file
 from sparring.base.errors import SparringError, brief, situated
 from sparring.base.seeds import MAX_SEED
@@ -19,6 +14,11 @@ from sparring.base.settings import AUTO, Free, OneOrMore, PlainTable, Settings, 
 from sparring.games.catalog import game_settings, game_table
 from sparring.games.protocol import Games
 from sparring.games.settings import GameSettings
+from sparring.methods.actor_critic.settings import A2CSettings, PPOSettings
+from sparring.methods.bdpi.settings import BDPISettings
+from sparring.methods.dqn.settings import DQNSettings
+from sparring.methods.settings import AgentSettings
+from sparring.methods.terms.teacher_settings import TeacherSettings
 from sparring.training.continual.settings import ContinualSettings
 from sparring.training.continual.tasks import game_of, listed_tasks, with_game_named
 from sparring.training.league.settings import LeagueSettings

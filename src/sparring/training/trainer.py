@@ -5,21 +5,21 @@ from contextlib import ExitStack, closing
 
 from sparring.base.archive import State
 from sparring.base.errors import SparringError, situated
-from sparring.policies.loading import policy_from_state
-from sparring.policies.policy import Policy
-from sparring.training.checkpoints import common_state
+from sparring.models.policy import Policy
+from sparring.models.policy_files import policy_from_state
 from sparring.training.continual.sequence import Sequence
-from sparring.training.curve import draw_curve
-from sparring.training.display import Display
-from sparring.training.examiner import Examiner, mean_results
-from sparring.training.folder import RunFolder
-from sparring.training.identity import identity_of
+from sparring.training.evaluator import Examiner, mean_results
 from sparring.training.league.league import League
-from sparring.training.logs import Logs
 from sparring.training.loop import Loop
 from sparring.training.progress import Callback, Progress
+from sparring.training.runs.checkpoints import common_state
+from sparring.training.runs.curve import draw_curve
+from sparring.training.runs.display import Display
+from sparring.training.runs.folder import RunFolder
+from sparring.training.runs.logs import Logs
+from sparring.training.runs.wandb_log import WandbLog
 from sparring.training.settings import EvalSettings, LogSettings, RunSettings
-from sparring.training.wandb_log import WandbLog
+from sparring.training.setup.identity import identity_of
 
 _SECONDS_BETWEEN_CURVES = 10.0
 

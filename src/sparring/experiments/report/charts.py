@@ -8,7 +8,7 @@ from jaxtyping import Float
 from matplotlib.ticker import EngFormatter, MaxNLocator
 
 from sparring.experiments.records import Record
-from sparring.experiments.report.finding import Group
+from sparring.experiments.report.run_groups import Group
 from sparring.experiments.statistics import interquartile_mean, interval
 
 WIDTH, HEIGHT = 760, 340

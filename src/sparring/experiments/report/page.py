@@ -14,7 +14,7 @@ from sparring.base.errors import SparringError
 from sparring.base.files import replacing
 from sparring.experiments.records import AXES
 from sparring.experiments.report import charts, panels
-from sparring.experiments.report.finding import Study, find_records, studies_of
+from sparring.experiments.report.run_groups import Study, find_records, studies_of
 from sparring.experiments.statistics import chance_of_beating
 from sparring.experiments.sweeps.plan import text_of
 

@@ -10,8 +10,8 @@ from sparring.base.errors import SparringError
 from sparring.base.files import read_json
 from sparring.base.notices import notify
 from sparring.experiments.records import Record
-from sparring.experiments.report.finding import Group, Study
-from sparring.games.outside.sources import is_file_id
+from sparring.experiments.report.run_groups import Group, Study
+from sparring.games.adapters.sources import is_file_id
 from sparring.training.continual.measures import MEASURES
 
 _MOST_RATINGS = 16
@@ -36,8 +36,8 @@ def best_record(study: Study) -> Record | None:
 
 
 def replay_of(record: Record, most_bytes: int) -> Replay | None:
-    from sparring.policies.loading import load
-    from sparring.training.showing import short_gif
+    from sparring.models.policy_files import load
+    from sparring.training.short_recording import short_gif
 
     settings = record.settings
     assert settings

@@ -19,8 +19,8 @@ from sparring.base.notices import notify
 from sparring.base.run_files import newest_checkpoint, with_paths_found
 from sparring.base.settings import Table, flatten, merge
 from sparring.base.streams import forgiving_output
-from sparring.experiments.carrying import Carrier, given_settings
 from sparring.experiments.cluster import connected
+from sparring.experiments.portable_settings import Carrier, given_settings
 from sparring.experiments.statistics import estimate
 from sparring.experiments.sweeps.folder import SweepFolder
 from sparring.experiments.sweeps.jobs import Job
@@ -29,11 +29,11 @@ from sparring.experiments.sweeps.pools import LocalPool, Pool, RayPool
 from sparring.experiments.sweeps.runner import Runner
 from sparring.games.catalog import game_table
 from sparring.training.api import default_folder, request_for
-from sparring.training.recipes import What, table_for
-from sparring.training.resuming import Request, settings_with_code_of
 from sparring.training.settings import with_short_forms_spelt_out
+from sparring.training.setup.recipes import What, table_for
+from sparring.training.setup.request import Request, settings_with_code_of
+from sparring.training.setup.shares import comparable
 from sparring.training.signals import deferring_signals
-from sparring.training.team.rules import comparable
 
 
 @dataclass(frozen=True)
@@ -171,7 +171,7 @@ def _require_same_code(request: Request, sweep: Path) -> None:
     for config in sorted([*sweep.glob(f"*/{CONFIG}"), *sweep.glob(f"*/*/{CONFIG}")]):
         saved = newest_checkpoint(config.parent, with_arrays=False) or {}
         if (saved.get("identity") or {}).get("pieces"):
-            from sparring.training.identity import identity_of, require_same_code
+            from sparring.training.setup.identity import identity_of, require_same_code
 
             table = with_paths_found(saved["settings"], config.parent)
             settings = settings_with_code_of(request, table)

@@ -13,7 +13,7 @@ from sparring.experiments.cluster import require_shared
 from sparring.experiments.records import PRUNED
 from sparring.training.api import carry_out
 from sparring.training.progress import Progress
-from sparring.training.resuming import Request
+from sparring.training.setup.request import Request
 from sparring.training.signals import absorb_signals
 
 _SECONDS_FOR_A_LOST_RUN_TO_LET_GO = 30

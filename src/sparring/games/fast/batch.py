@@ -13,7 +13,7 @@ from jaxtyping import Int64
 from sparring.base.code import blamed_on
 from sparring.base.errors import GameError, brief
 from sparring.games.driver import COMMON_FIELDS, CompiledGame, CompiledGames, Kernel, Record
-from sparring.games.fast.compiling import PARAMETERS, batch_kernels, compiled
+from sparring.games.fast.compiler import PARAMETERS, batch_kernels, compiled
 from sparring.games.fast.game import Game
 from sparring.games.protocol import IDLE, Actions, GameSpec, Indices, Picture, Turn
 from sparring.games.spaces import read_action_space, read_leaves

@@ -5,8 +5,8 @@ from typing import Any
 
 from sparring.base.archive import State
 from sparring.base.files import replacing
-from sparring.training.curve import plot_logged, tidy
-from sparring.training.log_files import logged
+from sparring.training.runs.curve import plot_logged, tidy
+from sparring.training.runs.log_files import logged
 
 _MOST_IN_LEGEND = 12
 

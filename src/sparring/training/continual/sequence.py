@@ -13,9 +13,9 @@ from sparring.training.continual.measures import measures
 from sparring.training.continual.plot import draw_tasks
 from sparring.training.continual.strategy import Strategy
 from sparring.training.continual.tasks import TaskRates, shared_out
-from sparring.training.examiner import Examiner
-from sparring.training.folder import RunFolder
+from sparring.training.evaluator import Examiner
 from sparring.training.loop import Loop
+from sparring.training.runs.folder import RunFolder
 from sparring.training.settings import RunSettings
 
 _FRESH_GAMES = 8  # few, so that their moves reach deep into episodes

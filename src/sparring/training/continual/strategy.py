@@ -6,15 +6,15 @@ from math import ceil
 import jax
 import numpy as np
 
-from sparring.agents.retention import EWC, Rehearsal, Retention
 from sparring.base.archive import State
 from sparring.base.memory import require_memory
 from sparring.base.seeds import episode_seeds, stream
 from sparring.games.protocol import Games, GameSpec, best_legal
 from sparring.learning.drift import MovingAverages
+from sparring.learning.experience.replay import Moves
 from sparring.learning.exploration import Ratings, sample_softmax
-from sparring.learning.replay import Moves
-from sparring.policies.policy import Policy
+from sparring.methods.terms.retention import EWC, Rehearsal, Retention
+from sparring.models.policy import Policy
 from sparring.training.loop import Loop
 from sparring.training.settings import RunSettings
 

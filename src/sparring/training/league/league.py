@@ -6,22 +6,22 @@ from math import isnan
 import numpy as np
 from jaxtyping import Bool, Float
 
-from sparring.agents.loss_terms import LossTerm
 from sparring.base.archive import State
 from sparring.base.seeds import stream
 from sparring.base.settings import Table
 from sparring.base.team import Team
 from sparring.games.protocol import Actions, Games, Indices, Masks, Turn
 from sparring.games.spaces import Observations
-from sparring.learning.inputs import Scaling
 from sparring.learning.schedules import Clock, Timetable
 from sparring.matches.ratings import Ratings
-from sparring.policies.policy import Policy
-from sparring.training.folder import RunFolder
-from sparring.training.league.defaults import objective_of
+from sparring.methods.terms.protocol import LossTerm
+from sparring.models.encoders import Scaling
+from sparring.models.policy import Policy
 from sparring.training.league.learners import learners_for
-from sparring.training.league.opponents import Opponents
+from sparring.training.league.pool import Opponents
+from sparring.training.runs.folder import RunFolder
 from sparring.training.settings import RunSettings
+from sparring.training.setup.league import objective_of
 
 _EMPTY = -1
 _DEALS_PER_GENERATION = 8

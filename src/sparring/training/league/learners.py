@@ -6,20 +6,20 @@ from typing import Any, Protocol
 import numpy as np
 from jaxtyping import Bool, Float64
 
-from sparring.agents.actor_critic import ActorCritic
-from sparring.agents.actor_critic_settings import ActorCriticSettings
-from sparring.agents.dqn import DQN
-from sparring.agents.dqn_settings import DQNSettings
-from sparring.agents.experience import Experience, Owners, Share
-from sparring.agents.loss_terms import LossTerm
-from sparring.agents.protocol import Agent, Recorder
-from sparring.agents.seat_rollouts import SeatRollouts
 from sparring.base.archive import State
 from sparring.base.seeds import MAX_SEED, stream
 from sparring.base.team import Team
 from sparring.games.protocol import Actions, GameSpec, Indices, Masks, best_legal
-from sparring.learning.inputs import FrameMemory, Scaling, Stacks
+from sparring.learning.experience.seat_rollouts import SeatRollouts
+from sparring.learning.experience.streams import Experience, Owners, Share
 from sparring.learning.schedules import Clock
+from sparring.methods.actor_critic.learner import ActorCritic
+from sparring.methods.actor_critic.settings import ActorCriticSettings
+from sparring.methods.dqn.learner import DQN
+from sparring.methods.dqn.settings import DQNSettings
+from sparring.methods.learner import Agent, Recorder
+from sparring.methods.terms.protocol import LossTerm
+from sparring.models.encoders import FrameMemory, Scaling, Stacks
 
 Objectives = Float64[np.ndarray, "learners components"]
 Flags = Bool[np.ndarray, " some"]

@@ -1,0 +1,49 @@
+"""From a source to a group of the right kind, which shows only once the first game is made."""
+
+from contextlib import ExitStack, closing
+from typing import Any
+
+import gymnasium
+
+from sparring.base.code import USER_FAULTS
+from sparring.base.errors import GameError
+from sparring.games.adapters.group import Group
+from sparring.games.adapters.gym_group import GymGroup
+from sparring.games.adapters.open_spiel import OpenSpielGame, load_game
+from sparring.games.adapters.seated import SeatedGroup
+from sparring.games.adapters.sources import OPEN_SPIEL, EnvSource, game_error
+from sparring.games.fast.game import Game
+
+
+def open_group(source: EnvSource, count: int) -> Group | Game:
+    """A compiled game comes back as it is, since it is a batch of its own kind."""
+    with ExitStack() as made:
+        if source.id.startswith(OPEN_SPIEL):
+            if source.options:
+                raise GameError(
+                    "An OpenSpiel game takes no game.options. Write openspiel:NAME(key=value)."
+                )
+            game = load_game(source.id.removeprefix(OPEN_SPIEL))
+            games: Any = [OpenSpielGame(game) for _ in range(count)]
+            return SeatedGroup(games, source.time_limit, made, source.is_cooperative)
+        envs = make_environments(source, count, made)
+        if isinstance(envs[0], Game):
+            return envs[0]
+        if isinstance(envs[0], gymnasium.Env):
+            return GymGroup(envs, source.time_limit, made)
+        from sparring.games.adapters.petting_zoo import seated_game  # its library is an extra
+
+        try:
+            games = list(map(seated_game, envs))
+            return SeatedGroup(games, source.time_limit, made, source.is_cooperative)
+        except USER_FAULTS as error:
+            raise game_error(error, "while being made") from error
+
+
+def make_environments(source: EnvSource, count: int, made: ExitStack) -> list[Any]:
+    if isinstance(first := source(), Game):
+        return [first]
+    envs = [made.enter_context(closing(source() if n else first)) for n in range(count)]
+    if len({id(env.unwrapped) for env in envs}) < count:
+        raise GameError(f"{source.id} must return a new environment at each call.")
+    return envs

@@ -1,0 +1,143 @@
+"""A group of Gymnasium environments."""
+
+from collections.abc import Iterator, Mapping
+from contextlib import ExitStack
+from numbers import Real
+from typing import Any
+
+import gymnasium
+import numpy as np
+from gymnasium.wrappers import TimeLimit
+
+from sparring.base.code import USER_FAULTS
+from sparring.base.errors import GameError, brief
+from sparring.games.adapters.group import DEFAULT_TIME_LIMIT, Description, Group, spec_of
+from sparring.games.adapters.masks import (
+    mask_given_with,
+    mask_held_by,
+    mask_holder,
+    misplaced_masks,
+)
+from sparring.games.adapters.sources import NEW_GYM_API, game_error
+from sparring.games.protocol import Picture
+from sparring.games.settings import MAX_TIME_LIMIT
+from sparring.games.spaces import MASK_KEY, read_mask
+
+_FIGURE_KEYS = {"win": ("win", "is_success"), "score": ("score",)}
+# Where games that reset themselves within a step leave the true last observation.
+_FINAL_OBSERVATION_KEYS = ("final_obs", "final_observation", "terminal_observation")
+
+
+class GymGroup(Group):
+    def __init__(self, envs: list[gymnasium.Env], time_limit: int | None, made: ExitStack) -> None:
+        self._envs = envs
+        self._layers = [list(_layers(env)) for env in envs]
+        self._mask_holders: list[Any] = [None] * len(envs)
+        # The latest observation and info of each game that gave no mask with them.
+        self._unmasked: list[Any] = [None] * len(envs)
+        self._mask_in_info = [False] * len(envs)
+        super().__init__(_describe(envs[0], time_limit), len(envs), made)
+
+    def draw(self, game: int) -> Picture:
+        try:
+            picture: Any = self._envs[game].render()
+        except NotImplementedError:
+            picture = None
+        except USER_FAULTS as error:
+            raise game_error(error, "in render()") from error
+        if np.shape(picture)[2:] != (3,):
+            raise GameError("The game cannot be watched: its render() gives no RGB array.")
+        return np.array(picture, np.uint8)
+
+    def doubts(self, game: int) -> list[str]:
+        shown = self._unmasked[game]
+        return misplaced_masks(self._envs[game].unwrapped, *shown) if shown else []
+
+    def _reset_one(self, i: int, seed: int) -> None:
+        result = self._envs[i].reset(seed=seed)
+        if not (isinstance(result, tuple) and len(result) == 2 and isinstance(result[1], Mapping)):
+            raise GameError(
+                f"The game's reset() returns no info, as in the old gym API. {NEW_GYM_API}"
+            )
+        self._mask_holders[i] = mask_holder(self._layers[i])
+        self._moves[i], self._mask_in_info[i] = 0, False
+        self._show(i, *result)
+
+    def _step_one(self, i: int, action: int) -> None:
+        result = self._envs[i].step(action + self._spec.first_action)
+        if isinstance(result, tuple) and len(result) == 4:
+            raise GameError(
+                f"The game's step() returns four things, as in the old gym API. {NEW_GYM_API}"
+            )
+        if not isinstance(result, tuple) or len(result) != 5:
+            raise GameError(
+                "The game's step() must return (observation, reward, terminated, truncated, info)."
+            )
+        observation, reward, terminated, truncated, info = result
+        try:
+            self.turn.reward[i] = reward
+        except (TypeError, ValueError):
+            raise GameError(f"The game's reward should be a number: {brief(reward)}.") from None
+        self._moves[i] += 1
+        if terminated or truncated or self._moves[i] >= self.description.time_limit:
+            self._show_ending(i, observation, info, bool(terminated))
+        else:
+            self._show(i, observation, info)
+
+    def _show(self, i: int, observation: Any, info: Mapping[str, Any]) -> None:
+        for leaf, array in zip(self._spec.leaves, self.turn.observation, strict=True):
+            array[i] = leaf.take_from(observation)
+        mask = self._find_mask(i, observation, info)
+        if mask is None and self._mask_in_info[i]:
+            raise GameError(f"The game left {MASK_KEY!r} out of its info in mid-episode.")
+        if mask is not None and not mask.any():
+            raise GameError("The game has no legal action, but its episode has not ended.")
+        self._mask_in_info[i] = MASK_KEY in info
+        self._unmasked[i] = (observation, info) if mask is None else None
+        self.turn.mask[i] = True if mask is None else mask
+
+    def _show_ending(
+        self, i: int, observation: Any, info: Mapping[str, Any], terminated: bool
+    ) -> None:
+        turn = self.turn
+        turn.over[i], turn.terminated[i], turn.truncated[i] = True, terminated, not terminated
+        turn.mask[i] = False
+        key = next((key for key in _FINAL_OBSERVATION_KEYS if key in info), None)
+        if key is not None:
+            # Its own mask and action_masks() already belong to the next episode.
+            observation, final_info = info[key], info.get("final_info", {})
+            unknown = np.full(self._spec.actions, self._unmasked[i] is not None)
+            info = {**info, MASK_KEY: unknown, **final_info}
+        for leaf, array in zip(self._spec.leaves, turn.final_observation, strict=True):
+            array[i, 0] = leaf.take_from(observation)
+        mask = None if terminated else self._find_mask(i, observation, info)
+        turn.final_mask[i, 0] = not terminated if mask is None else mask
+        turn.figures[i, 0] = [_figure(info, keys) for keys in _FIGURE_KEYS.values()]
+
+    def _find_mask(self, i: int, observation: Any, info: Mapping[str, Any]) -> np.ndarray | None:
+        if self._spec.mask_in_observation:
+            return read_mask(observation[MASK_KEY], self._spec.actions)
+        if (mask := mask_given_with(observation, info)) is None:
+            mask = mask_held_by(self._mask_holders[i])
+        return None if mask is None else read_mask(mask, self._spec.actions)
+
+
+def _describe(env: gymnasium.Env, time_limit: int | None) -> Description:
+    space = env.observation_space
+    spec = spec_of(space, env.action_space)
+    limits = [x._max_episode_steps for x in _layers(env) if isinstance(x, TimeLimit)]
+    own_limit = min(limits, default=env.spec.max_episode_steps if env.spec else None)
+    time_limit = time_limit or min(own_limit or DEFAULT_TIME_LIMIT, MAX_TIME_LIMIT)
+    return Description(spec, time_limit, env.metadata.get("render_fps") or 10, space)
+
+
+def _layers(env: gymnasium.Env) -> Iterator[gymnasium.Env]:
+    """Its wrappers from the outside in, and then the game itself."""
+    yield env
+    if isinstance(env, gymnasium.Wrapper):
+        yield from _layers(env.env)
+
+
+def _figure(info: Mapping[str, Any], keys: tuple[str, ...]) -> float:
+    reported = (info[key] for key in keys if isinstance(info.get(key), Real | np.bool))
+    return float(next(reported, np.nan))

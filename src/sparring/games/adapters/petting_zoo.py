@@ -1,0 +1,204 @@
+"""A PettingZoo environment as a seated game. A parallel one's moves wait until all have chosen."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+from pettingzoo import ParallelEnv
+
+from sparring.base.errors import GameError
+from sparring.games.adapters.aec_rewards import RewardReader
+from sparring.games.adapters.masks import (
+    mask_given_with,
+    mask_held_by,
+    mask_holder,
+    misplaced_masks,
+)
+from sparring.games.adapters.seated import Flags, Outcome, SeatedGame
+from sparring.games.pictures import text_picture
+from sparring.games.protocol import Picture
+from sparring.games.spaces import MASK_KEY
+
+
+def seated_game(env: Any) -> SeatedGame:
+    return ParallelGame(env) if isinstance(env, ParallelEnv) else TurnBasedGame(env)
+
+
+class PettingZooGame(ABC):
+    """What its two forms have in common."""
+
+    def __init__(self, env: Any) -> None:
+        self._env, self._own = env, env.unwrapped
+        self._agents = first, *others = list(env.possible_agents)
+        self._seat_of = {agent: seat for seat, agent in enumerate(self._agents)}
+        self.seats = len(self._agents)
+        cycles = getattr(self._own, "max_cycles", 0)
+        self.most_moves = cycles * self.seats if isinstance(cycles, int) else 0
+        self.observation_space, self.action_space = own = self._spaces_of(first)
+        for other in others:
+            if self._spaces_of(other) != own:
+                raise GameError(
+                    f"{first} and {other} have different spaces, and one policy must be able to "
+                    "play any seat. Pad the spaces, and mask the actions that a seat lacks."
+                )
+
+    @property
+    @abstractmethod
+    def player(self) -> int: ...
+
+    @abstractmethod
+    def _shown_to(self, agent: Any) -> tuple[Any, Mapping[str, Any]]:
+        """Its observation and its info."""
+
+    def observe(self, seat: int) -> tuple[Any, Any]:
+        agent = self._agents[seat]
+        observation, info = self._shown_to(agent)
+        if (mask := mask_given_with(observation, info)) is None:
+            mask = mask_held_by(self._mask_holder, agent)
+        self._has_masks |= mask is not None
+        return observation, mask
+
+    def doubts(self) -> list[str]:
+        shown = self._shown_to(self._agents[self.player])
+        return [] if self._has_masks else misplaced_masks(self._own, *shown)
+
+    def describe(self, seat: int) -> str:
+        """The game's own text, or else the seat's observation as numbers."""
+        if (text := self._rendered("ansi")) is not None:
+            return str(text)
+        observation = self.observe(seat)[0]
+        parts = observation if isinstance(observation, Mapping) else {"observation": observation}
+        # Planes first, since boards keep theirs last.
+        shown = {k: np.moveaxis(x, -1, 0) if np.ndim(x) == 3 else x for k, x in parts.items()}
+        return "\n".join(f"{key}:\n{x}" for key, x in shown.items() if key != MASK_KEY)
+
+    def move_name(self, action: int) -> str:
+        return str(getattr(self._own, "action_name", str)(action))
+
+    def draw(self) -> Picture:
+        picture = self._rendered("rgb_array")
+        return text_picture(self.describe(self.player)) if picture is None else np.array(picture)
+
+    def bot_move(self, name: str, seed: int) -> int:
+        raise NotImplementedError(name)
+
+    def close(self) -> None:
+        self._env.close()
+
+    def _rendered(self, mode: str) -> Any:
+        if mode not in getattr(self._own, "metadata", {}).get("render_modes", ()):
+            return None
+        # Only for this call, as many games draw at every step once they have a mode.
+        usual, self._own.render_mode = getattr(self._own, "render_mode", None), mode
+        try:
+            return self._own.render()
+        finally:
+            self._own.render_mode = usual
+
+    def _begin(self) -> None:
+        if len(self._env.agents) < self.seats:
+            raise GameError("Every one of the game's possible_agents must play from the start.")
+        self._mask_holder, self._has_masks = mask_holder((self._env, self._own)), False
+
+    def _unknown_mask(self) -> Any:
+        return np.zeros(self.action_space.n, bool) if self._has_masks else None
+
+    def _by_seat(self, by_agent: Mapping[Any, Any], dtype: type) -> np.ndarray:
+        return np.array([by_agent.get(agent, 0) for agent in self._agents], dtype)
+
+    def _spaces_of(self, agent: Any) -> tuple[Any, Any]:
+        return self._env.observation_space(agent), self._env.action_space(agent)
+
+
+class TurnBasedGame(PettingZooGame):
+    @property
+    def player(self) -> int:
+        return self._seat_of[self._env.agent_selection]
+
+    def reset(self, seed: int) -> None:
+        self._env.reset(seed=seed)
+        self._begin()
+        self._rewards = RewardReader(self._env, self._agents)
+        self._last_seen: dict[int, tuple[Any, Any]] = {}
+
+    def step(self, action: int) -> Outcome:
+        env = self._env
+        rewards = self._rewards.of_step(self.player, action)
+        terminated = self._by_seat(env.terminations, bool)
+        truncated = self._by_seat(env.truncations, bool)
+        self._last_seen = {}
+        self._last_seen = {seat: self.observe(seat) for seat in np.flatnonzero(truncated).tolist()}
+        # Agents that have ended each take one empty step, unless that would clear the table.
+        while self._has_ended(env.agent_selection) and not all(map(self._has_ended, env.agents)):
+            env.step(None)
+        return Outcome(rewards, terminated, truncated)
+
+    def observe(self, seat: int) -> tuple[Any, Any]:
+        if seat in self._last_seen:
+            return self._last_seen[seat]
+        observation, mask = super().observe(seat)
+        # Anywhere but in its observation, a waiting seat's mask may be old, or the mover's.
+        if seat != self.player and mask_given_with(observation, {}) is None:
+            mask = self._unknown_mask()
+        return observation, mask
+
+    def doubts(self) -> list[str]:
+        return super().doubts() + self._rewards.doubts()
+
+    def _shown_to(self, agent: Any) -> tuple[Any, Mapping[str, Any]]:
+        return self._env.observe(agent), getattr(self._env, "infos", {}).get(agent, {})
+
+    def _has_ended(self, agent: Any) -> bool:
+        return bool(self._env.terminations[agent] or self._env.truncations[agent])
+
+
+class ParallelGame(PettingZooGame):
+    """An agent that the game drops from its `agents` is out, whether or not it says so."""
+
+    @property
+    def player(self) -> int:
+        return self._seat_of[self._playing[len(self._chosen)]]
+
+    def reset(self, seed: int) -> None:
+        result = self._env.reset(seed=seed)
+        if not (isinstance(result, tuple) and len(result) == 2):
+            raise GameError("The game's reset() must return (observations, infos), each by agent.")
+        self._begin()
+        self._playing, self._unseen = list(self._env.agents), set[Any]()
+        self._observations = dict(result[0])
+        self._infos: Any = result[1] or {}
+        self._chosen: dict[Any, int] = {}
+
+    def step(self, action: int) -> Outcome:
+        self._chosen[self._playing[len(self._chosen)]] = action
+        if len(self._chosen) < len(self._playing):
+            nobody = np.zeros(self.seats, bool)
+            return Outcome(np.zeros(self.seats), nobody, nobody)
+        result, self._chosen = self._env.step(self._chosen), {}
+        if not (isinstance(result, tuple) and len(result) == 5):
+            raise GameError(
+                "The game's step() must return (observations, rewards, terminations, truncations, "
+                "infos), each by agent."
+            )
+        observations, rewards, terminations, truncations, infos = result
+        self._observations |= observations
+        self._unseen, self._infos = {*self._playing} - observations.keys(), infos or {}
+        return Outcome(self._by_seat(rewards, float), *self._leave(terminations, truncations))
+
+    def observe(self, seat: int) -> tuple[Any, Any]:
+        observation, mask = super().observe(seat)
+        return observation, self._unknown_mask() if self._agents[seat] in self._unseen else mask
+
+    def _leave(self, terminations: Any, truncations: Any) -> tuple[Flags, Flags]:
+        ended = {a for a in self._playing if terminations.get(a) or truncations.get(a)}
+        staying = [a for a in self._env.agents if a in self._playing and a not in ended]
+        for agent in self._unseen.intersection(staying):
+            raise GameError(f"The game's step() gave no observation for {agent}, who plays on.")
+        dropped = dict.fromkeys({*self._playing} - ended - {*staying}, True)
+        self._playing = staying or self._playing  # at the end, `player` still names a seat
+        return self._by_seat({**terminations, **dropped}, bool), self._by_seat(truncations, bool)
+
+    def _shown_to(self, agent: Any) -> tuple[Any, Mapping[str, Any]]:
+        # Some games give one info for all.
+        return self._observations[agent], self._infos.get(agent, self._infos)

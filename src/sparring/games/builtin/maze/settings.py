@@ -1,0 +1,42 @@
+"""The maze's settings."""
+
+from typing import ClassVar
+
+from pydantic import Field
+
+from sparring.games.protocol import Games
+from sparring.games.settings import MAX_TIME_LIMIT, GameSettings
+
+MAX_LOOP_WINDOW = 256
+
+
+class MazeSettings(GameSettings):
+    summary = "Uncover as much as possible of a foggy maze, new in each episode"
+    compiled = True
+    bots: ClassVar[dict[str, str]] = {
+        "explorer": "Walks to the nearest place from which it would see something new"
+    }
+
+    size: int = Field(40, ge=2, le=1024)
+    """The side of the square, without its border."""
+    walls: float = Field(0.2, ge=0, le=0.8)
+    """The chance that a cell is a wall."""
+    field_of_view: int = Field(3, ge=1, le=32)
+    """Cells that are revealed to each side of the agent. The border is as wide."""
+    minimap: int = Field(8, ge=1, le=64)
+    """Cells that the observation reaches to each side."""
+    time_limit: int = Field(1000, ge=1, le=MAX_TIME_LIMIT)
+    """Moves after which an episode is cut."""
+    loop_rule: bool = True
+    """In training only: an agent that goes in circles explores more, and its episode is cut."""
+    loop_window: int = Field(32, ge=2, le=MAX_LOOP_WINDOW)
+    """How many of the latest positions the loop rule looks at."""
+    loop_share: float = Field(0.3, gt=0, le=1)
+    """It is a loop when under this share of them are distinct cells."""
+    loop_moves: int = Field(16, ge=0, le=MAX_TIME_LIMIT)
+    """Moves from a loop to the cut."""
+
+    def make(self, count: int, drawing: bool, training: bool) -> Games:
+        from sparring.games.builtin.maze.game import Mazes  # here, as it imports Numba
+
+        return Mazes(self, count, training)

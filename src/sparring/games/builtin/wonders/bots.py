@@ -1,0 +1,130 @@
+"""The scripted players. They read only what their seat can see."""
+
+from typing import Any
+
+import numpy as np
+from jaxtyping import Float64
+
+from sparring.base.kernels import kernel
+from sparring.games.builtin.wonders.pieces import (
+    AGES,
+    CARDS,
+    FROM_DISCARD,
+    LEFT,
+    NONE,
+    RAW_SETS,
+    RIGHT,
+    SINGLES,
+    STAGE,
+    Tables,
+)
+from sparring.games.builtin.wonders.rules import LAST_TURN, piece_of, war_points
+from sparring.games.builtin.wonders.scoring import gain
+from sparring.games.builtin.wonders.state import (
+    BUILD_STAGE,
+    DECLINE,
+    FREE,
+    SALE_PRICE,
+    SELL,
+    seat_at,
+)
+from sparring.games.builtin.wonders.trade import price
+from sparring.games.driver import Record
+from sparring.games.protocol import Actions, Indices, Masks, random_legal
+
+# What `rules` takes things to be worth, in points, in ages I, II and III. They were tuned by
+# playing it against itself with random changes to them, for the largest margin.
+_COIN = (0.45, 0.47, 1 / 3)
+_LACKING_RESOURCE = (5.9, 2.2, 0.0)
+_FURTHER_RESOURCE = (1.3, 1.7, 0.0)  # a second or third unit of a raw material
+_WONDER_RESOURCE = (1.4, 1.2, 0.0)  # on top, for a unit that one of its own stages needs
+_DISCOUNT = (0.9, 1.0, 0.0)
+_SYMBOL = (2.4, 1.7, 0.0)  # on top of its points now, for those that later symbols will add
+_SHIELD = (1.7, 1.4, 0.0)  # on top of this age's war
+_POWER = (3.3, 2.8, 1.3)
+_STAGE_CAN_WAIT = (1.7, 0.4, 0.2)
+
+_IS_SALE = np.arange(DECLINE + 1) // CARDS == SELL
+_IS_BUILD = ~_IS_SALE & (np.arange(DECLINE + 1) != DECLINE)
+
+
+def builder(rng: np.random.Generator, masks: Masks) -> Actions:
+    """Any card or stage that it can build, or else any sale."""
+    builds = masks & _IS_BUILD
+    return random_legal(rng, np.where(builds.any(axis=-1, keepdims=True), builds, masks))
+
+
+@kernel
+def rate_moves(
+    tables: Tables,
+    games: Any,
+    which: Indices,
+    masks: Masks,
+    ratings: Float64[np.ndarray, "some actions"],
+) -> None:
+    """As `rules` sees them, in points."""
+    for row, i in enumerate(which):
+        game = games[i]
+        for action in range(DECLINE):
+            if masks[i, action]:
+                ratings[row, action] = _rate_move(tables, game, game.player, action)
+
+
+@kernel
+def _rate_move(tables: Tables, game: Record, seat: int, action: int) -> float:
+    use, card, age = action // CARDS, action % CARDS, game.age
+    if use == SELL:
+        return SALE_PRICE * _COIN[age]
+    number = piece_of(tables, game, seat, action)
+    piece = tables.pieces[number]
+    points, coins = gain(tables, game, seat, number)
+    if use != FREE:
+        coins -= price(tables, game, seat, number)
+    rating = points + coins * _COIN[age] + _rate_war(game, seat, piece.shields)
+    rating += _rate_resources(tables, game, seat, piece)
+    rating += _SYMBOL[age] * (piece.symbol != NONE) + _DISCOUNT[age] * piece.discount.sum()
+    if piece.power != NONE:
+        rating += _POWER[AGES - 2 if piece.power == FROM_DISCARD else age]
+    if use == BUILD_STAGE:  # with the card that the next player would like best
+        taker = seat_at(game, seat, RIGHT if age == 1 else LEFT)
+        rating += 0.01 * gain(tables, game, taker, card)[0] - _STAGE_CAN_WAIT[age]
+    return rating - 0.001 * (use == FREE)  # a free build is kept for a card that costs something
+
+
+@kernel
+def _rate_war(game: Record, seat: int, shields: int) -> float:
+    if not shields:
+        return 0.0
+    own, swing = game.shields[seat], 0
+    for side in (LEFT, RIGHT):
+        theirs = game.shields[seat_at(game, seat, side)]
+        swing += war_points(game.age, own + shields, theirs) - war_points(game.age, own, theirs)
+    certainty = 1 - 0.08 * (LAST_TURN - game.turn)  # neighbours may yet answer
+    return swing * certainty + _SHIELD[game.age] * shields
+
+
+@kernel
+def _rate_resources(tables: Tables, game: Record, seat: int, piece: Record) -> float:
+    """The best use of each of its units, and a little for having a choice."""
+    age, best, rest = game.age, 0.0, 0.0
+    for single in SINGLES:
+        has, worth = game.supplies[seat, single], 0.0
+        for unit in range(has + 1, has + 1 + piece.supplies[single]):
+            if unit == 1:
+                worth += _LACKING_RESOURCE[age] * (1 if single < RAW_SETS else 0.8)
+            elif unit <= 3 and single < RAW_SETS:
+                worth += _FURTHER_RESOURCE[age] / (unit - 1)
+            worth += _WONDER_RESOURCE[age] * (
+                unit <= _needed_for_wonder(tables, game, seat, single)
+            )
+        best, rest = max(best, worth), rest + min(best, worth)
+    return best + 0.5 * rest
+
+
+@kernel
+def _needed_for_wonder(tables: Tables, game: Record, seat: int, single: int) -> int:
+    most = 0
+    for stage in tables.stages[game.board[seat], game.counts[seat, STAGE] :]:
+        if stage != NONE:
+            most = max(most, tables.pieces[stage].needs[single])
+    return most

@@ -1,0 +1,13 @@
+"""The way in to the PettingZoo form, which can be imported without PettingZoo."""
+
+from typing import Any
+
+from sparring.games.adapters.sources import import_petting_zoo
+
+
+def wonders_env(players: int = 4, render_mode: str | None = None) -> Any:
+    """7 Wonders as a turn-based PettingZoo environment."""
+    import_petting_zoo()
+    from sparring.games.builtin.wonders.env import WondersEnv
+
+    return WondersEnv(players, render_mode)

@@ -1,0 +1,85 @@
+"""7 Wonders' rules, bots and views, put together for the driver."""
+
+from typing import Any
+
+import numpy as np
+from gymnasium import spaces
+
+from sparring.base.kernels import kernel
+from sparring.games.builtin.wonders import bots, view
+from sparring.games.builtin.wonders.deal import reset
+from sparring.games.builtin.wonders.observation import INPUTS, observe
+from sparring.games.builtin.wonders.pieces import MOST_SEATS, tables
+from sparring.games.builtin.wonders.rules import report, step
+from sparring.games.builtin.wonders.settings import WondersSettings
+from sparring.games.builtin.wonders.state import ACTIONS, COMPONENTS, RECORD, SCORED, Rules
+from sparring.games.driver import CompiledGame, CompiledGames, reset_batch, step_batch
+from sparring.games.protocol import Actions, Bot, GameSpec, Indices, best_legal
+from sparring.games.spaces import Leaf
+
+_LONGER_THAN_ANY_GAME = 200
+
+
+class Wonders(CompiledGames):
+    def __init__(self, settings: WondersSettings, count: int) -> None:
+        self.tables = tables()
+        spec = GameSpec(
+            (Leaf((), (INPUTS,), "uint8"),),
+            ACTIONS,
+            seats=MOST_SEATS,
+            reward_components=COMPONENTS,
+            unpaid_components=len(COMPONENTS) - len(SCORED),
+            figures=("win", "score"),
+            rules_version=1,
+        )
+        game = CompiledGame(
+            spec=spec,
+            observation_space=spaces.Box(0, 255, (INPUTS,), np.uint8),
+            rules=Rules(self.tables, np.array(settings.players)),
+            record=RECORD,
+            reset_batch=_reset_batch,
+            step_batch=_step_batch,
+            draw=lambda record: view.draw(self.tables, record.view((np.record, RECORD))),
+            time_limit=_LONGER_THAN_ANY_GAME,
+        )
+        super().__init__(game, count)
+
+    def reset(self, which: Indices, seeds: Indices) -> None:
+        super().reset(which, seeds)
+        self.turn.seats[which] = self.records["seats"][which]
+
+    def bot(self, name: str, rng: np.random.Generator) -> Bot:
+        if name == "builder":
+            return lambda which: bots.builder(rng, self.turn.mask[which])
+        return self._by_rules
+
+    def _by_rules(self, which: Indices) -> Actions:
+        ratings: Any = np.zeros((len(which), ACTIONS))
+        bots.rate_moves(self.tables, self.records, which, self.turn.mask, ratings)
+        return best_legal(ratings, self.turn.mask[which])
+
+    def describe(self, game: int, seat: int) -> str:
+        return view.describe(self.tables, self._record(game), seat)
+
+    def move_name(self, game: int, action: int) -> str:
+        return view.move_name(self.tables, self._record(game), action)
+
+    def _record(self, game: int) -> Any:
+        """With its fields as attributes, as kernels have it."""
+        return self.records.view(np.recarray)[game]
+
+    def seen_from(self, game: int, seat: int) -> tuple[np.ndarray, np.ndarray]:
+        """Any seat's observation and mask, also when it is not the one to move."""
+        row, mask = np.zeros(INPUTS, np.uint8), np.zeros(ACTIONS, bool)
+        observe(self.game.rules, self.records[game], seat, row, mask)
+        return row, mask
+
+
+@kernel
+def _reset_batch(rules: Rules, games: Any, turn: Any, which: Any, seeds: Any) -> None:
+    reset_batch(reset, observe, rules, games, turn, which, seeds)
+
+
+@kernel
+def _step_batch(rules: Rules, games: Any, turn: Any, actions: Any, time_limit: int) -> None:
+    step_batch(step, observe, report, rules, games, turn, actions, time_limit)

@@ -1,0 +1,42 @@
+"""The settings of 7 Wonders."""
+
+from typing import Annotated, ClassVar, Self
+
+from pydantic import Field, field_validator
+
+from sparring.base.errors import SparringError
+from sparring.games.protocol import Games
+from sparring.games.settings import GameSettings
+
+_FEWEST, _MOST = 3, 7
+
+
+class WondersSettings(GameSettings):
+    summary = "7 Wonders, for 3 to 7 players"
+    compiled = True
+    bots: ClassVar[dict[str, str]] = {
+        "builder": "Builds something at random whenever it can",
+        "rules": "Weighs resources, war, science and points by rules of thumb",
+    }
+
+    players: tuple[Annotated[int, Field(ge=_FEWEST, le=_MOST)], ...] = Field(
+        (3, 4, 5, 6, 7), min_length=1, max_length=100
+    )
+    """The table size, or several from which each game draws one."""
+
+    @field_validator("players", mode="before")
+    @classmethod
+    def _one_size(cls, given: object) -> object:
+        return [given] if isinstance(given, int) else given
+
+    def seating(self, players: int) -> Self:
+        if players < min(self.players):
+            raise SparringError(
+                f"A table needs at least {min(self.players)} players here, not {players}."
+            )
+        return self.changed(players=(max(size for size in self.players if size <= players),))
+
+    def make(self, count: int, drawing: bool, training: bool) -> Games:
+        from sparring.games.builtin.wonders.game import Wonders  # here, as it imports Numba
+
+        return Wonders(self, count)

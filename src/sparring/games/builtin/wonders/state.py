@@ -1,0 +1,83 @@
+"""One game's record, and how moves are numbered."""
+
+from typing import NamedTuple
+
+import numpy as np
+from jaxtyping import Int64
+
+from sparring.base.kernels import kernel
+from sparring.games.builtin.wonders.pieces import (
+    AGES,
+    CARDS,
+    COUNTED,
+    FLAG,
+    HAND,
+    LEFT,
+    MOST_SEATS,
+    OWN,
+    POWERS,
+    SETS,
+    SYMBOLS,
+    Tables,
+)
+from sparring.games.driver import COMMON_FIELDS, Record
+
+# An action is `use * CARDS + card`. FREE is Olympia's build, and Halicarnassus's from the pile.
+BUILD, BUILD_STAGE, SELL, FREE = range(4)
+DECLINE = 4 * CARDS
+ACTIONS = DECLINE + 1
+
+# Everyone chooses; then, alone, Babylon plays a seventh card and Halicarnassus searches the pile.
+CHOOSING, SEVENTH, SEARCHING = range(3)
+
+SCORED = ("war", "coins", "wonder", "civic", "commerce", "guilds", "science")
+WAR, COINS, WONDER, CIVIC, COMMERCE, GUILDS, SCIENCE = range(len(SCORED))
+WIN, MARGIN = len(SCORED), len(SCORED) + 1
+COMPONENTS = (*SCORED, "win", "margin")
+
+BANK = 2  # a payment goes to the LEFT, the RIGHT and the BANK
+SALE_PRICE = 3
+
+RECORD = np.dtype(
+    [
+        *COMMON_FIELDS,
+        ("seats", np.int64),
+        ("age", np.int64),
+        ("turn", np.int64),
+        ("phase", np.int64),
+        ("decks", np.int8, (AGES, MOST_SEATS * HAND)),
+        ("pile", np.int8, CARDS),  # like a hand, a count of each card
+        # The rest is by seat. First, what the others cannot see.
+        ("hand", np.int8, (MOST_SEATS, CARDS)),
+        ("passed", np.int8, (MOST_SEATS, CARDS)),  # the hand that it last handed on
+        ("chosen", np.int64, MOST_SEATS),
+        ("payment", np.int64, (MOST_SEATS, 3)),
+        # Its city.
+        ("board", np.int64, MOST_SEATS),
+        ("coins", np.int64, MOST_SEATS),
+        ("built", FLAG, (MOST_SEATS, CARDS)),
+        ("counts", np.int8, (MOST_SEATS, len(COUNTED))),
+        ("supplies", np.int8, (MOST_SEATS, len(SETS))),
+        ("sells", np.int8, (MOST_SEATS, len(SETS))),
+        ("discount", FLAG, (MOST_SEATS, 2, 2)),
+        ("shields", np.int64, MOST_SEATS),
+        ("symbols", np.int64, (MOST_SEATS, len(SYMBOLS))),
+        ("powers", FLAG, (MOST_SEATS, len(POWERS))),  # FROM_DISCARD only until it is used
+        ("has_built_free", FLAG, MOST_SEATS),  # in this age
+        ("fixed_points", np.int64, (MOST_SEATS, len(SCORED))),  # from wars, stages and blue cards
+        ("points", np.int64, (MOST_SEATS, len(SCORED))),  # were the game to end now
+    ]
+)
+
+
+class Rules(NamedTuple):
+    tables: Tables
+    table_sizes: Int64[np.ndarray, " some"]  # each game draws one
+
+
+@kernel
+def seat_at(game: Record, seat: int, place: int) -> int:
+    """The next seat is the one to the left."""
+    if place == OWN:
+        return seat
+    return (seat + (1 if place == LEFT else game.seats - 1)) % game.seats

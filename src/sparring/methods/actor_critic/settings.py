@@ -1,0 +1,48 @@
+"""The settings of A2C and PPO."""
+
+from typing import Literal
+
+from pydantic import Field
+
+from sparring.base.settings import AUTO
+from sparring.learning.schedules import Amount, Schedule
+from sparring.methods.settings import AgentSettings
+
+
+class ActorCriticSettings(AgentSettings):
+    rollout_steps: int = Field(AUTO, ge=1, le=100_000)
+    """Moves in each of the parallel games between two updates."""
+    gae_lambda: float = Field(0.95, ge=0, le=1)
+    """How far an advantage looks ahead: from one move at 0 to the whole rollout at 1."""
+    entropy: Amount = Schedule(start=0.01, end=0.001)
+    """Weight of the bonus for keeping the policy random."""
+    value_weight: Amount = Schedule.constant(0.5)
+    """Weight of the value loss."""
+    normalise_advantages: bool = True
+    """Bring each rollout's advantages to a mean of 0 and a spread of 1."""
+    learning_rate: Amount = Schedule(start=2e-3, end=2e-5)
+    """Adam's step size."""
+    weight_decay: float = Field(0.0, ge=0)
+    """Each step also shrinks the weights by this times the step size."""
+    max_grad_norm: float = Field(1.0, gt=0)
+    """Longer gradients are shortened to this length."""
+
+
+class A2CSettings(ActorCriticSettings):
+    summary = "Advantage actor-critic: masked, with one gradient step for each rollout"
+
+    kind: Literal["a2c"] = "a2c"
+    """The learning method."""
+
+
+class PPOSettings(ActorCriticSettings):
+    summary = "Proximal policy optimisation: masked, with several passes over each rollout"
+
+    kind: Literal["ppo"] = "ppo"
+    """The learning method."""
+    epochs: int = Field(AUTO, ge=1, le=1000)
+    """Passes over each rollout."""
+    minibatches: int = Field(AUTO, ge=1, le=2**16)
+    """Gradient steps in each pass. Moves that do not fill a minibatch sit that pass out."""
+    clip: Amount = Schedule.constant(0.2)
+    """A move's chance gains nothing by changing more than this share."""

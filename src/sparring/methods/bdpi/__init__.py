@@ -1,0 +1,1 @@
+"""Bootstrapped Dual Policy Iteration (Steckelmacher, Plisnier, Roijers and Nowé 2019)."""

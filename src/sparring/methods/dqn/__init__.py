@@ -1,0 +1,1 @@
+"""Deep Q-learning (Mnih et al. 2015), over legal actions only."""

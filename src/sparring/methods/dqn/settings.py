@@ -1,0 +1,69 @@
+"""DQN's settings."""
+
+from typing import Annotated, Literal
+
+from pydantic import Field
+
+from sparring.base.settings import AUTO
+from sparring.learning.schedules import Amount, Schedule, Share
+from sparring.methods.settings import ReplaySettings
+from sparring.models.settings import MAX_MEMBERS, Combine
+
+
+class DQNSettings(ReplaySettings):
+    summary = "Deep Q-learning: masked, double, dueling, with n-step returns"
+
+    kind: Literal["dqn"] = "dqn"
+    """The learning method."""
+
+    members: int = Field(1, ge=1, le=MAX_MEMBERS)
+    """Networks trained side by side. They share the games and the replay, and end as an ensemble."""  # noqa: E501
+    combine: Combine = "product"
+    """How that ensemble joins its members."""
+
+    n_steps: Annotated[int, Field(ge=1, le=10_000)] | Literal["episode"] = 4
+    """Rewards summed before a state's value takes over. `episode` gives Monte Carlo returns. Left out, it is 1 where a penalty dwarfs the other rewards."""  # noqa: E501
+    monte_carlo: Amount = Schedule.constant(0)
+    """Weight of an extra loss toward the whole episode's return."""
+    double: bool = True
+    """The online network picks the next action, and the target network values it."""
+    alpha: Share = Schedule.constant(1)
+    """Regress on Q' + alpha (target - Q'), where Q' is the target network's value."""
+    anchor: Amount = Schedule.constant(0)
+    """Weight of a loss that holds the legal actions not taken at Q'."""
+    td_weight: Amount = Schedule.constant(1)
+    """Weight of all the losses above. With a teacher, 0 gives pure imitation."""
+    loss: Literal["squared", "huber"] = "squared"
+    """The penalty on an error."""
+    huber_delta: float = Field(1.0, gt=0)
+    """The error past which the Huber loss grows linearly."""
+    target_update: Literal["soft", "hard"] = "soft"
+    """The target network drifts toward the online one, or is a copy made now and then."""
+    target_rate: Share = Schedule.constant(0.02)
+    """The share of the way that a soft target moves after each update."""
+    target_every: int = Field(250, ge=1, le=10**9)
+    """Updates between hard copies."""
+
+    epsilon: Share = Schedule(start=1, end=0.02, over=0.15)
+    """The chance of a random legal move."""
+    noise: Amount = Schedule.constant(0)
+    """The width of uniform noise added to softmax(Q) before the best move is taken."""
+    stuck_epsilon: float = Field(0.2, ge=0, le=1)
+    """The least `epsilon` while a game asks for more exploration, as the maze does in a loop."""
+    stuck_noise: float = Field(0.1, ge=0)
+    """The least `noise` in the same moves."""
+    opening_moves: int = Field(0, ge=0, le=10**6)
+    """Each training episode opens with up to this many random moves."""
+
+    sampling: Literal["uniform", "td-error", "reward"] = "uniform"
+    """What makes a step likely to be replayed."""
+    priority: float = Field(0.6, ge=0, le=1)
+    """With `td-error`, a step's chance follows its latest error to this power."""
+    importance: Share = Schedule(start=0.4, end=1)
+    """With `td-error`, how much of that bias the loss undoes."""
+    updates: int = Field(AUTO, ge=1, le=2**16)
+    """Updates in one round."""
+    learning_rate: Amount = Schedule(start=2e-3, end=2e-5, shape="cosine")
+    """Adam's step size."""
+    max_grad_norm: float = Field(10.0, gt=0)
+    """Longer gradients are shortened to this length."""

@@ -1,0 +1,131 @@
+"""Loss terms that keep what an agent has learnt: EWC, and rehearsal of old states."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cache
+from typing import Any, Protocol
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jaxtyping import Array
+
+from sparring.base.archive import State
+from sparring.learning.consolidation import Anchor, consolidated, diagonal_fisher, penalty
+from sparring.learning.distributions import divergence, legal_softmax
+from sparring.learning.experience.replay import Moves
+from sparring.learning.exploration import Ratings
+from sparring.learning.policy_gradient import log_chance
+from sparring.learning.schedules import Schedule
+from sparring.methods.terms.protocol import LossInputs, LossTerm
+from sparring.models.encoders import Scaling
+from sparring.models.kinds import Network
+from sparring.models.networks import Architecture, Weights
+from sparring.models.policy import Policy
+
+_EWC, _REHEARSAL = "ewc", "rehearsal"
+
+
+class Retention(Protocol):
+    term: LossTerm
+
+    def estimate(self, policy: Policy, moves: Moves, ratings: Ratings) -> State:
+        """What would have to be kept of a policy, found from its own moves. It changes nothing."""
+
+    def consolidate(self, estimate: State, rng: np.random.Generator) -> None:
+        """Hold on to that from now on, as well as to all that was consolidated before."""
+
+    def state(self) -> State: ...
+
+    def restore(self, state: State) -> None: ...
+
+
+class EWC:
+    def __init__(self, strength: Schedule, decay: float, clip: float) -> None:
+        self._decay, self._clip = decay, clip or np.inf
+        self._anchor: Anchor | None = None
+        self.term = LossTerm(_EWC, _ewc_loss, strength, kept=lambda: self._anchor)
+
+    def estimate(self, policy: Policy, moves: Moves, ratings: Ratings) -> State:
+        assert isinstance(policy.model, Network)
+        fisher = _compiled_fisher(policy.model.architecture)(*policy.arrays, moves)
+        return {
+            "fisher": np.minimum(np.asarray(fisher), self._clip),
+            "weights": policy.arrays.weights,
+        }
+
+    def consolidate(self, estimate: State, rng: np.random.Generator) -> None:
+        earlier = jax.device_get(self._anchor)
+        anchor = consolidated(earlier, estimate["fisher"], estimate["weights"], self._decay)
+        self._anchor = jax.device_put(anchor)
+
+    def state(self) -> State:
+        return {"anchor": jax.device_get(self._anchor)}
+
+    def restore(self, state: State) -> None:
+        self._anchor = state["anchor"] and jax.device_put(Anchor(*state["anchor"]))
+
+
+def _ewc_loss(batch: LossInputs) -> Array:
+    if (anchor := batch._kept[_EWC]) is None:
+        return jnp.zeros(())
+    return penalty(anchor, jnp.concatenate([array.ravel() for array in batch.weights.values()]))
+
+
+@cache
+def _compiled_fisher(network: Architecture) -> Callable[..., Weights]:
+    def fisher(weights: Weights, scaling: Scaling, moves: Moves) -> Weights:
+        def of_one(weights: Weights, move: Moves) -> Array:
+            observation, mask, action = jax.tree.map(lambda x: x[None], move)
+            return log_chance(network(weights, scaling, observation), mask, action)[0]
+
+        return diagonal_fisher(of_one, weights, moves)
+
+    return jax.jit(fisher)
+
+
+class Rehearsal:
+    """A fixed number of old states, shared evenly among consolidations, with their old ratings."""
+
+    def __init__(self, strength: Schedule, batch_size: int, are_values: bool) -> None:
+        self._states: State | None = None
+        self._consolidations = 0
+        loss = _RehearsalLoss(batch_size, are_values)
+        self.term = LossTerm(_REHEARSAL, loss, strength, kept=lambda: self._states)
+
+    def estimate(self, policy: Policy, moves: Moves, ratings: Ratings) -> State:
+        return {"observation": list(moves.observation), "mask": moves.mask, "ratings": ratings}
+
+    def consolidate(self, estimate: State, rng: np.random.Generator) -> None:
+        self._consolidations += 1
+        count, earlier = len(estimate["mask"]), jax.device_get(self._states) or estimate
+        new_rows = count + rng.permutation(count)[: count // self._consolidations]
+        rows = rng.permutation(np.concatenate([new_rows, np.arange(count - len(new_rows))]))
+        states = jax.tree.map(lambda old, new: np.concatenate([old, new])[rows], earlier, estimate)
+        self._states = jax.device_put(states)
+
+    def state(self) -> State:
+        return {"states": jax.device_get(self._states), "consolidations": self._consolidations}
+
+    def restore(self, state: State) -> None:
+        self._states = jax.device_put(state["states"])
+        self._consolidations = state["consolidations"]
+
+
+@dataclass(frozen=True)
+class _RehearsalLoss:
+    batch_size: int
+    are_values: bool  # of a Q-learner, and not the logits of an actor
+
+    def __call__(self, batch: LossInputs) -> Array:
+        if (states := batch._kept[_REHEARSAL]) is None:
+            return jnp.zeros(())
+        # They are in random order, so each update takes the next few.
+        count = len(states["mask"])
+        first = batch._update % max(count // self.batch_size, 1) * self.batch_size
+        rows = (first + jnp.arange(self.batch_size)) % count
+        old: Any = jax.tree.map(lambda x: x[rows], states)
+        ratings, mask = batch.network(tuple(old["observation"])), old["mask"]
+        if self.are_values:
+            return jnp.square(ratings - old["ratings"]).mean(where=mask) / 2
+        return divergence(legal_softmax(old["ratings"], mask), ratings, mask).mean()

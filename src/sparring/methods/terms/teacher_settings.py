@@ -1,0 +1,50 @@
+"""The settings of distillation."""
+
+import os
+from pathlib import Path
+from typing import Any
+
+from pydantic import Field, field_validator
+
+from sparring.base.code import CodeSetting
+from sparring.base.settings import AUTO, PlainTable, Settings
+from sparring.learning.schedules import Amount, Schedule
+from sparring.models.settings import Combine
+
+
+class TeacherSettings(Settings):
+    policies: tuple[str, ...] = ()
+    """Policy files, run folders or globs. Several teach as one ensemble. `teacher=X` is short for it."""  # noqa: E501
+    combine: Combine = "product"
+    """How several `policies` are joined."""
+    network: CodeSetting = ""
+    """`FILE.py:NAME` of the teacher's network, if that is your own code."""
+    recipe: str = ""
+    """With no `policies`, first train a teacher by this recipe or TOML file, on the same game."""
+    run: PlainTable = Field(default_factory=dict)
+    """Settings for training that teacher, as in `teacher.run.agent.members=4`."""
+    budget: float = Field(1.0, gt=0, le=1000)
+    """Its steps as a multiple of this run's, unless `teacher.run.steps` gives them."""
+    power: Amount = Schedule.constant(1)
+    """Weight of KL(teacher, softmax(student's ratings / `temperature`)) in the loss."""
+    temperature: float = Field(AUTO, gt=0)
+    """Divides the student's ratings in that loss."""
+    sharpness: float = Field(AUTO, gt=0, le=1e6)
+    """Multiplies the teacher's ratings before their softmax. 1 keeps its own distribution."""
+
+    @field_validator("policies", mode="before")
+    @classmethod
+    def _from_anywhere(cls, given: Any) -> Any:
+        names = given if isinstance(given, list | tuple) else [given]
+        if not all(isinstance(name, str | os.PathLike) for name in names):
+            raise ValueError("each should be a policy file, a run folder or a glob")
+        return [str(Path(name).expanduser().resolve()) for name in names if name]
+
+    @field_validator("recipe")
+    @classmethod
+    def _file_from_anywhere(cls, recipe: str) -> str:
+        return str(Path(recipe).expanduser().resolve()) if recipe.endswith(".toml") else recipe
+
+    @property
+    def is_named(self) -> bool:
+        return bool(self.policies or self.recipe or self.run)

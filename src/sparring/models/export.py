@@ -1,0 +1,137 @@
+"""A policy as an ONNX file, which engines can run without Sparring or Python."""
+
+import os
+from pathlib import Path
+from typing import Any
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jaxtyping import Array
+
+from sparring.base.errors import SparringError
+from sparring.base.files import replacing
+from sparring.base.seeds import stream
+from sparring.games.protocol import Masks, best_legal, random_legal
+from sparring.games.spaces import Leaf
+from sparring.learning import distributions, exploration
+from sparring.models.encoders import LeafScaling, Stacks
+from sparring.models.policy import Policy
+from sparring.models.policy_files import Networks, PolicyName, as_policy
+
+_CHECKED_STATES, _CHECKED_BYTES = 256, 64_000_000
+_TOLERANCE = 1e-3  # of the largest output
+_ODD_STATES_ALLOWED = 0.01  # rounding can tip a member's vote
+
+
+def export(policy: PolicyName, out: str | os.PathLike[str], *, network: Networks = None) -> Path:
+    """Write the policy as ONNX, once onnxruntime has shown that the file plays as it does."""
+    path = Path(out).expanduser()
+    if path.suffix.lower() != ".onnx":
+        raise SparringError(f"The export is an ONNX file, so its name should end in .onnx: {path}.")
+    loaded = as_policy(policy, network)
+    os.environ["ORT_DISABLE_TELEMETRY"] = "1"  # onnxruntime reads it on import
+    try:
+        import onnx  # noqa: F401
+        import onnxruntime
+    except ImportError as error:
+        raise SparringError('Exporting needs an extra: pip install "sparring[export]"') from error
+    content = _converted(loaded).SerializeToString()
+    try:
+        session = onnxruntime.InferenceSession(content, providers=["CPUExecutionProvider"])
+    except Exception as error:  # its errors have no common type
+        raise SparringError(f"ONNX Runtime cannot load this policy's network: {error}") from error
+    _check(loaded, session)
+    with replacing(path) as draft:
+        draft.write_bytes(content)
+    return path
+
+
+def input_names(policy: Policy) -> list[str]:
+    leaves = policy.spec.leaves
+    return [f"observation.{leaf.key}" if leaf.path else "observation" for leaf in leaves] + ["mask"]
+
+
+def _converted(policy: Policy) -> Any:
+    from sparring.models.to_onnx.translate import to_onnx  # it needs the extra
+
+    model, spec = policy.model, policy.spec
+    arrays = jax.device_put(policy.arrays)  # a network may index them, which NumPy cannot trace
+
+    def play(*inputs: Array) -> tuple[Array, Array]:
+        *observations, mask = inputs
+        stacks: Any = tuple(
+            (x - _first_category(leaf)).reshape(x.shape[0], model.frames, *leaf.shape)
+            for leaf, x in zip(spec.leaves, observations, strict=True)
+        )
+        if model.plays_by_value:
+            ratings = shown = model.values(arrays, stacks)
+        else:
+            ratings = model.ratings(arrays, stacks, mask)
+            shown = distributions.legal_softmax(ratings, mask)
+        return jnp.where(mask, ratings, -jnp.inf).argmax(axis=-1) + spec.first_action, shown
+
+    frames = (model.frames,) if model.frames > 1 else ()
+    inputs: list[Any] = [((*frames, *leaf.shape), np.float32) for leaf in spec.leaves]
+    inputs.append(((spec.actions,), np.bool_))
+    outputs = ["action", "values" if model.plays_by_value else "probabilities"]
+    converted = to_onnx(
+        play, "policy", dict(zip(input_names(policy), inputs, strict=True)), outputs
+    )
+    for key, value in (("frames", model.frames), ("first_action", spec.first_action)):
+        converted.metadata_props.add(key=key, value=str(value))
+    return converted
+
+
+def _first_category(leaf: Leaf) -> np.ndarray:
+    """What takes the game's own numbers to those that count from 0."""
+    return np.asarray(np.reshape(leaf.first_category, leaf.shape) if leaf.categories else 0, "f")
+
+
+def _check(policy: Policy, session: Any) -> None:
+    stacks, masks = _made_up_states(policy)
+    observations = [
+        (stack if policy.model.frames > 1 else stack[:, 0]).astype("f") + _first_category(leaf)
+        for leaf, stack in zip(policy.spec.leaves, stacks, strict=True)
+    ]
+    feed = dict(zip(input_names(policy), [*observations, masks], strict=True))
+    actions, shown = session.run(None, feed)
+    if policy.model.plays_by_value:
+        expected = policy.value_stacks(stacks)
+    else:
+        expected = exploration.legal_softmax(policy.rate_stacks(stacks, masks), masks)
+
+    states, slots = np.arange(len(masks)), actions - policy.spec.first_action
+    slack = _TOLERANCE * abs(expected).max()
+    as_good = expected[states, slots] >= expected[states, best_legal(expected, masks)] - slack
+    agrees = as_good & (abs(shown - expected) <= slack).all(axis=-1)
+    if not masks[states, slots].all() or (~agrees).mean() > _ODD_STATES_ALLOWED:
+        raise SparringError(
+            f"The ONNX file does not play as the policy does, in {(~agrees).sum()} of "
+            f"{len(masks)} test states, so it was not written."
+        )
+
+
+def _made_up_states(policy: Policy) -> tuple[Stacks, Masks]:
+    """Not from the game, which may be code that an export must not run."""
+    spec, rng, network = policy.spec, stream(0, "export"), policy
+    while network.members:
+        network = network.members[0]
+    state_bytes = 4 * policy.model.frames * sum(leaf.inputs for leaf in spec.leaves)
+    count = max(min(_CHECKED_STATES, _CHECKED_BYTES // state_bytes), 2)
+    stacks = tuple(
+        _made_up_leaf(rng, leaf, scaling, (count, policy.model.frames, *leaf.shape))
+        for leaf, scaling in zip(spec.leaves, network.arrays.scaling, strict=True)
+    )
+    masks = rng.random((count, spec.actions)) < 0.7
+    masks[np.arange(count), random_legal(rng, np.ones_like(masks))] = True
+    return stacks, masks
+
+
+def _made_up_leaf(
+    rng: np.random.Generator, leaf: Leaf, scaling: LeafScaling, shape: tuple[int, ...]
+) -> np.ndarray:
+    if leaf.categories:
+        return rng.integers(np.reshape(leaf.categories, leaf.shape), size=shape).astype(leaf.dtype)
+    numbers = scaling.shift + rng.normal(size=shape) / scaling.scale
+    return (numbers if leaf.dtype == "float32" else abs(numbers).astype(int)).astype(leaf.dtype)

@@ -1,0 +1,176 @@
+"""The kinds of policy. A model is a policy without its arrays: pure functions, and hashable."""
+
+from dataclasses import dataclass
+from statistics import fmean
+from typing import Any, ClassVar, NamedTuple, Protocol
+
+import jax.numpy as jnp
+from jaxtyping import Array
+
+from sparring.base.archive import State
+from sparring.base.code import CALLABLE, Code
+from sparring.base.errors import SparringError
+from sparring.games.protocol import GameSpec
+from sparring.learning.distributions import combined_ratings
+from sparring.learning.q_learning import Values
+from sparring.models.encoders import Scaling, Stacks
+from sparring.models.networks import Architecture, Weights
+from sparring.models.settings import Combine
+
+
+class Model(Protocol):
+    kind: ClassVar[str]
+
+    @property
+    def spec(self) -> GameSpec: ...
+
+    @property
+    def frames(self) -> int: ...
+
+    @property
+    def size(self) -> int:
+        """How many weights it has."""
+
+    @property
+    def plays_by_value(self) -> bool:
+        """Whether its move is the one with the highest of its `values`."""
+
+    def ratings(self, arrays: Any, stacks: Stacks, mask: Array) -> Values:
+        """Over the legal actions, their argmax is its move and their softmax its distribution."""
+
+    def values(self, arrays: Any, stacks: Stacks) -> Values:
+        """In the game's reward units."""
+
+    def to_state(self, arrays: Any) -> State: ...
+
+    def __hash__(self) -> int: ...
+
+
+class NetworkArrays(NamedTuple):
+    weights: Weights
+    scaling: Scaling
+
+
+@dataclass(frozen=True)
+class Network:
+    """What the kinds that are one network share."""
+
+    kind: ClassVar[str]
+
+    architecture: Architecture
+
+    @property
+    def spec(self) -> GameSpec:
+        return self.architecture.spec
+
+    @property
+    def frames(self) -> int:
+        return self.architecture.frames
+
+    @property
+    def size(self) -> int:
+        return self.architecture.size
+
+    def ratings(self, arrays: NetworkArrays, stacks: Stacks, mask: Array) -> Values:
+        return self.architecture(*arrays, stacks)
+
+    def to_state(self, arrays: NetworkArrays) -> State:
+        network = self.architecture.settings.table()
+        if code := network.pop("code"):
+            network["code"] = CALLABLE + Code.of(code).name  # never a path: nothing to import
+        return {
+            "kind": self.kind,
+            "spec": self.spec.to_state(),
+            "network": network,
+            "frames": self.frames,
+            "scaling": [leaf._asdict() for leaf in arrays.scaling],
+            "weights": self.architecture.split(arrays.weights),
+        }
+
+
+@dataclass(frozen=True)
+class QNetwork(Network):
+    """Its outputs are values times `reward_scale`."""
+
+    kind: ClassVar[str] = "q-network"
+    plays_by_value: ClassVar[bool] = True
+
+    reward_scale: float
+
+    def values(self, arrays: NetworkArrays, stacks: Stacks) -> Values:
+        return self.architecture(*arrays, stacks) / self.reward_scale
+
+    def to_state(self, arrays: NetworkArrays) -> State:
+        return super().to_state(arrays) | {"reward_scale": self.reward_scale}
+
+
+@dataclass(frozen=True)
+class Actor(Network):
+    """Its outputs are the logits of a distribution."""
+
+    kind: ClassVar[str] = "actor"
+    plays_by_value: ClassVar[bool] = False
+
+    def values(self, arrays: NetworkArrays, stacks: Stacks) -> Values:
+        raise SparringError(
+            "An actor has no values for its actions. Ask for its probabilities instead."
+        )
+
+
+@dataclass(frozen=True)
+class Ensemble:
+    """Its arrays are a tuple of its members' arrays."""
+
+    kind: ClassVar[str] = "ensemble"
+
+    members: tuple[Model, ...]
+    combine: Combine
+
+    def __post_init__(self) -> None:
+        if self.combine == "mean-q" and not all(map(_reward_scales, self.members)):
+            raise SparringError("mean-q needs values from every member, and an actor has none.")
+
+    @property
+    def spec(self) -> GameSpec:
+        return self.members[0].spec
+
+    @property
+    def frames(self) -> int:
+        return max(member.frames for member in self.members)
+
+    @property
+    def size(self) -> int:
+        return sum(member.size for member in self.members)
+
+    @property
+    def plays_by_value(self) -> bool:
+        return self.combine == "mean-q"
+
+    def ratings(self, arrays: tuple[Any, ...], stacks: Stacks, mask: Array) -> Values:
+        if self.combine == "mean-q":  # in the game's units, as members' own scales may differ
+            return self.values(arrays, stacks) * fmean(_reward_scales(self))
+        each = [m.ratings(own, seen, mask) for m, own, seen in self._seen(arrays, stacks)]
+        return combined_ratings(jnp.stack(each), mask, self.combine)
+
+    def values(self, arrays: tuple[Any, ...], stacks: Stacks) -> Values:
+        each = [m.values(own, seen) for m, own, seen in self._seen(arrays, stacks)]
+        return jnp.stack(each).mean(axis=0)
+
+    def to_state(self, arrays: tuple[Any, ...]) -> State:
+        members = [m.to_state(own) for m, own in zip(self.members, arrays, strict=True)]
+        return {"kind": self.kind, "combine": self.combine, "members": members}
+
+    def _seen(self, arrays: tuple[Any, ...], stacks: Stacks) -> list[tuple[Model, Any, Stacks]]:
+        """Each member with its arrays, and as many of the latest frames as it looks at."""
+        return [
+            (member, own, tuple(stack[:, self.frames - member.frames :] for stack in stacks))
+            for member, own in zip(self.members, arrays, strict=True)
+        ]
+
+
+def _reward_scales(model: Model) -> list[float]:
+    """Of all the networks in a model. Empty if any of them has no values."""
+    if isinstance(model, Ensemble):
+        each = list(map(_reward_scales, model.members))
+        return [scale for scales in each for scale in scales] if all(each) else []
+    return [model.reward_scale] if isinstance(model, QNetwork) else []

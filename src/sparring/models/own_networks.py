@@ -1,0 +1,93 @@
+"""A user's own Equinox network, behind the same face as the built-in ones."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import equinox as eqx
+import jax
+import numpy as np
+from jaxtyping import Array, Float32
+
+from sparring.base.code import Code, blamed_on
+from sparring.base.errors import SparringError, brief
+from sparring.games.protocol import GameSpec
+from sparring.games.spaces import Leaf
+from sparring.models.networks import Architecture, Weights
+from sparring.models.settings import NetworkSettings
+
+
+def architecture_for(spec: GameSpec, settings: NetworkSettings, frames: int) -> Architecture:
+    if not settings.code:
+        return Architecture(spec, settings, frames)
+    make = Code.of(settings.code).load("network", "agent.network.code")
+    if isinstance(make, eqx.Module):
+        raise SparringError("Give the network's class, or a function that makes it, not a network.")
+    return OwnArchitecture(spec, settings, frames, make)
+
+
+@dataclass(frozen=True)
+class OwnArchitecture(Architecture):
+    """`make(shape, actions, key)` gives a module that rates the actions of one observation.
+
+    Its floating-point arrays are the weights. All else is made afresh from the code.
+    """
+
+    make: Callable[..., Any]
+
+    def initial_weights(self, rng: np.random.Generator) -> Weights:
+        module = self._module(int(rng.integers(2**31)))
+        arrays = jax.tree.leaves(eqx.filter(module, eqx.is_inexact_array))
+        return self.join(dict(zip(self.shapes, map(np.asarray, arrays), strict=True)))
+
+    def _rate(self, learnt: Any, encoded: list[Array]) -> Float32[Array, "batch actions"]:
+        module = eqx.combine(learnt, self._parts[1])
+        inputs = [
+            x.reshape(x.shape[0], *self._input_shape(leaf))
+            for leaf, x in zip(self.spec.leaves, encoded, strict=True)
+        ]
+        with blamed_on(self._title):
+            ratings = jax.vmap(module)(self._by_leaf(inputs))
+        if getattr(ratings, "shape", ())[1:] != (self.spec.actions,):
+            gave = f"shape {ratings.shape[1:]}" if hasattr(ratings, "shape") else "no single array"
+            raise SparringError(
+                f"{self._title} gives {gave}. It should give a value for each action: shape "
+                f"({self.spec.actions},)."
+            )
+        return ratings
+
+    @cached_property
+    def _outline(self) -> Any:
+        return self._parts[0]
+
+    @cached_property
+    def _parts(self) -> tuple[Any, Any]:
+        with jax.ensure_compile_time_eval():  # this may first be asked for while JAX traces
+            learnt, fixed = eqx.partition(self._module(0), eqx.is_inexact_array)
+        if not jax.tree.leaves(learnt):
+            raise SparringError(f"{self._title} has no floating-point arrays to learn.")
+        return learnt, fixed
+
+    def _module(self, seed: int) -> eqx.Module:
+        shape = self._by_leaf([self._input_shape(leaf) for leaf in self.spec.leaves])
+        with blamed_on(f"{self._title}, called with (shape, actions, key),"):
+            module = self.make(shape, self.spec.actions, jax.random.key(seed))
+        if not isinstance(module, eqx.Module):
+            raise SparringError(f"{self._title} gave {brief(module)}, which is no equinox.Module.")
+        return module
+
+    def _input_shape(self, leaf: Leaf) -> tuple[int, ...]:
+        shape = (leaf.inputs,) if leaf.categories or not leaf.shape else leaf.shape
+        return (self.frames, *shape) if self.frames > 1 else shape
+
+    def _by_leaf(self, items: list[Any]) -> Any:
+        """The item itself for a plain observation, and a dict for one with parts."""
+        leaves = self.spec.leaves
+        if not leaves[0].path:
+            return items[0]
+        return {leaf.key: item for leaf, item in zip(leaves, items, strict=True)}
+
+    @property
+    def _title(self) -> str:
+        return f"The network {Code.of(self.settings.code).name}"

@@ -1,0 +1,129 @@
+"""A trained player: it rates the actions of one game, and plays the best legal one."""
+
+import os
+from collections.abc import Callable, Mapping
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+import jax
+import numpy as np
+from jaxtyping import Bool, Float32
+from numpy.typing import ArrayLike
+
+from sparring.base.archive import State
+from sparring.base.errors import GameError, SparringError
+from sparring.base.names import POLICY_FORMAT
+from sparring.base.settings import Table
+from sparring.games.protocol import Indices, Masks, best_legal
+from sparring.games.spaces import MASK_KEY, Observations, read_mask
+from sparring.learning.exploration import Ratings, legal_softmax, weakened
+from sparring.models.encoders import FrameMemory, Stacks
+from sparring.models.kinds import Ensemble, Model
+
+_ONLY_GAME = np.zeros(1, np.int64)
+
+
+@cache
+def _compiled(model: Model) -> tuple[Callable[..., Any], Callable[..., Any]]:
+    return jax.jit(model.ratings), jax.jit(model.values)
+
+
+class Policy:
+    """Get one from `sparring.load`. It follows one game at a time, and only `act` remembers."""
+
+    def __init__(self, model: Model, arrays: Any, game: Table, step: int) -> None:
+        self.model, self.arrays = model, arrays
+        self.spec = model.spec
+        self.game = game  # the settings of the game that it was trained on
+        self.step = step
+        self._ratings, self._values = _compiled(model)
+        self._on_device = jax.device_put(arrays)
+        self._memory, self._rng = self.new_memory(1), np.random.default_rng()
+
+    @property
+    def parameters(self) -> int:
+        """How many weights it has."""
+        return self.model.size
+
+    @property
+    def members(self) -> list["Policy"]:
+        """The policies that an ensemble is made of. Any other policy has none."""
+        if not isinstance(self.model, Ensemble):
+            return []
+        pairs = zip(self.model.members, self.arrays, strict=True)
+        return [Policy(model, arrays, self.game, self.step) for model, arrays in pairs]
+
+    def act(self, observation: Any, mask: ArrayLike | None = None, *, strength: float = 1.0) -> int:
+        """The game's own action for its own observation. Slot 0 of `mask` is the first action.
+
+        A `strength` below 1 is the chance that it plays its best move and not a random legal one.
+        """
+        if not 0 <= strength <= 1:
+            raise SparringError(f"strength = {strength}: it should be between 0 and 1.")
+        leaves, legal = self._leaves_of(observation), self._legal(observation, mask)
+        ratings = self.rate(leaves, legal, self._memory, _ONLY_GAME)
+        action = weakened(self._rng, best_legal(ratings, legal), legal, strength)
+        return int(action[0]) + self.spec.first_action
+
+    def values(self, observation: Any) -> Float32[np.ndarray, " actions"]:
+        """Each action's value in the game's reward units. An ensemble's is its members' mean."""
+        stacks = self._memory.stack(_ONLY_GAME, self._leaves_of(observation))
+        return self.value_stacks(stacks)[0]
+
+    def probabilities(
+        self, observation: Any, mask: ArrayLike | None = None
+    ) -> Float32[np.ndarray, " actions"]:
+        """The distribution that it samples from and teaches. Illegal actions have exactly 0."""
+        stacks = self._memory.stack(_ONLY_GAME, self._leaves_of(observation))
+        legal = self._legal(observation, mask)
+        return legal_softmax(self.rate_stacks(stacks, legal), legal)[0]
+
+    def reset(self) -> None:
+        """A new episode: forget earlier frames."""
+        self._memory.forget(_ONLY_GAME)
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        POLICY_FORMAT.write(Path(path).expanduser(), self.to_state())
+
+    def new_memory(self, streams: int) -> FrameMemory:
+        """What batched play carries from move to move, with a part for each stream."""
+        return FrameMemory(self.spec, streams, self.model.frames)
+
+    def rate(
+        self, observations: Observations, masks: Masks, memory: FrameMemory, streams: Indices
+    ) -> Ratings:
+        """Batched play: higher is better, and the observations go into `memory`."""
+        return self.rate_stacks(memory.push(streams, observations), masks)
+
+    def rate_stacks(self, stacks: Stacks, masks: Masks) -> Ratings:
+        return np.asarray(self._ratings(self._on_device, stacks, masks))
+
+    def value_stacks(self, stacks: Stacks) -> Ratings:
+        return np.array(self._values(self._on_device, stacks))
+
+    def to_state(self) -> State:
+        return {"step": self.step, "game": self.game, **self.model.to_state(self.arrays)}
+
+    def _leaves_of(self, observation: Any) -> Observations:
+        if _is_wrapped(observation) and not self.spec.leaves[0].path:
+            observation = observation["observation"]
+        leaves = tuple(
+            leaf.take_from(observation).astype(leaf.dtype)[None] for leaf in self.spec.leaves
+        )
+        if not all(np.isfinite(leaf).all() for leaf in leaves):
+            raise GameError("The observation holds NaN or infinity.")
+        return leaves
+
+    def _legal(self, observation: Any, mask: ArrayLike | None) -> Bool[np.ndarray, "1 actions"]:
+        if mask is None and (self.spec.mask_in_observation or _is_wrapped(observation)):
+            mask = observation.get(MASK_KEY)
+        legal = read_mask(np.ones(self.spec.actions) if mask is None else mask, self.spec.actions)
+        if not legal.any():
+            raise GameError("The mask allows no action.")
+        return legal[None]
+
+
+def _is_wrapped(observation: Any) -> bool:
+    """In PettingZoo's way, as a built-in game's observation is when it is played through that."""
+    return isinstance(observation, Mapping) and observation.keys() == {"observation", MASK_KEY}

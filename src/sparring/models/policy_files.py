@@ -1,0 +1,143 @@
+"""From a file, or several, to a policy. Only code that the caller names is ever run."""
+
+import glob
+import os
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+from typing import Any, get_args
+
+from sparring.base.archive import State
+from sparring.base.code import Code, CodeName
+from sparring.base.errors import DamagedFileError, SparringError, brief
+from sparring.base.names import POLICY_FORMAT
+from sparring.base.run_files import read_best
+from sparring.base.runtime import start_jax
+from sparring.games.protocol import GameSpec
+from sparring.models.encoders import LeafScaling
+from sparring.models.kinds import Actor, Ensemble, Model, NetworkArrays, QNetwork
+from sparring.models.own_networks import architecture_for
+from sparring.models.policy import Policy
+from sparring.models.settings import MAX_MEMBERS, Combine, NetworkSettings
+
+PolicyName = Policy | str | os.PathLike[str]
+"""A policy, a policy file, or a run folder."""
+
+Networks = CodeName | Sequence[CodeName] | None
+"""The code of a user's own network, or of each one in an ensemble."""
+
+
+def load(path: str | os.PathLike[str], *, network: Networks = None) -> Policy:
+    """A policy file, or the best policy of a run folder. Loading runs no code from either.
+
+    A policy with a network of your own needs that `network` again: its class, or `FILE.py:NAME`.
+    """
+    file = Path(path).expanduser()
+    if not file.exists():
+        raise SparringError(f"There is no policy file or run folder {file}.")
+    state = read_best(file) if file.is_dir() else POLICY_FORMAT.read(file)
+    start_jax()
+    try:
+        return policy_from_state(state, network)
+    except (LookupError, TypeError, ValueError) as error:
+        raise DamagedFileError(f"{file} is not a whole policy ({error!r}).") from error
+
+
+def as_policy(policy: PolicyName, network: Networks) -> Policy:
+    return policy if isinstance(policy, Policy) else load(policy, network=network)
+
+
+def ensemble(
+    policies: PolicyName | Iterable[PolicyName],
+    combine: Combine = "product",
+    *,
+    network: Networks = None,
+) -> Policy:
+    """Join policies of any shapes into one. Each is a policy, a file, a run folder or a glob."""
+    if combine not in get_args(Combine):
+        choices = ", ".join(get_args(Combine))
+        raise SparringError(f"combine = {brief(combine)}: it should be one of {choices}.")
+    names = matching([policies] if isinstance(policies, Policy | str | os.PathLike) else policies)
+    members = [as_policy(name, network) for name in names]
+    first, *_ = titles = [
+        f"member {number}" if isinstance(name, Policy) else str(name)
+        for number, name in enumerate(names, start=1)
+    ]
+    for title, member in zip(titles, members, strict=True):
+        if member.spec.describe() != members[0].spec.describe():
+            raise SparringError(
+                f"The members are for different games: {first} has {members[0].spec.describe()}, "
+                f"but {title} has {member.spec.describe()}."
+            )
+    model = Ensemble(tuple(member.model for member in members), combine)
+    arrays = tuple(member.arrays for member in members)
+    return Policy(model, arrays, members[0].game, max(member.step for member in members))
+
+
+def matching(names: Iterable[PolicyName], but: Path | None = None) -> list[PolicyName]:
+    """The names, with each glob replaced by its matches in alphabetical order, `but` one."""
+    found: list[PolicyName] = []
+    for name in names:
+        if isinstance(name, Policy) or (path := Path(name).expanduser()).exists():
+            found.append(name)
+            continue
+        matches = sorted(map(Path, glob.glob(str(path), recursive=True)))  # noqa: PTH207
+        if not (others := [match for match in matches if not (but and match.samefile(but))]):
+            raise SparringError(f"No policy file or run folder matches {name}.")
+        found += others
+    if not 1 <= len(found) <= MAX_MEMBERS:
+        raise SparringError(f"An ensemble has 1 to {MAX_MEMBERS} members, not {len(found)}.")
+    return found
+
+
+def policy_from_state(state: State, network: Networks) -> Policy:
+    named = network if isinstance(network, list | tuple) else [network]
+    try:
+        codes = [Code.of(name) for name in named if name]
+    except ValueError as error:
+        raise SparringError(f"network = {brief(network)}: {error}.") from None
+    return Policy(*_model_from_state(state, codes), state["game"], state["step"])
+
+
+def _model_from_state(state: State, codes: list[Code]) -> tuple[Model, Any]:
+    if state["kind"] == Ensemble.kind and state["combine"] in get_args(Combine):
+        members = (_model_from_state(member, codes) for member in state["members"])
+        models, arrays = zip(*members, strict=True)
+        return Ensemble(models, state["combine"]), arrays
+    if state["kind"] not in (QNetwork.kind, Actor.kind):
+        raise SparringError(f"This Sparring knows no {state['kind']!r} policies. Upgrade it.")
+    code = _code_for(state["network"].get("code", ""), codes)
+    settings = NetworkSettings.parse(state["network"] | {"code": code})
+    architecture = architecture_for(GameSpec.from_state(state["spec"]), settings, state["frames"])
+    if code:
+        _require_same_shapes(state["weights"], architecture.shapes, code)
+    scaling = tuple(LeafScaling(**leaf) for leaf in state["scaling"])
+    arrays = NetworkArrays(architecture.join(state["weights"]), scaling)
+    if state["kind"] == Actor.kind:
+        return Actor(architecture), arrays
+    return QNetwork(architecture, state["reward_scale"]), arrays
+
+
+def _code_for(stored: str, codes: list[Code]) -> Code:
+    """The caller's code for a stored network. What the file says only picks among several."""
+    if not stored:
+        return Code()
+    name = Code(stored).name
+    for code in codes:
+        if code.name == name or len(codes) == 1:
+            return code
+    raise SparringError(
+        f"This policy's network is Python code ({brief(name)}), which a policy may not run by "
+        "itself. Name the code yourself: --network FILE.py:NAME, network=... in Python, or the "
+        "setting teacher.network for a teacher and agent.network.code for start_from."
+    )
+
+
+def _require_same_shapes(weights: State, shapes: dict[str, tuple[int, ...]], code: Code) -> None:
+    stored = {name: array.shape for name, array in weights.items()}
+    for name in {**stored, **shapes}:
+        if stored.get(name) != shapes.get(name):
+            raise SparringError(
+                f"The network {code.name} is not the one that this policy was trained with: {name} "
+                f"is {shapes.get(name, 'missing')} in the code and {stored.get(name, 'missing')} "
+                "in the policy."
+            )

@@ -1,0 +1,1 @@
+"""Everything that chooses moves: policies, bots, people, and wrappers around them."""

@@ -1,1 +1,0 @@
-"""What a trained agent leaves behind: something that acts, saves and loads."""

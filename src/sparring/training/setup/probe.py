@@ -1,0 +1,89 @@
+"""Random play before training, and what is measured on it."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import jax
+import numpy as np
+from jaxtyping import Bool, Float64
+
+from sparring.base.seeds import episode_seeds, stream
+from sparring.games.protocol import Games, GameSpec, Masks, random_legal
+from sparring.games.spaces import Observations
+from sparring.learning.experience.observation_stores import compressed
+from sparring.learning.experience.replay import bytes_per_row, require_room
+from sparring.methods.settings import AgentSettings, ReplaySettings
+from sparring.models.encoders import Scaling, bounds_scaling, measure_scaling, no_scaling
+from sparring.training.settings import RunSettings
+
+_PROBE_STEPS, _PROBE_BYTES = 4096, 64_000_000
+_DWARFING, _DWARFING_AT_THE_END = 10, 100  # times the size of the other rewards
+
+
+class RandomPlay(NamedTuple):
+    observations: Observations  # each [samples, ...]
+    masks: Masks
+    rewards: Float64[np.ndarray, " samples"]
+    is_last: Bool[np.ndarray, " samples"]  # for each reward, whether its episode ended with it
+
+
+def play_at_random(games: Games, settings: RunSettings) -> RandomPlay:
+    """A sample of the game to measure scales on, small beside the run's own budget."""
+    samples = min(_PROBE_STEPS, max(settings.horizon // 10, 256))
+    samples = min(samples, int(_PROBE_BYTES / bytes_per_row(games.spec) / len(settings.games)))
+    agent = settings.agent
+    is_needed = agent.input_scaling == "measured" and not settings.start_from
+    is_needed |= not agent.reward_scale or settings.teacher.is_named
+    is_needed |= isinstance(agent, ReplaySettings) and agent.replay_compression
+    moves = max(samples // games.count, 1) if is_needed else 1  # a game's moves may be precious
+    rng, turn = stream(settings.seed, "probe"), games.turn
+    seen = games.spec.empty_observations(moves, games.count)
+    masks, rewards, is_last, starting = [], [], [], games.everyone
+    for move in range(moves):
+        games.reset(starting, episode_seeds(rng, len(starting)))
+        for kept, shown in zip(seen, turn.observation, strict=True):
+            kept[move] = shown
+        masks.append(turn.mask.copy())
+        games.step(random_legal(rng, turn.mask))
+        rewards.append(games.spec.paid(turn.reward))
+        is_last.append(turn.terminated.copy())
+        starting = np.flatnonzero(turn.over)
+    observations = tuple(np.concatenate(kept) for kept in seen)
+    return RandomPlay(observations, np.concatenate(masks), np.ravel(rewards), np.ravel(is_last))
+
+
+def pooled(samples: Sequence[RandomPlay]) -> RandomPlay:
+    return jax.tree.map(lambda *parts: np.concatenate(parts), *samples)
+
+
+def chosen_scaling(games: Games, settings: RunSettings, sample: RandomPlay) -> Scaling:
+    agent = settings.agent
+    if agent.input_scaling == "measured":
+        return measure_scaling(games.spec, sample.observations, agent.network)
+    if agent.input_scaling == "bounds":
+        return bounds_scaling(games.spec, games.observation_space)
+    return no_scaling(games.spec)
+
+
+def has_dwarfing_penalty(sample: RandomPlay, agent: AgentSettings) -> bool:
+    """Whether an exploring move can cost so much that it would drown the rewards before it.
+
+    A penalty that ends the episode has to be larger, as it is seldom the last move's fault alone.
+    """
+    rewards = sample.rewards.clip(*agent.reward_range)
+    worst = rewards.min()
+    others = rewards[(rewards > worst / 2) & (rewards != 0)]
+    if worst >= 0 or not len(others):
+        return False
+    usual = max(others.max(), np.median(abs(others)))
+    factors = np.where(sample.is_last, _DWARFING_AT_THE_END, _DWARFING)
+    return bool((-rewards >= factors * usual).any())
+
+
+def require_room_when_compressed(
+    spec: GameSpec, agent: ReplaySettings, sample: RandomPlay
+) -> float:
+    """Returns the bytes that a step of replay will take, if later play compresses as this does."""
+    size = sum(len(compressed(x)) for leaf in sample.observations for x in leaf) / len(sample.masks)
+    require_room(agent.replay_size, bytes_per_row(spec, size))
+    return bytes_per_row(spec, size)

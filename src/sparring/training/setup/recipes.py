@@ -1,0 +1,126 @@
+"""From `WHAT` (a recipe's name, a TOML file, or a game) to a table of settings."""
+
+import os
+from pathlib import Path
+
+from sparring.base.code import names_a_file
+from sparring.base.errors import SparringError, did_you_mean
+from sparring.base.files import read_text, read_toml
+from sparring.base.names import CONFIG
+from sparring.base.run_files import with_paths_found
+from sparring.base.settings import Table, flatten, merge
+from sparring.games.adapters.sources import gym_ids, is_file_id, is_scenario_id
+from sparring.games.builtin.pacman.layout import BUILT_IN_LAYOUTS
+from sparring.games.catalog import BUILT_IN, GameName, game_table, is_game_id
+from sparring.training.continual.tasks import listed_tasks
+from sparring.training.settings import CODE_KEYS, with_short_forms_spelt_out
+
+RECIPES = {
+    path.stem: path
+    for path in sorted(Path(__file__).parents[2].glob("recipes/*.toml"), key=lambda p: p.stem)
+}
+
+_POLICY_LISTS = ("teacher.policies", "league.pool", "eval.against")
+_LISTS_WITH_PATHS = ("continual.tasks", "league.learners", *_POLICY_LISTS)
+
+What = GameName | os.PathLike[str]
+
+
+def recipe_summary(name: str) -> str:
+    """The comment on a recipe's first line."""
+    return read_text(RECIPES[name]).partition("\n")[0].removeprefix("# ")
+
+
+def table_for(what: What) -> Table:
+    name = os.fspath(what) if isinstance(what, os.PathLike) else what
+    if not isinstance(name, str) or (is_game_id(name) and name not in RECIPES):
+        return {"game": {"id": name}}
+    path = RECIPES.get(name) or Path(name).expanduser()
+    if path.is_dir():
+        raise SparringError(f"{name} is a folder. To go on with a run: sparring resume {name}")
+    if path.suffix == ".py":
+        raise SparringError(f"Say which class or function makes the game: {name}:NAME")
+    if path.suffix == ".lay":
+        raise SparringError(f"A layout is a setting: sparring train pacman game.layout={name}")
+    if path.suffix == ".toml" or path.exists():
+        return read_recipe(path)
+    raise SparringError(
+        f"Unknown recipe or game {name!r}.{did_you_mean(name, [*RECIPES, *BUILT_IN, *gym_ids()])} "
+        "`sparring list` shows them all."
+    )
+
+
+def for_method(recipe: Table, kind: object) -> Table:
+    """With another `agent.kind` than its own, a recipe keeps only what it says of the game."""
+    flat = flatten(recipe)
+    if kind in (None, flat.get("agent.kind", "dqn")) or "agent" not in recipe:
+        return recipe
+    of_the_game = (
+        "game.",
+        "eval.game.",
+        "eval.metric",
+        "eval.against",
+        "league.learners",
+        "league.bots",
+        "continual.tasks",
+        "continual.strategy",
+        "continual.drift",
+        "agent.gamma",
+        "agent.frames",
+        "agent.reward_clip",
+        "agent.network.convolutions",
+    )
+    return merge({key: value for key, value in flat.items() if key.startswith(of_the_game)})
+
+
+def read_recipe(path: Path) -> Table:
+    """A TOML file's settings, with the paths in it taken from its own folder."""
+    table = merge(with_short_forms_spelt_out(read_toml(path, as_typed=True)))
+    if path.name == CONFIG:
+        table = with_paths_found(table, path.parent)
+    if game := game_table(table.get("game")):
+        table["game"] = game
+    if tasks := listed_tasks(table):
+        table["continual"]["tasks"] = tasks
+    return with_paths_from(path.parent, table)
+
+
+def with_paths_from(folder: Path, table: Table) -> Table:
+    """With each relative path in it taken from that folder."""
+    for key, value in flatten(table).items():
+        if isinstance(value, str) and _is_path(key, value, folder):
+            table = merge(table, {key: _from(folder, value)})
+        elif isinstance(value, list) and key in _LISTS_WITH_PATHS:
+            table = merge(table, {key: [_item_from(folder, key, item) for item in value]})
+    return table
+
+
+def _item_from(folder: Path, key: str, item: object) -> object:
+    if isinstance(item, dict):
+        return with_paths_from(folder, item)
+    is_path = isinstance(item, str) and _is_path(key, item, folder)
+    return _from(folder, str(item)) if is_path else item
+
+
+def _is_path(key: str, value: str, folder: Path) -> bool:
+    key = key.removeprefix("teacher.run.")
+    if key == "game.id" and is_scenario_id(value):
+        return Path(value).name != value or (folder / value).exists()  # or it is ViZDoom's own
+    if key == "game.id":
+        return is_file_id(value)
+    if key in ("game.layout", "eval.game.layout"):
+        if "\n" in value or value in BUILT_IN_LAYOUTS:
+            return False
+        is_word = value.removesuffix(".lay").isalnum()  # perhaps a built-in name, misspelt
+        return not is_word or (folder / value).exists() or Path(value).exists()
+    if key in CODE_KEYS:
+        return names_a_file(value)
+    if key == "eval.against":  # or it is a bot
+        return any((folder / name).exists() for name in (value, value.partition("@")[0]))
+    if key == "teacher.recipe":
+        return value not in ("", *RECIPES)
+    return bool(value) and key in ("start_from", *_POLICY_LISTS)
+
+
+def _from(folder: Path, relative: str) -> str:
+    return str(folder / Path(relative).expanduser())

@@ -1,0 +1,126 @@
+"""Deciding whether a request is for the run that a folder already holds."""
+
+from collections.abc import Collection
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from sparring.base.code import CALLABLE
+from sparring.base.errors import SparringError, brief
+from sparring.base.literals import LITERAL, loosened
+from sparring.base.run_files import with_paths_found
+from sparring.base.settings import Table, flatten, merge
+from sparring.games.adapters.sources import is_file_id
+from sparring.training.continual.tasks import listed_tasks
+from sparring.training.settings import RunSettings
+
+BUDGETS = {"steps": "horizon", "episodes": "episode_horizon"}
+"""Each budget, and the setting that keeps what it was when the run began."""
+
+
+@dataclass(frozen=True)
+class Request:
+    table: Table  # what the user gave: the recipe, with their own settings on top
+    settings: RunSettings
+    may_extend: Collection[str]  # the budgets that were given directly, and not by a recipe
+    from_folder: bool = False  # the settings are the folder's own config.toml
+    accepts_edits: bool = False  # of the user's code, if its game still plays alike
+
+    def given_keys(self) -> list[str]:
+        """The keys of `settings` that the user spoke of. The rest are defaults."""
+        spoken = {key for key, value in flatten(self.table).items() if not _is_open(key, value)}
+        return [
+            key
+            for key in flatten(self.settings.table())
+            if any(_overlap(key, other) for other in spoken)
+        ]
+
+
+def _is_open(key: str, value: object) -> bool:
+    return str(value) in ("auto", "None") and ".options." not in key
+
+
+def are_alike(saved: object, asked: object) -> bool:
+    """Format 1 kept a game's options loosely, as with a list for a tuple. NaN is like itself."""
+    return any(saved == value or repr(saved) == repr(value) for value in (asked, loosened(asked)))
+
+
+def _overlap(key: str, other: str) -> bool:
+    return f"{key}.".startswith(f"{other}.") or other.startswith(f"{key}.")
+
+
+def settings_to_resume(
+    request: Request, saved: Table, given_at_first: list[str], folder: Path
+) -> RunSettings:
+    """The saved settings with the changes that a resume allows. Any other is refused by name."""
+    saved = with_paths_found(saved, folder)
+    # Parsed again, so that settings newer than the run have their defaults.
+    was = flatten(RunSettings.from_table(saved).table())
+    asked = flatten(with_paths_found(request.settings.table(), folder))
+    given, free = request.given_keys(), request.settings.free_keys()
+    changes = {key: asked[key] for key in given if key in free}
+    changes |= _same_code(request, was)
+    for key in given:
+        if LITERAL in str(asked[key]) and are_alike(_value_at(key, saved), asked[key]):
+            changes[key] = was[key] = asked[key]
+            was = {other: x for other, x in was.items() if not other.startswith(f"{key}.")}
+    for budget, horizon in BUDGETS.items():
+        if budget in given and budget in request.may_extend and asked[budget] > was[budget] > 0:
+            changes[budget] = asked[budget]
+        elif was.get(horizon, 0) <= asked.get(budget, was[budget]) <= was[budget]:
+            asked[budget] = was[budget]  # the command of a run that has since been extended
+    asked = {key: was[key] for key in ("threads", *BUDGETS.values()) if key in was} | asked
+
+    # A key that neither command gave holds a default or a choice, and stays as it was saved.
+    compared = dict.fromkeys(["game.id", *given, *given_at_first])
+    differing = [
+        key
+        for key in compared
+        if key not in {*free, *changes} and not are_alike(was.get(key), asked.get(key))
+    ]
+    if differing:
+        raise SparringError(_refusal(differing, was, asked, folder))
+    return settings_with_code_of(request, merge(saved, changes))
+
+
+def settings_with_code_of(request: Request, saved: Table) -> RunSettings:
+    """Saved settings, with the request's callables and files in place of their names."""
+    table = merge(saved, _same_code(request, flatten(saved)))
+    if callable(make := request.table["game"]["id"]):
+        table["game"]["id"] = make
+    if tasks := listed_tasks(request.table):  # the same as were saved, but with their callables
+        table["continual"]["tasks"] = tasks
+    return RunSettings.from_table(table)
+
+
+def _value_at(key: str, table: Table) -> object:
+    found: Any = table
+    for part in key.split("."):
+        found = found.get(part) if isinstance(found, dict) else None
+    return found
+
+
+def _same_code(request: Request, was: Table) -> Table:
+    named = {"game.id": request.settings.game.id, **request.settings.code()}
+    return {key: code for key, code in named.items() if _is_same_code(was.get(key, ""), code)}
+
+
+def _is_same_code(was: str, asked: str) -> bool:
+    """A file may have moved, or be named where the callable in it was, or the reverse."""
+    if is_file_id(was) and is_file_id(asked):
+        return Path(was).name == Path(asked).name
+    are_code = all(is_file_id(code) or code.startswith(CALLABLE) for code in (was, asked))
+    return are_code and was.rpartition(":")[2] == asked.rpartition(":")[2]
+
+
+def _refusal(differing: list[str], was: Table, asked: Table, folder: Path) -> str:
+    def shown(table: Table, key: str) -> str:
+        return brief(table[key]) if key in table else "not set"
+
+    named = [key for key in ("game.id", "agent.kind") if key in differing] or differing[:6]
+    lines = [f"  {key} is {shown(was, key)} there, and {shown(asked, key)} here" for key in named]
+    advice = "Choose another folder with --out, or go on with that run: sparring resume"
+    first = differing[0]
+    is_longer = len(differing) == 1 and first in BUDGETS and asked.get(first, 0) > was[first] > 0
+    longer = f" {first}=N" if is_longer else ""
+    return "\n".join([f"{folder} holds a different run:", *lines, f"{advice} {folder}{longer}"])

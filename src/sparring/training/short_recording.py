@@ -1,0 +1,25 @@
+"""A short recording of a run's policy, small enough to put in a page."""
+
+from sparring.matches.lookup import Match
+from sparring.matches.recording import record
+from sparring.matches.seating import Entrant
+from sparring.models.policy import Policy
+from sparring.training.settings import RunSettings
+
+_MOST_FRAMES, _LONGEST_SIDE = 400, 640
+
+
+def short_gif(policy: Policy, settings: RunSettings, most_bytes: int = 4_000_000) -> bytes:
+    """The start of a fresh episode, played as the run evaluates."""
+    match = Match(Entrant("", policy), settings.eval_game(settings.games[0]))
+    recording = record(
+        match,
+        sample=settings.eval.sample,
+        against=settings.eval.against or (),
+        network=settings.agent.network.code,
+        most_frames=_MOST_FRAMES,
+        longest_side=_LONGEST_SIDE,
+    )
+    while len(gif := recording.gif()) > most_bytes and len(frames := recording.frames) > 1:
+        recording = recording._replace(frames=frames[: len(frames) // 2])
+    return gif
