@@ -3,7 +3,7 @@
 python benchmarks/replay_memory.py
 """
 
-from sparring.learning.experience.replay import bytes_per_row
+from sparring.learning.experience.observation_stores import bytes_per_row
 from sparring.training.settings import RunSettings
 from sparring.training.setup.defaults import with_sizes_chosen
 from sparring.training.setup.probe import play_at_random, require_room_when_compressed

@@ -17,7 +17,8 @@ import numpy as np
 from namespaces import COORDINATOR, two_hosts
 
 from sparring.base.runtime import start_jax
-from sparring.learning.experience.replay import Moves, Outcomes
+from sparring.learning.experience.replay import Outcomes
+from sparring.learning.experience.streams import Moves
 from sparring.methods.dqn.learner import DQN
 from sparring.methods.dqn.update import RATES, Batch
 from sparring.models.encoders import no_scaling

@@ -12,10 +12,11 @@ from sparring.games.catalog import BUILT_IN
 from sparring.games.settings import GameSettings
 from sparring.learning.schedules import Schedule
 from sparring.methods.actor_critic.settings import ActorCriticSettings, PPOSettings
+from sparring.methods.registry import METHODS
 from sparring.methods.settings import AgentSettings, ReplaySettings
 from sparring.training.continual.settings import ContinualSettings, Task
 from sparring.training.league.settings import LeagueSettings, LearnerSettings
-from sparring.training.settings import AGENTS, RunSettings
+from sparring.training.settings import RunSettings
 
 INTRODUCTION = """\
 # Settings
@@ -90,7 +91,14 @@ def rows(settings, prefix, skip=()):
 
 def own_rows(settings, prefix):
     """Of the settings that a class adds to those of its parent."""
-    return rows(settings, prefix, settings.__base__.model_fields)
+    inherited = settings.__base__.model_fields
+    return rows(
+        settings,
+        prefix,
+        inherited.keys() - {"learning_rate"}
+        if "learning_rate" in settings.__annotations__
+        else inherited,
+    )
 
 
 def page():
@@ -103,7 +111,10 @@ def page():
         "Gymnasium, PettingZoo and OpenSpiel games": own_rows(OutsideSettings, "game."),
         "Every agent": rows(AgentSettings, "agent."),
         "The agents `dqn` and `bdpi`": own_rows(ReplaySettings, "agent."),
-        **{f"The agent `{name}`": own_rows(AGENTS[name], "agent.") for name in ("dqn", "bdpi")},
+        **{
+            f"The agent `{name}`": own_rows(METHODS[name].settings, "agent.")
+            for name in ("dqn", "bdpi")
+        },
         "The agents `a2c` and `ppo`": own_rows(ActorCriticSettings, "agent."),
         "The agent `ppo`": own_rows(PPOSettings, "agent."),
         "A sequence of tasks": rows(ContinualSettings, "continual."),

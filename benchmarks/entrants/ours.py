@@ -25,9 +25,7 @@ def main() -> None:
     def follow(progress: sparring.Progress) -> None:
         def player():
             policy = progress.policy()
-            return lambda seen, masks: best_legal(
-                policy.rate_stacks((seen[:, None],), masks), masks
-            )
+            return lambda seen, masks: best_legal(policy.logits_of((seen[:, None],), masks), masks)
 
         referee.look(progress.step, player, progress.step >= progress.steps)
 

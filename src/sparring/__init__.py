@@ -19,8 +19,9 @@ if TYPE_CHECKING:
     from sparring.models.export import export
     from sparring.models.policy import Policy
     from sparring.models.policy_files import ensemble, load
-    from sparring.training.api import Run, resume, train
+    from sparring.training.api import resume, train
     from sparring.training.progress import Progress
+    from sparring.training.run import Run
 
 __version__ = "0.1.0"
 __all__ = [
@@ -49,7 +50,7 @@ _HOMES = {
     "LossInputs": "methods.terms.protocol",
     "Policy": "models.policy",
     "Progress": "training.progress",
-    "Run": "training.api",
+    "Run": "training.run",
     "Sweep": "experiments.sweeps.api",
     "arena": "matches.arena",
     "check_game": "games.conformance",

@@ -33,7 +33,7 @@ def test_the_clip_only_ever_lowers_the_gain():
 def test_chances_and_entropy_count_only_legal_actions():
     ratings, mask = np.full((1, 5000), 1e4, np.float32), np.zeros((1, 5000), bool)
     ratings[0, :2], mask[0, :2] = (0, np.log(3)), True
-    assert np.exp(policy_gradient.log_chance(ratings, mask, np.array([1]))) == pytest.approx(0.75)
+    assert np.exp(policy_gradient.log_prob(ratings, mask, np.array([1]))) == pytest.approx(0.75)
     assert policy_gradient.entropy(ratings, mask) == pytest.approx(0.5623351)
 
 

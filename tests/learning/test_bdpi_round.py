@@ -9,7 +9,7 @@ import pytest
 from sparring.games.protocol import GameSpec
 from sparring.games.spaces import Leaf
 from sparring.learning.experience.replay import Replay
-from sparring.learning.experience.replay_links import ReturnRule
+from sparring.learning.experience.streams import ReturnRule
 from sparring.learning.lanes import Lanes
 from sparring.methods.bdpi.settings import BDPISettings
 from sparring.methods.bdpi.update import RATES, Batch, Critic, Learner, Trainee, compiled_round

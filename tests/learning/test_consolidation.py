@@ -8,7 +8,7 @@ from sparring.games.protocol import GameSpec
 from sparring.games.spaces import Leaf
 from sparring.learning.consolidation import consolidated, diagonal_fisher, penalty
 from sparring.learning.drift import MovingAverages
-from sparring.learning.experience.replay import Moves
+from sparring.learning.experience.streams import Moves
 from sparring.learning.schedules import Schedule
 from sparring.methods.terms.protocol import LossInputs
 from sparring.methods.terms.retention import EWC, Rehearsal

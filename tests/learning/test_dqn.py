@@ -12,7 +12,8 @@ import sparring
 from sparring.base.settings import merge
 from sparring.games.protocol import GameSpec
 from sparring.games.spaces import Leaf
-from sparring.learning.experience.replay import Moves, Outcomes
+from sparring.learning.experience.replay import Outcomes
+from sparring.learning.experience.streams import Moves
 from sparring.methods.dqn.settings import DQNSettings
 from sparring.methods.dqn.update import RATES, Batch, dqn_loss
 from sparring.models.encoders import no_scaling

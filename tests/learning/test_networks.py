@@ -5,7 +5,8 @@ from helpers import ints
 
 from sparring.games.protocol import GameSpec
 from sparring.games.spaces import Leaf
-from sparring.models.encoders import FrameMemory, encode, measure_scaling, no_scaling
+from sparring.learning.experience.frames import FrameMemory
+from sparring.models.encoders import encode, measure_scaling, no_scaling
 from sparring.models.networks import Architecture, Convolution, Dense
 from sparring.models.settings import NetworkSettings
 

@@ -9,7 +9,7 @@ from sparring import SparringError
 from sparring.games.protocol import GameSpec
 from sparring.games.spaces import Leaf
 from sparring.learning.experience.replay import Replay
-from sparring.learning.experience.replay_links import ReturnRule
+from sparring.learning.experience.streams import ReturnRule
 
 SPEC = GameSpec((Leaf((), (), "int32"),), actions=3, reward_components=("gold", "glory"))
 RULE = ReturnRule(gamma=0.9, weights=np.array([1.0, 2.0]), low=-1.5, high=2.0, scale=0.5)

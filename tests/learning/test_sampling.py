@@ -9,8 +9,8 @@ from scipy.stats import chisquare
 from sparring.games.protocol import GameSpec
 from sparring.games.spaces import Leaf
 from sparring.learning.experience.replay import Replay
-from sparring.learning.experience.replay_links import ReturnRule
 from sparring.learning.experience.replay_sampling import ErrorSampler, RewardSampler
+from sparring.learning.experience.streams import ReturnRule
 
 SPEC = GameSpec((Leaf((), (), "int32"),), actions=1)
 RULE = ReturnRule(0.9, np.ones(1), -np.inf, np.inf, 1.0)

@@ -16,7 +16,7 @@ import sparring
 from sparring import fast
 from sparring.matches import seating as players
 from sparring.matches.ratings import Ratings
-from sparring.training.evaluator import Examiner
+from sparring.training.listeners.evaluator import Evaluator
 from sparring.training.settings import RunSettings
 from sparring.training.short_recording import short_gif
 
@@ -62,7 +62,7 @@ def test_the_setting_samples_only_the_evaluated_policy(samplers):
     table["eval"] |= {"sample": True, "against": ["run"]}
     settings = RunSettings.from_table(table)
     with ExitStack() as resources:
-        assert samplers(Examiner(settings, resources).results, policy, 4) == {0}
+        assert samplers(Evaluator(settings, resources).results, policy, 4) == {0}
     assert samplers(short_gif, policy, settings) == {0}
 
 

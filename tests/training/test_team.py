@@ -28,8 +28,9 @@ from helpers import (
 import sparring
 from sparring.base.children import Child
 from sparring.base.team import ALONE
-from sparring.learning.experience.replay import Moves, Outcomes
+from sparring.learning.experience.replay import Outcomes
 from sparring.learning.experience.rollouts import Played
+from sparring.learning.experience.streams import Moves
 from sparring.methods.actor_critic.learner import ActorCritic
 from sparring.methods.dqn.learner import DQN
 from sparring.methods.dqn.update import Batch
@@ -38,8 +39,8 @@ from sparring.training.distributed.connection import join
 from sparring.training.distributed.places import Place, free_address, slurm_place
 from sparring.training.runs.folder import RunFolder
 from sparring.training.settings import RunSettings
+from sparring.training.setup.agreement import share_of
 from sparring.training.setup.defaults import with_sizes_chosen
-from sparring.training.setup.shares import share_of
 
 GAMES, MOVES = 8, 6
 LEAGUE = ["wonders-league", "steps=25600", "parallel_games=32", "eval.episodes=8"]

@@ -3,32 +3,80 @@
 A migration gets the file's tree, perhaps with None in place of its arrays, and changes it in place.
 """
 
+from collections.abc import Iterator
 from typing import Any
+
+import numpy as np
 
 Tree = dict[str, Any]
 
 CHOSEN_SINCE_VERSION_2 = ("agent.network.images", "game.cooperative")
 """Settings that every new run chooses, and that an older `config.toml` lacks."""
 
+_OF_EXPERIENCE = {"replay", "played", "terms", "memory"}
+_OF_EXPLORERS = {"opening_moves_left", "followed", "episodes"}
+
 
 def policy_1_to_2(policy: Tree) -> None:
-    _name_images_within(policy)
+    """It also covers an ensemble's members, and the policies within a checkpoint."""
+    for network in _nodes_with({"network", "spec", "weights"}, policy):
+        network["network"]["images"] = _images_by_shape(network["spec"])
 
 
 def checkpoint_1_to_2(checkpoint: Tree) -> None:
     """The run goes on by the rules that it began with."""
-    _name_images_within(checkpoint)
-    checkpoint["settings"]["agent"]["network"]["images"] = _images_by_shape(checkpoint["spec"])
-    checkpoint["loop"]["records_noise"] = True
+    policy_1_to_2(checkpoint)
+    settings, loop = checkpoint["settings"], checkpoint["loop"]
+    settings["agent"]["network"]["images"] = _images_by_shape(checkpoint["spec"])
+    checkpoint.update({"teacher": None, "sequence": None, "identity": None} | checkpoint)
+    for games in _nodes_with({"next_move"}, loop["games"]):
+        games.update({"stuck": False, "seats": 1} | games)
+    replaced, since = loop.get("overridden", (0, loop["step"]))
+    moves = (
+        (loop["step"] - since) // settings.get("processes", 1) if settings.get("override") else 0
+    )
+    loop.update(_roles_of(loop.pop("agent")), records_noise=True, overridden=[replaced, moves])
+    if sequence := checkpoint["sequence"]:  # it had one learner
+        strategy = sequence["strategy"]
+        strategy["retentions"] = [kept] if (kept := strategy.pop("retention")) else []
+        for estimate in filter(None, strategy["estimates"]):
+            estimate["found"] = [estimate["found"]]
 
 
-def _name_images_within(node: Any) -> None:
-    """Of every network: an ensemble's members, a teacher, and a league's frozen policies."""
-    if isinstance(node, dict) and {"network", "spec", "weights"} <= node.keys():
-        node["network"]["images"] = _images_by_shape(node["spec"])
+def _roles_of(agent: Tree) -> Tree:
+    """Split an agent, or a league that stood for one, into the roles that the loop now holds."""
+    learners, dealer = agent.pop("learners", [agent]), {}
+    if experience := agent.pop("experience", None):
+        generations, deals, rated_at, _ = agent["counts"]
+        who, hosts, *totals = agent["tables"]
+        dealer = agent | {
+            "counts": [generations, deals],
+            "hosts": hosts,
+            "tables": [rated_at, *totals],
+        }
+        experience["owners"] = np.ravel(who)
+    else:
+        experience = {key: agent.pop(key) for key in agent.keys() & _OF_EXPERIENCE} | {"owners": 0}
+    experience.setdefault("terms", {})
+    if replay := experience.get("replay"):
+        replay["samplers"] = [replay.pop("sampler", {})] * len(learners)
+    for bdpi in (learner for learner in learners if "followed" in learner):
+        bdpi["actor"], *bdpi["critics"] = zip(bdpi.pop("weights"), bdpi.pop("adam"), strict=True)
+    explorers = [{key: each.pop(key) for key in each.keys() & _OF_EXPLORERS} for each in learners]
+    return {
+        "learners": learners,
+        "explorers": explorers,
+        "experience": experience,
+        "dealer": dealer,
+    }
+
+
+def _nodes_with(keys: set[str], node: Any) -> Iterator[Tree]:
+    if isinstance(node, dict) and keys <= node.keys():
+        yield node
     elif isinstance(node, dict | list):
         for item in node.values() if isinstance(node, dict) else node:
-            _name_images_within(item)
+            yield from _nodes_with(keys, item)
 
 
 def _images_by_shape(spec: Tree) -> list[str]:

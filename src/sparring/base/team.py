@@ -133,6 +133,11 @@ class Team:
 
         return arrays if self.size == 1 else jax.tree.map(copy, arrays)
 
+    def leaders_bytes(self, content: bytes) -> bytes:
+        """Return process 0's bytes, whatever their length."""
+        size = self.gather(len(content))[0]
+        return self.leaders(np.frombuffer(content[:size].ljust(size), np.uint8)).tobytes()
+
     def _gather_bytes(self, own: Bytes) -> Bytes:
         return np.asarray(self._gather(own))
 

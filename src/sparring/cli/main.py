@@ -51,7 +51,7 @@ def list_command() -> None:
     """Show the recipes, games, bots and agents."""
     from sparring.games.builtin.doom.settings import ScenarioSettings
     from sparring.games.catalog import BOTS, BUILT_IN
-    from sparring.training.settings import AGENTS
+    from sparring.methods.registry import METHODS
     from sparring.training.setup.recipes import RECIPES, recipe_summary
 
     games = {name: settings.summary for name, settings in BUILT_IN.items()} | {
@@ -68,7 +68,7 @@ def list_command() -> None:
         "Games": games,
         "Bots": {bot: f"{game}: {BUILT_IN[game].bots[bot]}" for bot, game in BOTS.items()}
         | {"mcts": "OpenSpiel games: tree search with 100 simulations, or with N as mcts-N"},
-        "Agents": {name: settings.summary for name, settings in AGENTS.items()},
+        "Agents": {name: method.settings.summary for name, method in METHODS.items()},
     }
     for title, entries in groups.items():
         print(title, *(f"  {name:<20}{summary}" for name, summary in entries.items()), sep="\n")

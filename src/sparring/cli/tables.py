@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from sparring.experiments.sweeps.api import Sweep
     from sparring.games.conformance import GameReport
-    from sparring.training.api import Run
+    from sparring.training.run import Run
 
 _MOST_ROWS = 20
 

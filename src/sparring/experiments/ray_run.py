@@ -11,7 +11,7 @@ from sparring.base.errors import SparringError
 from sparring.base.notices import notify
 from sparring.experiments.cluster import connected, needs_of_process, require_room, require_shared
 from sparring.experiments.portable_settings import Carrier
-from sparring.training.api import Run, carry_out
+from sparring.training.api import carry_out
 from sparring.training.distributed.launcher import LostTeammateError
 from sparring.training.distributed.places import (
     SECONDS_TO_JOIN,
@@ -20,9 +20,10 @@ from sparring.training.distributed.places import (
     free_address,
 )
 from sparring.training.progress import Progress
+from sparring.training.run import Run
 from sparring.training.runs.folder import RunFolder
+from sparring.training.setup.refusals import require_shareable
 from sparring.training.setup.request import Request
-from sparring.training.setup.shares import require_shareable
 from sparring.training.signals import deferring_signals
 
 

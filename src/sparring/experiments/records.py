@@ -69,7 +69,7 @@ def read_record(path: Path, name: str) -> Record:
     # The checkpoint is the truth, but those of a finished run may have been deleted.
     reached = checkpoint["loop"] if checkpoint else logged
     record.given = checkpoint["given"] if checkpoint else []
-    if not settings.is_spent(int(reached["step"]), int(reached["episodes"])):
+    if not settings.budget.is_spent(int(reached["step"]), int(reached["episodes"])):
         record.status = "pruned" if (path / PRUNED).exists() else "unfinished"
     elif logged["step"] < reached["step"] or record.score is None:
         record.note = f"metrics.jsonl ends at step {record.step:,}, before the run did."

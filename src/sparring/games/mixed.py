@@ -7,7 +7,7 @@ import numpy as np
 from jaxtyping import Int64
 
 from sparring.base.archive import State
-from sparring.games.protocol import Actions, Games, Indices, Picture
+from sparring.games.protocol import Actions, Bot, Games, Indices, Picture
 
 
 class MixedGames(Games):
@@ -32,6 +32,18 @@ class MixedGames(Games):
         for batch, place in self._parts:
             batch.step(actions[place])
             self._show(batch, place)
+
+    def bot(self, name: str, rng: np.random.Generator) -> Bot:
+        bots = [(batch.bot(name, rng), place) for batch, place in self._parts]
+
+        def choose(which: Indices) -> Actions:
+            actions = np.zeros(len(which), np.int64)
+            for bot, place in bots:
+                own = (which >= place.start) & (which < place.stop)
+                actions[own] = bot(which[own] - place.start)
+            return actions
+
+        return choose
 
     def draw(self, game: int) -> Picture:
         batch, place = next(part for part in self._parts if game < part[1].stop)

@@ -131,6 +131,7 @@ class Games(ABC):
         self.time_limit = time_limit
         self.turn = Turn.empty(spec, count)
         self.everyone: Indices = np.arange(count)
+        self._streams = np.arange(count * spec.seats).reshape(count, -1)
 
     @abstractmethod
     def reset(self, which: Indices, seeds: Int64[np.ndarray, " some"]) -> None:
@@ -148,6 +149,14 @@ class Games(ABC):
                 f"The legal actions are {allowed.tolist()}."
             )
         self._step(actions)
+
+    def streams(self, which: Indices) -> Indices:
+        """Return the streams of all the seats in some games."""
+        return self._streams[which].ravel()
+
+    def movers(self) -> Indices:
+        """Return the stream of the seat to move in each game."""
+        return self._streams[:, 0] + self.turn.player
 
     def as_played(self, actions: Actions) -> Actions:
         """What `step` would really play now, given these actions or its own answer."""
@@ -187,8 +196,8 @@ class Games(ABC):
         """Go back to a state. Returns the games that could not, which the caller must reset."""
         for array, saved in zip(self.turn.next_move(), state["next_move"], strict=True):
             array[...] = saved
-        self.turn.stuck[:] = state.get("stuck", False)
-        self.turn.seats[:] = state.get("seats", 1)
+        self.turn.stuck[:] = state["stuck"]
+        self.turn.seats[:] = state["seats"]
         return self.everyone[:0]
 
     def close(self) -> None:  # noqa: B027 (most games hold nothing to release)
@@ -206,6 +215,6 @@ def random_legal(rng: np.random.Generator, mask: Masks) -> Actions:
     return np.where(mask, rng.random(mask.shape), -1).argmax(axis=-1)
 
 
-def best_legal(ratings: Float32[np.ndarray, "games actions"], mask: Masks) -> Actions:
-    # The floor keeps a legal action ahead of the illegal ones even if it is rated -inf or NaN.
-    return np.where(mask, np.fmax(ratings, np.finfo(np.float32).min), -np.inf).argmax(axis=-1)
+def best_legal(scores: Float32[np.ndarray, "games actions"], mask: Masks) -> Actions:
+    # The floor keeps a legal action ahead of the illegal ones even if its score is -inf or NaN.
+    return np.where(mask, np.fmax(scores, np.finfo(np.float32).min), -np.inf).argmax(axis=-1)

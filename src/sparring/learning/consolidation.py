@@ -9,7 +9,7 @@ import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Array, Float32
 
-from sparring.models.networks import Weights
+from sparring.learning.optimiser import Weights
 
 _SAMPLES_AT_ONCE = 16  # each needs a gradient of its own in memory
 
@@ -23,12 +23,12 @@ class Anchor(NamedTuple):
 
 
 def diagonal_fisher(
-    log_chance: Callable[[Weights, Any], Float32[Array, ""]], weights: Weights, samples: Any
+    log_prob: Callable[[Weights, Any], Float32[Array, ""]], weights: Weights, samples: Any
 ) -> Weights:
     """The mean of each sample's squared gradient, which is not the square of their mean."""
     count = len(jax.tree.leaves(samples)[0])
     size = gcd(count, _SAMPLES_AT_ONCE)
-    gradients = jax.vmap(jax.grad(log_chance), (None, 0))
+    gradients = jax.vmap(jax.grad(log_prob), (None, 0))
 
     def add(total: Array, some: Any) -> tuple[Array, None]:
         return total + jnp.square(gradients(weights, some)).sum(axis=0), None
@@ -40,11 +40,11 @@ def diagonal_fisher(
 def consolidated(earlier: Anchor | None, fisher: Weights, weights: Weights, decay: float) -> Anchor:
     """A `decay` below 1 fades the earlier penalties, as in online EWC (Schwarz et al. 2018)."""
     if earlier is None:
-        return Anchor(fisher, weights, np.zeros((), np.float32))
+        return Anchor(fisher, weights, np.zeros(fisher.shape[:-1], np.float32))
     old = decay * np.asarray(earlier.fisher, float)
     total, apart = old + fisher, earlier.weights - weights
     old_share = np.divide(old, total, out=np.zeros_like(total), where=total > 0)
-    least = decay * earlier.least + (old_share * fisher * apart**2).sum()
+    least = decay * earlier.least + (old_share * fisher * apart**2).sum(axis=-1)
     return Anchor(*(np.asarray(x, np.float32) for x in (total, weights + old_share * apart, least)))
 
 

@@ -5,38 +5,37 @@ import jax.numpy as jnp
 from jaxtyping import Array, Bool, Float
 
 from sparring.learning.q_learning import Masks, PerSample, Values
-from sparring.models.settings import Combine
 
 _ILLEGAL = -1e30  # finite, so that a row with no legal action gives no NaN
-_SMALLEST_CHANCE = 1e-30
+_SMALLEST_PROB = 1e-30
 _TIE_BREAK = 1e-3  # of one vote
 
 
-def legal_softmax(ratings: Float[Array, "*any actions"], mask: Masks) -> Array:
-    return jnp.where(mask, jax.nn.softmax(jnp.where(mask, ratings, _ILLEGAL)), 0)
+def legal_softmax(logits: Float[Array, "*any actions"], mask: Masks) -> Array:
+    return jnp.where(mask, jax.nn.softmax(jnp.where(mask, logits, _ILLEGAL)), 0)
 
 
-def legal_log_softmax(ratings: Values, mask: Masks) -> Values:
-    return jax.nn.log_softmax(jnp.where(mask, ratings, _ILLEGAL))
+def legal_log_softmax(logits: Values, mask: Masks) -> Values:
+    return jax.nn.log_softmax(jnp.where(mask, logits, _ILLEGAL))
 
 
-def combined_ratings(
-    ratings: Float[Array, "members batch actions"], mask: Bool[Array, "batch actions"], how: Combine
+def combined_logits(
+    logits: Float[Array, "members batch actions"], mask: Bool[Array, "batch actions"], how: str
 ) -> Values:
-    """Ratings whose softmax is the product, mean or vote of the members' distributions."""
-    chances = legal_softmax(ratings, mask)
+    """Logits whose softmax is the product, mean or vote of the members' distributions."""
+    probs = legal_softmax(logits, mask)
     if how == "product":
-        return jnp.exp(jnp.log(1 + chances).sum(axis=0))
-    share = chances.mean(axis=0)
+        return jnp.exp(jnp.log(1 + probs).sum(axis=0))
+    share = probs.mean(axis=0)
     if how == "vote":
-        choices = jnp.where(mask, ratings, _ILLEGAL).argmax(axis=-1, keepdims=True)
-        votes = (choices == jnp.arange(ratings.shape[-1])).astype(share.dtype).sum(axis=0)
+        choices = jnp.where(mask, logits, _ILLEGAL).argmax(axis=-1, keepdims=True)
+        votes = (choices == jnp.arange(logits.shape[-1])).astype(share.dtype).sum(axis=0)
         share = votes + _TIE_BREAK * share
-    return jnp.log(jnp.maximum(share, _SMALLEST_CHANCE))
+    return jnp.log(jnp.maximum(share, _SMALLEST_PROB))
 
 
-def divergence(teacher: Values, student_ratings: Values, mask: Masks) -> PerSample:
-    """KL(teacher || softmax(student_ratings)), over the legal actions."""
-    log_student = legal_log_softmax(student_ratings, mask)
-    log_teacher = jnp.log(jnp.maximum(teacher, _SMALLEST_CHANCE))
+def divergence(teacher: Values, student_logits: Values, mask: Masks) -> PerSample:
+    """KL(teacher || softmax(student_logits)), over the legal actions."""
+    log_student = legal_log_softmax(student_logits, mask)
+    log_teacher = jnp.log(jnp.maximum(teacher, _SMALLEST_PROB))
     return jnp.where(mask, teacher * (log_teacher - log_student), 0).sum(axis=-1)

@@ -5,22 +5,22 @@ from jaxtyping import Float, Float32
 
 from sparring.games.protocol import Actions, Masks, best_legal, random_legal
 
-Ratings = Float32[np.ndarray, "games actions"]
+Logits = Float32[np.ndarray, "games actions"]
 
 
-def legal_softmax(ratings: Ratings, mask: Masks) -> Ratings:
-    ratings = np.where(mask, ratings, -np.inf)
-    odds = np.exp(ratings - ratings.max(axis=-1, keepdims=True))
+def legal_softmax(logits: Logits, mask: Masks) -> Logits:
+    logits = np.where(mask, logits, -np.inf)
+    odds = np.exp(logits - logits.max(axis=-1, keepdims=True))
     return odds / odds.sum(axis=-1, keepdims=True)
 
 
-def sample_softmax(rng: np.random.Generator, ratings: Ratings, mask: Masks) -> Actions:
-    return best_legal(ratings + rng.gumbel(size=ratings.shape), mask)  # the Gumbel-max trick
+def sample_softmax(rng: np.random.Generator, logits: Logits, mask: Masks) -> Actions:
+    return best_legal(logits + rng.gumbel(size=logits.shape), mask)  # the Gumbel-max trick
 
 
 def explore(
     rng: np.random.Generator,
-    ratings: Ratings,
+    logits: Logits,
     mask: Masks,
     epsilon: Float[np.ndarray, " games"] | float,
     noise: Float[np.ndarray, " games"] | float,
@@ -28,9 +28,9 @@ def explore(
     """A random move with chance `epsilon`; else the best after adding `noise` to the softmax."""
     if np.count_nonzero(noise):
         widths = np.reshape(noise, (-1, 1))
-        ratings = legal_softmax(ratings, mask) + widths * rng.random(ratings.shape)
+        logits = legal_softmax(logits, mask) + widths * rng.random(logits.shape)
     at_random = rng.random(len(mask)) < epsilon
-    return np.where(at_random, random_legal(rng, mask), best_legal(ratings, mask))
+    return np.where(at_random, random_legal(rng, mask), best_legal(logits, mask))
 
 
 def weakened(rng: np.random.Generator, actions: Actions, mask: Masks, strength: float) -> Actions:

@@ -10,41 +10,41 @@ from sparring.learning.q_learning import Actions, Masks, PerSample, Values, take
 ByMove = Float[Array, "moves games"]
 
 
-def state_value(ratings: Values) -> PerSample:
+def state_value(logits: Values) -> PerSample:
     """A softmax ignores the mean of its logits, which leaves that mean free to be the value.
 
     In a dueling network it is exactly the value head, and the other head is the policy's.
     """
-    return ratings.mean(axis=-1)
+    return logits.mean(axis=-1)
 
 
-def log_chance(ratings: Values, mask: Masks, actions: Actions) -> PerSample:
-    return taken(legal_log_softmax(ratings, mask), actions)
+def log_prob(logits: Values, mask: Masks, actions: Actions) -> PerSample:
+    return taken(legal_log_softmax(logits, mask), actions)
 
 
-def entropy(ratings: Values, mask: Masks) -> PerSample:
-    log_chances = legal_log_softmax(ratings, mask)
-    return -jnp.where(mask, jnp.exp(log_chances) * log_chances, 0).sum(axis=-1)
+def entropy(logits: Values, mask: Masks) -> PerSample:
+    log_probs = legal_log_softmax(logits, mask)
+    return -jnp.where(mask, jnp.exp(log_probs) * log_probs, 0).sum(axis=-1)
 
 
 def advantages(
     rewards: ByMove,
     values: ByMove,
-    goes_on: Bool[Array, "moves games"],
+    not_done: Bool[Array, "moves games"],
     last_values: Float[Array, " games"],
     gamma: float,
     gae_lambda: float,
 ) -> ByMove:
     """GAE (Schulman et al. 2016). A cut episode's last reward holds the value of the rest."""
     next_values = jnp.concatenate([values[1:], last_values[None]])
-    errors = rewards + gamma * goes_on * next_values - values
+    errors = rewards + gamma * not_done * next_values - values
 
     def earlier(later: Array, move: tuple[Array, Array]) -> tuple[Array, Array]:
         error, carries_over = move
         advantage = error + gamma * gae_lambda * carries_over * later
         return advantage, advantage
 
-    return jax.lax.scan(earlier, jnp.zeros_like(last_values), (errors, goes_on), reverse=True)[1]
+    return jax.lax.scan(earlier, jnp.zeros_like(last_values), (errors, not_done), reverse=True)[1]
 
 
 def clipped_gain(ratio: PerSample, advantage: PerSample, clip: Float[Array, ""]) -> PerSample:

@@ -17,16 +17,16 @@ def moved_values(
 def direction(
     pursuit: str,
     opinion: Values,
-    chances: Values,
+    probs: Values,
     actions: Actions,
     mask: Masks,
     temperature: float,
 ) -> Values:
-    """The distribution that an actor with these `chances` is drawn toward by a critic's opinion."""
+    """The distribution that an actor with these `probs` is drawn toward by a critic's opinion."""
     greedy = _one_hot(jnp.where(mask, opinion, -jnp.inf).argmax(axis=-1), opinion)
     if pursuit == "reward-inaction":
         was_greedy = (greedy & _one_hot(actions, opinion)).any(axis=-1, keepdims=True)
-        return jnp.where(was_greedy, greedy, chances)
+        return jnp.where(was_greedy, greedy, probs)
     if pursuit == "generalized":
         favoured = greedy | (mask & (opinion > taken(opinion, actions)[:, None]))
         return favoured / favoured.sum(axis=-1, keepdims=True)

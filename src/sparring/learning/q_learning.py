@@ -32,8 +32,8 @@ def bootstrapped_target(
     """
     assert reward.shape == discount.shape == next_values.shape[:1]
     best = jnp.where(next_mask, next_preferences, -jnp.inf).argmax(axis=-1)
-    goes_on = (discount > 0) & next_mask.any(axis=-1)
-    return jnp.where(goes_on, discount * taken(next_values, best), 0) + reward
+    not_done = (discount > 0) & next_mask.any(axis=-1)
+    return jnp.where(not_done, discount * taken(next_values, best), 0) + reward
 
 
 def stepped_target(target: PerSample, old_value: PerSample, alpha: Float[Array, ""]) -> PerSample:

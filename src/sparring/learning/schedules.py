@@ -1,8 +1,8 @@
 """Rates that change as a run goes on."""
 
 import math
-from collections.abc import Mapping
-from typing import Annotated, Any, Literal, NamedTuple, Protocol, Self
+from collections.abc import Callable, Mapping
+from typing import Annotated, Any, Literal, NamedTuple, Self
 
 from pydantic import AfterValidator, Field, model_serializer, model_validator
 
@@ -16,10 +16,8 @@ class Clock(NamedTuple):
     horizon: float
 
 
-class Timetable(Protocol):
-    """A schedule, or several in a row."""
-
-    def at(self, step: int, horizon: float) -> float: ...
+ScheduleFunction = Callable[[int, float], float]
+"""From a `Clock`'s fields to a value, as `Schedule.at` is."""
 
 
 class Schedule(Settings):

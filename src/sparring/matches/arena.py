@@ -14,7 +14,6 @@ from sparring.base.notices import notify
 from sparring.base.seeds import MAX_SEED, episode_seeds, stream
 from sparring.base.settings import AUTO, Settings
 from sparring.games.catalog import GameName, game_settings
-from sparring.games.protocol import Games
 from sparring.games.settings import GameSettings
 from sparring.games.traits import opened_to_play
 from sparring.matches.courses import NEARLY_ALL, Courses
@@ -22,14 +21,13 @@ from sparring.matches.evaluation import batch_size, moves_of_episodes
 from sparring.matches.intervals import Deals, Repeats, share_interval
 from sparring.matches.lookup import PlayerName, entrant_for, only_game_settings
 from sparring.matches.ratings import Ratings
-from sparring.matches.seating import Player, Seating
+from sparring.matches.seating import Lineups, Seating
 from sparring.models.policy_files import Networks
 
 MAX_PLAYERS, MAX_GAMES = 64, 1_000_000
 
 _USUAL_GAMES = 1000
 
-Lineups = Int64[np.ndarray, "games seats"]
 Results = Float32[np.ndarray, "games seats 2"]  # the share of the win, and the score
 
 
@@ -61,10 +59,10 @@ def arena(
     seeds = episode_seeds(stream(options.seed, "test"), deals.max() + 1)[deals]
     with game.open(batch_size(game, len(seeds))) as batch:
         rng = stream(options.seed, "moves")
-        seated = [Player(entrant, batch, rng, sample) for entrant in entrants]
-        seating = Seating(seated, batch, lambda n, _: lineups[n])
+        seated = {n: entrant.player(batch, rng, sample) for n, entrant in enumerate(entrants)}
+        seating = Seating(batch, seated, lambda n, _: lineups[n])
         courses = Courses(len(seeds), batch)
-        results = _play(batch, seating, seeds, seats, courses)
+        results = _play(seating, seeds, seats, courses)
     repeats = courses.repeats([list(players).index(player) for player in players])
     if repeats.any():
         notify(courses.notice())
@@ -129,10 +127,10 @@ def _schedule(players: int, seats: int, options: ArenaOptions) -> tuple[Lineups,
 
 
 def _play(
-    games: Games, seating: Seating, seeds: Int64[np.ndarray, " games"], seats: int, courses: Courses
+    seating: Seating, seeds: Int64[np.ndarray, " games"], seats: int, courses: Courses
 ) -> Results:
-    results = np.zeros((len(seeds), seats, 2), np.float32)
-    for playing, episodes in moves_of_episodes(games, seating, seeds, courses):
+    games, results = seating.games, np.zeros((len(seeds), seats, 2), np.float32)
+    for playing, episodes in moves_of_episodes(seating, seeds, courses):
         over = games.turn.over[playing]
         results[episodes[over]] = games.turn.figures[playing[over], :seats, :2]
     return results

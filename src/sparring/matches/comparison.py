@@ -1,6 +1,7 @@
 """Several policies side by side on the same episodes: how well, how large and how fast."""
 
 import time
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -9,8 +10,9 @@ from jaxtyping import Int64
 from sparring.base.seeds import stream
 from sparring.games.protocol import Games
 from sparring.matches.evaluation import summarise, summary_of_episodes
-from sparring.matches.seating import Entrant, seat
+from sparring.matches.seating import one_against_the_rest
 from sparring.models.policy import Policy
+from sparring.players.entrant import Entrant
 from sparring.players.wrappers import Override
 
 TIMED_BATCH = 64
@@ -23,12 +25,15 @@ def compare(
     games: Games,
     seeds: Int64[np.ndarray, " episodes"],
     metric: str,
+    opponents: Sequence[Entrant],
     override: Override | None,
 ) -> list[dict[str, Any]]:
     rows = []
     for name, policy in policies.items():
-        player = seat([Entrant(name, policy)], games, stream(0, "moves"), override=override)
-        summary = summary_of_episodes(games, player, seeds)
+        seating = one_against_the_rest(
+            [Entrant(name, policy), *opponents], games, stream(0, "moves"), override=override
+        )
+        summary = summary_of_episodes(seating, seeds)
         rows.append(
             {
                 "name": name,
@@ -44,12 +49,12 @@ def compare(
 
 
 def _microseconds_per_move(policy: Policy, batch: int) -> float:
-    """The median time from observations to ratings, with Python's overhead."""
+    """The median time from observations to logits, with Python's overhead."""
     stacks = policy.spec.empty_observations(batch, policy.model.frames)
     masks = np.ones((batch, policy.spec.actions), bool)
-    policy.rate_stacks(stacks, masks)  # compiles
+    policy.logits_of(stacks, masks)  # compiles
     times = [time.perf_counter()]
     while len(times) <= _TIMED_CALLS and (len(times) < 4 or times[-1] - times[0] < _TIMED_SECONDS):
-        policy.rate_stacks(stacks, masks)
+        policy.logits_of(stacks, masks)
         times.append(time.perf_counter())
     return float(f"{np.median(np.diff(times)) * 1e6 / batch:.3g}")

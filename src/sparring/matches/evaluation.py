@@ -10,13 +10,13 @@ from pydantic import Field
 from sparring.base.notices import notify
 from sparring.base.seeds import MAX_SEED, episode_seeds, stream
 from sparring.base.settings import Settings
-from sparring.games.protocol import IDLE, Games
+from sparring.games.protocol import IDLE
 from sparring.games.settings import GameSettings
 from sparring.games.traits import opened_to_play
 from sparring.matches.courses import HOW_TO_VARY, Courses
 from sparring.matches.intervals import Repeats, Values, mean_interval, share_interval
 from sparring.matches.lookup import PlayerName, arrange_match, opponents_for
-from sparring.matches.seating import Seating, seat
+from sparring.matches.seating import Seating, one_against_the_rest
 from sparring.models.policy_files import Networks
 
 MAX_EPISODES = 100_000  # as for `eval.episodes` in training
@@ -61,8 +61,8 @@ def evaluate(
     match = arrange_match(policy, settings, network)
     with opened_to_play(match.game, batch_size(match.game, options.episodes)) as (game, games):
         entrants = [match.player, *opponents_for(game, games.spec.seats, against, network)]
-        player = seat(entrants, games, stream(options.seed, "moves"), sample)
-        summary = summary_of_episodes(games, player, options.seeds())
+        seating = one_against_the_rest(entrants, games, stream(options.seed, "moves"), sample)
+        summary = summary_of_episodes(seating, options.seeds())
     if summary.notice:
         notify(summary.notice)
     return {"episodes": options.episodes, **summary.figures}
@@ -72,15 +72,14 @@ def batch_size(game: GameSettings, episodes: int) -> int:
     return min(episodes, 128 if game.compiled else 16)
 
 
-def summary_of_episodes(
-    games: Games, player: Seating, seeds: Int64[np.ndarray, " episodes"]
-) -> Summary:
+def summary_of_episodes(seating: Seating, seeds: Int64[np.ndarray, " episodes"]) -> Summary:
+    games = seating.games
     courses = Courses(len(seeds), games)
-    results = _unfiltered_results(games, player, seeds, courses)
+    results = _unfiltered_results(seating, seeds, courses)
     repeats, notice = courses.repeats(), ""
     if repeats.any():
         notice = courses.notice()
-        if not player.has_opponents:  # the score is then no estimate: it is what the policy gets
+        if len(seating.players) == 1:  # the score is then no estimate: it is what the policy gets
             repeats[:] = False
             notice = (
                 f"Of {len(seeds):,} episodes, {courses.distinct_in_words}, so the intervals say "
@@ -93,32 +92,32 @@ def summary_of_episodes(
     return Summary(figures, courses.distinct, notice)
 
 
-def play_episodes(games: Games, player: Seating, seeds: Int64[np.ndarray, " episodes"]) -> Results:
+def play_episodes(seating: Seating, seeds: Int64[np.ndarray, " episodes"]) -> Results:
     """One episode for each seed, each to its end, so that short ones are not favoured."""
-    return reported(_unfiltered_results(games, player, seeds, None))
+    return reported(_unfiltered_results(seating, seeds, None))
 
 
 def _unfiltered_results(
-    games: Games, player: Seating, seeds: Int64[np.ndarray, " episodes"], courses: Courses | None
+    seating: Seating, seeds: Int64[np.ndarray, " episodes"], courses: Courses | None
 ) -> Results:
+    games, turn = seating.games, seating.games.turn
     table = np.zeros((len(seeds), 2 + len(games.spec.figures)))
-    turn = games.turn
-    for playing, episodes in moves_of_episodes(games, player, seeds, courses):
-        table[episodes, 0] += games.spec.paid(player.first_players_mean(playing, turn.reward))
+    for playing, episodes in moves_of_episodes(seating, seeds, courses):
+        table[episodes, 0] += games.spec.paid(seating.first_players_mean(playing, turn.reward))
         table[episodes, 1] += 1
         # What an episode's last move writes stays.
-        table[episodes, 2:] = player.first_players_mean(playing, turn.figures)
+        table[episodes, 2:] = seating.first_players_mean(playing, turn.figures)
     names = ("return", "length", *games.spec.figures)
     return dict(zip(names, table.T, strict=True))
 
 
 def moves_of_episodes(
-    games: Games,
-    player: Seating,
+    seating: Seating,
     seeds: Int64[np.ndarray, " episodes"],
     courses: Courses | None = None,
 ) -> Iterator[tuple[Int64[np.ndarray, " some"], Int64[np.ndarray, " some"]]]:
     """After each step of the batch, yield the games that moved and their episodes' numbers."""
+    games = seating.games
     episode = np.full(games.count, IDLE)
     free, started = games.everyone, 0
     while True:
@@ -128,13 +127,13 @@ def moves_of_episodes(
             episode[starting] = started + np.arange(len(starting))
             started += len(starting)
             games.reset(starting, seeds[episode[starting]])
-            player.begin_episodes(starting, episode[starting])
+            seating.begin_episodes(starting, seating.lineups_by_rota(starting, episode[starting]))
         playing = np.flatnonzero(episode != IDLE)
         if not len(playing):
             return
-        actions = np.where(episode == IDLE, IDLE, player.choose())
+        actions = np.where(episode == IDLE, IDLE, seating.choose())
         if courses:
-            courses.note_choices(player.who, actions, playing, episode[playing])
+            courses.note_choices(seating.who, actions, playing, episode[playing])
         games.step(actions)
         if courses:
             courses.note_rewards(playing, episode[playing])

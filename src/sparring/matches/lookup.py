@@ -15,9 +15,11 @@ from sparring.base.settings import Table, flatten, merge
 from sparring.games.adapters.sources import is_code_id, is_file_id
 from sparring.games.catalog import BOTS, game_settings, game_table
 from sparring.games.settings import GameSettings
-from sparring.matches.seating import RANDOM, SELF, Entrant
+from sparring.matches.seating import SELF
 from sparring.models.policy import Policy
 from sparring.models.policy_files import Networks, PolicyName, as_policy
+from sparring.players.bots import RANDOM
+from sparring.players.entrant import Entrant
 
 PlayerName = PolicyName
 """A policy, a policy file, a run folder, "random" or a game's bot, perhaps with @STRENGTH.

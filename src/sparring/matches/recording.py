@@ -16,7 +16,7 @@ from sparring.games.protocol import Picture
 from sparring.games.traits import opened_to_play
 from sparring.matches.evaluation import PlayOptions, moves_of_episodes
 from sparring.matches.lookup import Match, PlayerName, arrange_match, opponents_for
-from sparring.matches.seating import seat
+from sparring.matches.seating import one_against_the_rest
 from sparring.models.policy_files import Networks
 
 MAX_FRAMES = 2000
@@ -72,10 +72,10 @@ def record(
     os.environ.setdefault("SDL_AUDIODRIVER", "dummy")  # or pygame complains where there is no sound
     with opened_to_play(match.game, 1, drawing=True) as (game, games):
         entrants = [match.player, *opponents_for(game, games.spec.seats, against, network)]
-        player = seat(entrants, games, stream(options.seed, "moves"), sample)
+        seating = one_against_the_rest(entrants, games, stream(options.seed, "moves"), sample)
         games.reset(games.everyone, options.seeds())
         frames = [_frame(games.draw(0), longest_side)]
-        for _ in moves_of_episodes(games, player, options.seeds()):
+        for _ in moves_of_episodes(seating, options.seeds()):
             if len(frames) == most_frames:
                 is_whole = False
                 break

@@ -1,58 +1,132 @@
-"""What the training loop asks of an agent."""
+"""What every method's learner shares. A learner turns experience into weights, and never acts."""
 
-from typing import Protocol
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from typing import Any, Generic, NamedTuple
 
+import jax
 import numpy as np
-from jaxtyping import Float
+from jaxtyping import Float32
 
 from sparring.base.archive import State
+from sparring.base.memory import require_memory
+from sparring.base.seeds import stream
 from sparring.base.settings import Table
-from sparring.games.protocol import Actions, Indices, Masks, Turn
-from sparring.games.spaces import Observations
-from sparring.learning.schedules import Clock, Timetable
+from sparring.base.team import ALONE, Team
+from sparring.learning.experience.streams import Layout
+from sparring.learning.optimiser import Weights
+from sparring.learning.schedules import Clock, ScheduleFunction
+from sparring.methods.explorer import E, Explorer, S
+from sparring.methods.stats import RoundStats
+from sparring.methods.terms.protocol import Kept, LossTerm
+from sparring.models.encoders import LeafScaling, Scaling
+from sparring.models.own_networks import architecture_for
 from sparring.models.policy import Policy
 
 
-class Recorder(Protocol):
-    """Where the loop tells an agent what really happened: its replay, or its rollout."""
+class Setup(NamedTuple):
+    """What a learner is given besides its settings and its experience."""
 
-    def record(self, streams: Indices, turn: Turn, actions: Actions, now: Clock) -> None:
-        """Keep the moves that are about to be played."""
-
-    def add_rewards(self, rewards: Float[np.ndarray, "streams components"]) -> None:
-        """Credit each stream's latest move."""
-
-    def terminate(self, streams: Indices) -> None: ...
-
-    def truncate(self, streams: Indices, observations: Observations, masks: Masks) -> None:
-        """Cut episodes, with their true final observations to take values from."""
+    scaling: Scaling
+    seed: int
+    number: int = 0  # among the learners that share the experience
+    terms: Sequence[LossTerm] = ()
+    team: Team = ALONE
 
 
-class Agent(Protocol):
-    learning_rate: Timetable  # that of its settings, unless a sequence of tasks has its own
+class Learner(ABC, Generic[S, E]):
+    trained: Any
+    """A named tuple of all the arrays that an update changes."""
 
-    @property
-    def experience(self) -> Recorder: ...
+    def __init__(self, settings: S, experience: E, setup: Setup) -> None:
+        self.settings, self.experience = settings, experience
+        self.number, self.team = setup.number, setup.team
+        self.network = architecture_for(experience.layout.spec, settings.network, settings.frames)
+        self.scaling = jax.device_put(setup.scaling)
+        self.rng = stream(setup.seed, setup.team.own("agent"))
+        self.learning_rate: ScheduleFunction = settings.learning_rate.at  # a task may replace it
+        # Left out, not weighted by 0, so that it computes exactly what it does without them.
+        self._terms = [term for term in setup.terms if not term.weight.is_always(0)]
+        self.losses = tuple((term.name, term.loss) for term in self._terms)
+        names = (*self.stat_names(), *(f"{term.name}_loss" for term in self._terms))
+        self.stats = RoundStats(names, settings.reward_scale)
 
-    def act(self, streams: Indices, turn: Turn, now: Clock) -> Actions:
-        """A legal move for each stream, exploring as it sees fit."""
+    @staticmethod
+    @abstractmethod
+    def new_experience(settings: S, layout: Layout, team: Team) -> E:
+        """Make the experience that all the learners of a run share."""
 
-    def begin_episodes(self, streams: Indices) -> None: ...
+    @abstractmethod
+    def stat_names(self) -> Sequence[str]:
+        """Name what its update reports, before the mean of each loss term. One is `value`."""
 
+    @abstractmethod
+    def explorer(self) -> Explorer:
+        """Make the player that acts by its current weights."""
+
+    @abstractmethod
     def learn(self, now: Clock) -> None:
         """Start whatever updates are due. They may finish while the games are stepped."""
 
-    def take_metrics(self, now: Clock) -> dict[str, float]:
-        """Its rates now, and its averages since the last call."""
-
-    def histograms(self) -> dict[str, np.ndarray]: ...
-
+    @abstractmethod
     def policy(self, game: Table, step: int) -> Policy:
-        """A snapshot that later learning leaves unchanged."""
+        """Return a snapshot that later learning leaves unchanged."""
 
+    @abstractmethod
     def start_from(self, policy: Policy, earlier: State | None) -> None:
-        """Take the policy's weights, or all the networks in an `earlier` agent's state."""
+        """Take the policy's weights, or all the networks in an `earlier` learner's state."""
 
-    def state(self) -> State: ...
+    @abstractmethod
+    def plotted(self) -> dict[str, Weights]:
+        """Return the vectors to draw histograms of, each by the prefix of its arrays' names."""
 
-    def restore(self, state: State) -> None: ...
+    def finish(self) -> None:
+        """Wait for the update in flight."""
+        self.stats.finish()
+
+    def rates(self, names: Sequence[str], now: Clock) -> Float32[np.ndarray, " rates"]:
+        """Return the learning rate, the named schedules, and the weight of each loss term."""
+        schedules = [*(getattr(self.settings, n) for n in names), *(t.weight for t in self._terms)]
+        return np.array([self.learning_rate(*now), *(x.at(*now) for x in schedules)], np.float32)
+
+    def kept(self) -> Kept:
+        return {term.name: term.kept() for term in self._terms if term.kept}
+
+    def require_room(
+        self, networks: int, copies: int, samples: int, states: int, cure: str
+    ) -> None:
+        """Refuse to hold `copies` of each network and `states` of each sample, if they cannot fit."""
+        spec, weights = self.network.spec, networks * self.network.size
+        state = self.settings.frames * sum(leaf.inputs for leaf in spec.leaves) + spec.actions
+        what = f"Learning {weights:,} weights from {samples:,} samples at a time"
+        require_memory(4 * (copies * weights + states * samples * state), what, f"Lower {cure}.")
+
+    def take_metrics(self, now: Clock) -> dict[str, float]:
+        """Return its rates now, and its averages since the last call."""
+        self.finish()
+        weights = {f"{term.name}_weight": term.weight.at(*now) for term in self._terms}
+        return {"learning_rate": self.learning_rate(*now), **weights, **self.stats.take_means()}
+
+    def histograms(self) -> dict[str, np.ndarray]:
+        """Return its arrays by name. Where it has several networks, these are the first one's."""
+        return {
+            prefix + name: array
+            for prefix, vector in self.plotted().items()
+            for name, array in self.network.split(np.atleast_2d(vector)[0]).items()
+        }
+
+    def set_trained(self, trained: Any, scaling: Scaling) -> None:
+        self.trained, self.scaling = jax.device_put((trained, scaling))
+
+    def state(self) -> State:
+        self.finish()
+        trained, scaling = jax.device_get((self.trained, self.scaling))
+        own = {"scaling": scaling, "rng": self.rng.bit_generator.state}
+        return trained._asdict() | self.stats.state() | own
+
+    def restore(self, state: State) -> None:
+        arrays = jax.tree.leaves([state[field] for field in self.trained._fields])
+        trained = jax.tree.unflatten(jax.tree.structure(self.trained), arrays)
+        self.set_trained(trained, tuple(LeafScaling(*leaf) for leaf in state["scaling"]))
+        self.stats.restore(state)
+        self.rng.bit_generator.state = state["rng"]

@@ -1,21 +1,55 @@
-"""What the settings of every agent have in common."""
+"""What the settings of every method have in common. They also declare what it needs and offers."""
 
-from typing import ClassVar, Literal, Self
+from typing import ClassVar, Literal, NamedTuple, Self
 
 import numpy as np
-from jaxtyping import Float
+from jaxtyping import Bool, Float
 from pydantic import Field, field_validator
 
 from sparring.base.code import CodeSetting
+from sparring.base.errors import SparringError
 from sparring.base.settings import AUTO, Settings
 from sparring.learning.schedules import Amount, Schedule
 from sparring.models.settings import NetworkSettings
 
 _TYPICAL_VALUE = 5.0  # what the reward scale makes of a large return
+_DWARFING, _DWARFING_AT_THE_END = 10, 100  # times the size of the other rewards
+_FEWEST_REPLAY_STEPS, _REPLAY_BYTES = 50_000, 1_000_000_000
+_COMPRESSED_FROM_BYTES = 4096
+
+GameClass = Literal["vectors", "boards", "pixels", "compiled", "league", "many actions"]
+Output = Literal["q-values", "logits"]
+Rewards = Float[np.ndarray, " samples"]
+
+
+class Plan(NamedTuple):
+    """A method's defaults for one class of game."""
+
+    steps: int
+    parallel_games: int
+    eval_episodes: int
+    agent: dict[str, int]
+
+
+class Job(NamedTuple):
+    """The size of a run, which a method fits its own sizes to."""
+
+    horizon: int
+    parallel_games: int
+    processes: int
+    seats: int
+    observation_bytes: int
+    row_bytes: float  # of one step in replay
 
 
 class AgentSettings(Settings):
     summary: ClassVar[str]
+    plans: ClassVar[dict[GameClass, Plan]]  # `vectors` serves for any class that is left out
+    output: ClassVar[Output]  # of the network that loss terms act on
+    can_start_from: ClassVar[tuple[Output, ...]]
+    inherited: ClassVar[tuple[str, ...]] = ("reward_scale",)  # from the run that it starts from
+    is_on_policy: ClassVar[bool] = False
+    ewc_strength: ClassVar[float] = 100.0
 
     kind: str
     """The learning method: `dqn`, which is the default, `bdpi`, `a2c` or `ppo`."""
@@ -30,6 +64,8 @@ class AgentSettings(Settings):
     frames: int = Field(1, ge=1, le=64)
     """How many of the latest observations the network sees."""
     network: NetworkSettings = NetworkSettings()
+    learning_rate: Amount = Schedule.constant(1e-3)
+    """Adam's step size."""
     extra_loss: CodeSetting = ""
     """`FILE.py:NAME` of a loss term of your own."""
     extra_weight: Amount = Schedule.constant(1)
@@ -47,16 +83,32 @@ class AgentSettings(Settings):
         low, high = self.reward_clip or (-np.inf, np.inf)
         return low, high
 
-    def with_reward_scale_for(self, rewards: Float[np.ndarray, " samples"]) -> Self:
-        """Scale so that neither one large reward nor a long run of usual ones is out of reach."""
+    @property
+    def why_no_loss_terms(self) -> str:
+        """The reason, if it has no network that a teacher or another loss term could train."""
+        return ""
+
+    def sized_for(self, job: Job, plan: Plan) -> Self:
+        """Choose the sizes that were left open."""
+        return self.with_defaults(**plan.agent)
+
+    def suited_to(self, rewards: Rewards, is_last: Bool[np.ndarray, " samples"]) -> Self:
+        """Choose what depends on the rewards of random play, some of which ended an episode.
+
+        The scale keeps both one large reward and a long run of usual ones within reach.
+        """
         sizes = abs(rewards.clip(*self.reward_range))
         lookahead = 1 / max(1 - self.gamma, 0.001)
         large_return = max(sizes.max(), np.median(sizes) * lookahead) or _TYPICAL_VALUE
         return self.with_defaults(reward_scale=float(f"{_TYPICAL_VALUE / large_return:.2g}"))
 
+    def share(self, processes: int) -> Self:
+        """Return the settings of one process among several."""
+        return self
+
 
 class ReplaySettings(AgentSettings):
-    """Of the agents that learn from replay."""
+    """The settings of methods that learn from replay."""
 
     warmup: int = Field(AUTO, ge=0)
     """Steps played before learning starts."""
@@ -68,3 +120,51 @@ class ReplaySettings(AgentSettings):
     """Steps that replay holds."""
     replay_compression: bool = AUTO
     """Compress observations in replay, without loss. Chosen where one takes 4 kB or more."""
+
+    def sized_for(self, job: Job, plan: Plan) -> Self:
+        smallest = 4 * job.parallel_games * job.seats * (self.frames + 1)
+        # Part of the run, so that the network is not spent on states that early, poor play led to.
+        usual = max(job.horizon * 3 // 10, _FEWEST_REPLAY_STEPS)
+        sized = self.with_defaults(
+            batch_size=evened(plan.agent["batch_size"], job.processes),
+            replay_size=max(min(usual, int(_REPLAY_BYTES / job.row_bytes)), smallest),
+            replay_compression=job.observation_bytes >= _COMPRESSED_FROM_BYTES,
+            warmup=min(1000, job.horizon // 10),
+        )
+        if sized.replay_size < smallest:
+            raise SparringError(
+                f"agent.replay_size = {sized.replay_size}: it should be at least {smallest} "
+                f"for {job.parallel_games} parallel games."
+            )
+        return sized.with_defaults(**plan.agent)
+
+    def suited_to(self, rewards: Rewards, is_last: Bool[np.ndarray, " samples"]) -> Self:
+        suited = super().suited_to(rewards, is_last)
+        is_open = "n_steps" in type(self).model_fields.keys() - self.model_fields_set
+        if is_open and has_dwarfing_penalty(rewards.clip(*self.reward_range), is_last):
+            return suited.changed(n_steps=1)
+        return suited
+
+    def share(self, processes: int) -> Self:
+        return self.changed(
+            batch_size=self.batch_size // processes, replay_size=self.replay_size // processes
+        )
+
+
+def evened(total: int, processes: int) -> int:
+    """Round up to a number that the processes can share equally."""
+    return -(-total // processes) * processes
+
+
+def has_dwarfing_penalty(rewards: Rewards, is_last: Bool[np.ndarray, " samples"]) -> bool:
+    """Return whether an exploring move can cost so much that it would drown the rewards before it.
+
+    A penalty that ends the episode has to be larger, as it is seldom the last move's fault alone.
+    """
+    worst = rewards.min()
+    others = rewards[(rewards > worst / 2) & (rewards != 0)]
+    if worst >= 0 or not len(others):
+        return False
+    usual = max(others.max(), np.median(abs(others)))
+    factors = np.where(is_last, _DWARFING_AT_THE_END, _DWARFING)
+    return bool((-rewards >= factors * usual).any())

@@ -1,24 +1,19 @@
 """From the game's compact observations to what a network takes in."""
 
-from collections.abc import Callable
 from functools import reduce
 from operator import getitem
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import jax
 import jax.numpy as jnp
 import numpy as np
 from gymnasium.spaces import Box, Space
-from jaxtyping import Array, Bool, Float32, Shaped
+from jaxtyping import Array, Float32, Shaped
 
-from sparring.games.protocol import GameSpec, Indices
+from sparring.games.protocol import GameSpec
 from sparring.games.spaces import Leaf, Observations
 from sparring.models.settings import NetworkSettings, place_axes
 
-Stacks = Observations
-"""Each leaf as [batch, frames, ...], oldest frame first."""
-
-_SMALLEST_BATCH = 16
 _UNBOUNDED = 1e9  # games often write the largest float for "no bound"
 
 
@@ -90,50 +85,3 @@ def encode(
     owner = np.repeat(np.arange(len(leaf.categories)), leaf.categories)
     value = np.concatenate([np.arange(count) for count in leaf.categories])
     return (elements[..., owner] == value).astype(jnp.float32)
-
-
-class FrameMemory:
-    """The latest frames of each stream. A new episode's first frame fills its whole stack."""
-
-    def __init__(self, spec: GameSpec, streams: int, frames: int) -> None:
-        self.earlier = spec.empty_observations(streams, frames - 1)
-        self.is_fresh: Bool[np.ndarray, " streams"] = np.ones(streams, bool)
-
-    def forget(self, streams: Indices) -> None:
-        self.is_fresh[streams] = True
-
-    def stack(self, streams: Indices, observations: Observations) -> Stacks:
-        """The observations on top of their earlier frames, without remembering them."""
-        stacks = []
-        for earlier, now in zip(self.earlier, observations, strict=True):
-            stack = now[:, None]
-            if earlier.shape[1]:
-                stack = np.concatenate([earlier[streams], stack], axis=1)
-                fresh = self.is_fresh[streams]
-                stack[fresh] = now[fresh, None]
-            stacks.append(stack)
-        return tuple(stacks)
-
-    def push(self, streams: Indices, observations: Observations) -> Stacks:
-        stacks = self.stack(streams, observations)
-        for earlier, stack in zip(self.earlier, stacks, strict=True):
-            earlier[streams] = stack[:, 1:]
-        self.is_fresh[streams] = False
-        return stacks
-
-    def arrays(self) -> list[np.ndarray]:
-        return [self.is_fresh, *self.earlier]
-
-    def restore(self, saved: list[np.ndarray]) -> None:
-        for array, content in zip(self.arrays(), saved, strict=True):
-            array[...] = content
-
-
-def in_few_sizes(rate: Callable[..., Any], usual: int, *batches: Any) -> np.ndarray:
-    """Call a compiled function on batches padded to a power of two, as each size is compiled."""
-    count = len(jax.tree.leaves(batches)[0])
-    size = max(2 ** (count - 1).bit_length(), _SMALLEST_BATCH)
-    if count != usual:
-        rows = np.minimum(np.arange(min(size, usual) if count < usual else size), count - 1)
-        batches = jax.tree.map(lambda array: array[rows], batches)
-    return np.asarray(rate(*batches))[:count]

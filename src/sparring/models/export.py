@@ -15,7 +15,8 @@ from sparring.base.seeds import stream
 from sparring.games.protocol import Masks, best_legal, random_legal
 from sparring.games.spaces import Leaf
 from sparring.learning import distributions, exploration
-from sparring.models.encoders import LeafScaling, Stacks
+from sparring.learning.experience.frames import Stacks
+from sparring.models.encoders import LeafScaling
 from sparring.models.policy import Policy
 from sparring.models.policy_files import Networks, PolicyName, as_policy
 
@@ -65,11 +66,11 @@ def _converted(policy: Policy) -> Any:
             for leaf, x in zip(spec.leaves, observations, strict=True)
         )
         if model.plays_by_value:
-            ratings = shown = model.values(arrays, stacks)
+            logits = shown = model.values(arrays, stacks)
         else:
-            ratings = model.ratings(arrays, stacks, mask)
-            shown = distributions.legal_softmax(ratings, mask)
-        return jnp.where(mask, ratings, -jnp.inf).argmax(axis=-1) + spec.first_action, shown
+            logits = model.logits(arrays, stacks, mask)
+            shown = distributions.legal_softmax(logits, mask)
+        return jnp.where(mask, logits, -jnp.inf).argmax(axis=-1) + spec.first_action, shown
 
     frames = (model.frames,) if model.frames > 1 else ()
     inputs: list[Any] = [((*frames, *leaf.shape), np.float32) for leaf in spec.leaves]
@@ -97,9 +98,9 @@ def _check(policy: Policy, session: Any) -> None:
     feed = dict(zip(input_names(policy), [*observations, masks], strict=True))
     actions, shown = session.run(None, feed)
     if policy.model.plays_by_value:
-        expected = policy.value_stacks(stacks)
+        expected = policy.values_of(stacks)
     else:
-        expected = exploration.legal_softmax(policy.rate_stacks(stacks, masks), masks)
+        expected = exploration.legal_softmax(policy.logits_of(stacks, masks), masks)
 
     states, slots = np.arange(len(masks)), actions - policy.spec.first_action
     slack = _TOLERANCE * abs(expected).max()

@@ -11,10 +11,12 @@ from sparring.base.archive import State
 from sparring.base.code import CALLABLE, Code
 from sparring.base.errors import SparringError
 from sparring.games.protocol import GameSpec
-from sparring.learning.distributions import combined_ratings
+from sparring.learning.distributions import combined_logits
+from sparring.learning.experience.frames import Stacks
+from sparring.learning.optimiser import Weights
 from sparring.learning.q_learning import Values
-from sparring.models.encoders import Scaling, Stacks
-from sparring.models.networks import Architecture, Weights
+from sparring.models.encoders import Scaling
+from sparring.models.networks import Architecture
 from sparring.models.settings import Combine
 
 
@@ -35,7 +37,7 @@ class Model(Protocol):
     def plays_by_value(self) -> bool:
         """Whether its move is the one with the highest of its `values`."""
 
-    def ratings(self, arrays: Any, stacks: Stacks, mask: Array) -> Values:
+    def logits(self, arrays: Any, stacks: Stacks, mask: Array) -> Values:
         """Over the legal actions, their argmax is its move and their softmax its distribution."""
 
     def values(self, arrays: Any, stacks: Stacks) -> Values:
@@ -56,6 +58,7 @@ class Network:
     """What the kinds that are one network share."""
 
     kind: ClassVar[str]
+    plays_by_value: ClassVar[bool]
 
     architecture: Architecture
 
@@ -71,7 +74,7 @@ class Network:
     def size(self) -> int:
         return self.architecture.size
 
-    def ratings(self, arrays: NetworkArrays, stacks: Stacks, mask: Array) -> Values:
+    def logits(self, arrays: NetworkArrays, stacks: Stacks, mask: Array) -> Values:
         return self.architecture(*arrays, stacks)
 
     def to_state(self, arrays: NetworkArrays) -> State:
@@ -146,11 +149,11 @@ class Ensemble:
     def plays_by_value(self) -> bool:
         return self.combine == "mean-q"
 
-    def ratings(self, arrays: tuple[Any, ...], stacks: Stacks, mask: Array) -> Values:
+    def logits(self, arrays: tuple[Any, ...], stacks: Stacks, mask: Array) -> Values:
         if self.combine == "mean-q":  # in the game's units, as members' own scales may differ
             return self.values(arrays, stacks) * fmean(_reward_scales(self))
-        each = [m.ratings(own, seen, mask) for m, own, seen in self._seen(arrays, stacks)]
-        return combined_ratings(jnp.stack(each), mask, self.combine)
+        each = [m.logits(own, seen, mask) for m, own, seen in self._seen(arrays, stacks)]
+        return combined_logits(jnp.stack(each), mask, self.combine)
 
     def values(self, arrays: tuple[Any, ...], stacks: Stacks) -> Values:
         each = [m.values(own, seen) for m, own, seen in self._seen(arrays, stacks)]

@@ -17,10 +17,10 @@ from jaxtyping import Array, Float32
 
 from sparring.games.protocol import GameSpec
 from sparring.games.spaces import Leaf
-from sparring.models.encoders import Scaling, Stacks, encode
+from sparring.learning.experience.frames import Stacks
+from sparring.learning.optimiser import Weights
+from sparring.models.encoders import Scaling, encode
 from sparring.models.settings import NetworkSettings, image_shape, place_axes
-
-Weights = Float32[Array | np.ndarray, " weights"]
 
 _HEAD_SHRINK = 0.1  # first values near 0 keep early targets from chasing noise
 
@@ -98,18 +98,20 @@ class Architecture:
     def __call__(
         self, weights: Weights, scaling: Scaling, stacks: Stacks
     ) -> Float32[Array, "batch actions"]:
-        return self.rate(weights, self.encode(scaling, stacks))
+        return self.forward(weights, self.encode(scaling, stacks))
 
     def encode(self, scaling: Scaling, stacks: Stacks) -> list[Array]:
         """The first half of a call, which needs no weights and so can serve many."""
         return list(map(encode, self.spec.leaves, scaling, map(jnp.asarray, stacks)))
 
-    def rate(self, weights: Weights, encoded: list[Array]) -> Float32[Array, "batch actions"]:
+    def forward(self, weights: Weights, encoded: list[Array]) -> Float32[Array, "batch actions"]:
         arrays = self.named(weights).values()
-        ratings = self._rate(jax.tree.unflatten(jax.tree.structure(self._outline), arrays), encoded)
-        return ratings + self.settings.optimism if self.settings.optimism else ratings
+        outputs = self._forward(
+            jax.tree.unflatten(jax.tree.structure(self._outline), arrays), encoded
+        )
+        return outputs + self.settings.optimism if self.settings.optimism else outputs
 
-    def _rate(self, network: Any, encoded: list[Array]) -> Float32[Array, "batch actions"]:
+    def _forward(self, network: Any, encoded: list[Array]) -> Float32[Array, "batch actions"]:
         outputs = network(list(map(self._arrange, self.spec.leaves, encoded)))
         if not self.settings.dueling:
             return outputs

@@ -14,7 +14,8 @@ from sparring.base.code import Code, blamed_on
 from sparring.base.errors import SparringError, brief
 from sparring.games.protocol import GameSpec
 from sparring.games.spaces import Leaf
-from sparring.models.networks import Architecture, Weights
+from sparring.learning.optimiser import Weights
+from sparring.models.networks import Architecture
 from sparring.models.settings import NetworkSettings
 
 
@@ -41,21 +42,21 @@ class OwnArchitecture(Architecture):
         arrays = jax.tree.leaves(eqx.filter(module, eqx.is_inexact_array))
         return self.join(dict(zip(self.shapes, map(np.asarray, arrays), strict=True)))
 
-    def _rate(self, learnt: Any, encoded: list[Array]) -> Float32[Array, "batch actions"]:
+    def _forward(self, learnt: Any, encoded: list[Array]) -> Float32[Array, "batch actions"]:
         module = eqx.combine(learnt, self._parts[1])
         inputs = [
             x.reshape(x.shape[0], *self._input_shape(leaf))
             for leaf, x in zip(self.spec.leaves, encoded, strict=True)
         ]
         with blamed_on(self._title):
-            ratings = jax.vmap(module)(self._by_leaf(inputs))
-        if getattr(ratings, "shape", ())[1:] != (self.spec.actions,):
-            gave = f"shape {ratings.shape[1:]}" if hasattr(ratings, "shape") else "no single array"
+            outputs = jax.vmap(module)(self._by_leaf(inputs))
+        if getattr(outputs, "shape", ())[1:] != (self.spec.actions,):
+            gave = f"shape {outputs.shape[1:]}" if hasattr(outputs, "shape") else "no single array"
             raise SparringError(
                 f"{self._title} gives {gave}. It should give a value for each action: shape "
                 f"({self.spec.actions},)."
             )
-        return ratings
+        return outputs
 
     @cached_property
     def _outline(self) -> Any:

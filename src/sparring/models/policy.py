@@ -17,8 +17,8 @@ from sparring.base.names import POLICY_FORMAT
 from sparring.base.settings import Table
 from sparring.games.protocol import Indices, Masks, best_legal
 from sparring.games.spaces import MASK_KEY, Observations, read_mask
-from sparring.learning.exploration import Ratings, legal_softmax, weakened
-from sparring.models.encoders import FrameMemory, Stacks
+from sparring.learning.experience.frames import FrameMemory, Stacks
+from sparring.learning.exploration import Logits, legal_softmax, weakened
 from sparring.models.kinds import Ensemble, Model
 
 _ONLY_GAME = np.zeros(1, np.int64)
@@ -26,7 +26,7 @@ _ONLY_GAME = np.zeros(1, np.int64)
 
 @cache
 def _compiled(model: Model) -> tuple[Callable[..., Any], Callable[..., Any]]:
-    return jax.jit(model.ratings), jax.jit(model.values)
+    return jax.jit(model.logits), jax.jit(model.values)
 
 
 class Policy:
@@ -37,7 +37,7 @@ class Policy:
         self.spec = model.spec
         self.game = game  # the settings of the game that it was trained on
         self.step = step
-        self._ratings, self._values = _compiled(model)
+        self._logits, self._values = _compiled(model)
         self._on_device = jax.device_put(arrays)
         self._memory, self._rng = self.new_memory(1), np.random.default_rng()
 
@@ -62,14 +62,14 @@ class Policy:
         if not 0 <= strength <= 1:
             raise SparringError(f"strength = {strength}: it should be between 0 and 1.")
         leaves, legal = self._leaves_of(observation), self._legal(observation, mask)
-        ratings = self.rate(leaves, legal, self._memory, _ONLY_GAME)
-        action = weakened(self._rng, best_legal(ratings, legal), legal, strength)
+        logits = self.rate(leaves, legal, self._memory, _ONLY_GAME)
+        action = weakened(self._rng, best_legal(logits, legal), legal, strength)
         return int(action[0]) + self.spec.first_action
 
     def values(self, observation: Any) -> Float32[np.ndarray, " actions"]:
         """Each action's value in the game's reward units. An ensemble's is its members' mean."""
         stacks = self._memory.stack(_ONLY_GAME, self._leaves_of(observation))
-        return self.value_stacks(stacks)[0]
+        return self.values_of(stacks)[0]
 
     def probabilities(
         self, observation: Any, mask: ArrayLike | None = None
@@ -77,7 +77,7 @@ class Policy:
         """The distribution that it samples from and teaches. Illegal actions have exactly 0."""
         stacks = self._memory.stack(_ONLY_GAME, self._leaves_of(observation))
         legal = self._legal(observation, mask)
-        return legal_softmax(self.rate_stacks(stacks, legal), legal)[0]
+        return legal_softmax(self.logits_of(stacks, legal), legal)[0]
 
     def reset(self) -> None:
         """A new episode: forget earlier frames."""
@@ -92,15 +92,17 @@ class Policy:
 
     def rate(
         self, observations: Observations, masks: Masks, memory: FrameMemory, streams: Indices
-    ) -> Ratings:
-        """Batched play: higher is better, and the observations go into `memory`."""
-        return self.rate_stacks(memory.push(streams, observations), masks)
+    ) -> Logits:
+        """Return the logits for a batch of observations, which go into `memory`."""
+        return self.logits_of(memory.push(streams, observations), masks)
 
-    def rate_stacks(self, stacks: Stacks, masks: Masks) -> Ratings:
-        return np.asarray(self._ratings(self._on_device, stacks, masks))
+    def logits_of(self, stacks: Stacks, masks: Masks) -> Logits:
+        return np.asarray(self._logits(self._on_device, stacks, masks))
 
-    def value_stacks(self, stacks: Stacks) -> Ratings:
+    def values_of(self, stacks: Stacks) -> Logits:
         return np.array(self._values(self._on_device, stacks))
+
+    rate_stacks, value_stacks = logits_of, values_of  # their names in the first release
 
     def to_state(self) -> State:
         return {"step": self.step, "game": self.game, **self.model.to_state(self.arrays)}

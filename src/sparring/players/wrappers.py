@@ -1,4 +1,4 @@
-"""A user's function that has the last word on an agent's moves: a safety rule, or an adviser."""
+"""Players that change the moves of another."""
 
 from collections.abc import Callable
 from numbers import Integral
@@ -6,29 +6,72 @@ from typing import Any
 
 import numpy as np
 
+from sparring.base.archive import State
 from sparring.base.code import blamed_on
 from sparring.base.errors import SparringError, brief
-from sparring.games.protocol import Actions, Games
+from sparring.games.protocol import Actions, Games, Indices
 from sparring.games.spaces import games_own_form
+from sparring.learning.exploration import weakened
+from sparring.players.player import Player
 
 Override = Callable[[Any, Any, int], int | None]
 """From the observation, mask and chosen action, in the game's own terms, to another or None."""
 
 
-def overridden(override: Override, games: Games, actions: Actions) -> Actions:
-    spec, turn, actions = games.spec, games.turn, actions.copy()
-    for game in np.flatnonzero(turn.mask.any(axis=-1)):
-        observation = games_own_form(spec.leaves, [leaf[game] for leaf in turn.observation])
-        mask, chosen = turn.mask[game], int(actions[game]) + spec.first_action
+class Wrapper(Player):
+    def __init__(self, player: Player) -> None:
+        self._player = player
+
+    def begin_episodes(self, streams: Indices) -> None:
+        self._player.begin_episodes(streams)
+
+    def state(self) -> State:
+        return self._player.state()
+
+    def restore(self, state: State) -> None:
+        self._player.restore(state)
+
+
+class Weakened(Wrapper):
+    """Keeps each move with a probability of `strength`, and otherwise plays a random one."""
+
+    def __init__(self, player: Player, strength: float, rng: np.random.Generator) -> None:
+        super().__init__(player)
+        self._strength, self._rng = strength, rng
+
+    def choose(self, games: Games, which: Indices) -> Actions:
+        actions = self._player.choose(games, which)
+        return weakened(self._rng, actions, games.turn.mask[which], self._strength)
+
+
+class Overridden(Wrapper):
+    """Gives a user's function the last word on each move, as a safety rule or an adviser."""
+
+    def __init__(self, player: Player, override: Override, counts: list[int] | None = None) -> None:
+        """It adds to `counts` how many moves were replaced, and how many there were."""
+        super().__init__(player)
+        self._override, self._counts = override, counts or [0, 0]
+
+    def choose(self, games: Games, which: Indices) -> Actions:
+        chosen = self._player.choose(games, which)
+        actions = chosen.copy()
+        for row in np.flatnonzero(games.turn.mask[which].any(axis=-1)):
+            actions[row] = self._answer(games, which[row], int(chosen[row]))
+        self._counts[0] += int((actions != chosen).sum())
+        self._counts[1] += len(which)
+        return actions
+
+    def _answer(self, games: Games, game: int, action: int) -> int:
+        spec, mask = games.spec, games.turn.mask[game]
+        observation = games_own_form(spec.leaves, [leaf[game] for leaf in games.turn.observation])
         with blamed_on("The override"):
-            answer = override(observation, mask.copy(), chosen)
+            answer = self._override(observation, mask.copy(), action + spec.first_action)
         if answer is None:
-            continue
+            return action
         legal = (mask.nonzero()[0] + spec.first_action).tolist()
         if not isinstance(answer, Integral) or isinstance(answer, bool) or answer not in legal:
             raise SparringError(
                 f"The override gave {brief(answer)}. It should give None or one of the legal "
                 f"actions, which are {brief(legal)}."
             )
-        actions[game] = answer - spec.first_action
-    return actions
+        return answer - spec.first_action

@@ -5,7 +5,7 @@ import re
 import zlib
 from collections.abc import Mapping
 from contextlib import ExitStack
-from dataclasses import dataclass, field, replace
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -24,45 +24,21 @@ from sparring.training.continual.tasks import with_game_named
 from sparring.training.distributed.launcher import launch
 from sparring.training.distributed.places import Place, free_address, places_for
 from sparring.training.progress import Callback, Progress
+from sparring.training.run import Run
 from sparring.training.runs.folder import RunFolder
 from sparring.training.settings import RunSettings, with_short_forms_spelt_out
+from sparring.training.setup.agreement import comparable, require_agreement
 from sparring.training.setup.recipes import What, for_method, read_recipe, table_for
+from sparring.training.setup.refusals import require_shareable
 from sparring.training.setup.request import BUDGETS, Request, settings_to_resume
-from sparring.training.setup.shares import comparable, require_agreement, require_shareable
 from sparring.training.signals import deferring_signals
 
 if TYPE_CHECKING:
     from sparring.base.team import Team
-    from sparring.models.policy import Policy
+
+TEACHER_STAGE = "teacher"
 
 _LONGEST_NAME = 80
-
-
-@dataclass(frozen=True)
-class Run:
-    """How a run stands. It also serves as the path of its folder."""
-
-    folder: Path
-    step: int
-    finished: bool
-    best_score: float | None
-    """The highest mean of `eval.metric`. It picked the best policy, so it flatters it a little."""
-    settings: Table = field(repr=False)
-    """What `config.toml` holds."""
-    comparison: dict[str, Any] | None = field(default=None, repr=False)
-    """Once a run with a teacher is finished, what its `comparison.json` holds."""
-    continual: dict[str, Any] | None = field(default=None, repr=False)
-    """For a sequence of tasks, what its `continual.json` holds."""
-    _network: str = field(default="", repr=False)
-
-    def policy(self) -> "Policy":
-        """The best policy."""
-        from sparring.models.policy_files import load
-
-        return load(self.folder, network=self._network)
-
-    def __fspath__(self) -> str:
-        return str(self.folder)
 
 
 def train(
@@ -151,11 +127,12 @@ def _train_here(
     quiet: bool,
     team: "Team | None" = None,
 ) -> Run:
-    def run_stage(name: str, stage: Request) -> bool:
+    def run_stage(stage: Request) -> Path | None:
         def tell(progress: Progress) -> object:
-            return callback and callback(replace(progress, stage=name))
+            return callback and callback(replace(progress, stage=TEACHER_STAGE))
 
-        return carry_out(stage, path / name, tell, quiet).finished
+        run = _train_here(stage, path / TEACHER_STAGE, tell, quiet, team)
+        return run.folder if run.finished else None
 
     is_follower = team is not None and not team.leads
     folder, quiet = RunFolder(path, team).of_process(team.rank if team else 0), quiet or is_follower
@@ -163,17 +140,20 @@ def _train_here(
         # Only now, so that a mistake is reported without waiting for JAX and Numba to load.
         with collector_paused():
             from sparring.base.team import ALONE
-            from sparring.training.setup.assembly import open_new, open_saved
             from sparring.training.setup.identity import identity_of, require_same_code
+            from sparring.training.setup.trainers import TrainerFactory
 
         team = team or ALONE
+        trainers = TrainerFactory(folder, team, resources)
         if saved := folder.checkpoints.read():
             settings = settings_to_resume(request, saved["settings"], saved["given"], folder.path)
             require_agreement(team.gather(comparable(settings)))
-            is_spent = settings.is_spent(step := saved["loop"]["step"], saved["loop"]["episodes"])
+            is_spent = settings.budget.is_spent(
+                step := saved["loop"]["step"], saved["loop"]["episodes"]
+            )
             if not is_follower and not (is_spent and request.from_folder):
                 now = identity_of(settings)
-                require_same_code(saved.get("identity"), now, folder.path, request.accepts_edits)
+                require_same_code(saved["identity"], now, folder.path, request.accepts_edits)
                 saved["identity"] = now
             broken = [] if is_follower else folder.broken_policies()
             for file in broken if step else ():
@@ -183,24 +163,24 @@ def _train_here(
                 if not is_follower:
                     notify(f"{path} is already finished, at step {step}. {budget}=N extends it.")
                 return _standing(folder, settings, step, True, saved["best_score"])
-            trainer = open_saved(settings, folder, saved, resources, team)
+            trainer = trainers.saved(settings, saved)
         elif folder.best.exists() or folder.last.exists():
             raise SparringError(
                 f"{folder.path} holds a trained run but no checkpoint to go on from. Choose "
                 f"another folder with --out; start_from={folder.last} carries its weights over."
             )
-        elif opened := open_new(request, folder, resources, quiet, run_stage, team):
-            trainer = opened
+        elif opened := trainers.new(request, quiet, run_stage):
+            settings, trainer = opened
         else:
             return Run(folder.path, 0, False, None, read_toml(folder.config))
 
         # Everything is closed inside this block, since a signal held back may end the process.
         with deferring_signals(trainer.stop), resources:
             trainer.run(callback, quiet)
-            step, settings = trainer.loop.step, trainer.settings
-            if not trainer.is_finished and not quiet:
+            step, finished = trainer.loop.step, trainer.loop.is_finished
+            if not finished and not quiet:
                 notify(f"Stopped and saved at step {step}. The same command goes on from there.")
-        return _standing(folder, settings, step, trainer.is_finished, trainer.best_score)
+        return _standing(folder, settings, step, finished, trainer.listener.best_score)
 
 
 def _standing(

@@ -2,8 +2,8 @@
 
 from sparring.matches.lookup import Match
 from sparring.matches.recording import record
-from sparring.matches.seating import Entrant
 from sparring.models.policy import Policy
+from sparring.players.entrant import Entrant
 from sparring.training.settings import RunSettings
 
 _MOST_FRAMES, _LONGEST_SIDE = 400, 640
@@ -11,7 +11,7 @@ _MOST_FRAMES, _LONGEST_SIDE = 400, 640
 
 def short_gif(policy: Policy, settings: RunSettings, most_bytes: int = 4_000_000) -> bytes:
     """The start of a fresh episode, played as the run evaluates."""
-    match = Match(Entrant("", policy), settings.eval_game(settings.games[0]))
+    match = Match(Entrant("", policy), settings.eval.version_of(settings.games[0]))
     recording = record(
         match,
         sample=settings.eval.sample,

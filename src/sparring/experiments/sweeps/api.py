@@ -30,9 +30,9 @@ from sparring.experiments.sweeps.runner import Runner
 from sparring.games.catalog import game_table
 from sparring.training.api import default_folder, request_for
 from sparring.training.settings import with_short_forms_spelt_out
+from sparring.training.setup.agreement import comparable
 from sparring.training.setup.recipes import What, table_for
 from sparring.training.setup.request import Request, settings_with_code_of
-from sparring.training.setup.shares import comparable
 from sparring.training.signals import deferring_signals
 
 
@@ -169,8 +169,8 @@ class _Requests:
 def _require_same_code(request: Request, sweep: Path) -> None:
     """As in one of its runs, since those that are finished will not be opened again."""
     for config in sorted([*sweep.glob(f"*/{CONFIG}"), *sweep.glob(f"*/*/{CONFIG}")]):
-        saved = newest_checkpoint(config.parent, with_arrays=False) or {}
-        if (saved.get("identity") or {}).get("pieces"):
+        saved = newest_checkpoint(config.parent, with_arrays=False)
+        if saved and saved["identity"] and saved["identity"]["pieces"]:
             from sparring.training.setup.identity import identity_of, require_same_code
 
             table = with_paths_found(saved["settings"], config.parent)

@@ -6,7 +6,8 @@ import lz4.block
 import numpy as np
 from jaxtyping import Int64
 
-from sparring.games.protocol import Indices
+from sparring.base.memory import require_memory
+from sparring.games.protocol import GameSpec, Indices
 from sparring.games.spaces import Leaf
 
 COMPRESSED_OVERHEAD = 56  # bytes for each row: Python's header of a `bytes`, and a pointer to it
@@ -58,3 +59,19 @@ class CompressedStore:
 
 def compressed(observation: np.ndarray) -> bytes:
     return lz4.block.compress(observation.tobytes())
+
+
+def bytes_per_row(spec: GameSpec, compressed_size: float | None = None) -> float:
+    """Return the size of a step in replay.
+
+    `compressed_size` is that of a typical observation, where replay compresses them.
+    """
+    observation: float = sum(leaf.bytes for leaf in spec.leaves)
+    if compressed_size is not None:
+        observation = compressed_size + COMPRESSED_OVERHEAD * len(spec.leaves)
+    return observation + spec.actions + 20 + 4 * len(spec.reward_components)
+
+
+def require_room(capacity: int, row_bytes: float) -> None:
+    needed = round(capacity * row_bytes)
+    require_memory(needed, f"A replay of {capacity:,} steps", "Lower agent.replay_size.")

@@ -1,34 +1,29 @@
-"""Experience as streams, one for each game and seat, that share one ring of rows.
+"""The store behind replay: streams, one for each game and seat, that share one ring of rows.
 
 A row is one observation, stored once in its own type, with the move made there. Frame stacks and
 n-step returns are put together when sampling.
 """
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 import numpy as np
-from jaxtyping import Bool, Float, Float32, Int32
+from jaxtyping import Bool, Float, Float32
 
 from sparring.base.archive import State
-from sparring.base.memory import require_memory
 from sparring.games.protocol import GameSpec, Indices, Masks
 from sparring.games.spaces import Observations
 from sparring.learning.experience import replay_links as walk
+from sparring.learning.experience.frames import Stacks
 from sparring.learning.experience.observation_stores import (
-    COMPRESSED_OVERHEAD,
     CompressedStore,
     PlainStore,
+    bytes_per_row,
+    require_room,
 )
-from sparring.learning.experience.replay_links import NO_ACTION, NO_ROW, Links, ReturnRule, Returns
+from sparring.learning.experience.replay_links import NO_ACTION, NO_ROW, Links, Returns
 from sparring.learning.experience.replay_sampling import Sampler
-from sparring.models.encoders import Stacks
-
-
-class Moves(NamedTuple):
-    observation: Stacks
-    mask: Masks
-    action: Int32[np.ndarray, " batch"]
+from sparring.learning.experience.streams import Moves, ReturnRule
 
 
 class Outcomes(NamedTuple):
@@ -41,19 +36,6 @@ class Outcomes(NamedTuple):
     known: Bool[np.ndarray, " batch"]
 
 
-def bytes_per_row(spec: GameSpec, compressed_size: float | None = None) -> float:
-    """`compressed_size` is that of a typical observation, where replay compresses them."""
-    observation: float = sum(leaf.bytes for leaf in spec.leaves)
-    if compressed_size is not None:
-        observation = compressed_size + COMPRESSED_OVERHEAD * len(spec.leaves)
-    return observation + spec.actions + 20 + 4 * len(spec.reward_components)
-
-
-def require_room(capacity: int, row_bytes: float) -> None:
-    needed = round(capacity * row_bytes)
-    require_memory(needed, f"A replay of {capacity:,} steps", "Lower agent.replay_size.")
-
-
 class Replay:
     def __init__(
         self,
@@ -63,14 +45,14 @@ class Replay:
         frames: int = 1,
         episode_rule: ReturnRule | None = None,
         columns: Mapping[str, np.dtype] | None = None,
-        sampler: Sampler | None = None,
+        samplers: Sequence[Sampler] = (),
         compress: bool = False,
     ) -> None:
         """`episode_rule` keeps whole-episode returns. `columns` are an agent's own, by slot."""
-        columns, self._sampler = columns or {}, sampler or Sampler()
+        columns, self.samplers = columns or {}, samplers or [Sampler()]
         row = bytes_per_row(spec, 0 if compress else None)
         row += sum(dtype.itemsize for dtype in columns.values())
-        row += self._sampler.bytes_per_row + (16 if episode_rule else 0)
+        row += sum(sampler.bytes_per_row for sampler in self.samplers) + (16 if episode_rule else 0)
         require_room(capacity, row)
         self.capacity = capacity
         self.columns = {name: np.zeros(capacity, dtype) for name, dtype in columns.items()}
@@ -86,7 +68,8 @@ class Replay:
             newest=np.full(streams, NO_ROW),
             written=np.zeros(1, np.int64),
         )
-        self._sampler.attach(self._links)
+        for sampler in self.samplers:
+            sampler.attach(self._links)
         self._episode_rule = episode_rule
         self._episode_returns = _empty_returns(capacity if episode_rule else 0)
 
@@ -104,7 +87,8 @@ class Replay:
         self._masks[slots] = masks
         if self._episode_rule:
             self._episode_returns.last[slots] = NO_ROW
-        self._sampler.rows_added(slots)
+        for sampler in self.samplers:
+            sampler.rows_added(slots)
         return slots
 
     def add_rewards(self, rewards: Float[np.ndarray, "streams components"]) -> None:
@@ -125,7 +109,8 @@ class Replay:
         newest = self._links.newest[streams[~known]]
         slots = newest[newest >= self._links.written[0] - len(self)] % self.capacity
         self._links.action[slots] = NO_ACTION
-        self._sampler.rows_added(slots)
+        for sampler in self.samplers:
+            sampler.rows_added(slots)
         final = tuple(leaf[known] for leaf in observations)
         self.add(streams[known], final, masks[known], np.full(known.sum(), NO_ACTION))
         self._end_episodes(streams)
@@ -134,22 +119,25 @@ class Replay:
         if self._episode_rule:
             rule, returns = self._episode_rule, self._episode_returns
             walk.fill_episode_returns(self._links, rule, streams, returns)
-        self._sampler.episodes_ended(streams)
+        for sampler in self.samplers:
+            sampler.episodes_ended(streams)
         self._links.newest[streams] = NO_ROW
 
-    def sample(self, rng: np.random.Generator, count: int, ended: bool = False) -> Indices | None:
-        """The sampler's draw, only from `ended` episodes if asked. None if there are none yet."""
+    def sample(
+        self, rng: np.random.Generator, count: int, ended: bool = False, sampler: int = 0
+    ) -> Indices | None:
+        """Draw rows, or return None if there are none yet.
+
+        `ended` keeps to the rows whose whole-episode return is stored, if replay stores them.
+        """
         rows = np.empty(count, np.int64)
-        episode_ends = self._episode_returns.last if ended else None
+        episode_ends = self._episode_returns.last if ended and self._episode_rule else None
         seed = int(rng.integers(2**32))
-        found = len(self) and self._sampler.draw(seed, self._frames, episode_ends, rows)
+        found = len(self) and self.samplers[sampler].draw(seed, self._frames, episode_ends, rows)
         return rows if found else None
 
     def moves(self, rows: Indices) -> Moves:
         return Moves(*self._seen_at(rows), self._links.action[rows % self.capacity])
-
-    def columns_at(self, rows: Indices) -> dict[str, np.ndarray]:
-        return {name: column[rows % self.capacity] for name, column in self.columns.items()}
 
     def n_step_outcomes(self, rows: Indices, rule: ReturnRule, n: int | Indices) -> Outcomes:
         returns = _empty_returns(len(rows))
@@ -176,7 +164,7 @@ class Replay:
         rows = {name: column[: len(self)] for name, column in self._all_columns().items()}
         rows |= {f"observation.{i}": s.state(len(self)) for i, s in enumerate(self._observations)}
         ends = {"newest": self._links.newest, "written": self._links.written}
-        return {"rows": rows, **ends, "sampler": self._sampler.arrays()}
+        return {"rows": rows, **ends, "samplers": [each.arrays() for each in self.samplers]}
 
     def restore(self, state: State) -> None:
         self._links.newest[:], self._links.written[:] = state["newest"], state["written"]
@@ -184,7 +172,8 @@ class Replay:
             column[: len(self)] = state["rows"][name]
         for i, stored in enumerate(self._observations):
             stored.restore(state["rows"][f"observation.{i}"])
-        self._sampler.restore(state.get("sampler", {}))
+        for sampler, saved in zip(self.samplers, state["samplers"], strict=True):
+            sampler.restore(saved)
 
     def _all_columns(self) -> dict[str, np.ndarray]:
         return {

@@ -7,9 +7,10 @@ the one overwritten, so a row's successors outlive it, though its predecessors m
 from typing import NamedTuple
 
 import numpy as np
-from jaxtyping import Float, Float32, Float64, Int32, Int64
+from jaxtyping import Float, Float32, Int32, Int64
 
 from sparring.base.kernels import kernel
+from sparring.learning.experience.streams import ReturnRule
 
 NO_ROW = -1  # as `previous`, the episode starts here; as `next`, what follows is not yet known
 TERMINAL = -2  # as `next`, the episode terminated
@@ -27,16 +28,6 @@ class Links(NamedTuple):
     reward: Float32[np.ndarray, "capacity components"]  # all that came until the seat's next turn
     newest: Int64[np.ndarray, " streams"]  # the row of each stream's latest move, or NO_ROW
     written: Int64[np.ndarray, " 1"]
-
-
-class ReturnRule(NamedTuple):
-    """How the game's rewards become the return that is learnt."""
-
-    gamma: float
-    weights: Float64[np.ndarray, " components"]
-    low: float
-    high: float
-    scale: float
 
 
 class Returns(NamedTuple):

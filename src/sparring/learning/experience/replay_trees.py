@@ -16,12 +16,12 @@ from sparring.learning.experience.replay_links import (
     NO_ACTION,
     NO_ROW,
     Links,
-    ReturnRule,
     Some,
     is_kept,
     is_whole,
     learnt_reward,
 )
+from sparring.learning.experience.streams import ReturnRule
 
 MOST_STEPS_OF_AN_EPISODE = 16
 FLOOR = 0.1  # of the range of returns, and of an episode's mean |reward|

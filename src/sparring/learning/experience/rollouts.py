@@ -1,116 +1,210 @@
-"""What an on-policy agent keeps: the moves since its last update."""
+"""Experience for on-policy learners: each one's own moves since its last update.
 
-from collections.abc import Callable, Sequence
-from typing import NamedTuple
+Rollouts do not use replay's ring, whose compiled code takes longer to load than a short run does.
+"""
 
+from abc import abstractmethod
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+import jax
 import numpy as np
 from jaxtyping import Bool, Float, Float32
 
 from sparring.base.archive import State
-from sparring.games.protocol import Actions, GameSpec, Indices, Masks, Turn
+from sparring.base.team import ALONE, Team
+from sparring.games.protocol import Actions, Indices, Masks, Turn
 from sparring.games.spaces import Observations
-from sparring.learning.experience.replay import Moves
-from sparring.learning.schedules import Clock
-from sparring.methods.actor_critic.settings import ActorCriticSettings
-from sparring.methods.terms.protocol import LossTerm, LossTerms
-from sparring.models.encoders import FrameMemory, Stacks
+from sparring.learning.experience.frames import Stacks
+from sparring.learning.experience.streams import Experience, Layout, Moves
+from sparring.learning.exploration import Logits
 
-Valuer = Callable[[Stacks], Float32[np.ndarray, " games"]]
+StateValues = Float32[np.ndarray, " some"]
 
 
-class Played(NamedTuple):
-    """Every array is [moves, games, ...]."""
+class Rollout(NamedTuple):
+    """Every array is [moves, streams, ...]. Rewards are clipped and scaled."""
 
     moves: Moves
-    ratings: Float32[np.ndarray, "moves games actions"]  # the network's, when it chose
-    reward: Float32[np.ndarray, "moves games"]
-    goes_on: Bool[np.ndarray, "moves games"]
+    logits: Float32[np.ndarray, "moves streams actions"]  # the network's, when it chose
+    reward: Float32[np.ndarray, "moves streams"]
+    not_done: Bool[np.ndarray, "moves streams"]
     labels: dict[str, np.ndarray]
 
-    def arrays(self) -> list[np.ndarray]:
-        observation, *rest = self.moves
-        return [*observation, *rest, self.ratings, self.reward, self.goes_on, *self.labels.values()]
+
+class Rollouts(Experience):
+    """Holds the latest `steps` moves of each stream. Subclasses cut them into rollouts."""
+
+    def __init__(self, layout: Layout, steps: int, team: Team = ALONE) -> None:
+        super().__init__(layout)
+        self._steps, self._team, shape = steps, team, (steps, len(self.owners))
+        self._rule = layout.rules[0]  # the learners' rules differ only in their weights
+        self._objectives = np.stack([rule.weights for rule in layout.rules])
+        masks = np.zeros((*shape, layout.spec.actions), bool)
+        stacks = layout.spec.empty_observations(*shape, layout.frames)
+        self._recent = Rollout(
+            Moves(stacks, masks, np.zeros(shape, np.int32)),
+            logits=np.zeros(masks.shape, np.float32),
+            reward=np.zeros(shape, np.float32),
+            not_done=np.zeros(shape, bool),
+            labels={name: np.zeros(shape, dtype) for name, dtype in self._label_types.items()},
+        )
+        # Each learner adds its own, to value the states at which its episodes are cut.
+        self.critics: dict[int, Callable[[Stacks], StateValues]] = {}
+
+    @abstractmethod
+    def note(self, streams: Indices, logits: Logits) -> None:
+        """Keep what a learner's network gave for the moves that `record` will be told of."""
+
+    @abstractmethod
+    def take(self, learner: int) -> tuple[Rollout, Stacks] | None:
+        """Hand over the learner's next rollout and the states after it, if one is ready."""
+
+    def _write(self, place: Any, games: Any, turn: Turn, actions: Actions) -> None:
+        recent = self._recent
+        for stored, stack in zip(recent.moves.observation, self.decisions.stacks, strict=True):
+            stored[place] = stack[games]
+        recent.moves.mask[place], recent.moves.action[place] = turn.mask[games], actions[games]
+        recent.reward[place], recent.not_done[place] = 0, True
+        for name, labels in self._labels(turn).items():
+            recent.labels[name][place] = labels[games]
+
+    def _final_values(self, streams: Indices, observations: Observations) -> StateValues:
+        stacks, values = self._memory.stack(streams, observations), np.zeros(len(streams), "f")
+        for learner, critic in self.critics.items():
+            if (own := self.owners[streams] == learner).any():
+                values[own] = critic(tuple(stack[own] for stack in stacks))
+        return values
+
+    def _scaled(self, rewards: np.ndarray) -> np.ndarray:
+        return rewards.clip(self._rule.low, self._rule.high) * self._rule.scale
 
 
-def empty_played(
-    spec: GameSpec, shape: tuple[int, int], frames: int, columns: dict[str, np.dtype]
-) -> Played:
-    masks = np.zeros((*shape, spec.actions), bool)
-    return Played(
-        Moves(spec.empty_observations(*shape, frames), masks, np.zeros(shape, np.int32)),
-        ratings=np.zeros(masks.shape, np.float32),
-        reward=np.zeros(shape, np.float32),
-        goes_on=np.zeros(shape, bool),
-        labels={name: np.zeros(shape, dtype) for name, dtype in columns.items()},
-    )
+class LockstepRollouts(Rollouts):
+    """With one seat every stream moves at every step, so the recent moves are the rollout."""
 
-
-class Rollout:
-    """For one-seat games, in which every stream moves at every step."""
-
-    def __init__(
-        self,
-        settings: ActorCriticSettings,
-        spec: GameSpec,
-        streams: int,
-        terms: Sequence[LossTerm],
-        value_of: Valuer,
-    ) -> None:
-        self._settings, self._spec, self._value_of = settings, spec, value_of
-        self.memory = FrameMemory(spec, streams, settings.frames)
-        self.terms = LossTerms(terms)
-        self.length = 0
-        shape = settings.rollout_steps, streams
-        self.played = empty_played(spec, shape, settings.frames, self.terms.columns)
+    _length = 0
 
     @property
     def is_full(self) -> bool:
-        return self.length == self._settings.rollout_steps
+        return self._length == self._steps
 
-    def note(self, stacks: Stacks, ratings: Float32[np.ndarray, "games actions"]) -> None:
-        """What the agent saw and thought, before the move that `record` will be told of."""
-        for stored, stack in zip(self.played.moves.observation, stacks, strict=True):
-            stored[self.length] = stack
-        self.played.ratings[self.length] = ratings
+    def note(self, streams: Indices, logits: Logits) -> None:
+        self._recent.logits[self._length] = logits
 
-    def record(self, streams: Indices, turn: Turn, actions: Actions, now: Clock) -> None:
-        played, move = self.played, self.length
-        played.moves.mask[move], played.moves.action[move] = turn.mask, actions
-        played.goes_on[move] = True
-        for name, labels in self.terms.labels(streams, turn.observation, turn.mask, now).items():
-            played.labels[name][move] = labels
-        self.length += 1
+    def record(self, turn: Turn, actions: Actions) -> None:
+        self._write(self._length, ..., turn, actions)
+        self._length += 1
 
     def add_rewards(self, rewards: Float[np.ndarray, "streams components"]) -> None:
-        clipped = self._spec.paid(rewards).clip(*self._settings.reward_range)
-        self.played.reward[self.length - 1] = clipped * self._settings.reward_scale
+        self._recent.reward[self._length - 1] = self._scaled(self.layout.spec.paid(rewards))
 
     def terminate(self, streams: Indices) -> None:
-        self.played.goes_on[self.length - 1, streams] = False
+        self._recent.not_done[self._length - 1, streams] = False
 
     def truncate(self, streams: Indices, observations: Observations, masks: Masks) -> None:
-        move, stacks = self.length - 1, self.memory.stack(streams, observations)
-        if not self.length:  # no move has been played yet
-            return
-        values = self._value_of(stacks)
-        is_under_way = self.played.goes_on[move, streams]  # not if its episode has only just begun
-        self.played.reward[move, streams] += self._settings.gamma * values * is_under_way
-        self.terminate(streams)
+        if self._length:
+            place, values = (self._length - 1, streams), self._final_values(streams, observations)
+            is_under_way = self._recent.not_done[place]  # not if its episode has only just begun
+            self._recent.reward[place] += self._rule.gamma * values * is_under_way
+            self.terminate(streams)
 
-    def begin_episodes(self, streams: Indices) -> None:
-        self.memory.forget(streams)
-        self.terms.begin_episodes(streams)
+    def take(self, learner: int) -> tuple[Rollout, Stacks] | None:
+        if not self.is_full:
+            return None
+        self._length = 0
+        return self._recent, self.decisions.stacks
 
     def state(self) -> State:
-        return {
-            "played": [array[: self.length] for array in self.played.arrays()],
-            "terms": self.terms.state(),
-            "memory": self.memory.arrays(),
+        played = [array[: self._length] for array in jax.tree.leaves(self._recent)]
+        return super().state() | {"played": played}
+
+    def restore(self, state: State) -> None:
+        super().restore(state)
+        self._length = len(state["played"][0])
+        for array, saved in zip(jax.tree.leaves(self._recent), state["played"], strict=True):
+            array[: self._length] = saved
+
+
+class SeatRollouts(Rollouts):
+    """Seats move unevenly. A seat's moves wait until its episode ends or there are `steps`.
+
+    They then join the end of its learner's one long column, from which rollouts are cut.
+    """
+
+    def __init__(self, layout: Layout, steps: int, team: Team = ALONE) -> None:
+        super().__init__(layout, steps, team)
+        self._lengths = np.zeros(len(self.owners), np.int64)
+        self._columns = [[self._waiting_in(self._lengths[:0])] for _ in layout.rules]  # in pieces
+
+    def note(self, streams: Indices, logits: Logits) -> None:
+        if (is_full := self._lengths[streams] == self._steps).any():
+            self._hand_over(streams[is_full], logits[is_full].mean(axis=-1))
+        self._recent.logits[self._lengths[streams], streams] = logits
+
+    def record(self, turn: Turn, actions: Actions) -> None:
+        learns = self.owners[self.decisions.streams] < len(self._columns)
+        streams = self.decisions.streams[learns]
+        self._write((self._lengths[streams], streams), learns, turn, actions)
+        self._lengths[streams] += 1
+
+    def add_rewards(self, rewards: Float[np.ndarray, "streams components"]) -> None:
+        streams = np.flatnonzero(self._lengths)
+        weighted = rewards[streams] * self._objectives[self.owners[streams]]
+        self._recent.reward[self._lengths[streams] - 1, streams] += weighted.sum(axis=-1)
+
+    def terminate(self, streams: Indices) -> None:
+        self._hand_over(streams, np.zeros(len(streams), np.float32))
+
+    def truncate(self, streams: Indices, observations: Observations, masks: Masks) -> None:
+        self._hand_over(streams, self._final_values(streams, observations))
+
+    def take(self, learner: int) -> tuple[Rollout, Stacks] | None:
+        size, column = self._steps * self.layout.games, self._columns[learner]
+        count = sum(len(piece.reward) for piece in column)
+        if not self._team.all(count > size):  # one more, for the state after the rollout
+            if count > 3 * size:  # those that wait for a slower process grow ever more stale
+                column[:] = [jax.tree.map(lambda x: x[-2 * size :], _joined(column))]
+            return None
+        whole = _joined(column)
+        column[:] = [jax.tree.map(lambda x: x[size:], whole)]
+        following = tuple(leaf[size : size + 1] for leaf in whole.moves.observation)
+        return jax.tree.map(lambda x: x[:size, None], whole), following
+
+    def _hand_over(self, streams: Indices, last_values: StateValues) -> None:
+        for learner, column in enumerate(self._columns):
+            if not (own := (self.owners[streams] == learner) & (self._lengths[streams] > 0)).any():
+                continue
+            piece, ends = self._waiting_in(streams[own]), self._lengths[streams[own]].cumsum() - 1
+            piece.reward[:] = self._scaled(piece.reward)
+            piece.reward[ends] += self._rule.gamma * last_values[own]
+            piece.not_done[ends] = False
+            column.append(piece)
+        self._lengths[streams] = 0
+
+    def _waiting_in(self, streams: Indices) -> Rollout:
+        places = self._places(streams)
+        return jax.tree.map(lambda x: x[places], self._recent)
+
+    def _places(self, streams: Indices) -> tuple[Indices, Indices]:
+        rows, moves = np.nonzero(np.arange(self._steps) < self._lengths[streams, None])
+        return moves, streams[rows]
+
+    def state(self) -> State:
+        return super().state() | {
+            "lengths": self._lengths,
+            "waiting": jax.tree.leaves(self._waiting_in(np.flatnonzero(self._lengths))),
+            "columns": [jax.tree.leaves(_joined(column)) for column in self._columns],
         }
 
     def restore(self, state: State) -> None:
-        self.length = len(state["played"][0])
-        for array, saved in zip(self.played.arrays(), state["played"], strict=True):
-            array[: self.length] = saved
-        self.terms.restore(state["terms"])
-        self.memory.restore(state["memory"])
+        super().restore(state)
+        self._lengths[:] = state["lengths"]
+        for array, saved in zip(jax.tree.leaves(self._recent), state["waiting"], strict=True):
+            array[self._places(np.flatnonzero(self._lengths))] = saved
+        form = jax.tree.structure(self._recent)
+        self._columns = [[jax.tree.unflatten(form, arrays)] for arrays in state["columns"]]
+
+
+def _joined(pieces: list[Rollout]) -> Rollout:
+    return jax.tree.map(lambda *parts: np.concatenate(parts), *pieces)

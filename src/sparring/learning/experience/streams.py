@@ -1,93 +1,135 @@
-"""What agents that learn from replay keep of their moves."""
+"""What every kind of experience shares. Seat `s` of game `g` is stream `g * seats + s`."""
 
-from collections.abc import Sequence
-from typing import NamedTuple
+from abc import ABC, abstractmethod
+from collections.abc import Mapping, Sequence
+from typing import NamedTuple, Protocol
 
 import numpy as np
-from jaxtyping import Float, Float64, Int64
+from jaxtyping import Bool, Float, Float64, Int32, Int64
 
 from sparring.base.archive import State
 from sparring.games.protocol import Actions, GameSpec, Indices, Masks, Turn
 from sparring.games.spaces import Observations
-from sparring.learning.experience.replay import Replay
-from sparring.learning.experience.replay_links import ReturnRule
-from sparring.learning.experience.replay_sampling import Sampler
+from sparring.learning.experience.frames import FrameMemory, Stacks
 from sparring.learning.schedules import Clock
-from sparring.methods.settings import ReplaySettings
-from sparring.methods.terms.protocol import LossTerm, LossTerms
-from sparring.models.encoders import FrameMemory
-
-Owners = Int64[np.ndarray, " streams"]
-"""The number of the player in each stream, which a league keeps up to date."""
-
-OWNER = "owner"
 
 
-def return_rule(settings: ReplaySettings, spec: GameSpec) -> ReturnRule:
-    weights = spec.paid(np.eye(len(spec.reward_components)))
-    return ReturnRule(settings.gamma, weights, *settings.reward_range, settings.reward_scale)
+class ReturnRule(NamedTuple):
+    """How the game's rewards become the return that is learnt."""
+
+    gamma: float
+    weights: Float64[np.ndarray, " components"]
+    low: float
+    high: float
+    scale: float
 
 
-class Experience:
-    """Each stream's latest frames, replay, and the loss terms that label what enters it."""
+class Moves(NamedTuple):
+    observation: Stacks
+    mask: Masks
+    action: Int32[np.ndarray, " batch"]
 
-    def __init__(
-        self,
-        settings: ReplaySettings,
-        spec: GameSpec,
-        streams: int,
-        terms: Sequence[LossTerm],
-        episode_rule: ReturnRule | None = None,
-        sampler: Sampler | None = None,
-        owners: Owners | None = None,
-    ) -> None:
-        self._owners = owners
-        self.memory = FrameMemory(spec, streams, settings.frames)
-        self.terms = LossTerms(terms)
-        self.replay = Replay(
-            spec,
-            streams,
-            settings.replay_size,
-            settings.frames,
-            episode_rule,
-            self.terms.columns | ({} if owners is None else {OWNER: np.dtype(np.int32)}),
-            sampler,
-            settings.replay_compression,
-        )
 
-    def record(self, streams: Indices, turn: Turn, actions: Actions, now: Clock) -> None:
-        slots = self.replay.add(streams, turn.observation, turn.mask, actions)
-        if self._owners is not None:
-            self.replay.columns[OWNER][slots] = self._owners[streams]
-        for name, labels in self.terms.labels(streams, turn.observation, turn.mask, now).items():
-            self.replay.columns[name][slots] = labels
+class Decisions(NamedTuple):
+    """The moves that are about to be chosen, one for each game."""
 
+    streams: Indices
+    stacks: Stacks
+    mask: Masks
+    stuck: Bool[np.ndarray, " games"]
+
+    def of(self, games: Indices) -> "Decisions":
+        if len(games) == len(self.streams):
+            return self
+        stacks = tuple(stack[games] for stack in self.stacks)
+        return Decisions(self.streams[games], stacks, self.mask[games], self.stuck[games])
+
+
+class Labeller(Protocol):
+    """Fills an extra column, by working something out once for each move."""
+
+    dtype: np.dtype
+
+    def label(self, streams: Indices, turn: Turn, now: Clock) -> np.ndarray | None:
+        """Return a label for each game's move, or None once labels are of no more use."""
+
+    def begin_episodes(self, streams: Indices) -> None: ...
+
+    def state(self) -> State: ...
+
+    def restore(self, state: State) -> None: ...
+
+
+class Layout(NamedTuple):
+    """What experience is to hold. Learners are numbered from 0, and other players after them."""
+
+    spec: GameSpec
+    games: int
+    frames: int
+    rules: Sequence[ReturnRule]  # one for each learner
+    labellers: Mapping[str, Labeller]
+
+    @property
+    def streams(self) -> int:
+        return self.games * self.spec.seats
+
+
+class Experience(ABC):
+    """Records the moves of a batch of games, for all the learners of a run."""
+
+    decisions: Decisions
+    now: Clock
+
+    def __init__(self, layout: Layout) -> None:
+        self.layout, streams = layout, layout.streams
+        self.owners: Int64[np.ndarray, " streams"] = np.zeros(streams, np.int64)
+        self._memory = FrameMemory(layout.spec, streams, layout.frames)
+        self._label_types = {name: each.dtype for name, each in layout.labellers.items()}
+
+    @property
+    def is_full(self) -> bool:
+        """Whether the learners must learn from it before another move is chosen."""
+        return False
+
+    def begin_episodes(self, streams: Indices, owners: Int64[np.ndarray, " some"]) -> None:
+        """Start new episodes, played by the players with these numbers."""
+        self.owners[streams] = owners
+        self._memory.forget(streams)
+        for labeller in self.layout.labellers.values():
+            labeller.begin_episodes(streams)
+
+    def observe(self, streams: Indices, turn: Turn, now: Clock) -> None:
+        """Take in what each game's mover sees, and offer it to explorers as `decisions`."""
+        stacks = self._memory.push(streams, turn.observation)
+        self.decisions, self.now = Decisions(streams, stacks, turn.mask, turn.stuck), now
+
+    @abstractmethod
+    def record(self, turn: Turn, actions: Actions) -> None:
+        """Keep the moves chosen for `decisions`, before they are played."""
+
+    @abstractmethod
     def add_rewards(self, rewards: Float[np.ndarray, "streams components"]) -> None:
-        self.replay.add_rewards(rewards)
+        """Credit each stream's latest move."""
 
+    @abstractmethod
     def terminate(self, streams: Indices) -> None:
-        self.replay.terminate(streams)
+        """End episodes, with nothing to follow."""
 
+    @abstractmethod
     def truncate(self, streams: Indices, observations: Observations, masks: Masks) -> None:
-        self.replay.truncate(streams, observations, masks)
+        """Cut episodes, with their true final observations to take values from."""
 
-    def begin_episodes(self, streams: Indices) -> None:
-        self.memory.forget(streams)
-        self.terms.begin_episodes(streams)
+    def _labels(self, turn: Turn) -> dict[str, np.ndarray]:
+        labellers, streams = self.layout.labellers.items(), self.decisions.streams
+        found = {name: each.label(streams, turn, self.now) for name, each in labellers}
+        return {name: labels for name, labels in found.items() if labels is not None}
 
     def state(self) -> State:
-        parts = {"replay": self.replay.state(), "terms": self.terms.state()}
-        return parts | {"memory": self.memory.arrays()}
+        terms = {name: each.state() for name, each in self.layout.labellers.items()}
+        return {"owners": self.owners, "memory": self._memory.arrays(), "terms": terms}
 
     def restore(self, state: State) -> None:
-        self.replay.restore(state["replay"])
-        self.terms.restore(state.get("terms", {}))
-        self.memory.restore(state["memory"])
-
-
-class Share(NamedTuple):
-    """A learner's part in the experience of a league."""
-
-    experience: Experience
-    owner: int
-    objective: Float64[np.ndarray, " components"]
+        self.owners[:] = state["owners"]
+        self._memory.restore(state["memory"])
+        for name, labeller in self.layout.labellers.items():
+            labeller.restore(state["terms"][name])

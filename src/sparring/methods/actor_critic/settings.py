@@ -1,15 +1,22 @@
 """The settings of A2C and PPO."""
 
-from typing import Literal
+from typing import ClassVar, Literal, Self
 
 from pydantic import Field
 
+from sparring.base.errors import SparringError
 from sparring.base.settings import AUTO
 from sparring.learning.schedules import Amount, Schedule
-from sparring.methods.settings import AgentSettings
+from sparring.methods.settings import AgentSettings, GameClass, Job, Plan
+
+
+def _sizes(rollout_steps: int, epochs: int, minibatches: int) -> dict[str, int]:
+    return {"rollout_steps": rollout_steps, "epochs": epochs, "minibatches": minibatches}
 
 
 class ActorCriticSettings(AgentSettings):
+    output, can_start_from, is_on_policy = "logits", ("logits",), True
+
     rollout_steps: int = Field(AUTO, ge=1, le=100_000)
     """Moves in each of the parallel games between two updates."""
     gae_lambda: float = Field(0.95, ge=0, le=1)
@@ -30,6 +37,13 @@ class ActorCriticSettings(AgentSettings):
 
 class A2CSettings(ActorCriticSettings):
     summary = "Advantage actor-critic: masked, with one gradient step for each rollout"
+    plans: ClassVar[dict[GameClass, Plan]] = {
+        "vectors": Plan(500_000, 16, 20, {"rollout_steps": 8}),
+        "pixels": Plan(500_000, 16, 10, {"rollout_steps": 8}),
+        "compiled": Plan(3_000_000, 64, 200, {"rollout_steps": 8}),
+        "league": Plan(1_000_000, 128, 400, {"rollout_steps": 4}),
+        "many actions": Plan(100_000, 16, 20, {"rollout_steps": 8}),
+    }
 
     kind: Literal["a2c"] = "a2c"
     """The learning method."""
@@ -37,6 +51,14 @@ class A2CSettings(ActorCriticSettings):
 
 class PPOSettings(ActorCriticSettings):
     summary = "Proximal policy optimisation: masked, with several passes over each rollout"
+    plans: ClassVar[dict[GameClass, Plan]] = {
+        "vectors": Plan(300_000, 16, 20, _sizes(64, 8, 4)),
+        "boards": Plan(300_000, 16, 20, _sizes(32, 4, 4)),
+        "pixels": Plan(500_000, 16, 10, _sizes(32, 3, 4)),
+        "compiled": Plan(2_000_000, 128, 200, _sizes(16, 2, 8)),
+        "league": Plan(1_000_000, 128, 400, _sizes(16, 3, 8)),
+        "many actions": Plan(100_000, 16, 20, _sizes(16, 1, 4)),
+    }
 
     kind: Literal["ppo"] = "ppo"
     """The learning method."""
@@ -46,3 +68,13 @@ class PPOSettings(ActorCriticSettings):
     """Gradient steps in each pass. Moves that do not fill a minibatch sit that pass out."""
     clip: Amount = Schedule.constant(0.2)
     """A move's chance gains nothing by changing more than this share."""
+
+    def sized_for(self, job: Job, plan: Plan) -> Self:
+        sized = super().sized_for(job, plan)
+        moves = sized.rollout_steps * job.parallel_games // job.processes
+        if (self.minibatches or 1) > moves:
+            raise SparringError(
+                f"agent.minibatches = {self.minibatches}: a rollout has only {moves} moves, which "
+                "is agent.rollout_steps times the parallel_games of one process."
+            )
+        return sized.changed(minibatches=min(sized.minibatches, moves))

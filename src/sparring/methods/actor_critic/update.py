@@ -6,25 +6,22 @@ from typing import Any, NamedTuple
 
 import jax
 import jax.numpy as jnp
-import optax
 from jaxtyping import Array, Float32, Int
 
 from sparring.base.team import ALONE, Team
 from sparring.learning import policy_gradient
-from sparring.learning.experience.rollouts import Played
+from sparring.learning.experience.frames import Stacks
+from sparring.learning.experience.rollouts import Rollout
+from sparring.learning.optimiser import Adam, Weights
 from sparring.learning.q_learning import PerSample
 from sparring.methods.actor_critic.settings import ActorCriticSettings, PPOSettings
-from sparring.methods.terms.protocol import Kept, LossInputs, Terms, mean_loss
-from sparring.models.encoders import Scaling, Stacks
-from sparring.models.networks import Architecture, Weights
-
-Rates = dict[str, Array]
-Statistics = dict[str, Array]
-
-_ADAM = optax.scale_by_adam(eps=1e-5)
+from sparring.methods.terms.protocol import Kept, LossInputs, Terms, with_terms
+from sparring.methods.updates import Rates, Stats, mean_stats, named_rates
+from sparring.models.encoders import Scaling
+from sparring.models.networks import Architecture
 
 
-class Learner(NamedTuple):
+class Trained(NamedTuple):
     weights: Weights
     adam: Any
     gradient: Weights  # the latest, for histograms
@@ -32,7 +29,7 @@ class Learner(NamedTuple):
 
 class Batch(NamedTuple):
     moves: Any  # as `Moves`
-    log_chance: PerSample  # of each move when it was played
+    log_prob: PerSample  # of each move when it was rollout
     advantage: PerSample
     target: PerSample  # for the value
     labels: dict[str, Any]
@@ -48,107 +45,102 @@ def actor_critic_loss(
     rates: Rates,
     kept: Kept,
     update: Int[Array, ""],
-) -> tuple[Array, Statistics]:
+) -> tuple[Array, Stats]:
     observation, mask, action = batch.moves
-    rate = partial(network, weights, scaling)
-    ratings = rate(observation)
-    value = policy_gradient.state_value(ratings)
-    change = policy_gradient.log_chance(ratings, mask, action) - batch.log_chance
-    found = {
+    forward = partial(network, weights, scaling)
+    logits = forward(observation)
+    value = policy_gradient.state_value(logits)
+    change = policy_gradient.log_prob(logits, mask, action) - batch.log_prob
+    stats = {
         "value": value.mean(),
         "value_loss": jnp.square(value - batch.target).mean() / 2,
-        "entropy": policy_gradient.entropy(ratings, mask).mean(),
+        "entropy": policy_gradient.entropy(logits, mask).mean(),
     }
     gain = change * batch.advantage
     if isinstance(settings, PPOSettings):
         ratio = jnp.exp(change)
         gain = policy_gradient.clipped_gain(ratio, batch.advantage, rates["clip"])
-        found["clipped"] = (abs(ratio - 1) > rates["clip"]).mean()
-        found["divergence"] = (ratio - 1 - change).mean()
-    loss = rates["value_weight"] * found["value_loss"] - gain.mean()
-    loss -= rates["entropy"] * found["entropy"]
+        stats["clipped"] = (abs(ratio - 1) > rates["clip"]).mean()
+        stats["divergence"] = (ratio - 1 - change).mean()
+    loss = rates["value_weight"] * stats["value_loss"] - gain.mean()
+    loss -= rates["entropy"] * stats["entropy"]
 
     named = network.named(weights)
-    inputs = LossInputs(ratings, mask, action, observation, rate, named, batch.labels, kept, update)
-    for name, term in terms:
-        found[f"{name}_loss"] = mean_loss(name, term, inputs)
-        loss += rates[name] * found[f"{name}_loss"]
-    return loss, found
+    inputs = LossInputs(
+        logits, mask, action, observation, forward, named, batch.labels, kept, update
+    )
+    loss, of_terms = with_terms(loss, terms, rates, inputs)
+    return loss, stats | of_terms
 
 
 def batch_of(
-    settings: ActorCriticSettings, played: Any, last_values: PerSample, team: Team = ALONE
+    settings: ActorCriticSettings, rollout: Any, last_values: PerSample, team: Team = ALONE
 ) -> Batch:
-    """A rollout's moves in one row, with what each turned out to be worth."""
-    values = policy_gradient.state_value(played.ratings)
+    """Put a rollout's moves in one row, with what each turned out to be worth."""
+    values = policy_gradient.state_value(rollout.logits)
     advantage = policy_gradient.advantages(
-        played.reward, values, played.goes_on, last_values, settings.gamma, settings.gae_lambda
+        rollout.reward, values, rollout.not_done, last_values, settings.gamma, settings.gae_lambda
     )
     target = advantage + values
     if settings.normalise_advantages and advantage.size * team.size > 1:
         advantage -= team.mean(advantage.mean())
         advantage /= jnp.sqrt(team.mean(jnp.square(advantage).mean())) + 1e-8
-    moves = played.moves
-    log_chance = jax.vmap(policy_gradient.log_chance)(played.ratings, moves.mask, moves.action)
-    batch = Batch(moves, log_chance, advantage, target, played.labels)
+    moves = rollout.moves
+    log_prob = jax.vmap(policy_gradient.log_prob)(rollout.logits, moves.mask, moves.action)
+    batch = Batch(moves, log_prob, advantage, target, rollout.labels)
     return jax.tree.map(lambda x: x.reshape(-1, *x.shape[2:]), batch)
 
 
 def rate_names(settings: ActorCriticSettings) -> tuple[str, ...]:
-    """The schedules that an update is given, followed by the weight of each loss term."""
-    names = ("learning_rate", "entropy", "value_weight")
-    return (*names, "clip") if isinstance(settings, PPOSettings) else names
+    of_ppo = ("clip",) if isinstance(settings, PPOSettings) else ()
+    return ("entropy", "value_weight", *of_ppo)
 
 
-def statistic_names(settings: ActorCriticSettings, terms: Terms) -> tuple[str, ...]:
+def stat_names(settings: ActorCriticSettings) -> tuple[str, ...]:
     of_ppo = ("clipped", "divergence") if isinstance(settings, PPOSettings) else ()
-    of_terms = (f"{name}_loss" for name, _ in terms)
-    return ("loss", "value", "value_loss", "entropy", "gradient_norm", *of_ppo, *of_terms)
+    return ("loss", "value", "value_loss", "entropy", "gradient_norm", *of_ppo)
 
 
 @cache
 def compiled_update(
     settings: ActorCriticSettings, network: Architecture, terms: Terms, team: Team = ALONE
-) -> Callable[..., tuple[Learner, Float32[Array, " statistics"]]]:
+) -> Callable[..., tuple[Trained, Float32[Array, " stats"]]]:
+    optimiser = Adam(1e-5, settings.max_grad_norm, settings.weight_decay)
     loss_and_gradient = jax.value_and_grad(
         partial(actor_critic_loss, settings, network, terms), has_aux=True
     )
 
     def learn_from_rollout(
-        learner: Learner,
+        trained: Trained,
         scaling: Scaling,
-        played: Played,
+        rollout: Rollout,
         last_seen: Stacks,
         minibatches: Int[Array, "steps batch"],
         rate_vector: Float32[Array, " rates"],
         kept: Kept,
-    ) -> tuple[Learner, Array]:
-        rates = dict(zip((*rate_names(settings), *dict(terms)), rate_vector, strict=True))
-        last_values = policy_gradient.state_value(network(learner.weights, scaling, last_seen))
-        whole = batch_of(settings, played, last_values, team)
+    ) -> tuple[Trained, Array]:
+        rates = named_rates(rate_names(settings), terms, rate_vector)
+        last_values = policy_gradient.state_value(network(trained.weights, scaling, last_seen))
+        whole = batch_of(settings, rollout, last_values, team)
 
-        def step(learner: Learner, rows: Array) -> tuple[Learner, Array]:
+        def step(trained: Trained, rows: Array) -> tuple[Trained, Stats]:
             batch = jax.tree.map(lambda x: x[rows], whole)
-            (loss, found), gradient = loss_and_gradient(
-                learner.weights, scaling, batch, rates, kept, learner.adam.count
+            (loss, stats), gradient = loss_and_gradient(
+                trained.weights, scaling, batch, rates, kept, trained.adam.count
             )
             gradient = team.mean(gradient)
-            norm = jnp.linalg.norm(gradient)
-            clipped = gradient * jnp.minimum(1, settings.max_grad_norm / norm)
-            direction, adam = _ADAM.update(clipped, learner.adam)
-            direction += settings.weight_decay * learner.weights
-            weights = learner.weights - rates["learning_rate"] * direction
-            found |= {"loss": loss, "gradient_norm": norm}
-            statistics = jnp.stack([found[name] for name in statistic_names(settings, terms)])
-            return Learner(weights, adam, gradient), statistics
+            weights, adam = optimiser.step(
+                trained.weights, trained.adam, gradient, rates["learning_rate"]
+            )
+            stats |= {"loss": loss, "gradient_norm": jnp.linalg.norm(gradient)}
+            return Trained(weights, adam, gradient), stats
 
-        learner, statistics = jax.lax.scan(step, learner, minibatches)
-        is_sound = jnp.isfinite(learner.weights).all()
-        return learner, jnp.where(is_sound, team.mean(statistics.mean(axis=0)), jnp.nan)
+        trained, stats = jax.lax.scan(step, trained, minibatches)
+        return trained, team.mean(mean_stats(stat_names(settings), terms, stats, [trained.weights]))
 
     return team.compiled(learn_from_rollout, own_arguments=[2, 3, 4])
 
 
 @cache
-def compiled_ratings(network: Architecture) -> Callable[..., Any]:
+def compiled_logits(network: Architecture) -> Callable[..., Any]:
     return jax.jit(network.__call__)

@@ -1,18 +1,28 @@
 """BDPI's settings."""
 
-from typing import Literal, Self
+from typing import ClassVar, Literal, Self
 
 from pydantic import Field, model_validator
 
 from sparring.base.settings import AUTO
 from sparring.learning.schedules import Amount, Schedule, Share
-from sparring.methods.settings import ReplaySettings
+from sparring.methods.settings import GameClass, Job, Plan, ReplaySettings
 
 Pursuit = Literal["reward-penalty", "reward-inaction", "generalized", "mimic"]
 
 
 class BDPISettings(ReplaySettings):
     summary = "Bootstrapped Dual Policy Iteration: learns from few episodes, for slow games"
+    output, can_start_from, ewc_strength = "logits", ("logits", "q-values"), 1.0
+    inherited = ("critics", "reward_scale")
+    # With one seat, one game, so that each episode has learnt from all before it.
+    plans: ClassVar[dict[GameClass, Plan]] = {
+        "vectors": Plan(50_000, 1, 10, {"batch_size": 128, "learn_every": 4}),
+        "boards": Plan(50_000, 1, 10, {"batch_size": 32, "learn_every": 8}),
+        "pixels": Plan(50_000, 1, 5, {"batch_size": 16, "learn_every": 16}),
+        "league": Plan(100_000, 32, 400, {"batch_size": 128, "learn_every": 32}),
+        "many actions": Plan(20_000, 1, 5, {"batch_size": 16, "learn_every": 256}),
+    }
 
     kind: Literal["bdpi"] = "bdpi"
     """The learning method."""
@@ -64,3 +74,16 @@ class BDPISettings(ReplaySettings):
     @property
     def has_actor(self) -> bool:
         return self.acting == "actor"
+
+    @property
+    def why_no_loss_terms(self) -> str:
+        if self.has_actor:
+            return ""
+        return (
+            "They train BDPI's actor, since critics that are pulled to one target no longer "
+            "explore by disagreeing. Set agent.acting=actor."
+        )
+
+    def sized_for(self, job: Job, plan: Plan) -> Self:
+        sized = super().sized_for(job, plan).with_defaults(loops=self.critics)
+        return sized.changed(warmup=sized.batch_size) if self.warmup is AUTO else sized

@@ -6,25 +6,23 @@ from typing import Any, NamedTuple
 
 import jax
 import jax.numpy as jnp
-import numpy as np
-import optax
 from jaxtyping import Array, Float32, Int
 
+from sparring.base.team import ALONE, Team
 from sparring.learning import pursuit, q_learning
 from sparring.learning.distributions import divergence, legal_softmax
-from sparring.learning.experience.replay import Moves, Outcomes
+from sparring.learning.experience.replay import Outcomes
+from sparring.learning.experience.streams import Moves
 from sparring.learning.lanes import Lanes
+from sparring.learning.optimiser import Adam, Weights
 from sparring.learning.q_learning import Values
 from sparring.methods.bdpi.settings import BDPISettings
-from sparring.methods.terms.protocol import LossInputs, Terms, mean_loss
+from sparring.methods.terms.protocol import Kept, LossInputs, Terms, with_terms
+from sparring.methods.updates import Rates, Stats, mean_stats, named_rates
 from sparring.models.encoders import Scaling
-from sparring.models.networks import Architecture, Weights
+from sparring.models.networks import Architecture
 
-RATES = ("critic_rate", "learning_rate", "actor_rate", "actor_learning_rate")
-"""The schedules that a round is given, followed by the weight of each loss term."""
-
-Rates = dict[str, Array]
-Statistics = dict[str, Array]
+RATES = ("critic_rate", "actor_rate", "actor_learning_rate")
 
 
 class Trainee(NamedTuple):
@@ -33,18 +31,13 @@ class Trainee(NamedTuple):
     weights: Weights
     adam: Any
 
-    @classmethod
-    def fresh(cls, weights: np.ndarray) -> "Trainee":
-        zeros = np.zeros_like(weights)
-        return cls(weights, optax.ScaleByAdamState(np.zeros(zeros.shape[:-1], "i"), zeros, zeros))
-
 
 class Critic(NamedTuple):
     a: Trainee
     b: Trainee
 
 
-class Learner(NamedTuple):
+class Trained(NamedTuple):
     actor: Trainee
     critics: Critic  # each array has the critics as its first axis
 
@@ -57,20 +50,20 @@ class Batch(NamedTuple):
 
 def _fit(
     trainee: Trainee,
-    loss: Callable[[Weights], tuple[Array, Statistics]],
+    loss: Callable[[Weights], tuple[Array, Stats]],
     rate: Array,
     epochs: int,
-    epsilon: float = 1e-8,
-) -> tuple[Trainee, Statistics]:
-    """Full-batch steps of Adam. The statistics are from before the last one."""
+    adam: Adam,
+    team: Team,
+) -> tuple[Trainee, Stats]:
+    """Take full-batch steps of Adam. The stats are from before the last one."""
 
-    def epoch(trainee: Trainee, _: None) -> tuple[Trainee, Statistics]:
-        gradient, statistics = jax.grad(loss, has_aux=True)(trainee.weights)
-        step, adam = optax.scale_by_adam(eps=epsilon).update(gradient, trainee.adam)
-        return Trainee(trainee.weights - rate * step, adam), statistics
+    def epoch(trainee: Trainee, _: None) -> tuple[Trainee, Stats]:
+        gradient, stats = jax.grad(loss, has_aux=True)(trainee.weights)
+        return Trainee(*adam.step(*trainee, team.mean(gradient), rate)), stats
 
-    trainee, statistics = jax.lax.scan(epoch, trainee, length=epochs)
-    return trainee, jax.tree.map(lambda each: each[-1], statistics)
+    trainee, stats = jax.lax.scan(epoch, trainee, length=epochs)
+    return trainee, jax.tree.map(lambda each: each[-1], stats)
 
 
 def train_critic(
@@ -78,35 +71,41 @@ def train_critic(
     network: Architecture,
     scaling: Scaling,
     rates: Rates,
+    team: Team,
     critic: Critic,
     batch: Batch,
-) -> tuple[Critic, Values, Statistics]:
-    """Aggressive clipped double Q-learning. Also gives the critic's opinion of its batch."""
+) -> tuple[Critic, Values, Stats]:
+    """Train by aggressive clipped double Q-learning, and give the critic's opinion of its batch."""
     moves, outcomes = batch.moves, batch.outcomes
     now = network.encode(scaling, moves.observation)
     later = network.encode(scaling, outcomes.observation)
 
-    def q_loop(critic: Critic, _: None) -> tuple[Critic, tuple[Values, Statistics]]:
-        preferences = network.rate(critic.a.weights, later)
-        cautious = jnp.minimum(preferences, network.rate(critic.b.weights, later))
+    def q_loop(critic: Critic, _: None) -> tuple[Critic, tuple[Values, Stats]]:
+        preferences = network.forward(critic.a.weights, later)
+        cautious = jnp.minimum(preferences, network.forward(critic.b.weights, later))
         goal = q_learning.bootstrapped_target(
             outcomes.reward, outcomes.discount, cautious, outcomes.mask, preferences
         )
-        values = network.rate(critic.a.weights, now)
+        values = network.forward(critic.a.weights, now)
         targets = pursuit.moved_values(values, moves.action, goal, rates["critic_rate"])
 
-        def loss(weights: Weights) -> tuple[Array, Statistics]:
-            return pursuit.squared_error(network.rate(weights, now), targets, moves.mask), {}
+        def loss(weights: Weights) -> tuple[Array, Stats]:
+            return pursuit.squared_error(network.forward(weights, now), targets, moves.mask), {}
 
         fitted, _none = _fit(
-            critic.a, loss, rates["learning_rate"], settings.critic_epochs, settings.adam_epsilon
+            critic.a,
+            loss,
+            rates["learning_rate"],
+            settings.critic_epochs,
+            Adam(settings.adam_epsilon),
+            team,
         )
         value = q_learning.taken(values, moves.action)
-        statistics = {"loss": jnp.square(goal - value).mean() / 2, "value": value.mean()}
-        return Critic(a=critic.b, b=fitted), (targets, statistics)
+        stats = {"loss": jnp.square(goal - value).mean() / 2, "value": value.mean()}
+        return Critic(a=critic.b, b=fitted), (targets, stats)
 
-    critic, (targets, statistics) = jax.lax.scan(q_loop, critic, length=settings.q_loops)
-    return critic, targets[-1], statistics
+    critic, (targets, stats) = jax.lax.scan(q_loop, critic, length=settings.q_loops)
+    return critic, targets[-1], stats
 
 
 def train_actor(
@@ -115,80 +114,80 @@ def train_actor(
     terms: Terms,
     scaling: Scaling,
     rates: Rates,
+    kept: Kept,
+    team: Team,
     actor: Trainee,
     lesson: tuple[Batch, Values],
-) -> tuple[Trainee, Statistics]:
-    """A step of conservative policy iteration, toward one critic's opinion."""
+) -> tuple[Trainee, Stats]:
+    """Take a step of conservative policy iteration, toward one critic's opinion."""
     batch, opinion = lesson
     observation, mask, action = jax.tree.map(jnp.asarray, batch.moves)
     seen = network.encode(scaling, observation)
-    chances = legal_softmax(network.rate(actor.weights, seen), mask)
-    goal = pursuit.direction(settings.pursuit, opinion, chances, action, mask, settings.temperature)
+    probs = legal_softmax(network.forward(actor.weights, seen), mask)
+    goal = pursuit.direction(settings.pursuit, opinion, probs, action, mask, settings.temperature)
 
-    def loss(weights: Weights) -> tuple[Array, Statistics]:
-        ratings = network.rate(weights, seen)
+    def loss(weights: Weights) -> tuple[Array, Stats]:
+        logits = network.forward(weights, seen)
         if settings.pursuit == "mimic":  # cross-entropy, less a constant
-            total = divergence(goal, ratings, mask).mean()
+            total = divergence(goal, logits, mask).mean()
         else:
-            targets = chances + rates["actor_rate"] * (goal - chances)
-            total = pursuit.squared_error(legal_softmax(ratings, mask), targets, mask)
-        rate, named = partial(network, weights, scaling), network.named(weights)
+            targets = probs + rates["actor_rate"] * (goal - probs)
+            total = pursuit.squared_error(legal_softmax(logits, mask), targets, mask)
+        forward, named = partial(network, weights, scaling), network.named(weights)
         inputs = LossInputs(
-            ratings, mask, action, observation, rate, named, batch.labels, {}, actor.adam.count
+            logits, mask, action, observation, forward, named, batch.labels, kept, actor.adam.count
         )
-        extra = {name: mean_loss(name, term, inputs) for name, term in terms}
-        total += sum(rates[name] * value for name, value in extra.items())
-        return total, {f"{name}_loss": value for name, value in extra.items()}
+        return with_terms(total, terms, rates, inputs)
 
-    actor, statistics = _fit(actor, loss, rates["actor_learning_rate"], settings.actor_epochs)
-    return actor, statistics | {"entropy": jax.scipy.special.entr(chances).sum(axis=-1).mean()}
+    actor, stats = _fit(
+        actor, loss, rates["actor_learning_rate"], settings.actor_epochs, Adam(), team
+    )
+    return actor, stats | {"entropy": jax.scipy.special.entr(probs).sum(axis=-1).mean()}
 
 
-def statistic_names(settings: BDPISettings, terms: Terms) -> tuple[str, ...]:
-    of_actor = ("entropy", *(f"{name}_loss" for name, _ in terms))
-    return ("loss", "value", *(of_actor if settings.has_actor else ()))
+def stat_names(settings: BDPISettings) -> tuple[str, ...]:
+    return ("loss", "value", "entropy") if settings.has_actor else ("loss", "value")
 
 
 @cache
 def compiled_round(
-    settings: BDPISettings, network: Architecture, terms: Terms, lanes: Lanes
-) -> Callable[..., tuple[Learner, Float32[Array, " statistics"]]]:
+    settings: BDPISettings, network: Architecture, terms: Terms, lanes: Lanes, team: Team = ALONE
+) -> Callable[..., tuple[Trained, Float32[Array, " stats"]]]:
     def learning_round(
-        learner: Learner,
+        trained: Trained,
         scaling: Scaling,
         drawn: Int[Array, "passes critics"],
         samples: Batch,
         rate_vector: Float32[Array, " rates"],
-    ) -> tuple[Learner, Array]:
+        kept: Kept,
+    ) -> tuple[Trained, Array]:
         """`samples` are [passes * critics * batch]. No critic is drawn twice in one pass."""
-        rates = dict(zip((*RATES, *dict(terms)), rate_vector, strict=True))
+        rates = named_rates(RATES, terms, rate_vector)
 
-        def one_pass(learner: Learner, work: tuple[Array, Batch]) -> tuple[Learner, Statistics]:
-            (actor, critics), (chosen, batches) = learner, work
+        def one_pass(trained: Trained, work: tuple[Array, Batch]) -> tuple[Trained, Stats]:
+            (actor, critics), (chosen, batches) = trained, work
             # Critics do not depend on each other or on the actor, so they train side by side.
-            train = partial(train_critic, settings, network, scaling, rates)
+            train = partial(train_critic, settings, network, scaling, rates, team)
             taken = jax.tree.map(lambda x: x[chosen], critics)
-            trained, opinions, found = lanes.map(train, taken, batches)
-            critics = jax.tree.map(lambda x, new: x.at[chosen].set(new), critics, trained)
+            fitted, opinions, found = lanes.map(train, taken, batches)
+            critics = jax.tree.map(lambda x, new: x.at[chosen].set(new), critics, fitted)
             if settings.has_actor:
-                follow = partial(train_actor, settings, network, terms, scaling, rates)
+                follow = partial(train_actor, settings, network, terms, scaling, rates, kept, team)
                 actor, of_actor = jax.lax.scan(follow, actor, (batches, opinions))
                 found |= of_actor
-            return Learner(actor, critics), found
+            return Trained(actor, critics), found
 
         batches = jax.tree.map(lambda x: x.reshape(*drawn.shape, -1, *x.shape[1:]), samples)
-        learner, found = jax.lax.scan(one_pass, learner, (drawn, batches))
-        means = jnp.stack([found[name].mean() for name in statistic_names(settings, terms)])
-        trainees = (learner.actor, *learner.critics)
-        is_sound = jnp.stack([jnp.isfinite(each.weights).all() for each in trainees]).all()
-        return learner, jnp.where(is_sound, means, jnp.nan)
+        trained, found = jax.lax.scan(one_pass, trained, (drawn, batches))
+        weights = [each.weights for each in (trained.actor, *trained.critics)]
+        return trained, team.mean(mean_stats(stat_names(settings), terms, found, weights))
 
-    return jax.jit(learning_round)
+    return jax.jit(learning_round) if team.size == 1 else team.compiled(learning_round, [3])
 
 
 @cache
-def compiled_ratings(network: Architecture, has_actor: bool) -> Callable[..., Values]:
-    """By the actor, or for each state by the critic that it is given."""
+def compiled_outputs(network: Architecture, has_actor: bool) -> Callable[..., Values]:
+    """The function runs the actor, or for each state the critic that it is given."""
 
     def by_critics(weights: Weights, scaling: Scaling, stacks: Any, critics: Array) -> Values:
         alone = jax.tree.map(lambda stack: stack[:, None], stacks)

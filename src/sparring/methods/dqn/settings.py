@@ -1,17 +1,30 @@
 """DQN's settings."""
 
-from typing import Annotated, Literal
+from typing import Annotated, ClassVar, Literal
 
 from pydantic import Field
 
 from sparring.base.settings import AUTO
 from sparring.learning.schedules import Amount, Schedule, Share
-from sparring.methods.settings import ReplaySettings
+from sparring.methods.settings import GameClass, Plan, ReplaySettings
 from sparring.models.settings import MAX_MEMBERS, Combine
+
+
+def _sizes(batch_size: int, learn_every: int, updates: int) -> dict[str, int]:
+    return {"batch_size": batch_size, "learn_every": learn_every, "updates": updates}
 
 
 class DQNSettings(ReplaySettings):
     summary = "Deep Q-learning: masked, double, dueling, with n-step returns"
+    output, can_start_from, ewc_strength = "q-values", ("q-values",), 1000.0
+    plans: ClassVar[dict[GameClass, Plan]] = {
+        "vectors": Plan(200_000, 16, 20, _sizes(128, 64, 8)),
+        "boards": Plan(200_000, 16, 20, _sizes(64, 64, 4)),
+        "pixels": Plan(500_000, 16, 10, _sizes(32, 16, 2)),
+        "compiled": Plan(1_000_000, 128, 200, _sizes(256, 128, 1)),
+        "league": Plan(600_000, 128, 400, _sizes(256, 128, 2)),
+        "many actions": Plan(100_000, 16, 20, _sizes(32, 64, 1)),
+    }
 
     kind: Literal["dqn"] = "dqn"
     """The learning method."""

@@ -12,20 +12,21 @@ from jaxtyping import Array, Float32, Int
 
 from sparring.base.team import ALONE, Team
 from sparring.learning import q_learning
-from sparring.learning.experience.replay import Moves, Outcomes
+from sparring.learning.experience.replay import Outcomes
+from sparring.learning.experience.streams import Moves
+from sparring.learning.optimiser import Adam, Weights
 from sparring.learning.q_learning import PerSample, Values
 from sparring.methods.dqn.settings import DQNSettings
-from sparring.methods.terms.protocol import Kept, LossInputs, Terms, mean_loss
+from sparring.methods.terms.protocol import Kept, LossInputs, Terms, with_terms
+from sparring.methods.updates import mean_stats, named_rates
 from sparring.models.encoders import Scaling
-from sparring.models.networks import Architecture, Weights
+from sparring.models.networks import Architecture
 
-RATES = ("learning_rate", "target_rate", "alpha", "anchor", "monte_carlo", "td_weight")
-"""The schedules that a round is given, followed by the weight of each loss term."""
-
-_ADAM = optax.scale_by_adam()
+RATES = ("target_rate", "alpha", "anchor", "monte_carlo", "td_weight")
+STATS = ("loss", "value", "gradient_norm")
 
 
-class Learner(NamedTuple):
+class Trained(NamedTuple):
     """All that an update changes. With several members, each array has them as its first axis."""
 
     online: Weights
@@ -42,8 +43,8 @@ class Batch(NamedTuple):
     labels: dict[str, np.ndarray] | None = None
 
 
-class Findings(NamedTuple):
-    statistics: dict[str, Array]
+class LossReport(NamedTuple):
+    stats: dict[str, Array]
     errors: PerSample | None  # TD errors, where sampling needs them
 
 
@@ -58,11 +59,11 @@ def dqn_loss(
     rates: dict[str, Array],
     kept: Kept,
     update: Int[Array, ""],
-) -> tuple[Array, Findings]:
+) -> tuple[Array, LossReport]:
     moves: Any = batch.moves
-    rate = partial(network, online, scaling)
-    values = rate(moves.observation)
-    losses, errors = _td_losses(settings, network, online, target, scaling, batch, values, rates)
+    forward = partial(network, online, scaling)
+    q_values = forward(moves.observation)
+    losses, errors = _td_losses(settings, network, online, target, scaling, batch, q_values, rates)
     assert losses.shape == moves.action.shape
     loss = (losses if batch.importance is None else batch.importance * losses).mean()
     if settings.td_weight.is_always(0):
@@ -70,16 +71,22 @@ def dqn_loss(
     elif not settings.td_weight.is_always(1):
         loss *= rates["td_weight"]
 
-    statistics = {"value": q_learning.taken(values, moves.action).mean()}
     labels: Any = batch.labels or {}
     weights = network.named(online)
     inputs = LossInputs(
-        values, moves.mask, moves.action, moves.observation, rate, weights, labels, kept, update
+        q_values,
+        moves.mask,
+        moves.action,
+        moves.observation,
+        forward,
+        weights,
+        labels,
+        kept,
+        update,
     )
-    for name, term in terms:
-        statistics[f"{name}_loss"] = mean_loss(name, term, inputs)
-        loss += rates[name] * statistics[f"{name}_loss"]
-    return loss, Findings(statistics, None if batch.importance is None else errors)
+    loss, stats = with_terms(loss, terms, rates, inputs)
+    stats["value"] = q_learning.taken(q_values, moves.action).mean()
+    return loss, LossReport(stats, None if batch.importance is None else errors)
 
 
 def _td_losses(
@@ -89,13 +96,13 @@ def _td_losses(
     target: Weights,
     scaling: Scaling,
     batch: Batch,
-    values: Values,
+    q_values: Values,
     rates: dict[str, Array],
 ) -> tuple[PerSample, PerSample]:
-    """Each sample's loss and TD error."""
+    """Return each sample's loss and TD error."""
     moves = batch.moves
     delta = settings.huber_delta if settings.loss == "huber" else None
-    value = q_learning.taken(values, moves.action)
+    value = q_learning.taken(q_values, moves.action)
     old_values = network(target, scaling, moves.observation)  # compiled away when unused
 
     def error_from(outcomes: Outcomes) -> PerSample:
@@ -116,64 +123,56 @@ def _td_losses(
         episode_errors = error_from(batch.episode_outcomes)
         losses += rates["monte_carlo"] * q_learning.regression_loss(episode_errors, delta)
     if not settings.anchor.is_always(0):
-        drift = q_learning.anchoring_loss(values, old_values, moves.action, moves.mask, delta)
+        drift = q_learning.anchoring_loss(q_values, old_values, moves.action, moves.mask, delta)
         losses += rates["anchor"] * drift
     return losses, errors
-
-
-def statistic_names(terms: Terms) -> tuple[str, ...]:
-    return ("loss", "value", "gradient_norm", *(f"{name}_loss" for name, _ in terms))
 
 
 @cache
 def compiled_round(
     settings: DQNSettings, network: Architecture, terms: Terms, team: Team = ALONE
-) -> Callable[..., tuple[Learner, Float32[Array, " statistics"], PerSample | None]]:
-    """Several updates in one call, which pays Python's overhead once."""
+) -> Callable[..., tuple[Trained, Float32[Array, " stats"], PerSample | None]]:
+    """Compile several updates into one call, which pays Python's overhead once."""
     loss_and_gradient = jax.value_and_grad(
         partial(dqn_loss, settings, network, terms), has_aux=True
     )
 
     def learning_round(
-        learner: Learner,
+        trained: Trained,
         scaling: Scaling,
         samples: Batch,
         rate_vector: Float32[Array, " rates"],
         kept: Kept,
     ) -> Any:
-        rates = dict(zip((*RATES, *dict(terms)), rate_vector, strict=True))
+        rates = named_rates(RATES, terms, rate_vector)
 
-        def update(learner: Learner, batch: Batch) -> tuple[Learner, Any]:
-            (loss, findings), gradient = loss_and_gradient(
-                learner.online, learner.target, scaling, batch, rates, kept, learner.adam.count
+        def update(trained: Trained, batch: Batch, kept: Kept) -> tuple[Trained, Any]:
+            (loss, report), gradient = loss_and_gradient(
+                trained.online, trained.target, scaling, batch, rates, kept, trained.adam.count
             )
             gradient = team.mean(gradient)
-            norm = jnp.linalg.norm(gradient)
-            clipped = gradient * jnp.minimum(1, settings.max_grad_norm / norm)
-            direction, adam = _ADAM.update(clipped, learner.adam)
-            online = learner.online - rates["learning_rate"] * direction
+            online, adam = Adam(max_grad_norm=settings.max_grad_norm).step(
+                trained.online, trained.adam, gradient, rates["learning_rate"]
+            )
             if settings.target_update == "soft":
-                target = optax.incremental_update(online, learner.target, rates["target_rate"])
+                target = optax.incremental_update(online, trained.target, rates["target_rate"])
             else:
-                target = jnp.where(adam.count % settings.target_every == 0, online, learner.target)
-            found = findings.statistics | {"loss": loss, "gradient_norm": norm}
-            statistics = jnp.stack([found[name] for name in statistic_names(terms)])
-            return Learner(online, target, adam, gradient), (statistics, findings.errors)
+                target = jnp.where(adam.count % settings.target_every == 0, online, trained.target)
+            stats = report.stats | {"loss": loss, "gradient_norm": jnp.linalg.norm(gradient)}
+            return Trained(online, target, adam, gradient), (stats, report.errors)
 
         # Samples come as [updates * members * batch]: each member has batches of its own.
         members = (settings.members,) if settings.members > 1 else ()
         shape = (settings.updates, *members, settings.batch_size)
         batches = jax.tree.map(lambda x: x.reshape(*shape, *x.shape[1:]), samples)
-        step = jax.vmap(update) if members else update
-        learner, (statistics, errors) = jax.lax.scan(step, learner, batches)
-        means = team.mean(statistics.reshape(-1, statistics.shape[-1]).mean(axis=0))
-        is_sound = jnp.isfinite(learner.online).all()
-        return learner, jnp.where(is_sound, means, jnp.nan), errors
+        step = partial(jax.vmap(update) if members else update, kept=kept)
+        trained, (stats, errors) = jax.lax.scan(step, trained, batches)
+        return trained, team.mean(mean_stats(STATS, terms, stats, [trained.online])), errors
 
     return team.compiled(learning_round, own_arguments=[2])
 
 
 @cache
-def compiled_ratings(network: Architecture, members: int) -> Callable[..., Any]:
-    """Gives [batch, actions], or with several members [members, batch, actions]."""
-    return jax.jit(jax.vmap(network, (0, None, None)) if members > 1 else network.__call__)
+def compiled_q_values(network: Architecture, members: int) -> Callable[..., Any]:
+    """The function gives [batch, actions], or with several members [batch, members, actions]."""
+    return jax.jit(jax.vmap(network, (0, None, None), 1) if members > 1 else network.__call__)

@@ -6,25 +6,24 @@ import numpy as np
 from jaxtyping import Array
 
 from sparring.base.archive import State
-from sparring.games.protocol import Indices, Masks
-from sparring.games.spaces import Observations
+from sparring.games.protocol import Indices, Masks, Turn
 from sparring.learning.distributions import divergence
-from sparring.learning.exploration import Ratings, legal_softmax
+from sparring.learning.exploration import Logits, legal_softmax
+from sparring.learning.schedules import Clock
 from sparring.methods.terms.protocol import LossInputs, LossTerm
 from sparring.methods.terms.teacher_settings import TeacherSettings
 from sparring.models.policy import Policy
 
-_TERM = "teacher"
+TEACHER = "teacher"
 
 
-def distillation_term(teacher: Policy, settings: TeacherSettings, streams: int) -> LossTerm:
-    labeller = _Labeller(teacher, settings.sharpness, streams)
-    return LossTerm(_TERM, _Imitation(settings.temperature), settings.power, labeller)
+def distillation_term(settings: TeacherSettings) -> LossTerm:
+    return LossTerm(TEACHER, _Imitation(settings.temperature), settings.power)
 
 
-def suitable_sharpness(ratings: Ratings, masks: Masks) -> float:
-    """At least 1, and enough that the teacher typically prefers its best move by 2 nats."""
-    choices = np.sort(np.where(masks, ratings, -np.inf)[masks.sum(axis=-1) > 1], axis=-1)
+def suitable_sharpness(logits: Logits, masks: Masks) -> float:
+    """Return at least 1, and enough that the teacher typically prefers its best move by 2 nats."""
+    choices = np.sort(np.where(masks, logits, -np.inf)[masks.sum(axis=-1) > 1], axis=-1)
     lead = float(np.median(choices[:, -1] - choices[:, -2])) if len(choices) else 0
     return float(f"{np.clip(2 / lead, 1, 10_000):.2g}") if lead > 0 else 1.0
 
@@ -34,18 +33,22 @@ class _Imitation:
     temperature: float
 
     def __call__(self, batch: LossInputs) -> Array:
-        return divergence(batch.labels[_TERM], batch.ratings / self.temperature, batch.mask)
+        return divergence(batch.labels[TEACHER], batch.ratings / self.temperature, batch.mask)
 
 
-class _Labeller:
-    def __init__(self, teacher: Policy, sharpness: float, streams: int) -> None:
+class TeacherLabeller:
+    """Labels each move with the teacher's distribution."""
+
+    def __init__(self, teacher: Policy, settings: TeacherSettings, streams: int) -> None:
         self.dtype = np.dtype((np.float32, (teacher.spec.actions,)))
-        self._teacher, self._sharpness = teacher, sharpness
+        self._teacher, self._sharpness, self._power = teacher, settings.sharpness, settings.power
         self._memory = teacher.new_memory(streams)  # it may see more frames than the student
 
-    def label(self, streams: Indices, observations: Observations, masks: Masks) -> Ratings:
-        ratings = self._teacher.rate(observations, masks, self._memory, streams)
-        return legal_softmax(ratings * self._sharpness, masks)
+    def label(self, streams: Indices, turn: Turn, now: Clock) -> np.ndarray | None:
+        if self._power.at(*now) == self._power.end == 0:
+            return None
+        logits = self._teacher.rate(turn.observation, turn.mask, self._memory, streams)
+        return legal_softmax(logits * self._sharpness, turn.mask)
 
     def begin_episodes(self, streams: Indices) -> None:
         self._memory.forget(streams)

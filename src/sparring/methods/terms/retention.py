@@ -1,9 +1,10 @@
 """Loss terms that keep what an agent has learnt: EWC, and rehearsal of old states."""
 
+from abc import ABC, abstractmethod
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cache
-from typing import Any, Protocol
+from typing import Any
 
 import jax
 import jax.numpy as jnp
@@ -13,40 +14,47 @@ from jaxtyping import Array
 from sparring.base.archive import State
 from sparring.learning.consolidation import Anchor, consolidated, diagonal_fisher, penalty
 from sparring.learning.distributions import divergence, legal_softmax
-from sparring.learning.experience.replay import Moves
-from sparring.learning.exploration import Ratings
-from sparring.learning.policy_gradient import log_chance
+from sparring.learning.experience.streams import Moves
+from sparring.learning.exploration import Logits
+from sparring.learning.optimiser import Weights
+from sparring.learning.policy_gradient import log_prob
 from sparring.learning.schedules import Schedule
 from sparring.methods.terms.protocol import LossInputs, LossTerm
 from sparring.models.encoders import Scaling
 from sparring.models.kinds import Network
-from sparring.models.networks import Architecture, Weights
+from sparring.models.networks import Architecture
 from sparring.models.policy import Policy
 
 _EWC, _REHEARSAL = "ewc", "rehearsal"
 
 
-class Retention(Protocol):
+class Retention(ABC):
+    """With an ensemble, every array that it keeps has the members as its first axis."""
+
     term: LossTerm
 
-    def estimate(self, policy: Policy, moves: Moves, ratings: Ratings) -> State:
-        """What would have to be kept of a policy, found from its own moves. It changes nothing."""
+    @abstractmethod
+    def estimate(self, policy: Policy, moves: Moves, logits: Logits) -> State:
+        """Find what would have to be kept of one network, from its own moves. Nothing changes."""
 
+    @abstractmethod
     def consolidate(self, estimate: State, rng: np.random.Generator) -> None:
         """Hold on to that from now on, as well as to all that was consolidated before."""
 
+    @abstractmethod
     def state(self) -> State: ...
 
+    @abstractmethod
     def restore(self, state: State) -> None: ...
 
 
-class EWC:
+class EWC(Retention):
     def __init__(self, strength: Schedule, decay: float, clip: float) -> None:
         self._decay, self._clip = decay, clip or np.inf
         self._anchor: Anchor | None = None
         self.term = LossTerm(_EWC, _ewc_loss, strength, kept=lambda: self._anchor)
 
-    def estimate(self, policy: Policy, moves: Moves, ratings: Ratings) -> State:
+    def estimate(self, policy: Policy, moves: Moves, logits: Logits) -> State:
         assert isinstance(policy.model, Network)
         fisher = _compiled_fisher(policy.model.architecture)(*policy.arrays, moves)
         return {
@@ -77,15 +85,15 @@ def _compiled_fisher(network: Architecture) -> Callable[..., Weights]:
     def fisher(weights: Weights, scaling: Scaling, moves: Moves) -> Weights:
         def of_one(weights: Weights, move: Moves) -> Array:
             observation, mask, action = jax.tree.map(lambda x: x[None], move)
-            return log_chance(network(weights, scaling, observation), mask, action)[0]
+            return log_prob(network(weights, scaling, observation), mask, action)[0]
 
         return diagonal_fisher(of_one, weights, moves)
 
     return jax.jit(fisher)
 
 
-class Rehearsal:
-    """A fixed number of old states, shared evenly among consolidations, with their old ratings."""
+class Rehearsal(Retention):
+    """A fixed number of old states, shared evenly among consolidations, with their old outputs."""
 
     def __init__(self, strength: Schedule, batch_size: int, are_values: bool) -> None:
         self._states: State | None = None
@@ -93,15 +101,18 @@ class Rehearsal:
         loss = _RehearsalLoss(batch_size, are_values)
         self.term = LossTerm(_REHEARSAL, loss, strength, kept=lambda: self._states)
 
-    def estimate(self, policy: Policy, moves: Moves, ratings: Ratings) -> State:
-        return {"observation": list(moves.observation), "mask": moves.mask, "ratings": ratings}
+    def estimate(self, policy: Policy, moves: Moves, logits: Logits) -> State:
+        return {"observation": list(moves.observation), "mask": moves.mask, "ratings": logits}
 
     def consolidate(self, estimate: State, rng: np.random.Generator) -> None:
         self._consolidations += 1
-        count, earlier = len(estimate["mask"]), jax.device_get(self._states) or estimate
+        axis, earlier = estimate["mask"].ndim - 2, jax.device_get(self._states) or estimate
+        count = estimate["mask"].shape[axis]
         new_rows = count + rng.permutation(count)[: count // self._consolidations]
         rows = rng.permutation(np.concatenate([new_rows, np.arange(count - len(new_rows))]))
-        states = jax.tree.map(lambda old, new: np.concatenate([old, new])[rows], earlier, estimate)
+        states = jax.tree.map(
+            lambda *both: np.concatenate(both, axis).take(rows, axis), earlier, estimate
+        )
         self._states = jax.device_put(states)
 
     def state(self) -> State:
@@ -125,7 +136,7 @@ class _RehearsalLoss:
         first = batch._update % max(count // self.batch_size, 1) * self.batch_size
         rows = (first + jnp.arange(self.batch_size)) % count
         old: Any = jax.tree.map(lambda x: x[rows], states)
-        ratings, mask = batch.network(tuple(old["observation"])), old["mask"]
+        outputs, mask = batch.network(tuple(old["observation"])), old["mask"]
         if self.are_values:
-            return jnp.square(ratings - old["ratings"]).mean(where=mask) / 2
-        return divergence(legal_softmax(old["ratings"], mask), ratings, mask).mean()
+            return jnp.square(outputs - old["ratings"]).mean(where=mask) / 2
+        return divergence(legal_softmax(old["ratings"], mask), outputs, mask).mean()

@@ -2,61 +2,38 @@
 
 import json
 from bisect import bisect_right
-from contextlib import ExitStack
-from itertools import pairwise
+from collections.abc import Callable
 
 from sparring.base.archive import State
 from sparring.base.files import replacing
-from sparring.games.mixed import MixedGames
 from sparring.games.protocol import Games
+from sparring.matches.evaluation import Results
+from sparring.models.policy import Policy
+from sparring.training.continual.curriculum import Curriculum
 from sparring.training.continual.measures import measures
 from sparring.training.continual.plot import draw_tasks
 from sparring.training.continual.strategy import Strategy
-from sparring.training.continual.tasks import TaskRates, shared_out
-from sparring.training.evaluator import Examiner
+from sparring.training.continual.tasks import TaskRates
 from sparring.training.loop import Loop
 from sparring.training.runs.folder import RunFolder
-from sparring.training.settings import RunSettings
 
 _FRESH_GAMES = 8  # few, so that their moves reach deep into episodes
 
-
-def open_training_games(settings: RunSettings, step: int, resources: ExitStack) -> Games:
-    """What a run plays after this step, whether or not it has tasks."""
-    games, count, continual = settings.games, settings.parallel_games, settings.continual
-    if continual.strategy != "multitask":
-        game = games[task_after(step, settings)]
-        return resources.enter_context(game.open(count, training=True))
-    shares = pairwise([0, *shared_out(count, continual.tasks)])
-    return MixedGames(
-        [
-            resources.enter_context(game.open(end - start, training=True))
-            for game, (start, end) in zip(games, shares, strict=True)
-        ]
-    )
-
-
-def task_after(step: int, settings: RunSettings) -> int:
-    """Counting from 0. An extended run stays with its last task."""
-    return bisect_right(shared_out(settings.horizon, settings.continual.tasks)[:-1], step)
+Tester = Callable[[Policy, int], list[Results]]
+"""From a policy and a number of episodes to its results in each task."""
 
 
 class Sequence:
     def __init__(
-        self,
-        settings: RunSettings,
-        loop: Loop,
-        strategy: Strategy,
-        folder: RunFolder,
-        resources: ExitStack,
+        self, curriculum: Curriculum, loop: Loop, strategy: Strategy, folder: RunFolder
     ) -> None:
-        self._settings, self._loop, self._strategy = settings, loop, strategy
-        self._folder, self._resources = folder, resources
-        tasks = settings.continual.tasks
-        ends = shared_out(settings.horizon, tasks)
-        loop.agent.learning_rate = TaskRates(tasks, ends, settings.agent.learning_rate)
+        self._curriculum, self._settings = curriculum, curriculum.settings
+        self._loop, self._strategy, self._folder = loop, strategy, folder
+        for learner in loop.learners.values():
+            rates = TaskRates(self._settings.tasks, curriculum.ends, learner.settings.learning_rate)
+            learner.learning_rate = rates.at
         # The matrix has a row from each of these steps, after one for the untrained agent.
-        self._test_steps = [0, *ends[:-1], settings.steps]
+        self._test_steps = [0, *curriculum.ends[:-1], loop.budget.steps]
         self._tests: list[State] = []
         self._fresh: Games | None = None
 
@@ -65,44 +42,41 @@ class Sequence:
         return len(self._tests) < bisect_right(self._test_steps, self._loop.step)
 
     def follow(self) -> bool:
-        """Call after each step. Says whether there is something to log."""
+        """Take note of the step just played, and return whether there is something to log."""
         return self._strategy.follow(self._loop, self._fresh_games)
 
-    def test_and_move_on(self, examiner: Examiner) -> None:
-        settings, loop, done = self._settings, self._loop, len(self._tests)
-        policy = loop.agent.policy(settings.games[done - 1].remembered(), loop.step)
-        results = examiner.results(policy, settings.continual.episodes, "matrix")
-        returns = [result["return"] for result in results]
+    def test_and_move_on(self, test: Tester | None) -> None:
+        """Fill the next row of the matrix, which only process 0 does, and begin the next task."""
+        curriculum, loop, done = self._curriculum, self._loop, len(self._tests)
+        # Of every learner, so that each has finished its update whichever process this is.
+        policy, *_ = loop.policies(curriculum.games[done - 1].remembered()).values()
+        returns = [each["return"] for each in test(policy, self._settings.episodes)] if test else []
         means = [float(x.mean()) for x in returns]
         spreads = [float(x.std(ddof=len(x) > 1)) for x in returns]
-        if done:
+        if done and test:
             policy.save(self._folder.task_policy(done))
-        if 0 < done < len(settings.games) and settings.continual.strategy != "multitask":
+        if 0 < done < len(curriculum.games) and not curriculum.is_mixed:
             self._strategy.at_boundary(loop, self._fresh_games)
             for games in filter(None, (loop.games, self._fresh)):
                 games.close()
             self._fresh = None
-            loop.change_games(open_training_games(settings, loop.step, self._resources))
+            loop.change_games(curriculum.open_after(loop.step))
         self._tests.append({"step": loop.step, "mean": means, "std": spreads})
 
     def _fresh_games(self) -> Games:
-        """A batch of the task in hand, apart from those that train and those that test."""
-        if self._fresh is None:
-            game = self._settings.games[len(self._tests) - 1]
-            self._fresh = self._resources.enter_context(game.open(_FRESH_GAMES, training=True))
+        """Return a batch of the task in hand, apart from those that train and those that test."""
+        self._fresh = self._fresh or self._curriculum.open(len(self._tests) - 1, _FRESH_GAMES)
         return self._fresh
 
     def metrics(self) -> dict[str, float]:
         metrics = self._strategy.metrics()
-        if self._settings.continual.strategy != "multitask":
-            metrics["task"] = 1 + task_after(
-                self._loop.step - self._loop.games.count, self._settings
-            )
-        return metrics
+        if not self._curriculum.is_mixed:
+            metrics["task"] = 1 + self._curriculum.task_after(self._loop.step - self._loop.stride)
+        return {f"continual/{name}": value for name, value in metrics.items()}
 
     def report(self) -> State:
-        """What `continual.json` holds."""
-        continual, (untrained, *stages) = self._settings.continual, self._tests or [{}]
+        """Return what `continual.json` holds."""
+        continual, (untrained, *stages) = self._settings, self._tests or [{}]
         matrix = [stage["mean"] for stage in stages]
         return {
             "strategy": continual.strategy,

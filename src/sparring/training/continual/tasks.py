@@ -42,7 +42,14 @@ def game_of(task: Table, number: int, base: GameSettings) -> GameSettings:
         if "id" not in changes:
             return base.varied(changes)
         is_same = game_settings({"id": changes["id"]}).id == base.id
-        return game_settings(merge(base.table() if is_same else {}, changes))
+        game = game_settings(merge(base.table() if is_same else {}, changes))
+        return as_cooperative_as(base, game)
+
+
+def as_cooperative_as(base: GameSettings, game: GameSettings) -> GameSettings:
+    """One league plays all the tasks, so what was found for the run holds for each of them."""
+    found = getattr(base, "cooperative", None)
+    return game.with_defaults(cooperative=found) if hasattr(game, "cooperative") else game
 
 
 def shared_out(total: int, tasks: Sequence[Task]) -> list[int]:

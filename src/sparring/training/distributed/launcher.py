@@ -10,20 +10,18 @@ from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from sparring.base.children import Ask, Child, CrashError
 from sparring.base.errors import GameError, SparringError
 from sparring.training.distributed.places import SECONDS_UNTIL_LOST, Place
 from sparring.training.distributed.rendezvous import not_all_joined
 from sparring.training.progress import Callback, Progress
+from sparring.training.run import Run
 from sparring.training.setup.request import Request
 from sparring.training.signals import absorb_signals, deferring_signals
 
-if TYPE_CHECKING:
-    from sparring.training.api import Run
-
-Trainee = Callable[..., "Run"]
+Trainee = Callable[..., Run]
 """Trains as one of a team: `trainee(request, path, callback, quiet, team)`."""
 
 _JOINED = "joined"
@@ -41,7 +39,7 @@ def launch(
     places: list[Place],
     callback: Callback | None,
     quiet: bool,
-) -> "Run":
+) -> Run:
     """Returns how the run stands for the first of these places."""
     size = request.settings.processes
     ranks = [place.rank for place in places]
@@ -99,7 +97,7 @@ class _Relay:
 
 def _take_part(
     trainee: Trainee, request: Request, path: Path, place: Place, quiet: bool, ask: Ask
-) -> "Run":
+) -> Run:
     from sparring.base.runtime import default_threads
     from sparring.base.team import TeammateError, watching_teammates
     from sparring.training.distributed.connection import join

@@ -7,10 +7,12 @@ import numpy as np
 
 from sparring.base.archive import State
 from sparring.games.protocol import Games
-from sparring.matches.seating import Entrant, Player
 from sparring.models.kinds import Actor
 from sparring.models.policy import Policy
 from sparring.models.policy_files import policy_from_state
+from sparring.players.bots import BotPlayer
+from sparring.players.entrant import Entrant
+from sparring.players.player import Player
 from sparring.training.league.settings import LeagueSettings
 
 _MEMORY = 0.01  # how much one game moves the rate at which a frozen policy wins
@@ -21,73 +23,70 @@ _LEAST_RATE = 0.02
 class Frozen:
     name: str
     policy: Policy
-    player: Player
     stays: bool  # it was given, and is no generation
     beats_learners: float = 0.5
 
 
-class Opponents:
-    """Each has a number of its own for the whole run, after those of the learners."""
+class Pool:
+    """Each player has a number of its own for the whole run, after those of the learners."""
 
-    def __init__(self, settings: LeagueSettings, games: Games, rng: np.random.Generator) -> None:
-        self._settings, self._games, self._rng = settings, games, rng
+    def __init__(
+        self, settings: LeagueSettings, games: Games, rng: np.random.Generator, network: str
+    ) -> None:
+        self._settings, self._games, self._rng, self._network = settings, games, rng, network
         self._next_number = len(settings.roster) + len(settings.bots)
-        names = dict(enumerate(settings.bots, len(settings.roster)))
-        self.bots = {number: Player(Entrant(n, n), games, rng) for number, n in names.items()}
+        bots = enumerate(settings.bots, len(settings.roster))
+        self.players: dict[int, Player] = {number: BotPlayer(name, rng) for number, name in bots}
         self.frozen: dict[int, Frozen] = {}  # also those out of the pool, until their games end
-        self.pool: list[int] = []
-        self.dealt: list[int] = []  # those of the pool that new games draw from
-
-    def player(self, number: int) -> Player:
-        return self.bots.get(number) or self.frozen[number].player
+        self.members: list[int] = []
+        self.dealt: list[int] = []  # the members that new games draw from
 
     def add(self, name: str, policy: Policy, stays: bool = False) -> int:
         number, self._next_number = self._next_number, self._next_number + 1
-        self.frozen[number] = self._frozen(name, policy, stays)
-        self.pool.append(number)
-        generations = [each for each in self.pool if not self.frozen[each].stays]
+        self._enter(number, Frozen(name, policy, stays))
+        self.members.append(number)
+        generations = [each for each in self.members if not self.frozen[each].stays]
         if len(generations) > self._settings.pool_size:
-            self.pool.remove(generations[0])
+            self.members.remove(generations[0])
         return number
 
     def deal_anew(self, seated: Sequence[int]) -> None:
-        self.frozen = {n: each for n, each in self.frozen.items() if n in self.pool or n in seated}
-        if self.pool:
-            rates = np.array([self.frozen[number].beats_learners for number in self.pool])
+        for number in self.frozen.keys() - {*self.members, *seated}:
+            del self.frozen[number], self.players[number]
+        if self.members:
+            rates = np.array([self.frozen[number].beats_learners for number in self.members])
             odds = np.maximum(rates, _LEAST_RATE) ** self._settings.favour
-            self.dealt = self._rng.choice(
-                self.pool, self._settings.at_once, p=odds / odds.sum()
-            ).tolist()
+            at_once = self._settings.at_once
+            self.dealt = self._rng.choice(self.members, at_once, p=odds / odds.sum()).tolist()
 
     def note_result(self, number: int, lead: float) -> None:
         """`lead` is 1 if it finished ahead of a learner, 0 if behind, and 0.5 if level."""
         if frozen := self.frozen.get(number):
             frozen.beats_learners += _MEMORY * (lead - frozen.beats_learners)
 
-    def _frozen(self, name: str, policy: Policy, stays: bool) -> Frozen:
-        entrant = Entrant(name, policy, self._settings.frozen_strength)
-        player = Player(entrant, self._games, self._rng, sample=isinstance(policy.model, Actor))
-        return Frozen(name, policy, player, stays)
+    def _enter(self, number: int, frozen: Frozen) -> None:
+        entrant = Entrant(frozen.name, frozen.policy, self._settings.frozen_strength)
+        is_actor = isinstance(frozen.policy.model, Actor)
+        self.frozen[number] = frozen
+        self.players[number] = entrant.player(self._games, self._rng, sample=is_actor)
 
     def state(self) -> State:
         frozen = {
-            str(number): {
-                "name": each.name,
-                "policy": each.policy.to_state(),
-                "stays": each.stays,
-                "beats_learners": each.beats_learners,
-                "memory": each.player.memory.arrays(),
-            }
-            for number, each in self.frozen.items()
+            str(n): vars(each) | {"policy": each.policy.to_state()} | self.players[n].state()
+            for n, each in self.frozen.items()
         }
-        return {"frozen": frozen, "pool": self.pool, "dealt": self.dealt, "next": self._next_number}
+        return {
+            "frozen": frozen,
+            "pool": self.members,
+            "dealt": self.dealt,
+            "next": self._next_number,
+        }
 
-    def restore(self, state: State, network: str) -> None:
-        self.pool, self.dealt, self._next_number = state["pool"], state["dealt"], state["next"]
+    def restore(self, state: State) -> None:
+        self.members, self.dealt, self._next_number = state["pool"], state["dealt"], state["next"]
         for number, saved in state["frozen"].items():
-            each = self._frozen(
-                saved["name"], policy_from_state(saved["policy"], network), saved["stays"]
+            policy = policy_from_state(saved["policy"], self._network)
+            self._enter(
+                int(number), Frozen(saved["name"], policy, saved["stays"], saved["beats_learners"])
             )
-            each.beats_learners = saved["beats_learners"]
-            each.player.memory.restore(saved["memory"])
-            self.frozen[int(number)] = each
+            self.players[int(number)].restore(saved)

@@ -2,9 +2,13 @@
 
 from typing import Annotated
 
+import numpy as np
+from jaxtyping import Float64
 from pydantic import Field, field_validator
 
+from sparring.base.errors import SparringError, did_you_mean
 from sparring.base.settings import AUTO, OneOrMore, Settings
+from sparring.games.protocol import GameSpec
 
 Weight = Annotated[float, Field(ge=0)]
 
@@ -18,6 +22,16 @@ class LearnerSettings(Settings):
     """Weights of reward components. The others keep 1, or 0 if they are no part of a return."""
     start_from: str = ""
     """A policy to take its first weights from."""
+
+    def reward_weights(self, spec: GameSpec) -> Float64[np.ndarray, " components"]:
+        names = spec.reward_components
+        for name in self.objective.keys() - set(names):
+            raise SparringError(
+                f"The objective of {self.name} names {name}, but the game's reward components are "
+                f"{', '.join(names)}.{did_you_mean(name, names)}"
+            )
+        usual = spec.paid(np.eye(len(names)))
+        return np.array([self.objective.get(*pair) for pair in zip(names, usual, strict=True)])
 
 
 class LeagueSettings(Settings):
@@ -42,7 +56,7 @@ class LeagueSettings(Settings):
     frozen_strength: float = Field(0.97, ge=0, le=1)
     """The share of a frozen policy's moves that are not random, which keeps games varied."""
     greedy: bool = False
-    """The first learner at each table plays its best move. For DQN only."""
+    """The first learner at each table plays its best move. Not for `a2c` or `ppo`."""
 
     @field_validator("learners")
     @classmethod

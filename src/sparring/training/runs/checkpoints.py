@@ -12,20 +12,6 @@ from sparring.base.run_files import checkpoints_by_step
 
 if TYPE_CHECKING:
     from sparring.base.team import Team
-    from sparring.training.loop import Loop
-    from sparring.training.settings import RunSettings
-
-
-def common_state(settings: "RunSettings", loop: "Loop") -> State:
-    """What the checkpoint of every process holds."""
-    from sparring.base.runtime import platform_summary
-
-    return {
-        "settings": settings.table(),
-        "spec": loop.games.spec.to_state(),
-        "platform": platform_summary(),
-        "loop": loop.state(),
-    }
 
 
 class Checkpoints:

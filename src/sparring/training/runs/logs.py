@@ -22,7 +22,6 @@ from tensorboardX.proto.event_pb2 import Event, SessionLog
 from sparring.base.archive import State
 from sparring.base.files import explained, replacing
 from sparring.base.notices import notify
-from sparring.training.loop import Loop
 from sparring.training.runs.folder import RunFolder
 from sparring.training.runs.log_files import (
     Reading,
@@ -36,31 +35,40 @@ _EVENT_FILES = "events.out.tfevents.*"
 
 
 class Logs:
-    def __init__(self, folder: RunFolder, tensorboard: bool, loop: Loop, saved: State) -> None:
-        self._folder = folder
+    def __init__(
+        self,
+        folder: RunFolder,
+        tensorboard: bool,
+        step: int,
+        episodes: int,
+        columns: tuple[str, ...],
+        saved: State,
+    ) -> None:
+        """Open the logs of a run that is at this step, after this many episodes."""
+        self.folder = folder
         self._events: EventsWriter | None = None
         self._troubled: set[Path] = set()
         self._waiting: dict[Path, list[str]] = {folder.metrics: [], folder.episodes: []}
-        waited, columns = saved.get("waiting", {}), loop.episode_columns
+        waited = saved.get("waiting", {})
         with explained("write the logs in", folder.path):
             # The first checkpoint comes before any line of its own step.
-            last = loop.step if loop.step or saved.get(folder.metrics.name) else -1
+            last = step if step or saved.get(folder.metrics.name) else -1
             _cut_back(folder.metrics, read_metrics, [], waited, last)
             header = [",".join(columns)]
             _cut_back(
-                folder.episodes, lambda x: read_episodes(x, columns), header, waited, loop.episodes
+                folder.episodes, lambda x: read_episodes(x, columns), header, waited, episodes
             )
             for file in folder.tensorboard.glob(_EVENT_FILES):
                 _cut_to_size(file, saved.get(file.name, 0))
             if tensorboard:
-                self._start_events(loop.step)
+                self._start_events(step)
 
     def _start_events(self, step: int) -> None:
-        self._folder.tensorboard.mkdir(exist_ok=True)
+        self.folder.tensorboard.mkdir(exist_ok=True)
         # Not SummaryWriter: on a full disk its thread dies, and the next write hangs.
         # Names order the files by step; the random part keeps a quick restart's apart.
         suffix = f".{step:013d}.{uuid.uuid4().hex[:8]}"
-        self._events = EventsWriter(str(self._folder.tensorboard.resolve() / "events"), suffix)
+        self._events = EventsWriter(str(self.folder.tensorboard.resolve() / "events"), suffix)
         # Tells a TensorBoard that is already open to drop what it has read from here on.
         self._write_event(step + 1 if step else 0, session_log=SessionLog(status=SessionLog.START))
 
@@ -77,16 +85,16 @@ class Logs:
     def write(
         self, step: int, metrics: dict[str, float], histograms: dict[str, np.ndarray]
     ) -> None:
-        self._append(self._folder.metrics, [json.dumps({"step": step, **metrics})])
+        self._append(self.folder.metrics, [json.dumps({"step": step, **metrics})])
         if self._events:
-            with self.forgiving(self._folder.tensorboard):
+            with self.forgiving(self.folder.tensorboard):
                 summaries = [summary.scalar(name, value) for name, value in metrics.items()]
                 summaries += [summary.histogram(name, x, 40) for name, x in histograms.items()]
                 values = [value for part in summaries for value in part.value]
                 self._write_event(step, summary={"value": values})
 
     def write_episodes(self, rows: list[list[float]]) -> None:
-        self._append(self._folder.episodes, list(map(episode_line, rows)))
+        self._append(self.folder.episodes, list(map(episode_line, rows)))
 
     def state(self) -> State:
         """The length of each file once it is safely on disk, and the lines that are not."""
@@ -95,7 +103,7 @@ class Logs:
             self._append(path, [])
             with self.forgiving(path), path.open("ab") as file:
                 os.fsync(file.fileno())
-        for path in (*self._waiting, *self._folder.tensorboard.glob(_EVENT_FILES)):
+        for path in (*self._waiting, *self.folder.tensorboard.glob(_EVENT_FILES)):
             with self.forgiving(path):
                 sizes[path.name] = path.stat().st_size
         return sizes | {"waiting": {path.name: lines for path, lines in self._waiting.items()}}

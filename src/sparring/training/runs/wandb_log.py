@@ -13,17 +13,24 @@ import numpy as np
 
 from sparring.base.files import read_text, replacing
 from sparring.base.notices import notify
+from sparring.base.settings import Table
 from sparring.models.policy import Policy
 from sparring.training.runs.folder import RunFolder
-from sparring.training.settings import RunSettings
-from sparring.training.short_recording import short_gif
+from sparring.training.runs.settings import LogSettings
 
 _SECONDS_TO_CONNECT = _SECONDS_TO_FINISH = 30
 
 
 class WandbLog:
-    def __init__(self, settings: RunSettings, folder: RunFolder) -> None:
-        self._settings, self._folder = settings, folder
+    def __init__(
+        self,
+        settings: LogSettings,
+        config: Table,
+        folder: RunFolder,
+        record: Callable[[Policy], bytes],
+    ) -> None:
+        """`config` is all the run's settings, and `record` makes a GIF of a policy."""
+        self._settings, self._config, self._folder, self._record = settings, config, folder, record
         self._tasks: SimpleQueue[Callable[[], None] | None] = SimpleQueue()
         self._run: Any = None
         self._first_step = 0
@@ -41,7 +48,7 @@ class WandbLog:
         gif = b""
         if final and self._thread.is_alive():
             try:
-                gif = short_gif(final, self._settings)
+                gif = self._record(final)
             except Exception as error:
                 notify(f"Weights & Biases gets no recording: {error}")
         self._tasks.put(partial(self._summarise, gif, best_score))
@@ -68,7 +75,7 @@ class WandbLog:
         os.environ.setdefault("WANDB_ERROR_REPORTING", "false")
         import wandb
 
-        log, path = self._settings.log, self._folder.path.resolve()
+        log, path = self._settings, self._folder.path.resolve()
         entity, _, project = log.wandb.rpartition("/")
         self._run = wandb.init(
             project=project,
@@ -89,7 +96,7 @@ class WandbLog:
                 x_disable_machine_info=True,
             ),
         )
-        self._run.config.update(self._settings.table(), allow_val_change=True)
+        self._run.config.update(self._config, allow_val_change=True)
         self._first_step = self._run.step
 
     def _identity(self) -> str:

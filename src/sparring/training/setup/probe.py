@@ -10,14 +10,12 @@ from jaxtyping import Bool, Float64
 from sparring.base.seeds import episode_seeds, stream
 from sparring.games.protocol import Games, GameSpec, Masks, random_legal
 from sparring.games.spaces import Observations
-from sparring.learning.experience.observation_stores import compressed
-from sparring.learning.experience.replay import bytes_per_row, require_room
-from sparring.methods.settings import AgentSettings, ReplaySettings
+from sparring.learning.experience.observation_stores import bytes_per_row, compressed, require_room
+from sparring.methods.settings import ReplaySettings
 from sparring.models.encoders import Scaling, bounds_scaling, measure_scaling, no_scaling
 from sparring.training.settings import RunSettings
 
 _PROBE_STEPS, _PROBE_BYTES = 4096, 64_000_000
-_DWARFING, _DWARFING_AT_THE_END = 10, 100  # times the size of the other rewards
 
 
 class RandomPlay(NamedTuple):
@@ -63,21 +61,6 @@ def chosen_scaling(games: Games, settings: RunSettings, sample: RandomPlay) -> S
     if agent.input_scaling == "bounds":
         return bounds_scaling(games.spec, games.observation_space)
     return no_scaling(games.spec)
-
-
-def has_dwarfing_penalty(sample: RandomPlay, agent: AgentSettings) -> bool:
-    """Whether an exploring move can cost so much that it would drown the rewards before it.
-
-    A penalty that ends the episode has to be larger, as it is seldom the last move's fault alone.
-    """
-    rewards = sample.rewards.clip(*agent.reward_range)
-    worst = rewards.min()
-    others = rewards[(rewards > worst / 2) & (rewards != 0)]
-    if worst >= 0 or not len(others):
-        return False
-    usual = max(others.max(), np.median(abs(others)))
-    factors = np.where(sample.is_last, _DWARFING_AT_THE_END, _DWARFING)
-    return bool((-rewards >= factors * usual).any())
 
 
 def require_room_when_compressed(

@@ -12,6 +12,7 @@ from sparring.base.settings import Table, flatten, merge
 from sparring.games.adapters.sources import gym_ids, is_file_id, is_scenario_id
 from sparring.games.builtin.pacman.layout import BUILT_IN_LAYOUTS
 from sparring.games.catalog import BUILT_IN, GameName, game_table, is_game_id
+from sparring.methods.registry import DEFAULT_METHOD
 from sparring.training.continual.tasks import listed_tasks
 from sparring.training.settings import CODE_KEYS, with_short_forms_spelt_out
 
@@ -53,7 +54,7 @@ def table_for(what: What) -> Table:
 def for_method(recipe: Table, kind: object) -> Table:
     """With another `agent.kind` than its own, a recipe keeps only what it says of the game."""
     flat = flatten(recipe)
-    if kind in (None, flat.get("agent.kind", "dqn")) or "agent" not in recipe:
+    if kind in (None, flat.get("agent.kind", DEFAULT_METHOD)) or "agent" not in recipe:
         return recipe
     of_the_game = (
         "game.",

@@ -1,24 +1,87 @@
 """A run's teacher: where it comes from, and how the student compares with it at the end."""
 
 import json
+from collections.abc import Callable
+from contextlib import ExitStack
+from math import ceil
+from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any
 
-from sparring.base.errors import situated
+from sparring.base.errors import SparringError, situated
 from sparring.base.files import read_json, replacing
+from sparring.base.names import BEST
 from sparring.base.runtime import start_jax
+from sparring.base.settings import Table, merge
+from sparring.base.team import Team
 from sparring.games.protocol import GameSpec
-from sparring.matches.comparison import compare
-from sparring.matches.evaluation import PlayOptions
 from sparring.methods.terms.distillation import suitable_sharpness
+from sparring.methods.terms.teacher_settings import TeacherSettings
 from sparring.models.policy import Policy
 from sparring.models.policy_files import as_policy, ensemble, load, matching
 from sparring.training.runs.folder import RunFolder
 from sparring.training.settings import RunSettings
+from sparring.training.setup.assembly import evaluator_for
 from sparring.training.setup.probe import RandomPlay
+from sparring.training.setup.recipes import table_for
+from sparring.training.setup.refusals import require_shareable
+from sparring.training.setup.request import Request
+
+StageRunner = Callable[[Request], Path | None]
+"""Trains the teacher as an ordinary run in a subfolder, and gives that folder if it finished."""
 
 
-def load_teacher(settings: RunSettings, spec: GameSpec, folder: RunFolder) -> Policy:
-    asked = settings.teacher
+def teacher_stage(settings: RunSettings, given: Table) -> Request | None:
+    """Return the run that trains the teacher, if there is one. `given` may hold a callable game."""
+    teacher = settings.teacher
+    if teacher.policies or not teacher.is_named:
+        return None
+    recipe = table_for(teacher.recipe) if teacher.recipe else {}
+    # The recipe gives the method. The game, the seed and the size of the job are this run's.
+    shared = {
+        "game": settings.game.table() | {"id": _game_id(settings, given)},
+        "steps": max(round(teacher.budget * settings.horizon), 1),
+        "episodes": ceil(teacher.budget * (settings.episode_horizon or 0)),
+        "seed": settings.seed,
+        "threads": settings.threads,
+        "device": settings.device,
+        "eval": {
+            "game": settings.eval.game,
+            "metric": settings.eval.metric,
+            "against": settings.eval.against,
+        },
+        "checkpoint": settings.checkpoint.table(),
+        "log": settings.log.changed(every=None, every_episodes=None).table(),
+    }
+    recipe = {key: value for key, value in recipe.items() if key != "game"}
+    if "eval" in recipe:
+        recipe["eval"] = {key: value for key, value in recipe["eval"].items() if key != "game"}
+    table = merge(recipe, shared, teacher.run, {"processes": settings.processes})
+    with situated(lambda: "This is about the teacher's run: teacher.recipe and teacher.run."):
+        stage = RunSettings.from_table(table)
+        if stage.teacher.is_named:
+            raise SparringError("A teacher that is trained first cannot have a teacher itself.")
+        if stage.processes > 1:
+            require_shareable(stage)
+    return Request(table, stage, may_extend=())
+
+
+def _game_id(settings: RunSettings, given: Table) -> object:
+    named = given["game"]["id"]
+    return named if callable(named) else settings.game.id
+
+
+def trained_teacher(run: Path, settings: TeacherSettings, spec: GameSpec, team: Team) -> Policy:
+    """Load the best policy of the teacher's stage. Process 0 sends it, as only it has the file."""
+    content = team.leaders_bytes((run / BEST).read_bytes() if team.leads else b"")
+    with TemporaryDirectory() as scratch:
+        (copy := Path(scratch, BEST)).write_bytes(content)
+        teacher = load(copy, network=settings.network)
+    teacher.spec.require_spaces_of(spec, "The teacher")
+    return teacher
+
+
+def load_teacher(asked: TeacherSettings, spec: GameSpec, folder: RunFolder) -> Policy:
     with situated(lambda: "This is about the setting teacher.policies."):
         names = matching(asked.policies, but=folder.path)
         if len(names) == 1:
@@ -33,15 +96,15 @@ def with_softness_for(teacher: Policy, settings: RunSettings, sample: RandomPlay
     """Choose how sharp the teacher's labels are, and a temperature that suits them."""
     frames = teacher.model.frames
     stacks = tuple(leaf[:, None].repeat(frames, axis=1) for leaf in sample.observations)
-    sharpness = suitable_sharpness(teacher.rate_stacks(stacks, sample.masks), sample.masks)
+    sharpness = suitable_sharpness(teacher.logits_of(stacks, sample.masks), sample.masks)
     chosen = settings.teacher.with_defaults(sharpness=sharpness)
     # A student whose values equal its teacher's then has no loss from either side.
-    temperature = 1 / chosen.sharpness if settings.agent.kind == "dqn" else 1
+    temperature = 1 / chosen.sharpness if settings.agent.output == "q-values" else 1
     return settings.changed(teacher=chosen.with_defaults(temperature=float(f"{temperature:.2g}")))
 
 
 def comparison_of(folder: RunFolder, settings: RunSettings, step: int) -> dict[str, Any]:
-    """Members, teacher and student on fresh episodes. Made once for each end of the run."""
+    """Compare members, teacher and student on fresh episodes, once for each end of the run."""
     if folder.comparison.exists() and (kept := read_json(folder.comparison))["step"] == step:
         return kept
     start_jax()
@@ -50,9 +113,8 @@ def comparison_of(folder: RunFolder, settings: RunSettings, step: int) -> dict[s
     policies["ensemble" if teacher.members else "teacher"] = teacher
     policies["student"] = load(folder.best, network=settings.agent.network.code)
     metric, episodes = settings.eval.metric, settings.eval.episodes
-    with settings.open_eval_games(settings.games[0]) as games:
-        seeds = PlayOptions(episodes=episodes, seed=0).seeds()
-        rows = compare(policies, games, seeds, metric, settings.override_function(evaluating=True))
+    with ExitStack() as resources:
+        rows = evaluator_for(settings, resources).compare(policies)
     comparison = {"step": step, "metric": metric, "episodes": episodes, "policies": rows}
     with replacing(folder.comparison) as draft:
         draft.write_text(json.dumps(comparison, indent=1) + "\n", encoding="utf-8")

@@ -7,12 +7,16 @@ import jax
 import numpy as np
 
 from sparring.base.archive import State
-from sparring.base.errors import SparringError
+from sparring.base.errors import SparringError, situated
+from sparring.base.notices import notify
 from sparring.base.settings import Table, flatten, merge
 from sparring.games.protocol import GameSpec
-from sparring.models.kinds import Actor, Network, QNetwork
+from sparring.methods.registry import METHODS
+from sparring.models.kinds import Network, QNetwork
 from sparring.models.policy import Policy
-from sparring.models.policy_files import Networks, load
+from sparring.models.policy_files import Networks, load, matching
+from sparring.training.league.league import League
+from sparring.training.loop import Loop
 from sparring.training.runs.folder import RunFolder
 from sparring.training.settings import RunSettings
 
@@ -31,8 +35,7 @@ def read_warm_start(path: Path, spec: GameSpec, network: Networks) -> WarmStart:
             raise SparringError(
                 f"start_from: {path} has no checkpoint. Name a policy file instead."
             )
-        # All that is needed of the replay, which can be large, is to let go of it.
-        agent_state = checkpoint["loop"]["agent"] | {"replay": None}
+        agent_state = checkpoint["loop"]["learners"][0]
         start = WarmStart(
             load(folder.last, network=network), agent_state, checkpoint["settings"]["agent"]
         )
@@ -43,9 +46,9 @@ def read_warm_start(path: Path, spec: GameSpec, network: Networks) -> WarmStart:
 
 
 def with_shape_of(start: WarmStart, given: Table) -> RunSettings:
-    """The given settings over the policy's network and scale, which its weights depend on."""
-    model, kind = _one_model(start.policy), RunSettings.from_table(given).agent.kind
-    if kind not in (heirs := _kinds_that_can_use(start, model)):
+    """Lay the given settings over the policy's network and scale, which its weights depend on."""
+    model, agent = _one_model(start.policy), RunSettings.from_table(given).agent
+    if (kind := agent.kind) not in (heirs := _kinds_that_can_use(start, model)):
         raise SparringError(
             f"start_from was trained by {' or '.join(heirs)}, and agent.kind is {kind}. Set "
             f"agent.kind={heirs[0]}, or let it teach: teacher=... in place of start_from."
@@ -53,9 +56,9 @@ def with_shape_of(start: WarmStart, given: Table) -> RunSettings:
     network = model.architecture.settings.table()
     del network["init"], network["code"]
     shape: Table = {"agent": {"network": network, "frames": model.frames}}
-    if start.policy.members and kind == "dqn":
+    if start.policy.members and hasattr(agent, "members"):
         shape["agent"]["members"] = len(start.policy.members)
-    usual = {k: v for k, v in start.agent_settings.items() if k in ("critics", "reward_scale")}
+    usual = {k: v for k, v in start.agent_settings.items() if k in agent.inherited}
     if isinstance(model, QNetwork):
         usual["reward_scale"] = model.reward_scale
     settings = RunSettings.from_table(merge(shape, {"agent": usual}, given))
@@ -70,15 +73,55 @@ def with_shape_of(start: WarmStart, given: Table) -> RunSettings:
     return settings
 
 
-def _kinds_that_can_use(start: WarmStart, model: Network) -> tuple[str, ...]:
-    """A policy file tells only what kind of network it holds, and a run folder its agent."""
+def _kinds_that_can_use(start: WarmStart, model: Network) -> list[str]:
+    """A policy file tells only what kind of network it holds, and a run folder its learner."""
     if earlier := start.agent_settings.get("kind"):
-        return ("ppo", "a2c") if earlier in ("ppo", "a2c") else (earlier,)
-    return ("bdpi", "ppo", "a2c") if isinstance(model, Actor) else ("dqn", "bdpi")
+        kinds = [kind for kind in METHODS if METHODS[kind].learner == METHODS[earlier].learner]
+        return sorted(kinds, key=lambda kind: kind != earlier)
+    output = "q-values" if model.plays_by_value else "logits"
+    return [kind for kind, method in METHODS.items() if output in method.settings.can_start_from]
+
+
+def start_learners(loop: Loop, start: WarmStart | None, settings: RunSettings) -> None:
+    for asked, (name, learner) in zip(settings.league.roster, loop.learners.items(), strict=True):
+        if start and settings.start_from:
+            learner.start_from(start.policy, start.agent_state)
+        if name and (origin := asked.start_from or _namesake_in(settings.start_from, name)):
+            policy = load(origin, network=settings.agent.network.code)
+            policy.spec.require_spaces_of(loop.games.spec, origin)
+            if _shapes(policy) != _shapes(learner.policy({}, 0)):
+                raise SparringError(
+                    f"All learners have one kind and shape of network, and {origin} "
+                    "has another. It can join league.pool instead."
+                )
+            learner.start_from(policy, None)
+
+
+def fill_pool(loop: Loop, settings: RunSettings) -> None:
+    if isinstance(league := loop.dealer, League) and settings.league.pool:
+        with situated(lambda: "This is about the setting league.pool."):
+            for number, name in enumerate(matching(settings.league.pool), 1):
+                policy = load(str(name), network=settings.agent.network.code)
+                league.pool.add(f"pool-{number}", policy, stays=True)
+
+
+def _namesake_in(run: str, name: str) -> str:
+    """Return the learner of that name in the league that the whole run starts from, if any."""
+    namesake = RunFolder(Path(run)).learner(name)
+    if not run or namesake.exists():
+        return run and str(namesake)
+    if len(list(namesake.parent.glob("*.safetensors"))) > 1:
+        notify(f"{run} has no learner {name}, which starts from its first one.")
+    return ""
+
+
+def _shapes(policy: Policy) -> object:
+    model = _one_model(policy)
+    return model.plays_by_value, model.architecture.shapes
 
 
 def _one_model(policy: Policy) -> Network:
-    """The network that a policy is, or that all of its members are."""
+    """Return the network that a policy is, or that all of its members are."""
     first, *others = policy.members or [policy]
     if isinstance(first.model, Network) and all(
         other.model == first.model

@@ -1,0 +1,31 @@
+"""A player as a user names it, before it has a batch of games to play in."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from sparring.games.protocol import Games
+from sparring.models.policy import Policy
+from sparring.players.bots import BotPlayer
+from sparring.players.player import Player
+from sparring.players.policy import PolicyPlayer
+from sparring.players.wrappers import Weakened
+
+
+@dataclass(frozen=True)
+class Entrant:
+    name: str
+    who: Policy | str  # or the name of a bot
+    strength: float = 1.0  # the share of its moves that are not random
+    sample: bool | None = None  # a policy's own choice, which overrides that of the command
+
+    def player(self, games: Games, rng: np.random.Generator, sample: bool = False) -> Player:
+        """Make its player, for batches of the size and spaces of this one."""
+        player: Player
+        if isinstance(self.who, Policy):
+            self.who.spec.require_spaces_of(games.spec, f"The policy {self.name}".rstrip())
+            sample = sample if self.sample is None else self.sample
+            player = PolicyPlayer(self.who, games.count * games.spec.seats, rng, sample)
+        else:
+            player = BotPlayer(self.who, rng)
+        return player if self.strength == 1 else Weakened(player, self.strength, rng)

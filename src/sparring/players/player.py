@@ -1,0 +1,23 @@
+"""What a seating asks of whoever sits at its tables."""
+
+from abc import ABC, abstractmethod
+
+from sparring.base.archive import State
+from sparring.games.protocol import Actions, Games, Indices
+
+
+class Player(ABC):
+    """Chooses moves for some seats of a batch of games, and keeps their memory."""
+
+    @abstractmethod
+    def choose(self, games: Games, which: Indices) -> Actions:
+        """Return a legal move for the seat to move in each of the games named by `which`."""
+
+    def begin_episodes(self, streams: Indices) -> None:  # noqa: B027 (most remember nothing)
+        """Forget what these streams have seen."""
+
+    def state(self) -> State:
+        return {}
+
+    def restore(self, state: State) -> None:  # noqa: B027
+        pass

@@ -1,0 +1,35 @@
+"""A saved or frozen policy as a player."""
+
+import numpy as np
+
+from sparring.base.archive import State
+from sparring.games.protocol import Actions, Games, Indices, best_legal
+from sparring.learning.exploration import sample_softmax
+from sparring.models.padding import call_padded
+from sparring.models.policy import Policy
+from sparring.players.player import Player
+
+
+class PolicyPlayer(Player):
+    """Plays a policy's best move, or with `sample` a draw from its distribution."""
+
+    def __init__(
+        self, policy: Policy, streams: int, rng: np.random.Generator, sample: bool
+    ) -> None:
+        self._policy, self._rng, self._sample = policy, rng, sample
+        self._memory = policy.new_memory(streams)
+
+    def choose(self, games: Games, which: Indices) -> Actions:
+        seen, mask = tuple(leaf[which] for leaf in games.turn.observation), games.turn.mask[which]
+        stacks = self._memory.push(games.movers()[which], seen)
+        logits = call_padded(self._policy.logits_of, games.count, stacks, mask)
+        return sample_softmax(self._rng, logits, mask) if self._sample else best_legal(logits, mask)
+
+    def begin_episodes(self, streams: Indices) -> None:
+        self._memory.forget(streams)
+
+    def state(self) -> State:
+        return {"memory": self._memory.arrays()}
+
+    def restore(self, state: State) -> None:
+        self._memory.restore(state["memory"])

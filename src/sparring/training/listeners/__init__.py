@@ -1,0 +1,1 @@
+"""What watches a run between its steps: evaluation, the best policy, logs and the display."""

@@ -1,0 +1,140 @@
+"""Telling how a run goes: to its logs, its pictures, the terminal and the caller."""
+
+import time
+from collections.abc import Callable, Iterator
+from contextlib import closing, contextmanager
+
+from sparring.base.archive import State
+from sparring.training.continual.sequence import Sequence, Tester
+from sparring.training.listeners.best_policy import BestPolicy
+from sparring.training.listeners.display import Display
+from sparring.training.listeners.settings import EvalSettings
+from sparring.training.loop import Loop
+from sparring.training.progress import Callback, Progress
+from sparring.training.runs.curve import draw_curve
+from sparring.training.runs.logs import Logs
+from sparring.training.runs.settings import LogSettings
+from sparring.training.runs.wandb_log import WandbLog
+
+_SECONDS_BETWEEN_CURVES = 10.0
+
+
+class Listener:
+    """What a trainer tells of its progress. Only that of process 0 does anything with it."""
+
+    test: Tester | None = None
+
+    @property
+    def best_score(self) -> float | None:
+        return None
+
+    @contextmanager
+    def following(
+        self, callback: Callback | None, quiet: bool, stop: Callable[[], None]
+    ) -> Iterator[None]:
+        yield
+
+    def after_step(self, must_evaluate: bool, must_log: bool) -> None:
+        pass
+
+    def before_saving(self) -> None:
+        pass
+
+    def state(self) -> State:
+        return {"best_score": None}
+
+
+class Reporter(Listener):
+    def __init__(
+        self,
+        settings: LogSettings,
+        loop: Loop,
+        best: BestPolicy,
+        sequence: Sequence | None,
+        logs: Logs,
+        wandb: WandbLog | None,
+        seconds: float,
+    ) -> None:
+        """`seconds` is how long the run has trained so far."""
+        self._settings, self._evaluation = settings, best.evaluator.settings
+        self._loop, self.best, self._sequence = loop, best, sequence
+        self._logs, self._wandb = logs, wandb
+        self.test = lambda policy, episodes: best.evaluator.results(policy, episodes, "matrix")
+        self._episodes = loop.tally.episodes  # before the latest step
+        self._drawn_at, self._clock_origin = time.monotonic(), time.monotonic() - seconds
+
+    @contextmanager
+    def following(
+        self, callback: Callback | None, quiet: bool, stop: Callable[[], None]
+    ) -> Iterator[None]:
+        self._callback, self._stop = callback, stop
+        with closing(Display(self._loop.step, self._share_spent(), quiet)) as self._display:
+            yield
+        if self._wandb:
+            self._wandb.add_media(
+                self.best.policy if self._loop.is_finished else None, self.best.score
+            )
+
+    @property
+    def best_score(self) -> float | None:
+        return self.best.score
+
+    def after_step(self, must_evaluate: bool, must_log: bool) -> None:
+        evaluating = must_evaluate or self._is_due(self._evaluation)
+        if evaluating or must_log or self._is_due(self._settings):
+            self._report(evaluating)
+        self._episodes = self._loop.tally.episodes
+        self._display.tick(self._loop.step, self._share_spent())
+
+    def _is_due(self, job: EvalSettings | LogSettings) -> bool:
+        every = job.every_episodes
+        by_episodes = every and self._episodes // every != self._loop.tally.episodes // every
+        return bool(by_episodes) or self._loop.has_crossed(job.every)
+
+    def _share_spent(self) -> float:
+        return self._loop.budget.share_spent(self._loop.step, self._loop.tally.episodes)
+
+    def _report(self, evaluating: bool) -> None:
+        loop, best, metrics = self._loop, self.best, self._loop.take_metrics()
+        if evaluating:
+            metrics |= best.evaluate(by_task=bool(self._sequence))
+            score = best.latest_score or 0.0
+            self._display.show_score(loop.step, self._share_spent(), self._evaluation.metric, score)
+        metrics |= self._sequence.metrics() if self._sequence else {}
+        metrics = {"episodes": loop.tally.episodes, "seconds": self._seconds(), **metrics}
+        first = next(iter(loop.learners.values()))
+        histograms = first.histograms() if self._settings.histograms else {}
+        for log in (self._logs, self._wandb) if self._wandb else (self._logs,):
+            log.write(loop.step, metrics, histograms)
+        self._logs.write_episodes(loop.tally.take_episodes())
+        if time.monotonic() - self._drawn_at >= _SECONDS_BETWEEN_CURVES:
+            self._draw()
+        if self._callback:
+            line, steps = {"step": loop.step, **metrics}, loop.budget.steps
+            self._callback(
+                Progress(loop.step, steps, line, best.latest_score, self._stop, best.latest)
+            )
+
+    def _seconds(self) -> float:
+        return round(time.monotonic() - self._clock_origin, 3)
+
+    def _draw(self) -> None:
+        if self._settings.curve:
+            axis, folder = "episodes" if self._loop.budget.episodes else "step", self._logs.folder
+            with self._logs.forgiving(folder.curve):
+                draw_curve(folder.metrics, axis, self._evaluation.metric, folder.curve)
+            if self._sequence:
+                with self._logs.forgiving(folder.continual_plot):
+                    self._sequence.draw()
+        self._drawn_at = time.monotonic()
+
+    def before_saving(self) -> None:
+        self._draw()
+        self.best.write_policies()
+        if self._sequence:
+            with self._logs.forgiving(self._logs.folder.continual):
+                self._sequence.write_report()
+
+    def state(self) -> State:
+        self._logs.write_episodes(self._loop.tally.take_episodes())
+        return self.best.state() | {"seconds": self._seconds(), "logs": self._logs.state()}

@@ -1,0 +1,49 @@
+"""The settings of evaluation during training."""
+
+from pathlib import Path
+from typing import Annotated
+
+from pydantic import Field, field_validator
+
+from sparring.base.errors import SparringError, situated
+from sparring.base.settings import AUTO, OneOrMore, PlainTable, Settings
+from sparring.games.settings import GameSettings
+
+
+class EvalSettings(Settings):
+    every: int = Field(AUTO, ge=1)
+    """Steps between evaluations. One more is made at the end."""
+    every_episodes: int = Field(AUTO, ge=1)
+    """The same in training episodes. Chosen only for a run with a budget of `episodes`."""
+    episodes: int = Field(AUTO, ge=1, le=100_000)
+    """Episodes in each, always on the same seeds, which training never uses."""
+    metric: str = AUTO
+    """What picks the best policy: `return`, `length` or a game's figure. Rivals use `win`."""
+    against: Annotated[tuple[str, ...], OneOrMore] = Field(AUTO, min_length=1, max_length=64)
+    """Who fills the other seats, where a game has several: bots, `random`, `self` or policies."""
+    sample: bool = False
+    """The policy draws its moves from its distribution instead of taking the best."""
+    game: PlainTable = Field(default_factory=dict)
+    """Game settings that differ in evaluation, as in `eval.game.size=64`."""
+    override: bool = False
+    """Keep the `override` in force in evaluation, as a safety rule needs."""
+
+    @field_validator("against")
+    @classmethod
+    def _found_from_anywhere(cls, names: tuple[str, ...]) -> tuple[str, ...]:
+        """A resume reads them again, perhaps in another working folder."""
+        return tuple(map(_located_if_saved, names))
+
+    def version_of(self, game: GameSettings) -> GameSettings:
+        """Return the game as evaluation plays it."""
+        with situated(lambda: "This is about the setting eval.game."):
+            if "id" in self.game:
+                raise SparringError("Evaluation plays the run's own game, so its id stays.")
+            return game.varied(self.game)
+
+
+def _located_if_saved(player: str) -> str:
+    # A bare word is left alone, as a folder may chance to have the name of a bot.
+    path = Path(player).expanduser()
+    is_saved = path.parent != Path() or path.suffix == ".safetensors"
+    return str(path.resolve()) if is_saved else player

@@ -1,0 +1,37 @@
+"""What `train` and `resume` return."""
+
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from sparring.base.settings import Table
+
+if TYPE_CHECKING:
+    from sparring.models.policy import Policy
+
+
+@dataclass(frozen=True)
+class Run:
+    """How a run stands. It also serves as the path of its folder."""
+
+    folder: Path
+    step: int
+    finished: bool
+    best_score: float | None
+    """The highest mean of `eval.metric`. It picked the best policy, so it flatters it a little."""
+    settings: Table = field(repr=False)
+    """What `config.toml` holds."""
+    comparison: dict[str, Any] | None = field(default=None, repr=False)
+    """Once a run with a teacher is finished, what its `comparison.json` holds."""
+    continual: dict[str, Any] | None = field(default=None, repr=False)
+    """For a sequence of tasks, what its `continual.json` holds."""
+    _network: str = field(default="", repr=False)
+
+    def policy(self) -> "Policy":
+        """The best policy."""
+        from sparring.models.policy_files import load
+
+        return load(self.folder, network=self._network)
+
+    def __fspath__(self) -> str:
+        return str(self.folder)

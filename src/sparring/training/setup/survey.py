@@ -1,0 +1,77 @@
+"""The first stage of opening a new run: playing its game at random, and resolving its settings."""
+
+from contextlib import ExitStack
+from functools import partial
+from pathlib import Path
+from typing import NamedTuple
+
+from sparring.base.errors import situated
+from sparring.base.notices import notify
+from sparring.base.team import Team
+from sparring.games.conformance import check_games
+from sparring.games.protocol import GameSpec
+from sparring.games.traits import Traits, traits_of
+from sparring.matches.lookup import opponents_for
+from sparring.models.encoders import Scaling
+from sparring.models.policy import Policy
+from sparring.training.settings import RunSettings
+from sparring.training.setup.agreement import comparable, require_agreement
+from sparring.training.setup.defaults import with_sizes_chosen
+from sparring.training.setup.probe import RandomPlay, chosen_scaling, play_at_random, pooled
+from sparring.training.setup.refusals import require_same_spaces
+from sparring.training.setup.request import Request
+from sparring.training.setup.warm_start import WarmStart, read_warm_start, with_shape_of
+
+_PROBE_GAMES, _CHECK_MOVES = 4, 32
+
+
+class Survey(NamedTuple):
+    settings: RunSettings  # with all chosen but what depends on a teacher
+    spec: GameSpec
+    start: WarmStart | None
+    is_exact: bool  # whether its games repeat themselves given a seed
+    sample: RandomPlay
+    scaling: Scaling
+
+
+def survey(request: Request, threads: int, team: Team) -> Survey:
+    settings, start = request.settings, None
+    require_agreement(team.gather(comparable(settings)))
+    at_step_0 = partial(str, "This happened at step 0, in the random play before training.")
+    with ExitStack() as opened:
+        batches = [opened.enter_context(game.open(_PROBE_GAMES)) for game in settings.games]
+        spec = batches[0].spec
+        require_agreement(team.gather({"the game": spec.describe()}))
+        for number, games in enumerate(batches, 1):
+            require_same_spaces(spec, games.spec, number)
+        origins = (settings.start_from, *(each.start_from for each in settings.league.learners))
+        if origin := next(filter(None, origins), ""):  # every learner takes its shape
+            start = read_warm_start(Path(origin), spec, settings.agent.network.code)
+            settings = with_shape_of(start, request.table)
+        with situated(at_step_0):
+            traits = Traits(*team.gather(traits_of(settings.games[0], batches[0]))[0])
+        settings = with_sizes_chosen(settings.changed(threads=threads), batches[0], traits)
+        with situated(at_step_0):
+            reports = [check_games(games, _CHECK_MOVES) for games in batches]
+            sample = pooled([play_at_random(games, settings) for games in batches])
+        sample = team.leaders(sample)  # so that all measure the same scales, whatever the game
+        scaling = chosen_scaling(batches[0], settings, sample)
+    for doubt in dict.fromkeys(d for report in reports for d in report.doubts if team.leads):
+        notify(doubt)
+    _require_evaluation_fits(settings, spec)
+    is_exact = all(report.repeats_exactly and report.restores_exactly for report in reports)
+    settings = settings.changed(agent=settings.agent.suited_to(sample.rewards, sample.is_last))
+    return Survey(settings, spec, start, is_exact, sample, scaling)
+
+
+def _require_evaluation_fits(settings: RunSettings, spec: GameSpec) -> None:
+    """Check now, so that a mistake is refused before the run folder is written."""
+    against, network = settings.eval.against or (), settings.agent.network.code
+    for game in settings.games:
+        if settings.eval.game:
+            with settings.eval.version_of(game).open(1) as games:
+                spec.require_spaces_of(games.spec, "eval.game changes the spaces. The agent")
+        with situated(lambda: "This is about the setting eval.against."):
+            for opponent in opponents_for(game, spec.seats, against, network):
+                if isinstance(opponent.who, Policy):
+                    opponent.who.spec.require_spaces_of(spec, f"The policy {opponent.name}")
