@@ -1,8 +1,8 @@
 """What the settings of every game have in common."""
 
-from abc import abstractmethod
 from collections.abc import Callable
 from pathlib import Path
+from pkgutil import resolve_name
 from typing import Any, ClassVar, Literal, Self
 
 from pydantic import Field
@@ -16,6 +16,7 @@ MAX_TIME_LIMIT = 10_000_000
 class GameSettings(Settings):
     summary: ClassVar[str]
     compiled: ClassVar[bool] = False
+    maker: ClassVar[str]  # of a batch: named and not imported, so that settings load no Numba
     bots: ClassVar[dict[str, str]] = {}  # each one's summary, by name
 
     id: str
@@ -80,6 +81,6 @@ class GameSettings(Settings):
 
         return NoisyGames(games, self.action_noise)
 
-    @abstractmethod
     def make(self, count: int, drawing: bool, training: bool) -> Games:
-        """The same, without the action noise."""
+        """Make a batch without the action noise."""
+        return resolve_name(self.maker)(self, count, training)

@@ -25,10 +25,12 @@ class Adam(NamedTuple):
 
     def step(
         self, weights: Weights, state: Any, gradient: Weights, learning_rate: Array
-    ) -> tuple[Weights, Any]:
+    ) -> tuple[Weights, Any, Array]:
+        """Return the new weights and state, and the gradient's length before clipping."""
+        norm = jnp.linalg.norm(gradient)
         if self.max_grad_norm:
-            gradient = gradient * jnp.minimum(1, self.max_grad_norm / jnp.linalg.norm(gradient))
+            gradient = gradient * jnp.minimum(1, self.max_grad_norm / norm)
         direction, state = optax.scale_by_adam(eps=self.epsilon).update(gradient, state)
         if self.weight_decay is not None:
             direction += self.weight_decay * weights
-        return weights - learning_rate * direction, state
+        return weights - learning_rate * direction, state, norm

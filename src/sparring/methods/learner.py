@@ -95,7 +95,7 @@ class Learner(ABC, Generic[S, E]):
     def require_room(
         self, networks: int, copies: int, samples: int, states: int, cure: str
     ) -> None:
-        """Refuse to hold `copies` of each network and `states` of each sample, if they cannot fit."""
+        """Refuse a job whose `copies` of each network and `states` for each sample cannot fit."""
         spec, weights = self.network.spec, networks * self.network.size
         state = self.settings.frames * sum(leaf.inputs for leaf in spec.leaves) + spec.actions
         what = f"Learning {weights:,} weights from {samples:,} samples at a time"

@@ -17,10 +17,13 @@ def named_rates(names: Sequence[str], terms: Terms, vector: Float32[Array, " rat
     return dict(zip(("learning_rate", *names, *dict(terms)), vector, strict=True))
 
 
-def mean_stats(
-    names: Sequence[str], terms: Terms, stats: Stats, weights: Sequence[Weights]
-) -> Float32[Array, " stats"]:
-    """Return the means that `RoundStats` takes, or NaN if any of the new weights is not finite."""
-    means = [stats[name].mean() for name in (*names, *(f"{name}_loss" for name, _ in terms))]
-    is_sound = jnp.stack([jnp.isfinite(each).all() for each in weights]).all()
-    return jnp.where(is_sound, jnp.stack(means), jnp.nan)
+def stat_vector(names: Sequence[str], terms: Terms, stats: Stats) -> Float32[Array, " stats"]:
+    """Put stats in the order in which `RoundStats` takes them."""
+    return jnp.stack([stats[name] for name in (*names, *(f"{name}_loss" for name, _ in terms))])
+
+
+def unless_diverged(stats: Float32[Array, " stats"], *weights: Weights) -> Float32[Array, " stats"]:
+    """Return NaN in place of the stats if any of the new weights is not finite."""
+    return jnp.where(
+        jnp.stack([jnp.isfinite(each).all() for each in weights]).all(), stats, jnp.nan
+    )

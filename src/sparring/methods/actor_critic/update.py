@@ -16,7 +16,7 @@ from sparring.learning.optimiser import Adam, Weights
 from sparring.learning.q_learning import PerSample
 from sparring.methods.actor_critic.settings import ActorCriticSettings, PPOSettings
 from sparring.methods.terms.protocol import Kept, LossInputs, Terms, with_terms
-from sparring.methods.updates import Rates, Stats, mean_stats, named_rates
+from sparring.methods.updates import Rates, Stats, named_rates, stat_vector, unless_diverged
 from sparring.models.encoders import Scaling
 from sparring.models.networks import Architecture
 
@@ -29,7 +29,7 @@ class Trained(NamedTuple):
 
 class Batch(NamedTuple):
     moves: Any  # as `Moves`
-    log_prob: PerSample  # of each move when it was rollout
+    log_prob: PerSample  # of each move when it was played
     advantage: PerSample
     target: PerSample  # for the value
     labels: dict[str, Any]
@@ -123,20 +123,20 @@ def compiled_update(
         last_values = policy_gradient.state_value(network(trained.weights, scaling, last_seen))
         whole = batch_of(settings, rollout, last_values, team)
 
-        def step(trained: Trained, rows: Array) -> tuple[Trained, Stats]:
+        def step(trained: Trained, rows: Array) -> tuple[Trained, Array]:
             batch = jax.tree.map(lambda x: x[rows], whole)
             (loss, stats), gradient = loss_and_gradient(
                 trained.weights, scaling, batch, rates, kept, trained.adam.count
             )
             gradient = team.mean(gradient)
-            weights, adam = optimiser.step(
+            weights, adam, norm = optimiser.step(
                 trained.weights, trained.adam, gradient, rates["learning_rate"]
             )
-            stats |= {"loss": loss, "gradient_norm": jnp.linalg.norm(gradient)}
-            return Trained(weights, adam, gradient), stats
+            stats |= {"loss": loss, "gradient_norm": norm}
+            return Trained(weights, adam, gradient), stat_vector(stat_names(settings), terms, stats)
 
         trained, stats = jax.lax.scan(step, trained, minibatches)
-        return trained, team.mean(mean_stats(stat_names(settings), terms, stats, [trained.weights]))
+        return trained, unless_diverged(team.mean(stats.mean(axis=0)), trained.weights)
 
     return team.compiled(learn_from_rollout, own_arguments=[2, 3, 4])
 

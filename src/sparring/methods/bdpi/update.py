@@ -18,7 +18,7 @@ from sparring.learning.optimiser import Adam, Weights
 from sparring.learning.q_learning import Values
 from sparring.methods.bdpi.settings import BDPISettings
 from sparring.methods.terms.protocol import Kept, LossInputs, Terms, with_terms
-from sparring.methods.updates import Rates, Stats, mean_stats, named_rates
+from sparring.methods.updates import Rates, Stats, named_rates, stat_vector, unless_diverged
 from sparring.models.encoders import Scaling
 from sparring.models.networks import Architecture
 
@@ -60,7 +60,7 @@ def _fit(
 
     def epoch(trainee: Trainee, _: None) -> tuple[Trainee, Stats]:
         gradient, stats = jax.grad(loss, has_aux=True)(trainee.weights)
-        return Trainee(*adam.step(*trainee, team.mean(gradient), rate)), stats
+        return Trainee(*adam.step(*trainee, team.mean(gradient), rate)[:2]), stats
 
     trainee, stats = jax.lax.scan(epoch, trainee, length=epochs)
     return trainee, jax.tree.map(lambda each: each[-1], stats)
@@ -180,7 +180,8 @@ def compiled_round(
         batches = jax.tree.map(lambda x: x.reshape(*drawn.shape, -1, *x.shape[1:]), samples)
         trained, found = jax.lax.scan(one_pass, trained, (drawn, batches))
         weights = [each.weights for each in (trained.actor, *trained.critics)]
-        return trained, team.mean(mean_stats(stat_names(settings), terms, found, weights))
+        means = stat_vector(stat_names(settings), terms, jax.tree.map(jnp.mean, found))
+        return trained, unless_diverged(team.mean(means), *weights)
 
     return jax.jit(learning_round) if team.size == 1 else team.compiled(learning_round, [3])
 

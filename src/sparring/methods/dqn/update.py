@@ -18,7 +18,7 @@ from sparring.learning.optimiser import Adam, Weights
 from sparring.learning.q_learning import PerSample, Values
 from sparring.methods.dqn.settings import DQNSettings
 from sparring.methods.terms.protocol import Kept, LossInputs, Terms, with_terms
-from sparring.methods.updates import mean_stats, named_rates
+from sparring.methods.updates import named_rates, stat_vector, unless_diverged
 from sparring.models.encoders import Scaling
 from sparring.models.networks import Architecture
 
@@ -151,15 +151,18 @@ def compiled_round(
                 trained.online, trained.target, scaling, batch, rates, kept, trained.adam.count
             )
             gradient = team.mean(gradient)
-            online, adam = Adam(max_grad_norm=settings.max_grad_norm).step(
+            online, adam, norm = Adam(max_grad_norm=settings.max_grad_norm).step(
                 trained.online, trained.adam, gradient, rates["learning_rate"]
             )
             if settings.target_update == "soft":
                 target = optax.incremental_update(online, trained.target, rates["target_rate"])
             else:
                 target = jnp.where(adam.count % settings.target_every == 0, online, trained.target)
-            stats = report.stats | {"loss": loss, "gradient_norm": jnp.linalg.norm(gradient)}
-            return Trained(online, target, adam, gradient), (stats, report.errors)
+            stats = report.stats | {"loss": loss, "gradient_norm": norm}
+            return Trained(online, target, adam, gradient), (
+                stat_vector(STATS, terms, stats),
+                report.errors,
+            )
 
         # Samples come as [updates * members * batch]: each member has batches of its own.
         members = (settings.members,) if settings.members > 1 else ()
@@ -167,7 +170,8 @@ def compiled_round(
         batches = jax.tree.map(lambda x: x.reshape(*shape, *x.shape[1:]), samples)
         step = partial(jax.vmap(update) if members else update, kept=kept)
         trained, (stats, errors) = jax.lax.scan(step, trained, batches)
-        return trained, team.mean(mean_stats(STATS, terms, stats, [trained.online])), errors
+        means = team.mean(stats.reshape(-1, stats.shape[-1]).mean(axis=0))
+        return trained, unless_diverged(means, trained.online), errors
 
     return team.compiled(learning_round, own_arguments=[2])
 

@@ -103,5 +103,5 @@ def require_tasks_fit(settings: RunSettings) -> None:
         games // settings.processes
     ):
         raise SparringError(
-            f"continual.strategy = multitask: parallel_games = {games} leaves a task without a game."
+            f"With multitask, parallel_games = {games} leaves a task without a game."
         )

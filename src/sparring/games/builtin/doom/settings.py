@@ -1,7 +1,7 @@
 """The settings of ViZDoom games."""
 
-from abc import abstractmethod
 from pathlib import Path
+from pkgutil import resolve_name
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import Field, field_validator
@@ -52,13 +52,14 @@ class DoomSettings(GameSettings):
         source = EnvSource(self.id, {}, self.environment, self.time_limit, drawing)
         return OutsideGames(ThreadedGroup(source, count, self.threads, self.timeout))
 
-    @abstractmethod
     def environment(self) -> Any:
-        """One game, as a Gymnasium environment."""
+        """Make one game, as a Gymnasium environment."""
+        return resolve_name(self.maker)(self)
 
 
 class ScenarioSettings(DoomSettings):
     summary = "A ViZDoom scenario: your own, or one of ViZDoom's such as basic.cfg (doom extra)"
+    maker = "sparring.games.builtin.doom.env:ScenarioEnv"
 
     max_buttons: int = Field(1, ge=1, le=64)
     """A move presses up to this many of the scenario's buttons, or none."""
@@ -68,21 +69,12 @@ class ScenarioSettings(DoomSettings):
         is_of_vizdoom = Path(self.id).name == self.id and not path.exists()
         return self if is_of_vizdoom else self.changed(id=str(path.resolve()))
 
-    def environment(self) -> Any:
-        from sparring.games.builtin.doom.env import ScenarioEnv
-
-        return ScenarioEnv(self)
-
 
 class CRLMazeSettings(DoomSettings):
     summary = "Gather good objects in a ViZDoom maze whose look changes (doom extra)"
+    maker = "sparring.games.builtin.doom.env:MazeEnv"
 
     scenario: Literal["light", "texture", "object", "all"] = "all"
     """What differs between the three maps."""
     map: int = Field(1, ge=1, le=3)
     """Which of them to play."""
-
-    def environment(self) -> Any:
-        from sparring.games.builtin.doom.env import MazeEnv
-
-        return MazeEnv(self)

@@ -36,7 +36,7 @@ class Rules(NamedTuple):
     last_move: int
 
 
-def five_rooms(settings: FiveRoomsSettings, count: int) -> driver.CompiledGames:
+def five_rooms(settings: FiveRoomsSettings, count: int, training: bool) -> driver.CompiledGames:
     game = driver.CompiledGame(
         spec=GameSpec(read_leaves(_SPACE), len(_ROW_STEP), figures=("win",), rules_version=1),
         observation_space=_SPACE,

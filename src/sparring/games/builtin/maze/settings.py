@@ -4,7 +4,6 @@ from typing import ClassVar
 
 from pydantic import Field
 
-from sparring.games.protocol import Games
 from sparring.games.settings import MAX_TIME_LIMIT, GameSettings
 
 MAX_LOOP_WINDOW = 256
@@ -12,7 +11,7 @@ MAX_LOOP_WINDOW = 256
 
 class MazeSettings(GameSettings):
     summary = "Uncover as much as possible of a foggy maze, new in each episode"
-    compiled = True
+    compiled, maker = True, "sparring.games.builtin.maze.game:Mazes"
     bots: ClassVar[dict[str, str]] = {
         "explorer": "Walks to the nearest place from which it would see something new"
     }
@@ -35,8 +34,3 @@ class MazeSettings(GameSettings):
     """It is a loop when under this share of them are distinct cells."""
     loop_moves: int = Field(16, ge=0, le=MAX_TIME_LIMIT)
     """Moves from a loop to the cut."""
-
-    def make(self, count: int, drawing: bool, training: bool) -> Games:
-        from sparring.games.builtin.maze.game import Mazes  # here, as it imports Numba
-
-        return Mazes(self, count, training)

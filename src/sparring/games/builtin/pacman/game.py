@@ -23,14 +23,18 @@ from sparring.games.builtin.pacman.rules import (
 from sparring.games.builtin.pacman.settings import PacmanSettings
 from sparring.games.builtin.pacman.threat import threat_table
 from sparring.games.builtin.pacman.views import BOARD_PLANES, FULL, WINDOW_PLANES, observe
-from sparring.games.driver import CompiledGame, reset_batch, step_batch
+from sparring.games.driver import CompiledGame, CompiledGames, reset_batch, step_batch
 from sparring.games.protocol import GameSpec
 from sparring.games.spaces import Leaf
 
 _CELL_KINDS = {"%": WALL, ".": DOT, "o": CAPSULE}
 
 
-def pacman(settings: PacmanSettings) -> CompiledGame:
+def pacman(settings: PacmanSettings, count: int, training: bool) -> CompiledGames:
+    return CompiledGames(_game_of(settings), count)
+
+
+def _game_of(settings: PacmanSettings) -> CompiledGame:
     layout = load_layout(settings.layout)
     rows = [[_CELL_KINDS.get(character, EMPTY) for character in row] for row in layout.rows]
     cells = np.array(rows[::-1], np.uint8).T.copy()  # [x, y]

@@ -6,13 +6,12 @@ from typing import Literal, Self
 from pydantic import Field
 
 from sparring.games.builtin.pacman.layout import BUILT_IN_LAYOUTS, MAX_GHOSTS, load_layout
-from sparring.games.protocol import Games
 from sparring.games.settings import MAX_TIME_LIMIT, GameSettings
 
 
 class PacmanSettings(GameSettings):
     summary = "Pacman with Berkeley's rules, on any .lay file"
-    compiled = True
+    compiled, maker = True, "sparring.games.builtin.pacman.game:pacman"
 
     layout: str = "classic"
     """`tiny`, `grid`, `small`, `classic`, the path of a `.lay` file, or the rows themselves."""
@@ -32,10 +31,3 @@ class PacmanSettings(GameSettings):
         if self.layout in BUILT_IN_LAYOUTS:
             return self
         return self.model_copy(update={"layout": load_layout(self.layout, folder).text})
-
-    def make(self, count: int, drawing: bool, training: bool) -> Games:
-        # Here, so that reading settings does not import Numba.
-        from sparring.games.builtin.pacman.game import pacman
-        from sparring.games.driver import CompiledGames
-
-        return CompiledGames(pacman(self), count)

@@ -34,7 +34,7 @@ class Rules(NamedTuple):
     random_start: bool
 
 
-def tables(settings: TableSettings, count: int) -> driver.CompiledGames:
+def tables(settings: TableSettings, count: int, training: bool) -> driver.CompiledGames:
     game = driver.CompiledGame(
         spec=GameSpec(read_leaves(_SPACE), actions=3, figures=("win",), rules_version=1),
         observation_space=_SPACE,

@@ -21,7 +21,7 @@ _LONGER_THAN_ANY_GAME = 200
 
 
 class Wonders(CompiledGames):
-    def __init__(self, settings: WondersSettings, count: int) -> None:
+    def __init__(self, settings: WondersSettings, count: int, training: bool = False) -> None:
         self.tables = tables()
         spec = GameSpec(
             (Leaf((), (INPUTS,), "uint8"),),

@@ -5,7 +5,6 @@ from typing import Annotated, ClassVar, Self
 from pydantic import Field, field_validator
 
 from sparring.base.errors import SparringError
-from sparring.games.protocol import Games
 from sparring.games.settings import GameSettings
 
 _FEWEST, _MOST = 3, 7
@@ -13,7 +12,7 @@ _FEWEST, _MOST = 3, 7
 
 class WondersSettings(GameSettings):
     summary = "7 Wonders, for 3 to 7 players"
-    compiled = True
+    compiled, maker = True, "sparring.games.builtin.wonders.game:Wonders"
     bots: ClassVar[dict[str, str]] = {
         "builder": "Builds something at random whenever it can",
         "rules": "Weighs resources, war, science and points by rules of thumb",
@@ -35,8 +34,3 @@ class WondersSettings(GameSettings):
                 f"A table needs at least {min(self.players)} players here, not {players}."
             )
         return self.changed(players=(max(size for size in self.players if size <= players),))
-
-    def make(self, count: int, drawing: bool, training: bool) -> Games:
-        from sparring.games.builtin.wonders.game import Wonders  # here, as it imports Numba
-
-        return Wonders(self, count)
