@@ -36,6 +36,14 @@ def checkpoint_1_to_2(checkpoint: Tree) -> None:
         (loop["step"] - since) // settings.get("processes", 1) if settings.get("override") else 0
     )
     loop.update(_roles_of(loop.pop("agent")), records_noise=True, overridden=[replaced, moves])
+    experience, place = loop["experience"], len(checkpoint["spec"]["leaves"]) + 2
+    for rollout in (
+        experience.get("played"),
+        experience.get("waiting"),
+        *experience.get("columns", ()),
+    ):
+        if rollout and (logits := rollout[place]) is not None:  # their mean was the state's value
+            rollout[place] = np.append(logits, logits.mean(axis=-1, keepdims=True), -1)
     if sequence := checkpoint["sequence"]:  # it had one learner
         strategy = sequence["strategy"]
         strategy["retentions"] = [kept] if (kept := strategy.pop("retention")) else []
@@ -49,6 +57,7 @@ def _roles_of(agent: Tree) -> Tree:
     if experience := agent.pop("experience", None):
         generations, deals, rated_at, _ = agent["counts"]
         who, hosts, *totals = agent["tables"]
+        hosts = np.reshape(hosts, np.shape(who))
         dealer = agent | {
             "counts": [generations, deals],
             "hosts": hosts,

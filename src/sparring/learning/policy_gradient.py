@@ -10,14 +10,6 @@ from sparring.learning.q_learning import Actions, Masks, PerSample, Values, take
 ByMove = Float[Array, "moves games"]
 
 
-def state_value(logits: Values) -> PerSample:
-    """A softmax ignores the mean of its logits, which leaves that mean free to be the value.
-
-    In a dueling network it is exactly the value head, and the other head is the policy's.
-    """
-    return logits.mean(axis=-1)
-
-
 def log_prob(logits: Values, mask: Masks, actions: Actions) -> PerSample:
     return taken(legal_log_softmax(logits, mask), actions)
 

@@ -49,9 +49,10 @@ def play(
     seed = _Options.parse({"seed": secrets.randbelow(10**6) if seed is None else seed}).seed
     with game.open(1) as games:
         rng, turn = stream(seed, "moves"), games.turn
-        person = Person(
-            wisest and replace(wisest, strength=1).player(games, stream(seed, "advice"))
+        advising = (
+            replace(wisest, strength=1).player(games, stream(seed, "advice")) if wisest else None
         )
+        person = Person(advising)
         seated = {s: others[s].player(games, rng) if s in others else person for s in range(seats)}
         seating = Seating(games, seated, lambda _episode, seats: range(seats))
         print(f"Deal {seed}. Type a move's number or name, ? for advice, or quit.")

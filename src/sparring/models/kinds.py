@@ -14,7 +14,7 @@ from sparring.games.protocol import GameSpec
 from sparring.learning.distributions import combined_logits
 from sparring.learning.experience.frames import Stacks
 from sparring.learning.optimiser import Weights
-from sparring.learning.q_learning import Values
+from sparring.learning.q_learning import PerSample, Values
 from sparring.models.encoders import Scaling
 from sparring.models.networks import Architecture
 from sparring.models.settings import Combine
@@ -41,7 +41,10 @@ class Model(Protocol):
         """Over the legal actions, their argmax is its move and their softmax its distribution."""
 
     def values(self, arrays: Any, stacks: Stacks) -> Values:
-        """In the game's reward units."""
+        """Return each action's value, in the game's reward units."""
+
+    def state_values(self, arrays: Any, stacks: Stacks, mask: Array) -> PerSample:
+        """Return each state's value, in the same units."""
 
     def to_state(self, arrays: Any) -> State: ...
 
@@ -103,6 +106,9 @@ class QNetwork(Network):
     def values(self, arrays: NetworkArrays, stacks: Stacks) -> Values:
         return self.architecture(*arrays, stacks) / self.reward_scale
 
+    def state_values(self, arrays: NetworkArrays, stacks: Stacks, mask: Array) -> PerSample:
+        return jnp.where(mask, self.values(arrays, stacks), -jnp.inf).max(axis=-1)
+
     def to_state(self, arrays: NetworkArrays) -> State:
         return super().to_state(arrays) | {"reward_scale": self.reward_scale}
 
@@ -118,6 +124,31 @@ class Actor(Network):
         raise SparringError(
             "An actor has no values for its actions. Ask for its probabilities instead."
         )
+
+    def state_values(self, arrays: NetworkArrays, stacks: Stacks, mask: Array) -> PerSample:
+        raise SparringError("This policy is an actor that was saved without a critic.")
+
+
+@dataclass(frozen=True)
+class ActorWithCritic(Actor):
+    """It also has a value head, whose output is the state's value times `reward_scale`."""
+
+    kind: ClassVar[str] = "actor-critic"
+
+    reward_scale: float
+
+    def state_values(self, arrays: NetworkArrays, stacks: Stacks, mask: Array) -> PerSample:
+        encoded = self.architecture.encode(arrays.scaling, stacks)
+        return self.architecture.heads(arrays.weights, encoded)[1] / self.reward_scale
+
+    def to_state(self, arrays: NetworkArrays) -> State:
+        state, settings = super().to_state(arrays), self.architecture.settings
+        # To be quick, a built-in network computes both heads as one layer. The file has each apart.
+        weights, is_joined = state["weights"], settings.dueling and not settings.code
+        names = [name for name in weights if is_joined and name.startswith("head.")]
+        state["value_head"] = {name: weights[name][..., -1:] for name in names}
+        weights |= {name: weights[name][..., :-1] for name in names}
+        return state | {"reward_scale": self.reward_scale}
 
 
 @dataclass(frozen=True)
@@ -157,6 +188,10 @@ class Ensemble:
 
     def values(self, arrays: tuple[Any, ...], stacks: Stacks) -> Values:
         each = [m.values(own, seen) for m, own, seen in self._seen(arrays, stacks)]
+        return jnp.stack(each).mean(axis=0)
+
+    def state_values(self, arrays: tuple[Any, ...], stacks: Stacks, mask: Array) -> PerSample:
+        each = [m.state_values(own, seen, mask) for m, own, seen in self._seen(arrays, stacks)]
         return jnp.stack(each).mean(axis=0)
 
     def to_state(self, arrays: tuple[Any, ...]) -> State:

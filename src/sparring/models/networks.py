@@ -22,6 +22,8 @@ from sparring.learning.optimiser import Weights
 from sparring.models.encoders import Scaling, encode
 from sparring.models.settings import NetworkSettings, image_shape, place_axes
 
+Heads = tuple[Float32[Array, "batch actions"], Float32[Array, " batch"]]
+
 _HEAD_SHRINK = 0.1  # first values near 0 keep early targets from chasing noise
 
 
@@ -89,7 +91,7 @@ class Network(eqx.Module):
 
 @dataclass(frozen=True)
 class Architecture:
-    """Everything about a network but its weights. It rates each action of a game."""
+    """Everything about a network but its weights. It gives an output for each action."""
 
     spec: GameSpec
     settings: NetworkSettings
@@ -105,19 +107,24 @@ class Architecture:
         return list(map(encode, self.spec.leaves, scaling, map(jnp.asarray, stacks)))
 
     def forward(self, weights: Weights, encoded: list[Array]) -> Float32[Array, "batch actions"]:
-        arrays = self.named(weights).values()
-        outputs = self._forward(
-            jax.tree.unflatten(jax.tree.structure(self._outline), arrays), encoded
-        )
-        return outputs + self.settings.optimism if self.settings.optimism else outputs
+        return self.heads(weights, encoded)[0]
 
-    def _forward(self, network: Any, encoded: list[Array]) -> Float32[Array, "batch actions"]:
+    def heads(self, weights: Weights, encoded: list[Array]) -> Heads:
+        """Return the action outputs and the state value, which without a head is their mean."""
+        network = jax.tree.unflatten(
+            jax.tree.structure(self._outline), self.named(weights).values()
+        )
+        outputs, value = self._heads(network, encoded)
+        value, optimism = outputs.mean(axis=-1) if value is None else value, self.settings.optimism
+        return (outputs + optimism, value + optimism) if optimism else (outputs, value)
+
+    def _heads(self, network: Any, encoded: list[Array]) -> tuple[Array, Array | None]:
         outputs = network(list(map(self._arrange, self.spec.leaves, encoded)))
         if not self.settings.dueling:
-            return outputs
+            return outputs, None
         # The mean is over all actions, so that an action's value does not depend on the mask.
         value, advantages = outputs[:, -1:], outputs[:, :-1]
-        return value + advantages - advantages.mean(axis=-1, keepdims=True)
+        return value + advantages - advantages.mean(axis=-1, keepdims=True), value[:, 0]
 
     @cached_property
     def shapes(self) -> dict[str, tuple[int, ...]]:

@@ -8,7 +8,7 @@ from typing import Any
 import equinox as eqx
 import jax
 import numpy as np
-from jaxtyping import Array, Float32
+from jaxtyping import Array
 
 from sparring.base.code import Code, blamed_on
 from sparring.base.errors import SparringError, brief
@@ -30,9 +30,10 @@ def architecture_for(spec: GameSpec, settings: NetworkSettings, frames: int) -> 
 
 @dataclass(frozen=True)
 class OwnArchitecture(Architecture):
-    """`make(shape, actions, key)` gives a module that rates the actions of one observation.
+    """`make(shape, actions, key)` gives a module from one observation to each action's output.
 
-    Its floating-point arrays are the weights. All else is made afresh from the code.
+    It may give the state's value too, as the second of a pair. Its floating-point arrays are the
+    weights. All else is made afresh from the code.
     """
 
     make: Callable[..., Any]
@@ -42,21 +43,23 @@ class OwnArchitecture(Architecture):
         arrays = jax.tree.leaves(eqx.filter(module, eqx.is_inexact_array))
         return self.join(dict(zip(self.shapes, map(np.asarray, arrays), strict=True)))
 
-    def _forward(self, learnt: Any, encoded: list[Array]) -> Float32[Array, "batch actions"]:
+    def _heads(self, learnt: Any, encoded: list[Array]) -> tuple[Array, Array | None]:
         module = eqx.combine(learnt, self._parts[1])
         inputs = [
             x.reshape(x.shape[0], *self._input_shape(leaf))
             for leaf, x in zip(self.spec.leaves, encoded, strict=True)
         ]
         with blamed_on(self._title):
-            outputs = jax.vmap(module)(self._by_leaf(inputs))
+            outputs, value = jax.vmap(module)(self._by_leaf(inputs)), None
+        if isinstance(outputs, tuple) and len(outputs) == 2 and outputs[1].size == len(inputs[0]):
+            outputs, value = outputs[0], outputs[1].ravel()
         if getattr(outputs, "shape", ())[1:] != (self.spec.actions,):
             gave = f"shape {outputs.shape[1:]}" if hasattr(outputs, "shape") else "no single array"
             raise SparringError(
                 f"{self._title} gives {gave}. It should give a value for each action: shape "
                 f"({self.spec.actions},)."
             )
-        return outputs
+        return outputs, value
 
     @cached_property
     def _outline(self) -> Any:

@@ -25,8 +25,8 @@ _ONLY_GAME = np.zeros(1, np.int64)
 
 
 @cache
-def _compiled(model: Model) -> tuple[Callable[..., Any], Callable[..., Any]]:
-    return jax.jit(model.logits), jax.jit(model.values)
+def _compiled(model: Model) -> tuple[Callable[..., Any], ...]:
+    return jax.jit(model.logits), jax.jit(model.values), jax.jit(model.state_values)
 
 
 class Policy:
@@ -37,7 +37,7 @@ class Policy:
         self.spec = model.spec
         self.game = game  # the settings of the game that it was trained on
         self.step = step
-        self._logits, self._values = _compiled(model)
+        self._logits, self._values, self._state_values = _compiled(model)
         self._on_device = jax.device_put(arrays)
         self._memory, self._rng = self.new_memory(1), np.random.default_rng()
 
@@ -78,6 +78,11 @@ class Policy:
         stacks = self._memory.stack(_ONLY_GAME, self._leaves_of(observation))
         legal = self._legal(observation, mask)
         return legal_softmax(self.logits_of(stacks, legal), legal)[0]
+
+    def state_value(self, observation: Any, mask: ArrayLike | None = None) -> float:
+        """X"""
+        stacks = self._memory.stack(_ONLY_GAME, self._leaves_of(observation))
+        return float(self._state_values(self._on_device, stacks, self._legal(observation, mask))[0])
 
     def reset(self) -> None:
         """A new episode: forget earlier frames."""

@@ -6,6 +6,8 @@ from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Any, get_args
 
+import numpy as np
+
 from sparring.base.archive import State
 from sparring.base.code import Code, CodeName
 from sparring.base.errors import DamagedFileError, SparringError, brief
@@ -14,7 +16,7 @@ from sparring.base.run_files import read_best
 from sparring.base.runtime import start_jax
 from sparring.games.protocol import GameSpec
 from sparring.models.encoders import LeafScaling
-from sparring.models.kinds import Actor, Ensemble, Model, NetworkArrays, QNetwork
+from sparring.models.kinds import Actor, ActorWithCritic, Ensemble, Model, NetworkArrays, QNetwork
 from sparring.models.own_networks import architecture_for
 from sparring.models.policy import Policy
 from sparring.models.settings import MAX_MEMBERS, Combine, NetworkSettings
@@ -24,6 +26,8 @@ PolicyName = Policy | str | os.PathLike[str]
 
 Networks = CodeName | Sequence[CodeName] | None
 """The code of a user's own network, or of each one in an ensemble."""
+
+_SCALED: dict[str, Any] = {model.kind: model for model in (QNetwork, ActorWithCritic)}
 
 
 def load(path: str | os.PathLike[str], *, network: Networks = None) -> Policy:
@@ -103,18 +107,20 @@ def _model_from_state(state: State, codes: list[Code]) -> tuple[Model, Any]:
         members = (_model_from_state(member, codes) for member in state["members"])
         models, arrays = zip(*members, strict=True)
         return Ensemble(models, state["combine"]), arrays
-    if state["kind"] not in (QNetwork.kind, Actor.kind):
+    if state["kind"] not in (*_SCALED, Actor.kind):
         raise SparringError(f"This Sparring knows no {state['kind']!r} policies. Upgrade it.")
     code = _code_for(state["network"].get("code", ""), codes)
     settings = NetworkSettings.parse(state["network"] | {"code": code})
     architecture = architecture_for(GameSpec.from_state(state["spec"]), settings, state["frames"])
+    weights, value_head = state["weights"], state.get("value_head", {})
+    weights = weights | {name: np.append(weights[name], x, -1) for name, x in value_head.items()}
     if code:
-        _require_same_shapes(state["weights"], architecture.shapes, code)
+        _require_same_shapes(weights, architecture.shapes, code)
     scaling = tuple(LeafScaling(**leaf) for leaf in state["scaling"])
-    arrays = NetworkArrays(architecture.join(state["weights"]), scaling)
+    arrays = NetworkArrays(architecture.join(weights), scaling)
     if state["kind"] == Actor.kind:
         return Actor(architecture), arrays
-    return QNetwork(architecture, state["reward_scale"]), arrays
+    return _SCALED[state["kind"]](architecture, state["reward_scale"]), arrays
 
 
 def _code_for(stored: str, codes: list[Code]) -> Code:

@@ -33,7 +33,7 @@ class NetworkSettings(Settings):
     activation: Literal["relu", "tanh"] = "relu"
     """What follows each dense layer. Convolutions always have a ReLU."""
     dueling: bool = True
-    """Learn a state's value and each action's advantage apart (Wang et al. 2016)."""
+    """Give the state's value a head of its own, apart from each action's advantage or logit (Wang et al. 2016)."""  # noqa: E501
     layer_norm: bool = True
     """Normalise each layer before its activation."""
     init: Literal["he", "lecun"] = "he"

@@ -182,7 +182,7 @@ class Loop:
         for part, saved in zip(parts, state["learners"] + state["explorers"], strict=True):
             part.restore(saved)  # type: ignore[attr-defined]
         self.experience.restore(state["experience"])
-        self.seating.who.flat = self.experience.owners
+        self.seating.who[:] = self.experience.owners.reshape(self.games.count, -1)
         self.dealer.restore(state["dealer"])
         if len(lost := self.games.restore(state["games"])):
             self._cut_episodes(lost)

@@ -17,16 +17,17 @@ from sparring.games.protocol import Actions, Indices, Masks, Turn
 from sparring.games.spaces import Observations
 from sparring.learning.experience.frames import Stacks
 from sparring.learning.experience.streams import Experience, Layout, Moves
-from sparring.learning.exploration import Logits
 
 StateValues = Float32[np.ndarray, " some"]
+Outputs = Float32[np.ndarray, "some outputs"]
+"""Each action's logit, and then the state's value."""
 
 
 class Rollout(NamedTuple):
     """Every array is [moves, streams, ...]. Rewards are clipped and scaled."""
 
     moves: Moves
-    logits: Float32[np.ndarray, "moves streams actions"]  # the network's, when it chose
+    outputs: Float32[np.ndarray, "moves streams outputs"]  # the network's, when it chose
     reward: Float32[np.ndarray, "moves streams"]
     not_done: Bool[np.ndarray, "moves streams"]
     labels: dict[str, np.ndarray]
@@ -44,7 +45,7 @@ class Rollouts(Experience):
         stacks = layout.spec.empty_observations(*shape, layout.frames)
         self._recent = Rollout(
             Moves(stacks, masks, np.zeros(shape, np.int32)),
-            logits=np.zeros(masks.shape, np.float32),
+            outputs=np.zeros((*shape, layout.spec.actions + 1), np.float32),
             reward=np.zeros(shape, np.float32),
             not_done=np.zeros(shape, bool),
             labels={name: np.zeros(shape, dtype) for name, dtype in self._label_types.items()},
@@ -53,7 +54,7 @@ class Rollouts(Experience):
         self.critics: dict[int, Callable[[Stacks], StateValues]] = {}
 
     @abstractmethod
-    def note(self, streams: Indices, logits: Logits) -> None:
+    def note(self, streams: Indices, outputs: Outputs) -> None:
         """Keep what a learner's network gave for the moves that `record` will be told of."""
 
     @abstractmethod
@@ -89,8 +90,8 @@ class LockstepRollouts(Rollouts):
     def is_full(self) -> bool:
         return self._length == self._steps
 
-    def note(self, streams: Indices, logits: Logits) -> None:
-        self._recent.logits[self._length] = logits
+    def note(self, streams: Indices, outputs: Outputs) -> None:
+        self._recent.outputs[self._length] = outputs
 
     def record(self, turn: Turn, actions: Actions) -> None:
         self._write(self._length, ..., turn, actions)
@@ -137,10 +138,10 @@ class SeatRollouts(Rollouts):
         self._lengths = np.zeros(len(self.owners), np.int64)
         self._columns = [[self._waiting_in(self._lengths[:0])] for _ in layout.rules]  # in pieces
 
-    def note(self, streams: Indices, logits: Logits) -> None:
+    def note(self, streams: Indices, outputs: Outputs) -> None:
         if (is_full := self._lengths[streams] == self._steps).any():
-            self._hand_over(streams[is_full], logits[is_full].mean(axis=-1))
-        self._recent.logits[self._lengths[streams], streams] = logits
+            self._hand_over(streams[is_full], outputs[is_full, -1])
+        self._recent.outputs[self._lengths[streams], streams] = outputs
 
     def record(self, turn: Turn, actions: Actions) -> None:
         learns = self.owners[self.decisions.streams] < len(self._columns)

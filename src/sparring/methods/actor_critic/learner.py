@@ -14,18 +14,19 @@ from sparring.games.protocol import Actions
 from sparring.learning.experience.frames import Stacks
 from sparring.learning.experience.rollouts import (
     LockstepRollouts,
+    Outputs,
     Rollouts,
     SeatRollouts,
     StateValues,
 )
 from sparring.learning.experience.streams import Decisions, Layout
-from sparring.learning.exploration import Logits, sample_softmax
+from sparring.learning.exploration import sample_softmax
 from sparring.learning.optimiser import Weights, fresh_adam
 from sparring.learning.schedules import Clock
 from sparring.methods.actor_critic.settings import ActorCriticSettings, PPOSettings
 from sparring.methods.actor_critic.update import (
     Trained,
-    compiled_logits,
+    compiled_outputs,
     compiled_update,
     rate_names,
     stat_names,
@@ -33,15 +34,15 @@ from sparring.methods.actor_critic.update import (
 from sparring.methods.explorer import Explorer
 from sparring.methods.learner import Learner, Setup
 from sparring.models.encoders import Scaling
-from sparring.models.kinds import Actor, NetworkArrays
+from sparring.models.kinds import ActorWithCritic, NetworkArrays
 from sparring.models.padding import call_padded
 from sparring.models.policy import Policy
 
 
 class Sampling(Explorer[ActorCriticSettings, Rollouts]):
-    def explore(self, decisions: Decisions, outputs: Logits) -> Actions:
+    def explore(self, decisions: Decisions, outputs: Outputs) -> Actions:
         self.experience.note(decisions.streams, outputs)
-        return sample_softmax(self.rng, outputs, decisions.mask)
+        return sample_softmax(self.rng, outputs[:, :-1], decisions.mask)
 
 
 class ActorCritic(Learner[ActorCriticSettings, Rollouts]):
@@ -51,7 +52,7 @@ class ActorCritic(Learner[ActorCriticSettings, Rollouts]):
         cure = "agent.rollout_steps, parallel_games or agent.network.hidden"
         self.require_room(1, 10, settings.rollout_steps * self._games, 3, cure)
         experience.critics[self.number] = self.state_values
-        self._logits = compiled_logits(self.network)
+        self._outputs = compiled_outputs(self.network)
         self._update = compiled_update(settings, self.network, self.losses, self.team)
         self._begin_with(self.network.initial_weights(stream(setup.seed, "weights")), setup.scaling)
 
@@ -64,17 +65,17 @@ class ActorCritic(Learner[ActorCriticSettings, Rollouts]):
         return stat_names(self.settings)
 
     def explorer(self) -> Sampling:
-        return Sampling(self.settings, self.experience, self.rng, self.logits)
+        return Sampling(self.settings, self.experience, self.rng, self.outputs)
 
-    def logits(self, stacks: Stacks) -> Logits:
-        forward = partial(self._logits, self.trained.weights, self.scaling)
+    def outputs(self, stacks: Stacks) -> Outputs:
+        forward = partial(self._outputs, self.trained.weights, self.scaling)
         return call_padded(forward, self._games, stacks)
 
     def state_values(self, stacks: Stacks) -> StateValues:
         # As a whole batch, which is compiled already.
         count = len(stacks[0])
         rows = np.resize(np.arange(count), max(count, self._games))
-        return self.logits(tuple(stack[rows] for stack in stacks))[:count].mean(axis=-1)
+        return self.outputs(tuple(stack[rows] for stack in stacks))[:count, -1]
 
     def learn(self, now: Clock) -> None:
         while taken := self.experience.take(self.number):
@@ -103,7 +104,7 @@ class ActorCritic(Learner[ActorCriticSettings, Rollouts]):
 
     def policy(self, game: Table, step: int) -> Policy:
         arrays = NetworkArrays(*jax.device_get((self.trained.weights, self.scaling)))
-        return Policy(Actor(self.network), arrays, game, step)
+        return Policy(ActorWithCritic(self.network, self.settings.reward_scale), arrays, game, step)
 
     def start_from(self, policy: Policy, earlier: State | None) -> None:
         self._begin_with(*(policy.members or [policy])[0].arrays)

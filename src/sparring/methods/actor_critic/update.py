@@ -48,8 +48,7 @@ def actor_critic_loss(
 ) -> tuple[Array, Stats]:
     observation, mask, action = batch.moves
     forward = partial(network, weights, scaling)
-    logits = forward(observation)
-    value = policy_gradient.state_value(logits)
+    logits, value = network.heads(weights, network.encode(scaling, observation))
     change = policy_gradient.log_prob(logits, mask, action) - batch.log_prob
     stats = {
         "value": value.mean(),
@@ -77,7 +76,7 @@ def batch_of(
     settings: ActorCriticSettings, rollout: Any, last_values: PerSample, team: Team = ALONE
 ) -> Batch:
     """Put a rollout's moves in one row, with what each turned out to be worth."""
-    values = policy_gradient.state_value(rollout.logits)
+    logits, values = rollout.outputs[..., :-1], rollout.outputs[..., -1]
     advantage = policy_gradient.advantages(
         rollout.reward, values, rollout.not_done, last_values, settings.gamma, settings.gae_lambda
     )
@@ -86,7 +85,7 @@ def batch_of(
         advantage -= team.mean(advantage.mean())
         advantage /= jnp.sqrt(team.mean(jnp.square(advantage).mean())) + 1e-8
     moves = rollout.moves
-    log_prob = jax.vmap(policy_gradient.log_prob)(rollout.logits, moves.mask, moves.action)
+    log_prob = jax.vmap(policy_gradient.log_prob)(logits, moves.mask, moves.action)
     batch = Batch(moves, log_prob, advantage, target, rollout.labels)
     return jax.tree.map(lambda x: x.reshape(-1, *x.shape[2:]), batch)
 
@@ -120,7 +119,7 @@ def compiled_update(
         kept: Kept,
     ) -> tuple[Trained, Array]:
         rates = named_rates(rate_names(settings), terms, rate_vector)
-        last_values = policy_gradient.state_value(network(trained.weights, scaling, last_seen))
+        _, last_values = network.heads(trained.weights, network.encode(scaling, last_seen))
         whole = batch_of(settings, rollout, last_values, team)
 
         def step(trained: Trained, rows: Array) -> tuple[Trained, Array]:
@@ -142,5 +141,10 @@ def compiled_update(
 
 
 @cache
-def compiled_logits(network: Architecture) -> Callable[..., Any]:
-    return jax.jit(network.__call__)
+def compiled_outputs(network: Architecture) -> Callable[..., Any]:
+    """The function gives the logits and then the value, in one array as that is quicker."""
+
+    def outputs(weights: Weights, scaling: Scaling, stacks: Stacks) -> Array:
+        return jnp.column_stack(network.heads(weights, network.encode(scaling, stacks)))
+
+    return jax.jit(outputs)

@@ -83,11 +83,11 @@ class League(Dealer):
             "opponents": self.pool.state(),
             "rng": self._rng.bit_generator.state,
             "counts": [self._generations, self._deals],
-            "hosts": self.hosts.ravel(),
+            "hosts": self.hosts,
         }
 
     def restore(self, state: State) -> None:
         self._standings.restore(state)
         self.pool.restore(state["opponents"])
-        self._rng.bit_generator.state, self.hosts.flat = state["rng"], state["hosts"]
+        self._rng.bit_generator.state, self.hosts[:] = state["rng"], state["hosts"]
         self._generations, self._deals = state["counts"]

@@ -12,7 +12,7 @@ from sparring.base.notices import notify
 from sparring.base.settings import Table, flatten, merge
 from sparring.games.protocol import GameSpec
 from sparring.methods.registry import METHODS
-from sparring.models.kinds import Network, QNetwork
+from sparring.models.kinds import ActorWithCritic, Network, QNetwork
 from sparring.models.policy import Policy
 from sparring.models.policy_files import Networks, load, matching
 from sparring.training.league.league import League
@@ -59,7 +59,7 @@ def with_shape_of(start: WarmStart, given: Table) -> RunSettings:
     if start.policy.members and hasattr(agent, "members"):
         shape["agent"]["members"] = len(start.policy.members)
     usual = {k: v for k, v in start.agent_settings.items() if k in agent.inherited}
-    if isinstance(model, QNetwork):
+    if isinstance(model, QNetwork | ActorWithCritic):
         usual["reward_scale"] = model.reward_scale
     settings = RunSettings.from_table(merge(shape, {"agent": usual}, given))
     if settings.agent.network.code and not model.architecture.settings.code:
