@@ -57,8 +57,11 @@ def main() -> None:
 
     import sparring
     from sparring.games.protocol import Games
-    from sparring.learning.experience.streams import Experience
+    from sparring.learning.experience.replay_experience import ReplayExperience
+    from sparring.matches.seating import Seating
     from sparring.methods.dqn import learner as dqn
+    from sparring.training.listeners.best_policy import BestPolicy
+    from sparring.training.listeners.reporter import Reporter
     from sparring.training.loop import Loop
     from sparring.training.trainer import Trainer
 
@@ -71,10 +74,10 @@ def main() -> None:
         ],
         "the rest": [(Trainer, "run")],
         "game": [(Games, "step"), (Loop, "_begin_episodes")],
-        "acting": [(dqn.DQN, "act")],
-        "replay": [(dqn.DQN, "learn"), (Experience, "record")],
-        "evaluation": [(Trainer, "_evaluate")],
-        "saving": [(Trainer, "_save"), (Trainer, "_draw_curve")],
+        "acting": [(Seating, "choose")],
+        "replay": [(dqn.DQN, "learn"), (ReplayExperience, "record")],
+        "evaluation": [(BestPolicy, "evaluate")],
+        "saving": [(Trainer, "_save"), (Reporter, "_draw")],
     }
     for part, places in parts.items():
         for owner, name in places:

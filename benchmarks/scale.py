@@ -17,10 +17,13 @@ import numpy as np
 from namespaces import COORDINATOR, two_hosts
 
 from sparring.base.runtime import start_jax
+from sparring.base.team import ALONE
 from sparring.learning.experience.replay import Outcomes
-from sparring.learning.experience.streams import Moves
+from sparring.learning.experience.streams import Layout, Moves, ReturnRule
+from sparring.learning.schedules import Clock
 from sparring.methods.dqn.learner import DQN
 from sparring.methods.dqn.update import RATES, Batch
+from sparring.methods.learner import Setup
 from sparring.models.encoders import no_scaling
 from sparring.training.distributed.connection import join
 from sparring.training.distributed.places import Place, free_address
@@ -50,13 +53,15 @@ def update_cost(width: int) -> tuple[int, float]:
     settings = settings_with(agent=agent | {"reward_scale": 1})
     with settings.game.open(1) as games:
         spec, settings = games.spec, with_sizes_chosen(settings, games)
-    dqn, rows = DQN(settings.agent, spec, no_scaling(spec), 1, 0), BATCH * UPDATES
+    layout = Layout(spec, 1, 1, [ReturnRule(1, np.ones(1), -np.inf, np.inf, 1)], {})
+    experience = DQN.new_experience(settings.agent, layout, ALONE)
+    dqn, rows = DQN(settings.agent, experience, Setup(no_scaling(spec), 0)), BATCH * UPDATES
     seen = (np.random.default_rng(0).normal(size=(rows, 1, 4)).astype(np.float32),)
     legal, ones = np.ones((rows, 2), bool), np.ones(rows, np.float32)
     moves = Moves(seen, legal, ones.astype(np.int32))
     batch = Batch(moves, Outcomes(ones, ones, seen, legal, legal[:, 0]))
-    arguments = dqn._learner, dqn._scaling, batch, np.full(len(RATES), 1e-3, np.float32), {}
-    return dqn._network.size, median_seconds(lambda: dqn._learning_round(*arguments))
+    arguments = dqn.trained, dqn.scaling, batch, dqn.rates(RATES, Clock(0, 1)), {}
+    return dqn.network.size, median_seconds(lambda: dqn._round(*arguments))
 
 
 def exchange_as(place: Place, sizes: list[int]) -> None:

@@ -17,7 +17,7 @@ from sparring.games.catalog import game_settings
 from sparring.games.protocol import random_legal
 from sparring.matches.evaluation import moves_of_episodes
 from sparring.matches.lookup import entrant_for
-from sparring.matches.seating import seat
+from sparring.matches.seating import one_against_the_rest
 
 GAMES = 2000
 
@@ -40,9 +40,10 @@ def style_of(player: str) -> str:
     """Its mean of each reward component, against three `rules`."""
     game, rng = game_settings({"id": "wonders", "players": 4}), stream(TEST_SEED, "test")
     with game.open(128) as games:
-        table, total = seat([entrant_for(p, game, None) for p in (player, "rules")], games, rng), 0
-        for playing, _ in moves_of_episodes(games, table, episode_seeds(rng, GAMES)):
-            total += games.turn.reward[playing, table.first_players_seat[playing]].sum(axis=0)
+        entrants = [entrant_for(name, game, None) for name in (player, "rules")]
+        table, total = one_against_the_rest(entrants, games, rng), 0
+        for playing, _ in moves_of_episodes(table, episode_seeds(rng, GAMES)):
+            total += table.first_players_mean(playing, games.turn.reward).sum(axis=0)
     means = zip(games.spec.reward_components, total / GAMES, strict=True)
     return "  ".join(f"{name} {mean:.3g}" for name, mean in means)
 

@@ -15,6 +15,15 @@ class Plain(eqx.Module):
         return self.layers(observation)
 
 
+class TwoHeads(Plain):
+    def __init__(self, shape, actions, key):
+        super().__init__(shape, actions + 1, key)
+
+    def __call__(self, observation):
+        outputs = self.layers(observation)
+        return outputs[:-1], outputs[-1]
+
+
 class SmallConvolution(eqx.Module):
     convolution: eqx.nn.Conv2d
     head: eqx.nn.Linear

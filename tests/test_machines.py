@@ -130,7 +130,7 @@ def test_a_reader_delays_a_replacement_and_cannot_fail_a_run(monkeypatch):
 
 
 def test_several_processes_are_refused_on_windows(monkeypatch):
-    monkeypatch.setattr("sparring.training.setup.agreement.sys", SimpleNamespace(platform="win32"))
+    monkeypatch.setattr("sparring.training.setup.refusals.sys", SimpleNamespace(platform="win32"))
     with pytest.raises(SparringError, match="processes on Windows"):
         train(probes.Drift, "run", processes=2)
 

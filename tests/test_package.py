@@ -10,6 +10,7 @@ import zipfile
 from pathlib import Path
 
 import sparring
+from sparring.base.kernels import KERNEL_SOURCES
 
 ROOT = Path(__file__).parent.parent
 
@@ -66,3 +67,10 @@ def test_links_in_the_docs_lead_somewhere():
     for page in [ROOT / "README.md", *ROOT.glob("docs/*.md")]:
         for target in re.findall(r"\]\((?!http|#)([^)#]+)", page.read_text()):
             assert (page.parent / target).exists(), f"{page.name}: {target}"
+
+
+def test_numbas_cache_key_covers_every_kernel():
+    package = ROOT / "src/sparring"
+    keyed = {path for pattern in KERNEL_SOURCES for path in package.glob(pattern)}
+    files = {path for path in package.rglob("*.py") if re.search(r"@\w*kernel\b", path.read_text())}
+    assert len(files) > 10 and files <= keyed

@@ -6,16 +6,14 @@ import numpy as np
 import pytest
 from gymnasium.utils.env_checker import check_env
 from helpers import ints
+from lone_learners import learner_for
 from PIL import Image
 
 import sparring
 from sparring.games.catalog import game_settings
 from sparring.games.protocol import random_legal
 from sparring.learning.schedules import Clock
-from sparring.methods.dqn.learner import DQN
-from sparring.models.encoders import no_scaling
 from sparring.training.settings import RunSettings
-from sparring.training.setup.defaults import with_sizes_chosen
 
 LEFT, RIGHT, UP, DOWN = range(4)
 MOVES = {LEFT: (0, -1), RIGHT: (0, 1), UP: (-1, 0), DOWN: (1, 0)}
@@ -125,11 +123,11 @@ def test_the_loop_rule_is_for_training_only(settings):
 def test_only_stuck_games_explore_more(agent, strays):
     games = mazes(2000, walls=0, size=200)
     table = {"game": {"id": "maze"}, "agent": agent | {"epsilon": 0, "replay_size": 10_000}}
-    settings = with_sizes_chosen(RunSettings.from_table(table), games).agent
-    dqn = DQN(settings.changed(reward_scale=1), games.spec, no_scaling(games.spec), 2000, 0)
-    greedy = dqn.act(games.everyone, games.turn, Clock(0, 1))
+    explorer = learner_for(RunSettings.from_table(table), games).explorer()
+    explorer.experience.observe(games.movers(), games.turn, Clock(0, 1))
+    greedy = explorer.choose(games, games.everyone)
     games.turn.stuck[:1000] = True
-    strayed = dqn.act(games.everyone, games.turn, Clock(0, 1)) != greedy
+    strayed = explorer.choose(games, games.everyone) != greedy
     assert not strayed[1000:].any()
     # With noise, how often depends on the first weights, which rate all moves about alike.
     assert strays - 0.04 < strayed[:1000].mean() < (strays + 0.04 if strays < 0.3 else 0.75)

@@ -11,7 +11,9 @@ from helpers import assert_same_run, last_policy, metrics, stop_at, train, train
 
 import sparring
 from sparring import SparringError
+from sparring.base.names import POLICY_FORMAT
 from sparring.learning import policy_gradient
+from sparring.methods.explorer import Explorer
 
 KINDS = pytest.mark.parametrize("kind", ["a2c", "ppo"])
 
@@ -19,8 +21,8 @@ KINDS = pytest.mark.parametrize("kind", ["a2c", "ppo"])
 def test_advantages_on_paper():
     # Errors: 1 + 0.5 * 4 - 2 = 1; then 3 - 4 = -1 at an ending; then 0 + 0.5 * 8 - 1 = 3.
     rewards, values = np.array([[1.0], [3], [0]]), np.array([[2.0], [4], [1]])
-    goes_on = np.array([[True], [False], [True]])
-    found = policy_gradient.advantages(rewards, values, goes_on, np.array([8.0]), 0.5, 0.8)
+    not_done = np.array([[True], [False], [True]])
+    found = policy_gradient.advantages(rewards, values, not_done, np.array([8.0]), 0.5, 0.8)
     assert found.ravel().tolist() == pytest.approx([1 + 0.4 * -1, -1, 3])
 
 
@@ -31,10 +33,10 @@ def test_the_clip_only_ever_lowers_the_gain():
 
 
 def test_chances_and_entropy_count_only_legal_actions():
-    ratings, mask = np.full((1, 5000), 1e4, np.float32), np.zeros((1, 5000), bool)
-    ratings[0, :2], mask[0, :2] = (0, np.log(3)), True
-    assert np.exp(policy_gradient.log_prob(ratings, mask, np.array([1]))) == pytest.approx(0.75)
-    assert policy_gradient.entropy(ratings, mask) == pytest.approx(0.5623351)
+    logits, mask = np.full((1, 5000), 1e4, np.float32), np.zeros((1, 5000), bool)
+    logits[0, :2], mask[0, :2] = (0, np.log(3)), True
+    assert np.exp(policy_gradient.log_prob(logits, mask, np.array([1]))) == pytest.approx(0.75)
+    assert policy_gradient.entropy(logits, mask) == pytest.approx(0.5623351)
 
 
 @KINDS
@@ -44,6 +46,46 @@ def test_the_value_bootstraps_at_a_time_limit_and_not_at_an_ending(kind, ending,
     agent = {"kind": kind, "gamma": 0.8, "learning_rate.start": 0.01}
     run = train_actor_critic(game, "run", steps=6000, agent=agent)
     assert metrics(run)[-1]["agent/value"] == pytest.approx(value, rel=0.03)
+    assert last_policy(run).state_value(game().reset()[0]) == pytest.approx(value, rel=0.03)
+
+
+def test_the_policy_file_holds_the_value_head_apart():
+    run = train_actor_critic(probes.Gate, "run", steps=100)
+    state, before = POLICY_FORMAT.read(run.folder / "last.safetensors"), last_policy(run)
+    assert state["weights"]["head.weight"].shape == (32, 2)
+    assert state["value_head"]["head.weight"].shape == (32, 1)
+    state["value_head"]["head.bias"] += 3 * state["reward_scale"]
+    POLICY_FORMAT.write(run.folder / "last.safetensors", state)
+    assert last_policy(run).state_value(0) == pytest.approx(before.state_value(0) + 3, abs=1e-3)
+    assert last_policy(run).probabilities(0) == pytest.approx(before.probabilities(0))
+
+
+def test_nothing_learns_while_a_move_is_chosen(monkeypatch):
+    choose, updates = Explorer.choose, set()
+
+    def watched(explorer, *arguments):
+        trained = explorer.predict.__self__.trained
+        actions = choose(explorer, *arguments)
+        assert explorer.predict.__self__.trained is trained
+        updates.add(int(trained.adam.count))
+        return actions
+
+    monkeypatch.setattr(Explorer, "choose", watched)
+    train_actor_critic(probes.Gate, "run", steps=100)
+    assert len(updates) == 4
+
+
+def test_a_users_network_may_have_a_value_head():
+    agent = {
+        "kind": "a2c",
+        "gamma": 0.8,
+        "learning_rate.start": 0.01,
+        "network": own_parts.TwoHeads,
+    }
+    game = partial(probes.Steady, 1, False, True)
+    run = train_actor_critic(game, "run", steps=6000, agent=agent)
+    policy = sparring.load(run.folder / "last.safetensors", network=own_parts.TwoHeads)
+    assert policy.state_value(game().reset()[0]) == pytest.approx(5, rel=0.03)
 
 
 @KINDS

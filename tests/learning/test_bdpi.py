@@ -15,7 +15,8 @@ from sparring.training.runs.folder import RunFolder
 
 def networks(run):
     """The actor's weights, and those of the critics' two sides."""
-    return RunFolder(run.folder).checkpoints.read()["loop"]["agent"]["weights"]
+    (saved,) = RunFolder(run.folder).checkpoints.read()["loop"]["learners"]
+    return [weights for weights, _ in (saved["actor"], *saved["critics"])]
 
 
 @pytest.mark.parametrize(

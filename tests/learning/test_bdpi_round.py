@@ -11,8 +11,9 @@ from sparring.games.spaces import Leaf
 from sparring.learning.experience.replay import Replay
 from sparring.learning.experience.streams import ReturnRule
 from sparring.learning.lanes import Lanes
+from sparring.learning.optimiser import fresh_adam
 from sparring.methods.bdpi.settings import BDPISettings
-from sparring.methods.bdpi.update import RATES, Batch, Critic, Learner, Trainee, compiled_round
+from sparring.methods.bdpi.update import RATES, Batch, Critic, Trained, Trainee, compiled_round
 from sparring.models.encoders import no_scaling
 from sparring.models.networks import Architecture
 
@@ -161,12 +162,14 @@ def test_a_round_agrees_with_its_slow_twin(changes, drawn):
     rows = replay.sample(rng, drawn.size * settings.batch_size)
     rule = ReturnRule(GAMMA, np.ones(1), -np.inf, np.inf, 1.0)
 
+    actor, a, b = (Trainee(w, fresh_adam(w)) for w in (weights[0], *np.split(weights[1:], 2)))
     learner, _ = compiled_round(settings, network, (), Lanes.for_jobs(drawn.shape[1]))(
-        Learner(Trainee.fresh(weights[0]), Critic(*map(Trainee.fresh, np.split(weights[1:], 2)))),
+        Trained(actor, Critic(a, b)),
         no_scaling(SPEC),
         drawn,
         Batch(replay.moves(rows), replay.n_step_outcomes(rows, rule, 1), {}),
-        np.array([getattr(settings, name).end for name in RATES], "f"),
+        np.array([getattr(settings, name).end for name in ("learning_rate", *RATES)], "f"),
+        {},
     )
 
     actor, *others = (SlowNetwork(network.split(own)) for own in deepcopy(weights))

@@ -97,7 +97,7 @@ def test_nothing_is_learnt_during_the_warm_up():
 @pytest.mark.parametrize(("every", "is_copy"), [(2, True), (10**6, False)])
 def test_a_hard_target_is_a_copy_or_is_left_alone(every, is_copy):
     run = train(probes.Clock, "run", agent={"target_update": "hard", "target_every": every})
-    agent = RunFolder(run.folder).checkpoints.read()["loop"]["agent"]
+    agent = RunFolder(run.folder).checkpoints.read()["loop"]["learners"][0]
     assert np.array_equal(agent["online"], agent["target"]) == is_copy
 
 

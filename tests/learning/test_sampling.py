@@ -41,7 +41,7 @@ def assert_follows(replay, weights):
 @pytest.mark.parametrize("capacity", [5, 8, 37])
 def test_by_error_after_the_ring_has_wrapped(capacity):
     sampler, rng = ErrorSampler(0.5), np.random.default_rng(1)
-    replay = Replay(SPEC, 1, capacity, sampler=sampler)
+    replay = Replay(SPEC, 1, capacity, samplers=[sampler])
     play(replay, np.zeros(50))
     errors = rng.normal(size=50)
     sampler.set_errors(np.arange(50)[::-1], errors[::-1])  # rows that are gone come last
@@ -53,7 +53,7 @@ def test_by_error_after_the_ring_has_wrapped(capacity):
 
 def test_new_rows_get_the_highest_priority_and_unfinished_ones_are_not_drawn():
     sampler = ErrorSampler(1)
-    replay = Replay(SPEC, 1, 10, sampler=sampler)
+    replay = Replay(SPEC, 1, 10, samplers=[sampler])
     play(replay, [0, 0], ending="truncate")
     sampler.set_errors(ints(0, 1), np.array([-3.999, 0.999]))
     play(replay, [0, 0], ending=None)
@@ -64,7 +64,7 @@ def test_new_rows_get_the_highest_priority_and_unfinished_ones_are_not_drawn():
 
 def test_by_reward_on_paper():
     """Returns -4 and 6 shift to 1 and 11. Each step's floor is a tenth of the mean |reward|."""
-    replay = Replay(SPEC, 1, 20, sampler=RewardSampler(RULE))
+    replay = Replay(SPEC, 1, 20, samplers=[RewardSampler(RULE)])
     play(replay, [-4, 0])
     play(replay, [8, -2], ending="truncate")
     play(replay, [100, 100], ending=None)
@@ -73,14 +73,14 @@ def test_by_reward_on_paper():
 
 
 def test_by_reward_takes_at_most_16_steps_of_an_episode():
-    replay = Replay(SPEC, 1, 100, sampler=RewardSampler(RULE))
+    replay = Replay(SPEC, 1, 100, samplers=[RewardSampler(RULE)])
     play(replay, np.zeros(64))
     play(replay, np.zeros(4))
     assert_follows(replay, [16 / 64] * 64 + [1] * 4)
 
 
 def test_by_reward_forgets_what_replay_overwrites():
-    replay = Replay(SPEC, 1, 5, sampler=RewardSampler(RULE))
+    replay = Replay(SPEC, 1, 5, samplers=[RewardSampler(RULE)])
     play(replay, [1000, 1000])
     play(replay, [1, 1, 1, 1])
     play(replay, [2, 1, 1])
@@ -90,7 +90,7 @@ def test_by_reward_forgets_what_replay_overwrites():
 
 
 def test_by_reward_reaches_every_kept_step_of_uneven_streams():
-    rng, replay = np.random.default_rng(0), Replay(SPEC, 3, 23, sampler=RewardSampler(RULE))
+    rng, replay = np.random.default_rng(0), Replay(SPEC, 3, 23, samplers=[RewardSampler(RULE)])
     under_way, ended, row = [[], [], []], set(), 0
     for _ in range(300):
         stream = rng.choice(3, p=[0.7, 0.2, 0.1])

@@ -14,10 +14,11 @@ from helpers import train
 
 import sparring
 from sparring import fast
-from sparring.matches import seating as players
 from sparring.matches.ratings import Ratings
-from sparring.training.listeners.evaluator import Evaluator
+from sparring.players import policy as players
+from sparring.players.policy import PolicyPlayer
 from sparring.training.settings import RunSettings
+from sparring.training.setup.assembly import evaluator_for
 from sparring.training.short_recording import short_gif
 
 pytestmark = pytest.mark.xdist_group("players")
@@ -29,11 +30,10 @@ RACE, TURNS = f"{board_games.__file__}:Race", f"{__file__}:turns"
 def samplers(monkeypatch):
     """Runs a call, and gives the numbers of the players that drew a move from their softmax."""
     train(RACE, "run", steps=8)
-    made, found, choose, sample = [], set(), players.Player.choose, players.sample_softmax
-    start = players.Player.__init__
-    moving = []
-    monkeypatch.setattr(players.Player, "__init__", lambda p, *a: made.append(p) or start(p, *a))
-    monkeypatch.setattr(players.Player, "choose", lambda p, w: moving.append(p) or choose(p, w))
+    made, found, moving, sample = [], set(), [], players.sample_softmax
+    start, choose = PolicyPlayer.__init__, PolicyPlayer.choose
+    monkeypatch.setattr(PolicyPlayer, "__init__", lambda p, *a: made.append(p) or start(p, *a))
+    monkeypatch.setattr(PolicyPlayer, "choose", lambda p, *a: moving.append(p) or choose(p, *a))
     monkeypatch.setattr(
         players, "sample_softmax", lambda *a: found.add(made.index(moving[-1])) or sample(*a)
     )
@@ -62,7 +62,7 @@ def test_the_setting_samples_only_the_evaluated_policy(samplers):
     table["eval"] |= {"sample": True, "against": ["run"]}
     settings = RunSettings.from_table(table)
     with ExitStack() as resources:
-        assert samplers(Evaluator(settings, resources).results, policy, 4) == {0}
+        assert samplers(evaluator_for(settings, resources).results, policy, 4) == {0}
     assert samplers(short_gif, policy, settings) == {0}
 
 

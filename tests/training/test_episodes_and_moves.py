@@ -25,7 +25,7 @@ def episodes(run):
 
 
 def replay_of(run):
-    return RunFolder(Path(run)).checkpoints.read()["loop"]["agent"]["replay"]["rows"]
+    return RunFolder(Path(run)).checkpoints.read()["loop"]["experience"]["replay"]["rows"]
 
 
 def test_every_episode_is_kept_and_schedules_span_the_budget():

@@ -7,12 +7,19 @@ import board_games
 import numpy as np
 import probes
 import pytest
-from helpers import assert_same_run, contents, metrics, stop_at, train, train_actor_critic
+from helpers import (
+    assert_same_run,
+    contents,
+    metrics,
+    stop_at,
+    train,
+    train_actor_critic,
+    train_bdpi,
+)
 
 import sparring
 from sparring import SparringError
-from sparring.learning.experience.streams import OWNER
-from sparring.training.league.league import League
+from sparring.training.loop import Loop
 from sparring.training.runs.folder import RunFolder
 
 RACE = f"{board_games.__file__}:Race"
@@ -20,10 +27,10 @@ TRAINERS = pytest.mark.parametrize("trainer", [train, train_actor_critic], ids=[
 
 
 def saved_league(folder):
-    return RunFolder(Path(folder)).checkpoints.read()["loop"]["agent"]
+    return RunFolder(Path(folder)).checkpoints.read()["loop"]["dealer"]
 
 
-@TRAINERS
+@pytest.mark.parametrize("trainer", [train, train_actor_critic, train_bdpi])
 def test_self_play_finds_the_winning_moves(trainer):
     policy = trainer(RACE, "run", steps=5000, parallel_games=16).policy()
     learner = sparring.load("run/learners/main.safetensors")
@@ -48,14 +55,14 @@ def test_each_learner_values_all_moves_by_its_own_objective():
 
 
 def test_long_returns_follow_only_a_learners_own_seats(monkeypatch):
-    leagues, begin = [], League.begin_episodes
-    monkeypatch.setattr(League, "begin_episodes", lambda s, x: (leagues.append(s), begin(s, x)))
+    loops, begin = [], Loop.begin
+    monkeypatch.setattr(Loop, "begin", lambda loop: (loops.append(loop), begin(loop)))
     agent = {"gamma": 0.5, "n_steps": 3, "monte_carlo": 1, "reward_scale": 1, "epsilon": 1}
     train(board_games.Knockout, "run", agent=agent, league={"bots": {"random": 1}})
-    (learner,) = leagues[0]._learners.agents
+    learner = loops[0].learners["main"]
     rows = learner.experience.replay.sample(np.random.default_rng(0), 500)
     is_own, batch = (
-        learner.experience.replay.columns_at(rows)[OWNER] == 0,
+        learner.experience.is_own(0, rows),
         learner._batch_of(rows, None),
     )
     assert set(batch.outcomes.reward[~is_own]) == {0, 1}
@@ -88,17 +95,17 @@ def test_generations_never_change_and_the_pool_is_bounded():
 
 
 def test_nobody_changes_seat_in_a_game_and_every_table_has_a_learner(monkeypatch):
-    act, seen = League.act, {}
+    advance, seen = Loop.advance, {}
 
-    def watched(league, streams, turn, now):
-        for game, seats in enumerate(league._who.tolist()):
-            if league._games._actions[game]:
+    def watched(loop):
+        for game, seats in enumerate(loop.seating.who.tolist()):
+            if loop.games._actions[game]:
                 assert seats == seen[game]
             seen[game] = seats
             assert 0 in seats
-        return act(league, streams, turn, now)
+        advance(loop)
 
-    monkeypatch.setattr(League, "act", watched)
+    monkeypatch.setattr(Loop, "advance", watched)
     train(RACE, "run", league={"freeze_every": 8, "pool_size": 1, "live": 0})
     assert max(map(max, seen.values())) > 20
 
@@ -190,7 +197,6 @@ def test_a_recipe_finds_policies_beside_itself():
         (RACE, {"league.learners": [{"name": "../a"}]}, "league.learners.name"),
         (RACE, {"league.learners": [{"name": "a"}, {"name": "A"}]}, "the same name"),
         (RACE, {"league": {"live": 0, "frozen": 0}}, "nobody can play"),
-        (RACE, {"agent.members": 2}, "cannot have agent.members"),
         (RACE, {"eval.against": "rules"}, "no policy file or run folder rules"),
         (RACE, {"league.pool": "gone"}, "about the setting league.pool"),
     ],

@@ -162,7 +162,7 @@ def test_a_winner_who_leaves_early_is_logged_as_one():
 
 def replay_rows(run):
     newest = max(Path(run, "checkpoints").iterdir())
-    return CHECKPOINT_FORMAT.read(newest)["loop"]["agent"]["experience"]["replay"]["rows"]
+    return CHECKPOINT_FORMAT.read(newest)["loop"]["experience"]["replay"]["rows"]
 
 
 def test_no_value_is_taken_over_illegal_moves_when_a_table_is_cut():

@@ -173,7 +173,9 @@ def test_nan_from_the_loss_names_the_step_and_keeps_the_checkpoint():
     settings = {"agent": {"learning_rate": 1e30}, "checkpoint": {"seconds": 0}}
     with pytest.raises(SparringError, match=r"loss or its gradient became NaN(.|\n)*step \d+"):
         train(probes.Drift, "run", **settings)
-    assert np.isfinite(RunFolder(Path("run")).checkpoints.read()["loop"]["agent"]["online"]).all()
+    assert np.isfinite(
+        RunFolder(Path("run")).checkpoints.read()["loop"]["learners"][0]["online"]
+    ).all()
     assert np.isfinite(last_policy("run").arrays.weights).all()
 
 
@@ -188,7 +190,9 @@ def test_starting_from_earlier_networks(source):
     train(probes.Drift, "old", agent={"frames": 2, "network": {"dueling": False}})
     new = {"start_from": source, "seed": 5, "steps": 100, "agent": {"warmup": 1000}, "quiet": True}
     sparring.train(probes.Drift, "new", callback=stop_at(50), **new)
-    was, now = (RunFolder(Path(run)).checkpoints.read()["loop"]["agent"] for run in ("old", "new"))
+    was, now = (
+        RunFolder(Path(run)).checkpoints.read()["loop"]["learners"][0] for run in ("old", "new")
+    )
     assert np.array_equal(now["online"], was["online"])
     assert np.array_equal(now["target"], was["target" if source == "old" else "online"])
     assert np.array_equal(last_policy("new").values([1, 2]), last_policy("old").values([1, 2]))

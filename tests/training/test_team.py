@@ -22,25 +22,22 @@ from helpers import (
     stop_at,
     train,
     train_actor_critic,
+    train_bdpi,
     wait_until,
 )
+from lone_learners import learner_for
 
 import sparring
 from sparring.base.children import Child
 from sparring.base.team import ALONE
 from sparring.learning.experience.replay import Outcomes
-from sparring.learning.experience.rollouts import Played
+from sparring.learning.experience.rollouts import Rollout
 from sparring.learning.experience.streams import Moves
-from sparring.methods.actor_critic.learner import ActorCritic
-from sparring.methods.dqn.learner import DQN
 from sparring.methods.dqn.update import Batch
-from sparring.models.encoders import no_scaling
 from sparring.training.distributed.connection import join
 from sparring.training.distributed.places import Place, free_address, slurm_place
 from sparring.training.runs.folder import RunFolder
 from sparring.training.settings import RunSettings
-from sparring.training.setup.agreement import share_of
-from sparring.training.setup.defaults import with_sizes_chosen
 
 GAMES, MOVES = 8, 6
 LEAGUE = ["wonders-league", "steps=25600", "parallel_games=32", "eval.episodes=8"]
@@ -57,27 +54,25 @@ def settings_for(kind, processes):
 def after_a_round(kind, team):
     """Weights and statistics, with this process's share of the same [moves, games] data."""
     settings = settings_for(kind, team.size)
-    with settings.game.open(1) as games:
-        spec, settings = games.spec, share_of(with_sizes_chosen(settings, games))
+    with settings.game.open(GAMES // team.size) as games:
+        agent = learner_for(settings, games, team)
     rng, own = np.random.default_rng(0), np.split(np.arange(GAMES), team.size)[team.rank]
 
     def drawn(*shape):
         return rng.normal(size=(MOVES, GAMES, *shape)).astype(np.float32)[:, own]
 
-    method = DQN if kind == "dqn" else ActorCritic
-    agent = method(settings.agent, spec, no_scaling(spec), len(own), 0, team=team)
     legal = np.ones((MOVES, len(own), 2), bool)
     moves = Moves((drawn(1, 4),), legal, (drawn() > 0).astype(np.int32))
-    start = agent._learner, agent._scaling
+    start = agent.trained, agent.scaling
     if kind == "dqn":
         outcomes = Outcomes(drawn(), abs(drawn()), (drawn(1, 4),), legal, legal[..., 0])
         batch = jax.tree.map(np.concatenate, Batch(moves, outcomes))
-        found = agent._learning_round(*start, batch, np.full(6, 0.01, np.float32), {})
+        found = agent._round(*start, batch, np.full(6, 0.01, np.float32), {})
     else:
-        played = Played(moves, drawn(2), drawn(), drawn() > -1, {})
+        played = Rollout(moves, drawn(3), drawn(), drawn() > -1, {})
         halves = np.arange(MOVES * len(own)).reshape(2, -1)  # the same moves of every game
         rates = np.full(4 if kind == "ppo" else 3, 0.05, np.float32)
-        found = agent._learn_from_rollout(*start, played, (drawn(1, 4)[0],), halves, rates, {})
+        found = agent._update(*start, played, (drawn(1, 4)[0],), halves, rates, {})
     return jax.device_get((start[0][0], found[0][0], found[0].gradient, found[1]))
 
 
@@ -142,11 +137,43 @@ def test_a_league_resumes_exactly_after_a_process_is_killed_and_on_separate_stor
     assert_same_run("whole", "broken")
     assert saved_steps("broken") == saved_steps("elsewhere/process-1")
     ours, theirs = (
-        RunFolder(Path(folder)).checkpoints.read()["loop"]["agent"]
+        RunFolder(Path(folder)).checkpoints.read()["loop"]
         for folder in ("whole", "whole/process-1")
     )
     assert np.array_equal(ours["learners"][2]["online"], theirs["learners"][2]["online"])
-    assert not np.array_equal(ours["tables"][0], theirs["tables"][0])  # each has its own games
+    assert not np.array_equal(
+        *(each["experience"]["owners"] for each in (ours, theirs))
+    )  # each has its own games
+
+
+def test_bdpi_shares_a_league_through_tasks_and_resumes_exactly():
+    tasks = {"tasks": [{}, {}], "strategy": "boundary", "samples": 16}
+    options = {"processes": 2, "continual": tasks, "agent.learn_every": 32}
+    run = partial(train_bdpi, f"{board_games.__file__}:Race", **options)
+    run("broken", callback=stop_at(350))
+    assert_same_run(whole := run("unbroken"), run("broken"))
+    assert len(whole.continual["matrix"]) == 2 and metrics(whole)[-1]["league/main/ewc_loss"] > 0
+    ours, theirs = (
+        RunFolder(Path(folder)).checkpoints.read()["loop"]["learners"][0]
+        for folder in ("unbroken", "unbroken/process-1")
+    )
+    for part in ("actor", "critics"):
+        assert jax.tree.all(jax.tree.map(np.array_equal, ours[part], theirs[part]))
+
+
+def test_the_processes_train_their_teacher_first():
+    teacher = {"run": {"parallel_games": 4, "steps": 2000, "agent.gamma": 0.9}}
+    options = {"processes": 2, "teacher": teacher, "agent.td_weight": 0}
+    stages = []
+
+    def stop_in_the_stage(progress):
+        stages.append(progress.stage)
+        progress.stop()
+
+    assert not train(probes.Gate, "run", callback=stop_in_the_stage, **options).finished
+    run = train(probes.Gate, "run", **options)
+    assert set(stages) == {"teacher"} and saved_steps("run/teacher/process-1")[0] == 2000
+    assert [row["mean"] for row in run.comparison["policies"]] == [100, 100]
 
 
 def test_dqn_learns_counts_every_process_and_stops_for_a_callback():
@@ -201,9 +228,6 @@ def test_a_teammate_that_never_comes(rank, cause, cli):
 @pytest.mark.parametrize(
     ("words", "cause"),
     [
-        ("table-bdpi --processes 2", "cannot have agent.kind = bdpi"),
-        ("continual-quick --processes 2", "cannot have continual.tasks"),
-        ("maze-distill --processes 2", "a teacher that is trained first"),
         ("cartpole --processes 3", "parallel_games = 32: the processes share it"),
         ("cartpole --processes 2 --rank 0", "--coordinator HOST:PORT goes with"),
         ("cartpole --processes 2 --rank 2 --coordinator 127.0.0.1:1", "one of 0 to 1"),

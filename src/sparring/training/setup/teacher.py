@@ -60,7 +60,10 @@ def teacher_stage(settings: RunSettings, given: Table) -> Request | None:
     with situated(lambda: "This is about the teacher's run: teacher.recipe and teacher.run."):
         stage = RunSettings.from_table(table)
         if stage.teacher.is_named:
-            raise SparringError("A teacher that is trained first cannot have a teacher itself.")
+            raise SparringError(
+                "A teacher that is trained first cannot have a teacher itself, as recipes could "
+                "name each other without end. Train it apart, and set teacher.policies."
+            )
         if stage.processes > 1:
             require_shareable(stage)
     return Request(table, stage, may_extend=())

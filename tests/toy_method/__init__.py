@@ -1,0 +1,1 @@
+"""A whole method in one folder: one-step Q-learning that explores by softmax."""

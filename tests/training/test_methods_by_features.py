@@ -1,0 +1,143 @@
+"""Every method with every feature. The docs' table of refusals must match what happens."""
+
+import re
+from functools import partial
+from pathlib import Path
+
+import board_games
+import numpy as np
+import own_parts
+import probes
+import pytest
+from helpers import assert_same_run, last_policy, metrics, stop_at
+
+import sparring
+from sparring.base.settings import merge
+from sparring.methods.registry import METHODS
+from sparring.training.runs.folder import RunFolder
+
+SMALL = {"steps": 320, "parallel_games": 16, "eval": {"episodes": 2, "every": 320}}
+SMALL |= {"log": {"every": 32, "curve": False}, "agent.network.hidden": [8]}
+SIZES = {
+    "dqn": {"batch_size": 16, "learn_every": 16, "updates": 1},
+    "bdpi": {"batch_size": 16, "learn_every": 16, "critics": 2},
+    "a2c": {"rollout_steps": 2},
+    "ppo": {"rollout_steps": 2, "epochs": 2, "minibatches": 2},
+}
+TASKS = {"tasks": [{}, {"game": {"action_noise": 0.1}}], "samples": 16, "rehearsal_batch": 4}
+
+
+def first_legal(observation, mask, action):
+    return 1
+
+
+def has_loss(name):
+    return lambda run, log: log[f"league/main/{name}_loss"] > 0
+
+
+def has_priorities(run, _):
+    (sampler,) = saved(run)["experience"]["replay"]["samplers"]
+    return len(np.unique(sampler.get("tree", sampler.get("total")))) > 2
+
+
+# Each feature's settings, and what shows that it was in force.
+FEATURES = {
+    "teacher": ({"teacher.run": merge(SMALL, {"agent": SIZES["dqn"]})}, has_loss("teacher")),
+    "extra loss": ({"agent.extra_loss": own_parts.pull_to_three}, has_loss("extra")),
+    "override": ({"override": first_legal}, lambda run, log: log["train/overridden"] > 0),
+    "multitask": (
+        {"continual": TASKS | {"strategy": "multitask"}, "league.bots.random": 1},
+        lambda run, log: "eval/task-2/win" in log,
+    ),
+    "ewc": ({"continual": TASKS | {"strategy": "boundary"}}, has_loss("ewc")),
+    "rehearsal": (
+        {"continual": TASKS | {"strategy": "rehearsal", "rehearse_after": "boundary"}},
+        has_loss("rehearsal"),
+    ),
+    "members": ({"agent.members": 2}, lambda run, log: len(last_policy(run).members) == 2),
+    "sampling by error": ({"agent.sampling": "td-error"}, has_priorities),
+    "sampling by reward": ({"agent.sampling": "reward"}, has_priorities),
+    "greedy": ({"league.greedy": True}, lambda run, log: log["league/main/loss"] != 0),
+}
+OF_DQN = ("members", "sampling by error", "sampling by reward")
+REFUSED = {
+    **{(kind, name): "is a setting of dqn" for kind in ("bdpi", "a2c", "ppo") for name in OF_DQN},
+    **{
+        (kind, "greedy"): "only from moves that are drawn from its policy"
+        for kind in ("a2c", "ppo")
+    },
+}
+
+
+def saved(run):
+    return RunFolder(Path(run)).checkpoints.read()["loop"]
+
+
+def train(kind, game, out, *tables, **keywords):
+    settings = merge(SMALL, {"agent": {"kind": kind, **SIZES[kind]}}, *tables)
+    return sparring.train(game, out, quiet=True, **settings, **keywords)
+
+
+@pytest.mark.parametrize("feature", FEATURES)
+@pytest.mark.parametrize(
+    "kind", [pytest.param(k, marks=pytest.mark.xdist_group(k)) for k in METHODS]
+)
+def test_each_method_with_each_feature_in_a_league(kind, feature):
+    settings, is_in_force = FEATURES[feature]
+    if reason := REFUSED.get((kind, feature)):
+        with pytest.raises(sparring.SparringError, match=reason):
+            train(kind, board_games.Race, "run", settings)
+    else:
+        run = train(kind, board_games.Race, "run", settings)
+        assert is_in_force(run, merge_lines(metrics(run)))
+
+
+def merge_lines(lines):
+    """The largest value of each metric."""
+    return {key: max(line.get(key, -np.inf) for line in lines) for key in set().union(*lines)}
+
+
+@pytest.mark.parametrize("kind", ["dqn", "ppo"])
+def test_all_of_them_at_once_resume_exactly(kind):
+    train("dqn", board_games.Race, "teacher")
+    names = ("extra loss", "override", "rehearsal", *(OF_DQN[:2] if kind == "dqn" else ()))
+    league = {"teacher": "teacher", "league.learners": [{"name": "a"}, {"name": "b"}]}
+    tables = [league, *(FEATURES[name][0] for name in names)]
+    run = partial(train, kind, board_games.Race)
+    for step in (96, 160, 224):
+        run("broken", *tables, callback=stop_at(step))
+    assert_same_run(run("broken", *tables), run("unbroken", *tables))
+
+
+def test_each_member_of_an_ensemble_is_held_to_its_own_weights():
+    ewc = {"continual": TASKS | {"strategy": "boundary", "strength": 1e9}, "agent.members": 2}
+    run = train("dqn", probes.Gate, "run", ewc)
+    (kept,) = RunFolder(run.folder).checkpoints.read()["sequence"]["strategy"]["retentions"]
+    fisher, anchors, _ = kept["anchor"]
+    members = sparring.load("run/task-1.safetensors").members
+    assert np.array_equal(anchors, [member.arrays.weights for member in members])
+    assert not np.array_equal(*fisher)
+
+
+def test_an_override_in_a_league_binds_only_the_learners():
+    opponents = {"league": {"live": 0, "frozen": 0, "bots.random": 1}, "override": first_legal}
+    rows = saved(train("dqn", board_games.Race, "run", opponents))["experience"]["replay"]["rows"]
+    is_own = rows["agent.owner"] == 0
+    assert set(rows["action"][is_own]) == {0} and set(rows["action"][~is_own]) == {0, 1}
+
+
+SENSELESS = [
+    ("bdpi", {"agent.acting": "softmax", **FEATURES["ewc"][0]}, "explore by disagreeing"),
+    ("ppo", {"league.greedy": True}, "drawn from its policy"),
+    ("dqn", {"continual": TASKS, "teacher.recipe": "cartpole"}, "later tasks before their turn"),
+    ("dqn", {"continual": TASKS, "episodes": 10}, "shares out its steps"),
+    ("dqn", {"teacher.recipe": "maze-distill"}, "could name each other"),
+]
+
+
+@pytest.mark.parametrize(("kind", "settings", "reason"), SENSELESS)
+def test_what_makes_no_sense_is_refused_with_the_reason_that_the_docs_give(kind, settings, reason):
+    with pytest.raises(sparring.SparringError, match=reason):
+        train(kind, board_games.Race, "run", settings)
+    page = (Path(__file__).parents[2] / "docs/reference/methods.md").read_text()
+    assert reason in re.sub(r"\s+", " ", page) and not Path("run").exists()
