@@ -9,6 +9,8 @@ from sparring.base.runtime import start_jax
 start_jax()  # turns the compilation cache on, also for tests that call JAX themselves
 # A shell starts background jobs with SIGINT ignored, which the commands under test would inherit.
 signal.signal(signal.SIGINT, signal.default_int_handler)
+if hasattr(signal, "SIGHUP"):  # and `nohup` does the same with this one
+    signal.signal(signal.SIGHUP, signal.SIG_DFL)
 
 
 @pytest.fixture(autouse=True)
