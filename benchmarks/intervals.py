@@ -20,7 +20,7 @@ from scipy import stats
 
 import sparring
 from sparring import fast
-from sparring.experiments.statistics import chance_of_beating, interquartile_mean, interval
+from sparring.experiments.statistics import interquartile_mean, interval, probability_of_beating
 
 SCORES = {
     "normal": lambda rng, size: rng.normal(size=size),
@@ -52,7 +52,7 @@ def chance_coverage(scores: str, seeds: int, lead: float, trials: int) -> float:
     ours, theirs = draw(rng, (2, 10**6))
     shift = lead * ours.std()
     truth = np.mean(ours + shift > theirs)
-    found = (chance_of_beating(a + shift, b) for a, b in draw(rng, (trials, 2, seeds)))
+    found = (probability_of_beating(a + shift, b) for a, b in draw(rng, (trials, 2, seeds)))
     return float(np.mean([low <= truth <= high for _, low, high in found]))
 
 

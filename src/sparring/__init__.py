@@ -8,6 +8,7 @@ import gymnasium
 from sparring.base.errors import SparringError
 
 if TYPE_CHECKING:
+    from sparring import fast as fast
     from sparring.experiments.report.page import report
     from sparring.experiments.sweeps.api import Sweep, sweep
     from sparring.games.builtin.wonders.entry import wonders_env
@@ -68,13 +69,15 @@ _HOMES = {
 
 
 def __getattr__(name: str) -> Any:
+    if name == "fast":
+        return import_module("sparring.fast")
     if name not in _HOMES:
         raise AttributeError(f"module 'sparring' has no attribute {name!r}")
     return getattr(import_module(f"sparring.{_HOMES[name]}"), name)
 
 
 def __dir__() -> list[str]:
-    return [*__all__, "__version__"]
+    return [*__all__, "__version__", "fast"]
 
 
 gymnasium.register("sparring/Pacman-v0", entry_point="sparring.games.builtin.pacman.env:PacmanEnv")

@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from sparring.experiments.statistics import chance_of_beating, estimate, interquartile_mean
+from sparring.experiments.statistics import estimate, interquartile_mean, probability_of_beating
 
 STUDY = runpy.run_path(str(Path(__file__).parents[2] / "benchmarks/intervals.py"))
 
@@ -42,9 +42,9 @@ def test_the_intervals_cover_the_truth(scores, seeds):
 
 def test_the_chance_of_beating():
     # Of the six pairs, 3 beats 1 and 2; 5 beats all three; and 3 ties with 3.
-    chance = chance_of_beating(np.array([3, 5]), np.array([1, 2, 3]))
+    chance = probability_of_beating(np.array([3, 5]), np.array([1, 2, 3]))
     assert chance.value == pytest.approx(5.5 / 6)
     assert chance.low < 0.5 < chance.value < chance.high <= 1
     # Three runs above three others happen by chance once in 20.
-    assert 0.4 < chance_of_beating(np.array([4, 5, 6]), np.array([1, 2, 3])).low < 0.5
-    assert chance_of_beating(np.array([1]), np.array([1, 2])) == (0.25, None, None)
+    assert 0.4 < probability_of_beating(np.array([4, 5, 6]), np.array([1, 2, 3])).low < 0.5
+    assert probability_of_beating(np.array([1]), np.array([1, 2])) == (0.25, None, None)

@@ -16,6 +16,7 @@ from sparring.learning.experience.replay import Outcomes
 from sparring.learning.experience.streams import Moves
 from sparring.methods.dqn.settings import DQNSettings
 from sparring.methods.dqn.update import RATES, Batch, dqn_loss
+from sparring.methods.updates import Context
 from sparring.models.encoders import no_scaling
 from sparring.models.networks import Architecture
 from sparring.models.settings import NetworkSettings
@@ -123,9 +124,9 @@ def test_the_loss_on_paper(settings, expected):
     whole = outcomes._replace(reward=np.array([7.0]), discount=np.array([0.0]))
     batch = Batch(Moves(*seen, np.array([0])), outcomes, whole)
     rates = {name: getattr(settings, name).start for name in RATES}
-    loss = partial(dqn_loss, settings, Architecture(spec, shape, 1), ())
-    (value, _), gradient = jax.value_and_grad(loss, has_aux=True)(
-        online, target, no_scaling(spec), batch, rates, {}, 0
+    context = Context(settings, Architecture(spec, shape, 1), (), no_scaling(spec), rates, {})
+    (value, _), gradient = jax.value_and_grad(dqn_loss, has_aux=True)(
+        online, target, context, batch, 0
     )
     assert value == pytest.approx(expected)
     assert gradient[-1] == 0

@@ -11,8 +11,7 @@ from sparring.learning.optimiser import Adam, fresh_adam
 from sparring.learning.q_learning import bootstrapped_target, taken
 from sparring.methods.explorer import Explorer
 from sparring.methods.replay_learner import ReplayLearner
-from sparring.methods.terms.protocol import LossInputs, with_terms
-from sparring.methods.updates import named_rates, stat_vector
+from sparring.methods.updates import Context, named_rates, stat_vector
 from sparring.models.kinds import NetworkArrays, QNetwork
 from sparring.models.padding import call_padded
 from sparring.models.policy import Policy
@@ -21,6 +20,12 @@ from sparring.models.policy import Policy
 class Trained(NamedTuple):
     weights: Any
     adam: Any
+
+
+class Batch(NamedTuple):
+    moves: Any
+    outcomes: Any
+    labels: Any
 
 
 class Softmax(Explorer):
@@ -52,10 +57,11 @@ class Toy(ReplayLearner):
     def start_round(self, now):
         if (rows := self.sample(self.settings.batch_size)) is not None:
             experience, rates = self.experience, self.rates((), now)
-            batch = experience.replay.moves(rows), experience.outcomes(self.number, rows, 1)
+            outcomes = experience.outcomes(self.number, rows, 1)
+            batch = Batch(experience.replay.moves(rows), outcomes, experience.labels_at(rows))
             self.finish()
             self.trained, stats = self._update(
-                self.trained, self.scaling, *batch, experience.labels_at(rows), rates, self.kept()
+                self.trained, self.scaling, batch, rates, self.kept()
             )
             self.stats.started(stats)
 
@@ -73,18 +79,16 @@ class Toy(ReplayLearner):
 
 @cache
 def compiled(network, terms):
-    def update(trained, scaling, moves, after, labels, rate_vector, kept):
-        rates, (seen, mask, action) = named_rates((), terms, rate_vector), moves
-        later = network(trained.weights, scaling, after.observation)
+    def update(trained, scaling, batch, rate_vector, kept):
+        rates, (moves, after, _) = named_rates((), terms, rate_vector), batch
+        context = Context(None, network, terms, scaling, rates, kept)
+        later = context.forward(trained.weights, after.observation)
         goal = bootstrapped_target(after.reward, after.discount, later, after.mask, later)
 
         def loss(weights):
-            forward, named = partial(network, weights, scaling), network.named(weights)
-            value = taken(q_values := forward(seen), action)
-            inputs = LossInputs(
-                q_values, mask, action, seen, forward, named, labels, kept, trained.adam.count
-            )
-            total, stats = with_terms(((value - goal) ** 2).mean(), terms, rates, inputs)
+            value = taken(q_values := context.forward(weights, moves.observation), moves.action)
+            error = ((value - goal) ** 2).mean()
+            total, stats = context.with_terms(error, weights, q_values, batch, trained.adam.count)
             return total, stats | {"value": value.mean()}
 
         gradient, stats = jax.grad(loss, has_aux=True)(trained.weights)

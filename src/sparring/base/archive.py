@@ -50,7 +50,7 @@ class ArchiveFormat:
         return self._read(path, with_arrays=True)
 
     def outline(self, path: Path) -> State:
-        """With None in place of each array, whose bytes are neither read nor checked."""
+        """Read it with None in place of each array, whose bytes are neither read nor checked."""
         return self._read(path, with_arrays=False)
 
     def _read(self, path: Path, with_arrays: bool) -> State:

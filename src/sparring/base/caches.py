@@ -17,7 +17,7 @@ _SECONDS_TO_REACH_THE_DISK = 60  # until then, a power cut can still damage a so
 
 @cache
 def cache_folder(name: str) -> Path | None:
-    """A folder that can be written, or None, in which case every process compiles afresh."""
+    """Return a folder that can be written, or None, so that every process compiles afresh."""
     folder = Path(os.environ.get("SPARRING_CACHE") or user_cache_path("sparring")) / name
     try:
         folder.mkdir(parents=True, exist_ok=True)
@@ -28,17 +28,17 @@ def cache_folder(name: str) -> Path | None:
 
 
 def heal_jax_cache(folder: Path) -> None:
-    """JAX writes an entry in place, and never replaces one that it cannot read."""
+    """Remove damaged entries. JAX writes each in place, and never replaces one it cannot read."""
     _remove_damaged(folder, "*-cache", _decompresses)
 
 
 def heal_numba_cache(folder: Path) -> None:
-    """Numba renames its files into place, but without a sync. It raises at one that is cut."""
+    """Remove damaged entries. Numba writes them without a sync, and raises at one that is cut."""
     _remove_damaged(folder, "*/*.nb[ic]", lambda data: data.endswith(b"."))  # as any pickle does
 
 
 def _remove_damaged(folder: Path, pattern: str, is_whole: Callable[[bytes], bool]) -> None:
-    """Of those written since the last look. If one is still being written, it is merely lost."""
+    """Remove those damaged since the last look. One that is still being written is merely lost."""
     stamp = folder / _STAMP
     with suppress(OSError), tempfile.TemporaryFile(dir=folder) as probe:
         now = os.fstat(probe.fileno()).st_mtime  # by the clock of the storage, which may be shared
@@ -53,7 +53,7 @@ def _remove_damaged(folder: Path, pattern: str, is_whole: Callable[[bytes], bool
 
 
 def _decompresses(data: bytes) -> bool:
-    """By the library that JAX picks here, so an entry that another one wrote is replaced too."""
+    """Try it with the library that JAX picks here, so that another one's entry is replaced too."""
     library = zlib
     for name in ("zstandard", "compression.zstd"):
         with suppress(ImportError):

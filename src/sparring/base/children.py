@@ -125,7 +125,7 @@ def _raise_sigterm() -> None:
 
 
 def serve(incoming: IO[bytes]) -> None:
-    """The child's side. Its standard input and output are the line to its parent."""
+    """Run the child's side. Its standard input and output are the line to its parent."""
     signal.signal(signal.SIGINT, signal.SIG_DFL)
     dedicate_to_one_run()
     call, outgoing = pickle.load(incoming), os.fdopen(os.dup(1), "wb")

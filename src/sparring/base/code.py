@@ -59,7 +59,7 @@ class Code(str):
         return self.rpartition(":")[2]
 
     def load(self, what: str, key: str) -> Callable[..., Any]:
-        """The callable. Messages call it `what`, and say to name it with the setting `key`."""
+        """Return the callable. Messages call it `what`, and name its setting as `key`."""
         if self.given is not None:
             return self.given
         with blamed_on(f"The {what}'s file"):

@@ -31,13 +31,13 @@ def situated(describe: Callable[[], str]) -> Iterator[None]:
 
 
 def did_you_mean(word: str, known: Iterable[str]) -> str:
-    """A sentence naming the nearest known word, with a space before it, or nothing."""
+    """Return a sentence naming the nearest known word, with a space before it, or nothing."""
     spellings = {name.lower(): name for name in known}
     nearest = get_close_matches(word.lower(), spellings, n=1)
     return f" Did you mean {spellings[nearest[0]]}?" if nearest else ""
 
 
 def brief(value: object, limit: int = 60) -> str:
-    """A value quoted for a message."""
+    """Return a value quoted for a message."""
     text = repr(value)
     return text if len(text) <= limit else text[: limit - 3] + "..."

@@ -35,7 +35,7 @@ def read_text(path: Path) -> str:
 
 
 def read_toml(path: Path, as_typed: bool = False) -> dict[str, Any]:
-    """With `as_typed`, a number such as 100.000 keeps its text, for a message to quote."""
+    """Read a TOML file. With `as_typed`, 100.000 keeps its text, for a message to quote."""
 
     def number(text: str) -> float:
         return with_its_text(float(text), text) if as_typed else float(text)
@@ -48,7 +48,7 @@ def read_toml(path: Path, as_typed: bool = False) -> dict[str, Any]:
 
 
 def _quoted(text: str, error: tomllib.TOMLDecodeError) -> str:
-    """The line that the error names, with any advice on its value."""
+    """Return the line that the error names, with any advice on its value."""
     if not (place := re.search(r"at line (\d+)|at end of document", str(error))):
         return ""
     line = text.split("\n")[int(place[1]) - 1] if place[1] else text.rstrip().rpartition("\n")[2]
@@ -57,7 +57,7 @@ def _quoted(text: str, error: tomllib.TOMLDecodeError) -> str:
 
 
 def read_json(path: Path) -> Any:
-    """A report that a run wrote."""
+    """Read a report that a run wrote."""
     try:
         with explained("read", path):
             return json.loads(path.read_bytes())

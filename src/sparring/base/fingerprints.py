@@ -65,7 +65,7 @@ class _Walk:
         self.checksums[is_data] = zlib.crc32(ascii(constant).encode(), self.checksums[is_data])
 
     def _parts(self, thing: Any, is_data: bool) -> Iterator[tuple[str, Any, bool]]:
-        """Each with its name, and whether it may change as the program runs."""
+        """Yield each part with its name, and whether it may change as the program runs."""
         if isinstance(thing, partial):
             yield "", (thing.func, thing.args, *sorted(thing.keywords.items())), False
         elif isinstance(thing, MethodType):
@@ -149,7 +149,7 @@ def _is_own(thing: type | ModuleType) -> bool:
 
 
 def _wrapped_by(thing: Any) -> Any:
-    """The function behind a decorator, Numba's among them."""
+    """Return the function behind a decorator, Numba's among them."""
     if isinstance(thing, staticmethod | classmethod):
         return thing.__func__
     own = getattr(thing, "__dict__", {})

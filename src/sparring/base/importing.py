@@ -20,7 +20,7 @@ _folders: list[str] = []  # that were added to sys.path
 
 
 def import_file(file: Path) -> ModuleType:
-    """The same module each time, until the file or one that it imports from nearby is edited."""
+    """Import a file. The module is reused until it or one that it imports nearby is edited."""
     if any(_version_of(path) != version for path, version in _versions.values()):
         _forget(list(_versions))
     if file not in _by_file:
@@ -36,7 +36,7 @@ def import_file(file: Path) -> ModuleType:
 
 
 def top_package(file: Path) -> tuple[Path | None, bool]:
-    """The outermost package around a file, and whether the file imports from its package."""
+    """Return the outermost package around a file, and whether the file imports from its package."""
     nodes = list(ast.walk(ast.parse(file.read_bytes(), str(file))))
     froms = [node for node in nodes if isinstance(node, ast.ImportFrom)]
     modules = [alias.name for node in nodes if isinstance(node, ast.Import) for alias in node.names]
@@ -59,7 +59,7 @@ def _is_in(folder: Path, name: str) -> bool:
 
 
 def _is_library(folder: Path) -> bool:
-    """Whether its name already means something else, as for a project kept in ~/sparring."""
+    """Return whether its name already means something else, as for a project kept in ~/sparring."""
     if folder.name in _versions or not (spec := find_spec(folder.name)) or not spec.origin:
         return False
     place = Path(spec.origin).parent
@@ -91,7 +91,7 @@ def _private_name(path: Path) -> str:
 
 
 def _search_first(folders: list[Path], package: Path | None) -> None:
-    """Behind every library, and ahead of the folders of other games, whose names may clash."""
+    """Put it behind every library, and ahead of other games' folders, whose names may clash."""
     tops = {name: name.partition(".")[0] for name in _versions}
     _forget(
         [
@@ -131,5 +131,5 @@ def _forget(names: list[str]) -> None:
 
 
 def is_library_file(file: str) -> bool:
-    """Whether it belongs to Python, an installed package or Sparring, and so not to the user."""
+    """Return whether it belongs to Python, an installed package or Sparring, not to the user."""
     return file.startswith(_LIBRARIES) or "site-packages" in file or "dist-packages" in file

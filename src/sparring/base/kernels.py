@@ -33,7 +33,7 @@ def kernel(function: _Function) -> _Function:
 
 
 def inlined_kernel(function: _Function) -> _Function:
-    """For functions that take kernels as arguments: only inlined can their callers be cached."""
+    """Compile a function that is given kernels. Only inlined can its callers be cached."""
     return cast(_Function, numba.njit(inline="always")(function))
 
 

@@ -20,7 +20,7 @@ _SCALARS = (bool, int, float, str)
 
 
 def as_literals(value: Any) -> Any:
-    """What it cannot write stays as it is, for `is_plain` to refuse."""
+    """Write what TOML lacks as Python literals. The rest stays, for `is_plain` to refuse."""
     value = value.item() if isinstance(value, np.generic) else untyped(value)
     if type(value) is list:
         return list(map(as_literals, value))
@@ -52,7 +52,7 @@ def is_plain(value: Any) -> bool:
 
 
 def loosened(value: Any) -> Any:
-    """With lists for tuples and text for keys: for names, and to know a run of format 1 again."""
+    """Turn tuples into lists and keys into text, for names and to know a run of format 1 again."""
     value = from_literals(value) if isinstance(value, str) else value
     if isinstance(value, dict):
         return {str(key): loosened(item) for key, item in value.items()}
@@ -62,7 +62,7 @@ def loosened(value: Any) -> Any:
 
 
 def _source(value: Any) -> str:
-    """Like `repr`, but a set's order is fixed, and only what `literal_eval` gives back passes."""
+    """Write it as `repr` does, but with sets in order. Only what `literal_eval` reads passes."""
     value = value.item() if isinstance(value, np.generic) else untyped(value)
     kind = type(value)
     if kind is float and not math.isfinite(value):

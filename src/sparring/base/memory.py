@@ -42,7 +42,7 @@ def _room_under_ulimit() -> list[int]:
 
 
 def _room_in_groups() -> Iterator[int]:
-    """In this process's control group and those above it. A container may see only the top."""
+    """Find the room in this control group and those above it. A container may see only the top."""
     try:
         lines = _OWN_GROUPS.read_text("utf-8", "surrogateescape").splitlines()
     except OSError:
@@ -65,7 +65,7 @@ def _room_in(group: Path, limit: str, use: str, prefix: str) -> int:
 
 @contextmanager
 def collector_paused() -> Iterator[None]:
-    """For large imports, whose many lasting objects it would search again and again."""
+    """Pause the collector for large imports, whose objects it would search again and again."""
     was_on = gc.isenabled()
     gc.disable()
     try:

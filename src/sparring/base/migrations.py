@@ -18,13 +18,13 @@ _OF_EXPLORERS = {"opening_moves_left", "followed", "episodes"}
 
 
 def policy_1_to_2(policy: Tree) -> None:
-    """It also covers an ensemble's members, and the policies within a checkpoint."""
+    """Name the images of every network, also in an ensemble or within a checkpoint."""
     for network in _nodes_with({"network", "spec", "weights"}, policy):
         network["network"]["images"] = _images_by_shape(network["spec"])
 
 
 def checkpoint_1_to_2(checkpoint: Tree) -> None:
-    """The run goes on by the rules that it began with."""
+    """Bring a checkpoint up to date, so that its run goes on by the rules that it began with."""
     policy_1_to_2(checkpoint)
     settings, loop = checkpoint["settings"], checkpoint["loop"]
     settings["agent"]["network"]["images"] = _images_by_shape(checkpoint["spec"])

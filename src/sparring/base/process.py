@@ -23,5 +23,5 @@ def is_for_one_run() -> bool:
 
 
 def is_interactive() -> bool:
-    """Whether a person has work in it, at a prompt or in a notebook."""
+    """Return whether a person has work in it, at a prompt or in a notebook."""
     return hasattr(sys, "ps1") or bool(sys.flags.interactive) or "ipykernel" in sys.modules

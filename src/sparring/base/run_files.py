@@ -18,7 +18,7 @@ _LEVELS_TO_THE_PROJECT = 5  # as from project/runs/sweep/setting/seed/teacher
 
 
 def checkpoints_by_step(folder: Path) -> dict[int, Path]:
-    """The newest first."""
+    """Return a folder's checkpoints by their steps, the newest first."""
     names = ((_CHECKPOINT_NAME.fullmatch(path.name), path) for path in folder.glob("*"))
     return dict(sorted(((int(name[1]), path) for name, path in names if name), reverse=True))
 
@@ -29,14 +29,14 @@ def write_config(run: Path, settings: dict[str, Any]) -> None:
 
 
 def restore_config(run: Path) -> None:
-    """If it is missing, and a checkpoint holds it."""
+    """Write `config.toml` again if it is missing, and a checkpoint holds it."""
     if not (run / CONFIG).exists() and (saved := newest_checkpoint(run, with_arrays=False)):
         write_config(run, saved["settings"])
         notify(f"{run / CONFIG} was missing, and is restored from the run's checkpoint.")
 
 
 def read_best(run: Path) -> State:
-    """A run's best policy. If its file is missing or damaged, it is restored."""
+    """Return a run's best policy. If its file is missing or damaged, it is restored."""
     try:
         if (run / BEST).exists():
             return POLICY_FORMAT.read(run / BEST)
@@ -61,7 +61,7 @@ def newest_checkpoint(run: Path, with_arrays: bool) -> State | None:
 
 
 def with_paths_found(settings: Any, run: Path) -> Any:
-    """A run's settings, in which each file that has moved along with the run has its new place."""
+    """Return a run's settings, with the new place of each file that moved along with the run."""
     if isinstance(settings, dict):
         return {
             key: value if "options" in key.split(".") else with_paths_found(value, run)
@@ -86,5 +86,5 @@ def with_paths_found(settings: Any, run: Path) -> Any:
 
 
 def _is_users(path: Path, run: Path) -> bool:
-    """Not the run itself, nor what somebody else has left in a shared folder above it."""
+    """Rule out the run itself, and what somebody else has left in a shared folder above it."""
     return path.exists() and not path.samefile(run) and path.stat().st_uid == run.stat().st_uid

@@ -17,7 +17,7 @@ _MOST_USEFUL_THREADS = 4  # beyond this, networks of our size wait more than the
 
 
 def default_threads(sharers: int = 1) -> int:
-    """For each of this many processes that share the machine."""
+    """Return the threads for each of this many processes that share the machine."""
     if sharers == 1 and _THREADS in os.environ:
         return int(os.environ[_THREADS])
     if sharers == 1 and backends_are_initialized():
@@ -53,7 +53,7 @@ def _prepare_for_gpu() -> None:
 
 
 def devices(kind: str) -> list[jax.Device]:
-    """This process's devices for a value of the `device` setting."""
+    """Return this process's devices for a value of the `device` setting."""
     # Left alone, JAX starts every GPU that it sees: that takes memory on each, and fails if one is
     # busy. A user's own program may want them later, so there the choice is not ours.
     is_open = not (backends_are_initialized() or jax.config.values["jax_platforms"])
@@ -70,13 +70,13 @@ def devices(kind: str) -> list[jax.Device]:
 
 
 def devices_in_use() -> list[jax.Device]:
-    """All those of the kind that computes by default, which a run sets to its `device`."""
+    """Return all those of the kind that computes by default, which a run sets to its `device`."""
     chosen = jax.config.values["jax_default_device"]
     return jax.local_devices(backend=getattr(chosen, "platform", chosen))
 
 
 def platform_summary() -> str:
-    """Equal bits are promised only while this stays the same."""
+    """Describe the hardware and libraries. Equal bits are promised only while these stay."""
     versions = ", ".join(f"{name} {version(name)}" for name in ("jaxlib", "numba", "numpy"))
     device = devices_in_use()[0]
     accelerator = "" if device.platform == "cpu" else f" and {device.device_kind}"

@@ -9,7 +9,7 @@ MAX_SEED = 2**63 - 1
 
 
 def stream(seed: int, purpose: str) -> np.random.Generator:
-    """Streams with different purposes are unrelated, whatever their seeds."""
+    """Return a generator. Those with different purposes are unrelated, whatever their seeds."""
     return np.random.default_rng([zlib.crc32(purpose.encode()), seed])
 
 

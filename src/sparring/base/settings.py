@@ -108,7 +108,7 @@ class Settings(BaseModel):
 
     @classmethod
     def declared(cls, prefix: str = "") -> Iterator[tuple[str, FieldInfo]]:
-        """Every dotted key with its declaration, groups before their members."""
+        """Yield every dotted key with its declaration, groups before their members."""
         for name, field in cls.model_fields.items():
             yield prefix + name, field
             for kind in (field.annotation, *get_args(field.annotation)):
@@ -116,14 +116,14 @@ class Settings(BaseModel):
                     yield from kind.declared(f"{prefix}{name}.")
 
     def with_defaults(self, **chosen: Any) -> Self:
-        """A copy in which those of the named settings that are still AUTO have these values."""
+        """Return a copy in which those of the named settings that are AUTO have these values."""
         return self.changed(**{k: v for k, v in chosen.items() if getattr(self, k) is AUTO})
 
     def changed(self, **values: Any) -> Self:
         return self.model_copy(update=values)
 
     def table(self) -> Table:
-        """The settings as plain data, without those that are still to be chosen."""
+        """Return the settings as plain data, without those that are still to be chosen."""
         return self.model_dump(mode="json", exclude_none=True, serialize_as_any=True)
 
 
@@ -150,12 +150,12 @@ def _explain(problem: Mapping[str, Any], prefix: str, known: list[str]) -> str:
 
 
 def merge(*tables: Mapping[str, Any]) -> Table:
-    """Nested tables laid over each other, the last on top. Dotted keys become nested ones."""
+    """Lay nested tables over each other, the last on top. Dotted keys become nested ones."""
     return _merged(tables, are_options=False)
 
 
 def _merged(tables: Sequence[Mapping[Any, Any]], are_options: bool) -> Table:
-    """A game's options are its own: their values keep their types, and none is a schedule."""
+    """Merge tables. A game's options keep their types, and none of them is a schedule."""
     merged: Table = {}
     for table in tables:
         for dotted, value in table.items():
@@ -174,7 +174,7 @@ def _merged(tables: Sequence[Mapping[Any, Any]], are_options: bool) -> Table:
 
 
 def flatten(table: Mapping[str, Any], prefix: str = "") -> Table:
-    """A nested table as dotted keys."""
+    """Return a nested table as dotted keys."""
     flat: Table = {}
     for key, value in table.items():
         if isinstance(value, Mapping):

@@ -58,7 +58,7 @@ class Forgiving:
 
 @contextmanager
 def forgiving_output() -> Iterator[None]:
-    """For whatever is printed in the block, also by a game or a callback."""
+    """Let a closed output stop nothing in the block, also where a game or a callback prints."""
     for descriptor in (0, 1, 2):
         try:
             os.fstat(descriptor)

@@ -40,7 +40,7 @@ class Team:
         return self.rank == 0
 
     def own(self, purpose: str) -> str:
-        """The name of a random stream that differs between the processes."""
+        """Return the name of a random stream that differs between the processes."""
         return f"{purpose} of process {self.rank}" if self.rank else purpose
 
     # Inside compiled code.
@@ -51,7 +51,7 @@ class Team:
     def compiled(
         self, function: Callable[..., Any], own_arguments: Collection[int]
     ) -> Callable[..., Any]:
-        """Like `jax.jit`, for a function that calls `mean`.
+        """Compile a function that calls `mean`, as `jax.jit` does.
 
         The arguments at the given places differ between processes, and are shards of one joined
         array. The others are the same everywhere. Each process gets its own results back.
@@ -102,7 +102,7 @@ class Team:
     # Between calls.
 
     def any(self, *wishes: bool) -> list[bool]:
-        """Whether any process has each wish."""
+        """Return whether any process has each wish."""
         if self.size == 1:
             return list(wishes)
         return [bool(wish.any()) for wish in self._gather_bytes(np.array(wishes, np.uint8)).T]
@@ -111,11 +111,11 @@ class Team:
         return not self.any(not holds)[0]
 
     def wait(self) -> None:
-        """Until every process has got this far."""
+        """Wait until every process has got this far."""
         self.any(False)
 
     def gather(self, value: Any) -> list[Any]:
-        """Each process's JSON value, in the order of their ranks."""
+        """Return each process's JSON value, in the order of their ranks."""
         if self.size == 1:
             return [value]
         text = json.dumps(value).encode()
@@ -125,7 +125,7 @@ class Team:
         return [json.loads(row.tobytes()) for row in self._gather_bytes(np.frombuffer(padded, "B"))]
 
     def leaders(self, arrays: Any) -> Any:
-        """Process 0's NumPy arrays in place of these, which have the same shapes."""
+        """Return process 0's NumPy arrays in place of these, which have the same shapes."""
 
         def copy(array: np.ndarray) -> np.ndarray:
             offered = np.frombuffer(array.tobytes(), np.uint8) * np.uint8(self.leads)

@@ -25,7 +25,7 @@ class TypedFloat(float):
         return self.text
 
     def refused(self) -> TypedList:
-        """Something that no setting for a number takes, and that is quoted as this is."""
+        """Return something that no setting for a number takes, and that is quoted as this is."""
         return with_its_text((float(self),), self.text)
 
 
@@ -44,7 +44,7 @@ def untyped(value: Any) -> Any:
 
 
 def advice_on(text: str) -> str:
-    """A sentence, with a space before it, for a number with such marks. Else nothing."""
+    """Return a sentence, after a space, for a number with such marks, or else nothing."""
     if _GROUPED.fullmatch(text):
         return f" Write thousands with no comma or point: {re.sub('[,.]', '', text)}."
     if _WITH_COMMAS.fullmatch(text) and text.count(",") == 1:

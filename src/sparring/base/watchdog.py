@@ -71,13 +71,13 @@ class Watchdog:
                 longest = max(longest, self._follow(call, _TIMES_THE_LONGEST * longest))
 
     def _looks_at(self, call: tuple[int]) -> Iterator[float]:
-        """The seconds that it has lasted. Counted in looks, as a suspended process is not stuck."""
+        """Return how long it has lasted. It counts looks, as a suspended process is not stuck."""
         seconds = 0.0
         while not self._closed.wait(_SECONDS_BETWEEN_LOOKS) and self._call is call:
             yield (seconds := seconds + _SECONDS_BETWEEN_LOOKS)
 
     def _follow(self, call: tuple[int], usual: float) -> float:
-        """Until it ends. Returns the seconds that it took by itself."""
+        """Follow a call until it ends, and return the seconds that it took by itself."""
         busy, has_told = 0.0, False
         for seconds in self._looks_at(call):
             if not (stack := _stack_of(*call)):
@@ -109,7 +109,7 @@ class Watchdog:
 
 @contextmanager
 def hurried_by(numbers: Collection[int], has_come: Callable[[], bool]) -> Iterator[None]:
-    """In the block, one of these signals cuts short the wait for a stuck game.
+    """Let one of these signals cut short the wait for a stuck game, within the block.
 
     `has_come` is what their handler knows, but Python runs no handler while the game is in compiled
     code. It does write each signal's number to a socket at once.
@@ -141,7 +141,7 @@ def _is_hurried() -> bool:
 
 
 def _stack_of(thread: int) -> list[tuple[FrameType, int]]:
-    """The game's frames and their lines, the innermost first. Or ours, if it has none in Python."""
+    """Return the game's frames and lines, innermost first, or ours if it has none in Python."""
     innermost = sys._current_frames().get(thread)
     stack = list(traceback.walk_stack(innermost)) if innermost else []
     for depth, (frame, _) in enumerate(stack):
@@ -159,7 +159,7 @@ def _waits_for_a_person(stack: list[tuple[FrameType, int]]) -> bool:
 
 
 def _silence(seconds: float, stack: list[tuple[FrameType, int]]) -> str:
-    """Names the user's innermost line, or for an installed game the innermost of that."""
+    """Name the user's innermost line, or for an installed game the innermost of that."""
     standard = sysconfig.get_path("stdlib"), "<frozen"
 
     def distance(place: tuple[FrameType, int]) -> int:
@@ -175,7 +175,7 @@ def _silence(seconds: float, stack: list[tuple[FrameType, int]]) -> str:
 
 
 def _wake(_number: int, _frame: FrameType | None) -> None:
-    """Being Python code is all that it needs: a waiting exception is raised in it."""
+    """Do nothing. A waiting exception is raised in any Python code, which is all that it needs."""
 
 
 def _prepare_to_wake() -> None:

@@ -29,7 +29,7 @@ def read_assignments(words: Iterable[str]) -> dict[str, Any]:
 
 
 def read_choices(words: Iterable[str]) -> dict[str, Any]:
-    """`key=a,b` as a list of values, whose own commas are in brackets. A range stays text."""
+    """Read `key=a,b` as a list of values, whose own commas are in brackets. A range stays text."""
     choices: dict[str, Any] = {}
     for key, text in map(_key_and_text, words):
         if key in choices:
@@ -48,7 +48,7 @@ def read_choices(words: Iterable[str]) -> dict[str, Any]:
 
 
 def _refuse_lost_zeros(key: str, text: str) -> None:
-    """Even where a list is welcome, nobody means 100 and 0 by 100,000."""
+    """Refuse 100,000 even where a list is welcome, as nobody means 100 and 0 by it."""
     if re.search(r",0\d", text) and (advice := advice_on(text)):
         raise SparringError(f"{key} = {text}: a comma makes a list.{advice}")
 
@@ -62,7 +62,7 @@ def check_flags(words: Sequence[str]) -> None:
 
 
 def advice_on_flag(flag: str, words: Sequence[str]) -> str:
-    """A sentence, with a space before it, for a flag that is really a setting. Else nothing."""
+    """Return a sentence, after a space, for a flag that is really a setting, or else nothing."""
     from sparring.training.settings import RunSettings
 
     name = flag.lstrip("-").partition("=")[0].replace("-", "_")
@@ -81,13 +81,13 @@ def _key_and_text(word: str) -> tuple[str, str]:
 
 
 def players_and_settings(words: Iterable[str]) -> tuple[list[str], tuple[str, ...]]:
-    """A word with = in it is a setting, unless it is the name of a file or folder."""
+    """Split the words. One with = in it is a setting, unless it names a file or folder."""
     settings = tuple(w for w in words if "=" in w and not Path(w.partition("@")[0]).exists())
     return [word for word in words if word not in settings], settings
 
 
 def read_value(text: str) -> Any:
-    """As TOML reads it, or else Python (`True`, `64,64`), or else as plain text or a list of it."""
+    """Read it as TOML, or else as Python (`True`, `64,64`), or else as text or a list of it."""
     with suppress(tomllib.TOMLDecodeError):
         return with_its_text(tomllib.loads(f"value = {text}")["value"], text)
     with suppress(ValueError, SyntaxError, TypeError):

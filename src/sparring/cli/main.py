@@ -120,7 +120,7 @@ def eval_command(
         settings: Changes to the policy's game, such as game.layout=small.
         episodes: How many episodes to play.
         seed: Which episodes to play.
-        sample: Draw moves from the softmax of their ratings instead of taking the best.
+        sample: Draw moves from the policy's distribution instead of taking the best.
         as_json: Print one JSON object.
     """
     from sparring.matches.evaluation import evaluate
@@ -156,7 +156,7 @@ def watch(
         settings: Changes to the policy's game, such as game.layout=small.
         out: The file to write.
         seed: Which episode to play.
-        sample: Draw moves from the softmax of their ratings instead of taking the best.
+        sample: Draw moves from the policy's distribution instead of taking the best.
     """
     from sparring.matches import recording
 
@@ -187,8 +187,8 @@ def arena(
             Game settings, such as game.players=4, go here too.
         games: How many games to play in all: by default about 1,000.
         seed: Which deals to play.
-        sample: Every policy draws its moves from the softmax of their ratings instead of taking
-            the best. PLAYER@sample and PLAYER@best say so for one.
+        sample: Every policy draws its moves from its distribution instead of taking the best.
+            PLAYER@sample and PLAYER@best say so for one.
         as_json: Print one JSON object.
     """
     from sparring.matches.arena import arena

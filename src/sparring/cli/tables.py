@@ -13,9 +13,9 @@ _MOST_ROWS = 20
 def evaluation_table(result: dict[str, Any]) -> str:
     rows: list[tuple[str, ...]]
     rows = [(f"{result['episodes']} episodes", "mean", "95% interval", "std", "p10", "p90")]
-    for name, figures in result.items():
+    for name, stats in result.items():
         if name != "episodes":
-            rows.append((name, *_cells(name, figures, "std", "p10", "p90")))
+            rows.append((name, *_cells(name, stats, "std", "p10", "p90")))
     return _aligned(rows)
 
 
@@ -70,14 +70,14 @@ def arena_table(result: dict[str, Any]) -> str:
     return f"{_aligned(rows)}\n\n{_aligned(cross)}"
 
 
-def _cells(name: str, figures: dict[str, Any], *more: str) -> list[str]:
-    """The mean, its interval, and more of the figures."""
-    style = ".1%" if name == "win" else ".3f" if abs(figures["mean"]) < 1 else ".2f"
+def _cells(name: str, stats: dict[str, Any], *more: str) -> list[str]:
+    """Return the mean, its interval, and more of the stats."""
+    style = ".1%" if name == "win" else ".3f" if abs(stats["mean"]) < 1 else ".2f"
     mean, low, high, *others = (
-        "?" if figures[key] is None else format(figures[key], style)
+        "?" if stats[key] is None else format(stats[key], style)
         for key in ("mean", "low", "high", *more)
     )
-    is_alike = figures["low"] is not None and figures["low"] == figures["high"]
+    is_alike = stats["low"] is not None and stats["low"] == stats["high"]
     return [mean, "all alike" if is_alike else f"{low} to {high}", *others]
 
 

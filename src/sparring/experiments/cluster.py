@@ -19,7 +19,7 @@ _SECONDS_TO_ANSWER, _SECONDS_TO_CONNECT = 10, 35
 
 @contextmanager
 def connected(address: str) -> Iterator[Any]:
-    """Gives the `ray` module. It never starts a cluster, and reports no usage."""
+    """Connect, and give the `ray` module. It never starts a cluster, and reports no usage."""
     require_extra("ray", "--ray")
     try:  # Ray itself would try for many minutes
         with socket.create_connection(host_and_port(address, "--ray"), _SECONDS_TO_ANSWER) as line:
@@ -59,13 +59,13 @@ def _unreachable(address: str, reason: str) -> SparringError:
 
 
 def needs_of_process(settings: RunSettings) -> dict[str, int]:
-    """What one process of a run keeps busy, by Ray's names."""
+    """Return what one process of a run keeps busy, by Ray's names."""
     workers = max(getattr(game, "workers", 0) for game in settings.games)
     return {"CPU": (settings.threads or 1) + workers, "GPU": int(settings.device == "gpu")}
 
 
 def require_room(ray: Any, address: str, needs: dict[str, int], times: int = 1) -> None:
-    """Ray would wait for ever for a node that is large enough."""
+    """Refuse a job that no node is large enough for, as Ray would wait for ever."""
     nodes = [node["Resources"] for node in ray.nodes() if node["Alive"]]
     fit = sum(min(node.get(name, 0) // n for name, n in needs.items() if n) for node in nodes)
     if fit < times:

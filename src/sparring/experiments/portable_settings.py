@@ -24,7 +24,7 @@ MAX_CARRIED_BYTES = 1_000_000_000
 
 
 def given_settings(request: Request) -> Table:
-    """Those that the user set, as plain data: with layouts read in, and absolute paths."""
+    """Return what the user set, as plain data: with layouts read in, and absolute paths."""
     held = flatten(request.settings.table())
     return with_paths_from(Path.cwd(), merge({key: held[key] for key in request.given_keys()}))
 
@@ -79,7 +79,7 @@ class Carrier:
         return self._copies[file]
 
     def _needed_by(self, file: Path) -> tuple[Path, list[Path]]:
-        """The files that go with it, after the folder that holds them all."""
+        """Return the files that go with it, after the folder that holds them all."""
         with blamed_on(f"Reading {file}"):
             package, is_needed = top_package(file) if file.suffix == ".py" else (None, False)
         if not (package and is_needed):
@@ -103,7 +103,7 @@ class Carrier:
 
 
 def _neighbours_of(file: Path) -> list[Path]:
-    """The modules that a Python file imports from its own folder, or a scenario's map."""
+    """Return the modules that a Python file imports from its own folder, or a scenario's map."""
     if file.suffix != ".py":
         named = (file.parent / name for name in re.findall(r"[^\s=]+\.wad", read_text(file)))
         return [path for path in named if path.is_relative_to(file.parent) and path.is_file()]

@@ -79,7 +79,7 @@ def read_record(path: Path, name: str) -> Record:
 
 
 def read_lines(path: Path) -> Lines:
-    """The whole lines of a log, which may be being written."""
+    """Return the whole lines of a log, which may be being written."""
     with explained("read", path):
         *texts, _ = path.read_bytes().split(b"\n")
     return [_line(text, number, path) for number, text in enumerate(texts, 1) if text.strip()]

@@ -24,14 +24,14 @@ class Estimate(NamedTuple):
 
 
 def interquartile_mean(scores: Scores, axis: int = 0) -> np.ndarray:
-    """The mean without the best and worst quarter of the runs, rounded down."""
+    """Return the mean without the best and worst quarter of the runs, rounded down."""
     ordered = np.moveaxis(np.sort(scores, axis=axis), axis, 0)
     cut = len(ordered) // 4
     return ordered[cut : len(ordered) - cut].mean(axis=0)
 
 
 def interval(scores: Scores, metric: str = "") -> Float[np.ndarray, "2 ..."]:
-    """Of the interquartile mean: the wider of Student's, and Tukey and McLaughlin's (1963).
+    """Return the IQM's interval: the wider of Student's, and Tukey and McLaughlin's (1963).
 
     Alone, the second is too narrow where the few middle runs chance to lie close together.
     """
@@ -55,18 +55,18 @@ def estimate(scores: Scores, metric: str = "") -> Estimate:
     return Estimate(value, *interval(scores, metric).tolist())
 
 
-def chance_of_beating(ours: Scores, theirs: Scores) -> Estimate:
-    """That a run of one setting scores above a run of the other. A tie counts half."""
+def probability_of_beating(ours: Scores, theirs: Scores) -> Estimate:
+    """Estimate how often a run of one setting beats a run of the other. A tie counts half."""
     wins = (np.sign(ours[:, None] - theirs) + 1) / 2
-    chance = float(wins.mean())
+    prob = float(wins.mean())
     if min(wins.shape) == 1:
-        return Estimate(chance, None, None)
-    low, high = (_farthest_chance(chance, end, len(ours), len(theirs)) for end in (0.0, 1.0))
-    return Estimate(chance, low, high)
+        return Estimate(prob, None, None)
+    low, high = (_farthest_prob(prob, end, len(ours), len(theirs)) for end in (0.0, 1.0))
+    return Estimate(prob, low, high)
 
 
-def _farthest_chance(seen: float, beyond: float, ours: int, theirs: int) -> float:
-    """One end of Newcombe's score interval (2006, method 5), by bisection.
+def _farthest_prob(seen: float, beyond: float, ours: int, theirs: int) -> float:
+    """Find one end of Newcombe's score interval (2006, method 5), by bisection.
 
     Half a pair corrects for continuity. Without it, three runs above three others would rule out
     an even chance, though one in ten sweeps of equal settings ends so.

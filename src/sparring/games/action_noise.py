@@ -18,10 +18,10 @@ _OWN_STREAM = np.uint64(0xA5A5A5A5_00000000)  # sets the noise apart from the ga
 class NoisyGames(Games):
     """The noise follows each episode's seed, as all else in a game does."""
 
-    def __init__(self, games: Games, chance: float) -> None:
+    def __init__(self, games: Games, prob: float) -> None:
         super().__init__(games.spec, games.count, games.time_limit, games.observation_space)
         self.turn, self.frames_per_second = games.turn, games.frames_per_second
-        self._games, self._chance, self.is_compiled = games, chance, games.is_compiled
+        self._games, self._prob, self.is_compiled = games, prob, games.is_compiled
         self._records = np.zeros(games.count, _RECORD)
 
     def reset(self, which: Indices, seeds: Int64[np.ndarray, " some"]) -> None:
@@ -33,7 +33,7 @@ class NoisyGames(Games):
         legal_so_far = self.turn.mask.cumsum(axis=-1)
         point: Float64[np.ndarray, " games"] = self._records["which"] * legal_so_far[:, -1]
         at_random = (legal_so_far > point[:, None]).argmax(axis=-1)
-        is_replaced = (self._records["whether"] < self._chance) & (actions != IDLE)
+        is_replaced = (self._records["whether"] < self._prob) & (actions != IDLE)
         return np.where(is_replaced, at_random, actions)
 
     def _step(self, actions: Actions) -> None:

@@ -51,7 +51,7 @@ class CompiledEnv(gymnasium.Env[np.ndarray, int]):
         return observation.copy(), reward, turn.terminated.item(), turn.truncated.item(), info
 
     def action_masks(self) -> np.ndarray:
-        """The legal actions, where sb3-contrib's MaskablePPO looks for them."""
+        """Return the legal actions, where sb3-contrib's MaskablePPO looks for them."""
         return self.games.turn.mask[0].copy()
 
     def render(self) -> Picture | None:

@@ -62,7 +62,7 @@ def game_settings(table: Mapping[str, Any], folder: Path = Path()) -> GameSettin
 
 
 def game_table(game: object) -> Table:
-    """The `game` argument of the Python API, which is a table of settings or only the name."""
+    """Read the `game` argument of the Python API, which is a table of settings or only the name."""
     if game is None:
         return {}
     return dict(game) if isinstance(game, Mapping) else {"id": game}

@@ -30,9 +30,19 @@ class GameReport:
 
 
 def check_game(game: GameName, *, moves: int = 300, **settings: Any) -> GameReport:
-    """Play random legal moves, and raise SparringError at the first break of the protocol.
+    """Check a game by playing random legal moves.
 
-    `settings` are the game's own, without the `game.` in front.
+    Args:
+        game: A game id, or a callable that returns the game.
+        moves: How many to check in each of two games.
+        settings: The game's own, without the `game.` in front.
+
+    Returns:
+        A report with `spaces`, `masked`, `repeats_exactly`, `restores_exactly`,
+        `moves_per_second` and `doubts`.
+
+    Raises:
+        SparringError: The game breaks the protocol. The message names the first fault.
     """
     if not (isinstance(moves, int) and moves >= 1):
         raise SparringError(f"moves = {brief(moves)}: it should be at least 1.")
@@ -44,7 +54,7 @@ def check_game(game: GameName, *, moves: int = 300, **settings: Any) -> GameRepo
 
 
 def _speed(games: Games, most_steps: int) -> float:
-    """Only the game is timed, and for at most about a second."""
+    """Time the game alone, for at most about a second."""
     rng, turn, spent, steps = stream(0, "check speed"), games.turn, 0.0, 0
     games.reset(games.everyone, episode_seeds(rng, games.count))
     while spent < 1 and steps < most_steps:
@@ -74,7 +84,7 @@ def check_games(games: Games, moves: int) -> GameReport:
 
 
 def digest_of_play(games: Games, moves: int) -> int:
-    """A checksum of random play, which is the same in any process if the game repeats itself."""
+    """Return a checksum of random play. It is the same in any process if the game repeats."""
     games.reset(games.everyone, episode_seeds(stream(0, "check"), games.count))
     return zlib.crc32(np.array(_play(games, moves)[0], np.uint32).tobytes())
 
@@ -82,7 +92,7 @@ def digest_of_play(games: Games, moves: int) -> int:
 def _play(
     games: Games, moves: int, doubts: dict[str, None] | None = None
 ) -> tuple[list[int], bool]:
-    """A checksum of each step, and whether any move was illegal. It adds to `doubts`."""
+    """Return each random step's checksum, and whether any move was illegal. It adds `doubts`."""
     rng, turn = stream(0, "check moves"), games.turn
     fingerprints, masked = [], False
     for _ in range(moves):

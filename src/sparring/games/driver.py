@@ -34,7 +34,7 @@ GOES_ON, TERMINATED, CUT, STUCK = range(4)
 
 @kernel
 def random_fraction(game: Record) -> float:
-    """Uniform in [0, 1), from the game's own stream (SplitMix64, Steele et al. 2014)."""
+    """Return a uniform draw in [0, 1) from a record's stream (SplitMix64, Steele et al. 2014)."""
     game.rng += np.uint64(0x9E3779B97F4A7C15)
     bits = game.rng
     bits = (bits ^ (bits >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)

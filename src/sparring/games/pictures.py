@@ -17,7 +17,7 @@ def captioned(image: Image.Image, caption: str) -> Picture:
 
 
 def text_picture(text: str) -> Picture:
-    """Each character in a cell of its own, so that a board made of text keeps its shape."""
+    """Draw each character in a cell of its own, so that a board made of text keeps its shape."""
     rows = [row[:_MOST_CHARACTERS] for row in text.splitlines()[:_MOST_CHARACTERS]] or [""]
     width, height = _CHARACTER
     image = Image.new(

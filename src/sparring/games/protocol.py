@@ -43,7 +43,7 @@ class GameSpec:
         return tuple(np.zeros((*batch, *leaf.shape), leaf.dtype) for leaf in self.leaves)
 
     def paid(self, rewards: Float64[np.ndarray, "*any components"]) -> np.ndarray:
-        """The game's own reward."""
+        """Return the game's own reward."""
         return rewards[..., : len(self.reward_components) - self.unpaid_components].sum(axis=-1)
 
     def describe(self) -> str:
@@ -112,7 +112,7 @@ class Turn(NamedTuple):
         return [a for field in self for a in (field if isinstance(field, tuple) else [field])]
 
     def next_move(self) -> list[np.ndarray]:
-        """The arrays that the next move is chosen from."""
+        """Return the arrays that the next move is chosen from."""
         return [self.player, self.mask, *self.observation]
 
 
@@ -159,7 +159,7 @@ class Games(ABC):
         return self._streams[:, 0] + self.turn.player
 
     def as_played(self, actions: Actions) -> Actions:
-        """What `step` would really play now, given these actions or its own answer."""
+        """Return what `step` would really play now, given these actions or its own answer."""
         return actions
 
     @abstractmethod
@@ -169,19 +169,19 @@ class Games(ABC):
     def draw(self, game: int) -> Picture: ...
 
     def bot(self, name: str, rng: np.random.Generator) -> Bot:
-        """One that the game's settings know. It leaves the game's own luck as it is."""
+        """Make a bot that the game's settings know. It leaves the game's own luck as it is."""
         raise NotImplementedError(name)
 
     def describe(self, game: int, seat: int) -> str:
-        """What a person in that seat may see."""
+        """Return what a person in that seat may see."""
         raise SparringError("This game cannot be shown as text. `sparring watch` draws it.")
 
     def move_name(self, game: int, action: int) -> str:
-        """Of a legal move."""
+        """Return the display name of a legal move."""
         return str(action + self.spec.first_action)
 
     def doubts(self, game: int) -> list[str]:
-        """What looks like a slip of its author's in the game as it stands, and breaks no rule."""
+        """List what looks like a slip of its author's in the game now, and breaks no rule."""
         return []
 
     def state(self) -> State:
@@ -211,7 +211,7 @@ class Games(ABC):
 
 
 def random_legal(rng: np.random.Generator, mask: Masks) -> Actions:
-    """A uniform choice among the legal actions of each row."""
+    """Choose uniformly among the legal actions of each row."""
     return np.where(mask, rng.random(mask.shape), -1).argmax(axis=-1)
 
 

@@ -22,10 +22,10 @@ class GameSettings(Settings):
     id: str
     """A built-in name, `gym:ID`, `FILE.py:NAME`, or another form that `sparring list` shows."""
     action_noise: float = Field(0.0, ge=0, le=1)
-    """The chance that a move is replaced by a random legal one, in evaluation too."""
+    """The probability that a move is replaced by a random legal one, in evaluation too."""
 
     def located(self, folder: Path) -> Self:
-        """The same game wherever it is later opened from. Relative paths start at `folder`."""
+        """Return the same game for use from anywhere. Relative paths start at `folder`."""
         return self
 
     def has_bot(self, name: str) -> bool:
@@ -35,7 +35,7 @@ class GameSettings(Settings):
         return list(self.bots)
 
     def usual_opponents(self) -> tuple[str, ...]:
-        """Who a policy is tested against, unless others are named. The last bot is the best."""
+        """Return who a policy is tested against by default. The last bot is the best."""
         return ("self",) if self.is_cooperative else tuple(self.bots)[-1:] or ("random",)
 
     @property
@@ -43,35 +43,35 @@ class GameSettings(Settings):
         return bool(self.declares_cooperation())
 
     def declares_cooperation(self) -> bool | None:
-        """Whether the players share one goal. None if only playing it can tell."""
+        """Return whether the players share one goal, or None if only playing it can tell."""
         return False
 
     def own_code(self) -> Callable[..., Any] | None:
-        """The user's class or function that makes it."""
+        """Return the user's class or function that makes it."""
         return None
 
     def channels(self) -> Literal["first", "last"] | None:
-        """Where its images have them, if that is known."""
+        """Return where its images have them, if that is known."""
         return "last" if self.compiled else None
 
     def seating(self, players: int) -> Self:
-        """At the largest table that this many can fill, if the game has tables of several sizes."""
+        """Pick the largest table that this many can fill, if the game has several sizes."""
         return self
 
     def varied(self, changes: Table) -> Self:
-        """The same game with some of its settings changed."""
+        """Return the same game with some of its settings changed."""
         if not changes:
             return self
         checked = self.parse(merge(self.table(), changes), "game.").located(Path())
         return self.changed(**dict(checked))  # a copy, which keeps the callable that makes it
 
     def remembered(self) -> Table:
-        """What a policy keeps of these settings: not those that only say how the game was run."""
+        """Return what a policy keeps of these settings: not those that only say how it was run."""
         free = {key for key, field in self.declared() if Free in field.metadata}
         return {key: value for key, value in self.table().items() if key not in free}
 
     def open(self, count: int, drawing: bool = False, training: bool = False) -> Games:
-        """A batch of `count` games, not yet reset. Some rules hold in `training` only."""
+        """Make a batch of `count` games, not yet reset. Some rules hold in `training` only."""
         return self.with_noise(self.make(count, drawing, training))
 
     def with_noise(self, games: Games) -> Games:

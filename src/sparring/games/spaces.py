@@ -58,7 +58,7 @@ class Leaf:
         return f"{self.name} of {'/'.join(map(str, self.categories))} categories{first}"
 
     def take_from(self, observation: Any) -> np.ndarray:
-        """This leaf of the game's own observation, checked."""
+        """Return this leaf of the game's own observation, checked."""
         try:
             for key in self.path:
                 observation = observation[key]
@@ -98,7 +98,7 @@ class Leaf:
 
 
 def games_own_form(leaves: Sequence[Leaf], arrays: Sequence[np.ndarray], depth: int = 0) -> Any:
-    """One observation, put back together from copies of its leaves."""
+    """Put one observation back together from copies of its leaves."""
     first = leaves[0]
     if len(first.path) == depth:
         if not first.categories:
@@ -114,7 +114,7 @@ def games_own_form(leaves: Sequence[Leaf], arrays: Sequence[np.ndarray], depth: 
 
 
 def read_leaves(space: spaces.Space) -> tuple[Leaf, ...]:
-    """The leaves of an observation space. A mask at its top level is not one."""
+    """Return the leaves of an observation space. A mask at its top level is not one."""
     leaves = tuple(_leaves(space, ()))
     if not leaves:
         raise SparringError(f"The observation space {space} holds nothing to learn from.")
@@ -165,7 +165,7 @@ def _leaf(space: spaces.Space, path: tuple[str | int, ...]) -> Leaf:
 
 
 def read_action_space(space: spaces.Space) -> tuple[int, int]:
-    """The number of actions, and the first one."""
+    """Return the number of actions, and the first one."""
     _refuse_old_gym(space)
     if isinstance(space, spaces.Box):
         raise SparringError(

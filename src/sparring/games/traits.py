@@ -31,7 +31,7 @@ def traits_of(game: GameSettings, games: Games) -> Traits:
 
 
 def is_cooperative(game: GameSettings, games: Games) -> bool:
-    """Whether the seats' returns rise and fall together."""
+    """Return whether the seats' returns rise and fall together."""
     if games.spec.seats == 1:
         return False
     if (declared := game.declares_cooperation()) is not None:
@@ -47,7 +47,7 @@ def is_cooperative(game: GameSettings, games: Games) -> bool:
 def opened_to_play(
     game: GameSettings, count: int, drawing: bool = False
 ) -> Iterator[tuple[GameSettings, Games]]:
-    """Its settings and a batch. If no run has settled whether it is cooperative, this does."""
+    """Give its settings and a batch, and settle whether it is cooperative if no run has."""
     with game.open(count, drawing) as games:
         if game.declares_cooperation() is not None or not is_cooperative(game, games):
             yield game, games
@@ -73,7 +73,7 @@ def _random_returns(games: Games) -> Float64[np.ndarray, "episodes seats"]:
 
 
 def _is_table(leaf: Leaf, games: Games) -> bool:
-    """A board's cells have the same bounds, and hold a few kinds of thing."""
+    """Tell a table from a board, whose cells have equal bounds and hold few kinds of thing."""
     if leaf.categories or len(leaf.shape) != 2 or not 5 <= min(leaf.shape) < _SMALLEST_PICTURE:
         return False
     space: Any = reduce(getitem, leaf.path, games.observation_space)  # type: ignore[arg-type]

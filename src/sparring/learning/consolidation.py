@@ -25,7 +25,7 @@ class Anchor(NamedTuple):
 def diagonal_fisher(
     log_prob: Callable[[Weights, Any], Float32[Array, ""]], weights: Weights, samples: Any
 ) -> Weights:
-    """The mean of each sample's squared gradient, which is not the square of their mean."""
+    """Return the mean of each sample's squared gradient, not the square of their mean."""
     count = len(jax.tree.leaves(samples)[0])
     size = gcd(count, _SAMPLES_AT_ONCE)
     gradients = jax.vmap(jax.grad(log_prob), (None, 0))
@@ -38,7 +38,7 @@ def diagonal_fisher(
 
 
 def consolidated(earlier: Anchor | None, fisher: Weights, weights: Weights, decay: float) -> Anchor:
-    """A `decay` below 1 fades the earlier penalties, as in online EWC (Schwarz et al. 2018)."""
+    """Add a penalty. A `decay` below 1 fades the earlier ones (Schwarz et al. 2018)."""
     if earlier is None:
         return Anchor(fisher, weights, np.zeros(fisher.shape[:-1], np.float32))
     old = decay * np.asarray(earlier.fisher, float)
@@ -49,5 +49,5 @@ def consolidated(earlier: Anchor | None, fisher: Weights, weights: Weights, deca
 
 
 def penalty(anchor: Anchor, weights: Weights) -> Float32[Array, ""]:
-    """Times lambda, this is what EWC adds to a loss."""
+    """Return what EWC adds to a loss, before it is multiplied by lambda."""
     return ((anchor.fisher * jnp.square(weights - anchor.weights)).sum() + anchor.least) / 2

@@ -22,7 +22,7 @@ def legal_log_softmax(logits: Values, mask: Masks) -> Values:
 def combined_logits(
     logits: Float[Array, "members batch actions"], mask: Bool[Array, "batch actions"], how: str
 ) -> Values:
-    """Logits whose softmax is the product, mean or vote of the members' distributions."""
+    """Return logits whose softmax is the product, mean or vote of the members' distributions."""
     probs = legal_softmax(logits, mask)
     if how == "product":
         return jnp.exp(jnp.log(1 + probs).sum(axis=0))
@@ -35,7 +35,7 @@ def combined_logits(
 
 
 def divergence(teacher: Values, student_logits: Values, mask: Masks) -> PerSample:
-    """KL(teacher || softmax(student_logits)), over the legal actions."""
+    """Return KL(teacher || softmax(student_logits)), over the legal actions."""
     log_student = legal_log_softmax(student_logits, mask)
     log_teacher = jnp.log(jnp.maximum(teacher, _SMALLEST_PROB))
     return jnp.where(mask, teacher * (log_teacher - log_student), 0).sum(axis=-1)

@@ -52,7 +52,7 @@ class MovingAverages:
         return fmean(self._readings)
 
     def has_dropped(self, by: float, in_spreads: bool) -> bool:
-        """The spread is the standard deviation of the readings before the short window."""
+        """Test for a drop, by the standard deviation of the readings before the short window."""
         before = list(self._readings)[: -self._short_window]
         if not in_spreads:
             return self.short - self.long < -by

@@ -1,4 +1,4 @@
-"""Ways to choose other than the best-rated move. All of them choose a legal one."""
+"""Ways to choose other than the best move. All of them choose a legal one."""
 
 import numpy as np
 from jaxtyping import Float, Float32
@@ -25,7 +25,7 @@ def explore(
     epsilon: Float[np.ndarray, " games"] | float,
     noise: Float[np.ndarray, " games"] | float,
 ) -> Actions:
-    """A random move with chance `epsilon`; else the best after adding `noise` to the softmax."""
+    """Move at random with probability `epsilon`, or else best by the softmax plus `noise`."""
     if np.count_nonzero(noise):
         widths = np.reshape(noise, (-1, 1))
         logits = legal_softmax(logits, mask) + widths * rng.random(logits.shape)
@@ -34,7 +34,7 @@ def explore(
 
 
 def weakened(rng: np.random.Generator, actions: Actions, mask: Masks, strength: float) -> Actions:
-    """Each move stays with a chance of `strength`, and is otherwise a random legal one."""
+    """Keep each move with a probability of `strength`, and otherwise play a random legal one."""
     if strength == 1:
         return actions
     return np.where(rng.random(len(mask)) < strength, actions, random_legal(rng, mask))

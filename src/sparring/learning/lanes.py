@@ -23,11 +23,11 @@ class Lanes:
 
     @classmethod
     def for_jobs(cls, jobs: int) -> Self:
-        """As many as share the jobs evenly."""
+        """Make as many lanes as share the jobs evenly."""
         return cls(max(n for n in range(1, len(devices_in_use()) + 1) if jobs % n == 0))
 
     def map(self, function: Callable[..., Any], *arguments: Any) -> Any:
-        """Like `jax.vmap`. A lane takes its jobs one by one, which keeps each within the cache."""
+        """Map as `jax.vmap` does. A lane takes its jobs one by one, so each fits in the cache."""
 
         def one_by_one(*share: Any) -> Any:
             return jax.lax.map(lambda job: function(*job), share)
@@ -43,7 +43,7 @@ class Lanes:
         )(*arguments)
 
     def copy_to_each(self, arrays: Any) -> Any:
-        """Where a call with `map` in it leaves its results, so that it need not compile twice."""
+        """Put arrays where a call with `map` leaves its results, so that it compiles only once."""
         return jax.device_put(arrays, NamedSharding(self._mesh, PartitionSpec()))
 
     @cached_property
@@ -52,5 +52,5 @@ class Lanes:
 
 
 def one_copy(arrays: Any) -> Any:
-    """Of arrays that each lane has, for work that only one of them need do."""
+    """Take one copy of arrays that each lane has, for work that only one of them need do."""
     return jax.tree.map(lambda array: array.addressable_data(0), arrays)

@@ -27,7 +27,7 @@ def advantages(
     gamma: float,
     gae_lambda: float,
 ) -> ByMove:
-    """GAE (Schulman et al. 2016). A cut episode's last reward holds the value of the rest."""
+    """Compute GAE (Schulman et al. 2016). A cut episode's last reward holds the rest's value."""
     next_values = jnp.concatenate([values[1:], last_values[None]])
     errors = rewards + gamma * not_done * next_values - values
 
@@ -40,5 +40,5 @@ def advantages(
 
 
 def clipped_gain(ratio: PerSample, advantage: PerSample, clip: Float[Array, ""]) -> PerSample:
-    """PPO's objective (Schulman et al. 2017), for the ratio of a move's new chance to its old."""
+    """Return PPO's objective (Schulman et al. 2017), by the ratio of new to old probability."""
     return jnp.minimum(ratio * advantage, jnp.clip(ratio, 1 - clip, 1 + clip) * advantage)

@@ -10,7 +10,7 @@ from sparring.learning.q_learning import Actions, Masks, PerSample, Values, take
 def moved_values(
     values: Values, actions: Actions, goal: PerSample, rate: Float[Array, ""]
 ) -> Values:
-    """The values, with those of the actions taken moved `rate` of the way to the goal."""
+    """Move the values of the actions taken `rate` of the way to the goal."""
     return jnp.where(_one_hot(actions, values), values + rate * (goal[:, None] - values), values)
 
 
@@ -22,7 +22,7 @@ def direction(
     mask: Masks,
     temperature: float,
 ) -> Values:
-    """The distribution that an actor with these `probs` is drawn toward by a critic's opinion."""
+    """Return the distribution that a critic's opinion draws an actor with these `probs` toward."""
     greedy = _one_hot(jnp.where(mask, opinion, -jnp.inf).argmax(axis=-1), opinion)
     if pursuit == "reward-inaction":
         was_greedy = (greedy & _one_hot(actions, opinion)).any(axis=-1, keepdims=True)

@@ -25,7 +25,7 @@ def bootstrapped_target(
     next_mask: Masks,
     next_preferences: Values,
 ) -> PerSample:
-    """Reward plus the discounted value of the preferred legal action, if there is one.
+    """Return the reward plus the discounted value of the preferred legal action, if any.
 
     Preferences equal to the values give DQN's max (Mnih et al. 2015); the online network's give
     double Q-learning (van Hasselt et al. 2016).
@@ -37,12 +37,12 @@ def bootstrapped_target(
 
 
 def stepped_target(target: PerSample, old_value: PerSample, alpha: Float[Array, ""]) -> PerSample:
-    """Only `alpha` of the way from the old value to the target, as in tabular Q-learning."""
+    """Go only `alpha` of the way from the old value to the target, as in tabular Q-learning."""
     return old_value + alpha * (target - old_value)
 
 
 def regression_loss(error: Float[Array, "*any"], huber_delta: float | None) -> Float[Array, "*any"]:
-    """Half the squared error, growing only linearly past `huber_delta` if that is given."""
+    """Return half the squared error, growing only linearly past any `huber_delta`."""
     return (
         optax.l2_loss(error) if huber_delta is None else optax.huber_loss(error, delta=huber_delta)
     )
@@ -55,6 +55,6 @@ def anchoring_loss(
     mask: Masks,
     huber_delta: float | None,
 ) -> PerSample:
-    """Holds the legal actions that were not taken at their old values."""
+    """Return a loss that holds the legal actions not taken at their old values."""
     untaken = mask & (actions[:, None] != jnp.arange(values.shape[1]))
     return regression_loss(jnp.where(untaken, values - old_values, 0), huber_delta).sum(axis=-1)

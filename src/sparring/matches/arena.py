@@ -47,10 +47,23 @@ def arena(
     network: Networks = None,
     **settings: Any,
 ) -> dict[str, Any]:
-    """Play a game's `players` against each other, and return what `sparring arena --json` prints.
+    """Play policies and bots against each other, with seats rotated and deals shared.
 
-    With more players than seats, every set of them that fills a table meets equally often.
-    `sample` holds for every policy that is not named as "PLAYER@best" or "PLAYER@sample".
+    Args:
+        name: A game id, or a callable that returns the game.
+        players: Each as for `evaluate`. If there are more than seats, all sets meet equally often.
+        games: How many to play in all. By default there are about 1,000.
+        seed: Picks the deals.
+        sample: Policies draw their moves, unless they are named as "PLAYER@best".
+        network: The class or `FILE.py:NAME` of a policy's network, if that is your own code.
+        settings: `game` is a dict of the game's settings.
+
+    Returns:
+        `games`, `distinct_games`, `seats`, any `cross` table, and `players`, each with its `name`,
+        `games`, `win_share`, `low` and `high` for its 95% interval, `score` and `rating`.
+
+    Raises:
+        SparringError: A player cannot be found, or the players cannot fill a table.
     """
     options = ArenaOptions.parse({"games": games, "seed": seed})
     game, seats = table_for(name, players, settings)
@@ -92,7 +105,7 @@ def arena(
 def table_for(
     name: GameName, players: Sequence[PlayerName], settings: dict[str, Any]
 ) -> tuple[GameSettings, int]:
-    """The game at a table that these players can fill, and its number of seats."""
+    """Return the game at a table that these players can fill, and its number of seats."""
     if isinstance(players, str) or not 1 <= len(players) <= MAX_PLAYERS:
         raise SparringError(f"Name a list of up to {MAX_PLAYERS} players after the game.")
     game = game_settings(only_game_settings(settings) | {"id": name}).seating(len(players))
@@ -107,7 +120,7 @@ def table_for(
 
 
 def _schedule(players: int, seats: int, options: ArenaOptions) -> tuple[Lineups, Deals]:
-    """Each game's players and deal. A set of players plays each of its deals from every seat.
+    """Plan each game's players and deal. A set of players plays its deals from every seat.
 
     No two sets share a deal, or a large round-robin would rest on the luck of very few.
     """
@@ -137,7 +150,7 @@ def _play(
 
 
 def _ratings(lineups: Lineups, results: Results, repeats: Repeats, seed: int) -> Ratings:
-    """Where nearly all games are repeats, each counts once, or two wins would prove a gulf.
+    """Rate players. If nearly all games repeat, each counts once, or two wins would prove a gulf.
 
     Among games that vary, the repeats keep their weight, so that all pairings count alike.
     """
@@ -154,7 +167,7 @@ def _ratings(lineups: Lineups, results: Results, repeats: Repeats, seed: int) ->
 
 
 def _cross_table(lineups: Lineups, results: Results) -> list[list[float | None]]:
-    """How often the row's player finished ahead of the column's. A tie counts half."""
+    """Count how often the row's player finished ahead of the column's. A tie counts half."""
     size = int(lineups.max()) + 1
     ahead, met = np.zeros((2, size, size))
     for one, other in combinations(range(lineups.shape[1]), 2):

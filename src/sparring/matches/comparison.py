@@ -38,7 +38,7 @@ def compare(
             {
                 "name": name,
                 # A game may mention `win` only when it is won.
-                **(summary.figures.get(metric) or summarise(np.zeros(len(seeds)))),
+                **(summary.stats.get(metric) or summarise(np.zeros(len(seeds)))),
                 "distinct_episodes": summary.distinct,
                 "parameters": policy.parameters,
                 "microseconds": _microseconds_per_move(policy, 1),
@@ -49,7 +49,7 @@ def compare(
 
 
 def _microseconds_per_move(policy: Policy, batch: int) -> float:
-    """The median time from observations to logits, with Python's overhead."""
+    """Return the median time from observations to logits, with Python's overhead."""
     stacks = policy.spec.empty_observations(batch, policy.model.frames)
     masks = np.ones((batch, policy.spec.actions), bool)
     policy.logits_of(stacks, masks)  # compiles

@@ -50,7 +50,7 @@ class Courses:
         return f"{self.distinct:,} {'was' if self.distinct == 1 else 'were'} distinct"
 
     def repeats(self, aliases: Sequence[int] = ()) -> Repeats:
-        """Which games their lineup played over and over.
+        """Return which games their lineup played over and over.
 
         Where a player was named more than once, `aliases` has each one's first number.
         """
@@ -68,7 +68,7 @@ class Courses:
         return is_repeat & (not is_chance)
 
     def notice(self) -> str:
-        """What to tell the user if any games were repeats."""
+        """Return what to tell the user if any games were repeats."""
         return (
             f"Of {len(self._prints):,} games, {self.distinct_in_words}. The intervals count the "
             f"games that were played over and over as a single deal. {HOW_TO_VARY}"

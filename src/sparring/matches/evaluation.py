@@ -26,7 +26,7 @@ Results = dict[str, Float64[np.ndarray, " episodes"]]
 
 
 class Summary(NamedTuple):
-    figures: dict[str, dict[str, float | None]]
+    stats: dict[str, dict[str, float | None]]
     distinct: int  # how many of the episodes differ from each other
     notice: str  # if they repeat each other
 
@@ -50,12 +50,24 @@ def evaluate(
     network: Networks = None,
     **settings: Any,
 ) -> dict[str, Any]:
-    """Play fresh episodes, and return what `sparring eval --json` prints.
+    """Score a policy on fresh episodes.
 
-    `game` is a table of changes to the policy's own game, or another game's id or callable.
-    `sample` draws its moves from the softmax of their ratings instead of taking the best. In a game
-    for several players, it takes each seat in turn, and those named in `against` fill the rest.
-    They sample only if named as "PLAYER@sample". With "self", its results are its seats' mean.
+    Args:
+        policy: A `Policy`, its file, a run folder, "random" or a bot, perhaps with "@STRENGTH".
+        episodes: How many to play.
+        seed: Picks the episodes, from a stream that neither trains a policy nor picks the best.
+        sample: Draw its moves from its distribution instead of taking the best.
+        against: Who fills the other seats, as it takes each in turn. With "self", its results
+            are its seats' mean. They sample only if named as "PLAYER@sample".
+        network: The class or `FILE.py:NAME` of a policy's network, if that is your own code.
+        settings: `game` is a dict of changes to the policy's game, or another id or callable.
+
+    Returns:
+        `episodes`, and for `return`, `length` and each figure of the game its `mean`, `std`, `p10`,
+        `p90`, and `low` and `high` for the 95% interval of the mean.
+
+    Raises:
+        SparringError: A player cannot be found or does not fit the game, or the game fails.
     """
     options = PlayOptions.parse({"episodes": episodes, "seed": seed})
     match = arrange_match(policy, settings, network)
@@ -65,7 +77,7 @@ def evaluate(
         summary = summary_of_episodes(seating, options.seeds())
     if summary.notice:
         notify(summary.notice)
-    return {"episodes": options.episodes, **summary.figures}
+    return {"episodes": options.episodes, **summary.stats}
 
 
 def batch_size(game: GameSettings, episodes: int) -> int:
@@ -85,15 +97,15 @@ def summary_of_episodes(seating: Seating, seeds: Int64[np.ndarray, " episodes"])
                 f"Of {len(seeds):,} episodes, {courses.distinct_in_words}, so the intervals say "
                 f"nothing about other starts. {HOW_TO_VARY}"
             )
-    figures = {}
+    stats = {}
     for name, values in reported(results).items():
         kept = repeats if len(values) == len(seeds) else repeats[~np.isnan(results[name])]
-        figures[name] = summarise(values, kept, name == "win" and games.spec.seats > 1)
-    return Summary(figures, courses.distinct, notice)
+        stats[name] = summarise(values, kept, name == "win" and games.spec.seats > 1)
+    return Summary(stats, courses.distinct, notice)
 
 
 def play_episodes(seating: Seating, seeds: Int64[np.ndarray, " episodes"]) -> Results:
-    """One episode for each seed, each to its end, so that short ones are not favoured."""
+    """Play one episode for each seed, each to its end, so that short ones are not favoured."""
     return reported(_unfiltered_results(seating, seeds, None))
 
 
@@ -116,7 +128,7 @@ def moves_of_episodes(
     seeds: Int64[np.ndarray, " episodes"],
     courses: Courses | None = None,
 ) -> Iterator[tuple[Int64[np.ndarray, " some"], Int64[np.ndarray, " some"]]]:
-    """After each step of the batch, yield the games that moved and their episodes' numbers."""
+    """Play episodes, and after each step yield the games that moved and their episodes' numbers."""
     games = seating.games
     episode = np.full(games.count, IDLE)
     free, started = games.everyone, 0
@@ -142,7 +154,7 @@ def moves_of_episodes(
 
 
 def reported(results: Results) -> Results:
-    """Without the figures never reported. A game that says `win` only on a win lost the rest."""
+    """Drop the figures never reported. A game that says `win` only on a win lost the rest."""
     kept = {name: x for name, x in results.items() if not np.isnan(x).all()}
     return {
         name: np.nan_to_num(x) if name == "win" else x[~np.isnan(x)] for name, x in kept.items()

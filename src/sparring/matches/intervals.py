@@ -19,7 +19,7 @@ _DOUBT = 0.5
 
 
 def student(freedom: float) -> float:
-    """Standard errors on each side of a 95% interval."""
+    """Return the standard errors on each side of a 95% interval."""
     from scipy.special import stdtrit  # slow to import, and training does not need it
 
     return float(stdtrit(freedom, 0.975))
@@ -28,7 +28,7 @@ def student(freedom: float) -> float:
 def share_interval(
     shares: Values, deals: Deals | None = None, repeats: Repeats | None = None
 ) -> tuple[float, float]:
-    """Wilson's, over as many independent games as these are worth (Kish 1965).
+    """Return Wilson's interval, for as many independent games as these are worth (Kish 1965).
 
     Games of one deal are judged by their sum.
     """
@@ -45,7 +45,7 @@ def share_interval(
 def mean_interval(
     values: Values, repeats: Repeats | None = None
 ) -> tuple[float | None, float | None]:
-    """Student's, over as many independent games as these are worth."""
+    """Return Student's interval, for as many independent games as these are worth."""
     if (count := len(values)) == 1:
         return None, None
     repeated, mean = 0 if repeats is None else int(repeats.sum()), float(values.mean())
@@ -56,7 +56,7 @@ def mean_interval(
 
 
 def _weight_of_deals(shares: Values, deals: Deals) -> float:
-    """The variance of their sum, in units of that of one game which is won or lost outright."""
+    """Return the variance of their sum, in units of one game that is won or lost outright."""
     if not len(shares):
         return 0.0
     share = float(shares.mean())

@@ -40,7 +40,7 @@ class _Manner(NamedTuple):
 
 
 def _split_manner(player: PlayerName) -> tuple[PlayerName, _Manner]:
-    """The name without its suffixes, and what they say. A file's own name may hold an @."""
+    """Split a name from its suffixes, and read them. A file's own name may hold an @."""
     name, said = player, dict[str, Any]()
     while isinstance(name, str) and not Path(name).expanduser().exists():
         if not (found := re.fullmatch(r"(.+)@(-?[\d.]+|sample|best)", name)):
@@ -87,7 +87,7 @@ def entrant_for(player: PlayerName, game: GameSettings, network: Networks) -> En
 def opponents_for(
     game: GameSettings, seats: int, against: Sequence[PlayerName], network: Networks
 ) -> list[Entrant]:
-    """Who fills the other seats."""
+    """Return who fills the other seats."""
     if seats == 1:
         if against:
             raise SparringError(f"{game.id} is for one player, so there is nobody to play against.")
@@ -107,7 +107,7 @@ def only_game_settings(settings: Mapping[str, Any]) -> Table:
 
 
 def arrange_match(player: PlayerName, settings: Mapping[str, Any], network: Networks) -> Match:
-    """The player's own game, changed by the `game` keys in `settings`."""
+    """Return the player's own game, changed by the `game` keys in `settings`."""
     changes = only_game_settings(settings)
     title = "" if isinstance(player, Policy) else str(player)
     player, manner = _split_manner(player)
@@ -137,7 +137,7 @@ def _is_same_game(named: object, remembered: str) -> bool:
 
 
 def _trusted_id(player: PlayerName, game: Table) -> str:
-    """A run folder is the user's own work, but a policy file may come from anyone."""
+    """Read the id from a run folder, the user's own work. A policy file may come from anyone."""
     if isinstance(player, Policy) or not Path(player).expanduser().is_dir():
         raise SparringError(
             f"This policy's game is code ({game['id']}), which a policy may not run by "

@@ -13,7 +13,7 @@ Result = Sequence[float]
 
 
 def standing(result: Result) -> tuple[float, ...]:
-    """What ranks a seat: the win, and then the score. One that is not reported counts as 0."""
+    """Return what ranks a seat: the win, and then the score. One not reported counts as 0."""
     return tuple(0.0 if isnan(figure) else figure for figure in result[:2])
 
 
@@ -28,7 +28,7 @@ class Ratings:
         return float(self._of(player).mu)
 
     def add_game(self, players: Sequence[int], results: Sequence[Result]) -> None:
-        """One who has several seats counts with the last of them.
+        """Take in a game's result. A player who has several seats counts with the last of them.
 
         A game that has no winner or loser, as a cooperative one, rates nobody.
         """

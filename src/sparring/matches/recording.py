@@ -47,7 +47,18 @@ def watch(
     network: Networks = None,
     **settings: Any,
 ) -> Path:
-    """Record the first episode that `evaluate` plays with this seed, and return the GIF's path."""
+    """Record the first episode that `evaluate` would play, as a GIF of up to 2,000 frames.
+
+    Args:
+        out: The file to write.
+        policy, seed, sample, against, network, settings: As for `evaluate`.
+
+    Returns:
+        The GIF's path.
+
+    Raises:
+        SparringError: As for `evaluate`, or the game cannot be drawn.
+    """
     path = Path(out).expanduser()
     if path.suffix.lower() != ".gif":
         raise SparringError(f"The recording is a GIF, so its name should end in .gif: {path}.")
@@ -91,6 +102,6 @@ def _frame(picture: Picture, longest_side: int) -> Image.Image:
 
 
 def _of_one_size(frames: list[Image.Image]) -> list[Image.Image]:
-    """A game that is drawn as text may grow and shrink."""
+    """Give all frames one size, since a game that is drawn as text may grow and shrink."""
     box = (0, 0, max(frame.width for frame in frames), max(frame.height for frame in frames))
     return [frame.crop(box) for frame in frames]

@@ -26,7 +26,19 @@ _ODD_STATES_ALLOWED = 0.01  # rounding can tip a member's vote
 
 
 def export(policy: PolicyName, out: str | os.PathLike[str], *, network: Networks = None) -> Path:
-    """Write the policy as ONNX, once onnxruntime has shown that the file plays as it does."""
+    """Write a policy as ONNX, once onnxruntime has shown that the file plays as it does.
+
+    Args:
+        policy: A `Policy`, its file or a run folder.
+        out: The file to write, whose name ends in `.onnx`.
+        network: The class or `FILE.py:NAME` of a policy's network, if that is your own code.
+
+    Returns:
+        The file's path.
+
+    Raises:
+        SparringError: The `export` extra is missing, or the network cannot be translated.
+    """
     path = Path(out).expanduser()
     if path.suffix.lower() != ".onnx":
         raise SparringError(f"The export is an ONNX file, so its name should end in .onnx: {path}.")
@@ -85,7 +97,7 @@ def _converted(policy: Policy) -> Any:
 
 
 def _first_category(leaf: Leaf) -> np.ndarray:
-    """What takes the game's own numbers to those that count from 0."""
+    """Return what takes the game's own numbers to those that count from 0."""
     return np.asarray(np.reshape(leaf.first_category, leaf.shape) if leaf.categories else 0, "f")
 
 
@@ -114,7 +126,7 @@ def _check(policy: Policy, session: Any) -> None:
 
 
 def _made_up_states(policy: Policy) -> tuple[Stacks, Masks]:
-    """Not from the game, which may be code that an export must not run."""
+    """Make states up, since the game may be code that an export must not run."""
     spec, rng, network = policy.spec, stream(0, "export"), policy
     while network.members:
         network = network.members[0]

@@ -38,7 +38,7 @@ class Model(Protocol):
         """Whether its move is the one with the highest of its `values`."""
 
     def logits(self, arrays: Any, stacks: Stacks, mask: Array) -> Values:
-        """Over the legal actions, their argmax is its move and their softmax its distribution."""
+        """Return outputs whose legal argmax is its move, and whose softmax is its distribution."""
 
     def values(self, arrays: Any, stacks: Stacks) -> Values:
         """Return each action's value, in the game's reward units."""
@@ -199,7 +199,7 @@ class Ensemble:
         return {"kind": self.kind, "combine": self.combine, "members": members}
 
     def _seen(self, arrays: tuple[Any, ...], stacks: Stacks) -> list[tuple[Model, Any, Stacks]]:
-        """Each member with its arrays, and as many of the latest frames as it looks at."""
+        """Pair each member with its arrays, and as many of the latest frames as it looks at."""
         return [
             (member, own, tuple(stack[:, self.frames - member.frames :] for stack in stacks))
             for member, own in zip(self.members, arrays, strict=True)
@@ -207,7 +207,7 @@ class Ensemble:
 
 
 def _reward_scales(model: Model) -> list[float]:
-    """Of all the networks in a model. Empty if any of them has no values."""
+    """List the scales of all the networks in a model, or none if any of them has no values."""
     if isinstance(model, Ensemble):
         each = list(map(_reward_scales, model.members))
         return [scale for scales in each for scale in scales] if all(each) else []

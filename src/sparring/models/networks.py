@@ -49,7 +49,7 @@ class Convolution(eqx.Module):
     pool: tuple[int, int] = eqx.field(static=True, default=(1, 1))
 
     def places(self, rows: int, columns: int) -> tuple[int, int]:
-        """How often the kernel fits, before pooling."""
+        """Return how often the kernel fits, before pooling."""
         height, width = self.kernel
         return (rows - height) // self.stride + 1, (columns - width) // self.stride + 1
 
@@ -103,7 +103,7 @@ class Architecture:
         return self.forward(weights, self.encode(scaling, stacks))
 
     def encode(self, scaling: Scaling, stacks: Stacks) -> list[Array]:
-        """The first half of a call, which needs no weights and so can serve many."""
+        """Do the first half of a call, which needs no weights and so can serve many."""
         return list(map(encode, self.spec.leaves, scaling, map(jnp.asarray, stacks)))
 
     def forward(self, weights: Weights, encoded: list[Array]) -> Float32[Array, "batch actions"]:
@@ -155,7 +155,7 @@ class Architecture:
         return self.join(named)
 
     def named(self, weights: Weights) -> dict[str, Any]:
-        """Views of the flat vector. JAX's own `split` has the cheapest gradient."""
+        """Split the flat vector into views. JAX's own `split` has the cheapest gradient."""
         split: Any = np.split if isinstance(weights, np.ndarray) else jnp.split
         parts = zip(self.shapes.items(), split(weights, self._boundaries), strict=True)
         return {name: part.reshape(shape) for (name, shape), part in parts}
@@ -176,7 +176,7 @@ class Architecture:
         return self.settings.is_image(leaf) and bool(self.settings.convolutions)
 
     def _arrange(self, leaf: Leaf, x: Float32[Array, "batch frames ..."]) -> Array:
-        """Images become [batch, rows, columns, frames * channels]."""
+        """Arrange images as [batch, rows, columns, frames * channels]."""
         if not self._is_convolved(leaf):
             return x
         x = jnp.moveaxis(x, place_axes(leaf, self.settings.channels), (1, 2))
@@ -195,7 +195,7 @@ class Architecture:
         return Network(list(towers), hidden, head, self.settings.activation)
 
     def _tower(self, leaf: Leaf) -> tuple[list[Convolution], int]:
-        """A leaf's convolutions, and how many features come out."""
+        """Return a leaf's convolutions, and how many features come out."""
         if not self._is_convolved(leaf):
             return [], self.frames * leaf.inputs
         rows, columns, channels = image_shape(leaf, self.settings.channels)

@@ -86,7 +86,7 @@ class OwnArchitecture(Architecture):
         return (self.frames, *shape) if self.frames > 1 else shape
 
     def _by_leaf(self, items: list[Any]) -> Any:
-        """The item itself for a plain observation, and a dict for one with parts."""
+        """Return the item itself for a plain observation, and a dict for one with parts."""
         leaves = self.spec.leaves
         if not leaves[0].path:
             return items[0]

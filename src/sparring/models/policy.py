@@ -30,7 +30,7 @@ def _compiled(model: Model) -> tuple[Callable[..., Any], ...]:
 
 
 class Policy:
-    """Get one from `sparring.load`. It follows one game at a time, and only `act` remembers."""
+    """A trained agent, from `sparring.load`. It follows one game, and only `act` remembers."""
 
     def __init__(self, model: Model, arrays: Any, game: Table, step: int) -> None:
         self.model, self.arrays = model, arrays
@@ -55,9 +55,18 @@ class Policy:
         return [Policy(model, arrays, self.game, self.step) for model, arrays in pairs]
 
     def act(self, observation: Any, mask: ArrayLike | None = None, *, strength: float = 1.0) -> int:
-        """The game's own action for its own observation. Slot 0 of `mask` is the first action.
+        """Choose a legal move.
 
-        A `strength` below 1 is the chance that it plays its best move and not a random legal one.
+        Args:
+            observation: As the game gives it.
+            mask: A 0 or 1 for each action. By default it is the observation's, or all are legal.
+            strength: The probability that it plays its best move and not a random legal one.
+
+        Returns:
+            The action, as the game numbers it.
+
+        Raises:
+            SparringError: The observation or the mask does not fit, or no action is legal.
         """
         if not 0 <= strength <= 1:
             raise SparringError(f"strength = {strength}: it should be between 0 and 1.")
@@ -67,32 +76,33 @@ class Policy:
         return int(action[0]) + self.spec.first_action
 
     def values(self, observation: Any) -> Float32[np.ndarray, " actions"]:
-        """Each action's value in the game's reward units. An ensemble's is its members' mean."""
+        """Return each action's value in the game's reward units. For an actor it raises."""
         stacks = self._memory.stack(_ONLY_GAME, self._leaves_of(observation))
         return self.values_of(stacks)[0]
 
     def probabilities(
         self, observation: Any, mask: ArrayLike | None = None
     ) -> Float32[np.ndarray, " actions"]:
-        """The distribution that it samples from and teaches. Illegal actions have exactly 0."""
+        """Return the distribution that it samples from and teaches. The arguments are `act`'s."""
         stacks = self._memory.stack(_ONLY_GAME, self._leaves_of(observation))
         legal = self._legal(observation, mask)
         return legal_softmax(self.logits_of(stacks, legal), legal)[0]
 
     def state_value(self, observation: Any, mask: ArrayLike | None = None) -> float:
-        """X"""
+        """Return the value head's output, or the best legal value. Without either it raises."""
         stacks = self._memory.stack(_ONLY_GAME, self._leaves_of(observation))
         return float(self._state_values(self._on_device, stacks, self._legal(observation, mask))[0])
 
     def reset(self) -> None:
-        """A new episode: forget earlier frames."""
+        """Forget earlier frames. Call it at the start of each episode."""
         self._memory.forget(_ONLY_GAME)
 
     def save(self, path: str | os.PathLike[str]) -> None:
+        """Write it to a file that `sparring.load` reads, or raise SparringError."""
         POLICY_FORMAT.write(Path(path).expanduser(), self.to_state())
 
     def new_memory(self, streams: int) -> FrameMemory:
-        """What batched play carries from move to move, with a part for each stream."""
+        """Return what batched play carries from move to move, with a part for each stream."""
         return FrameMemory(self.spec, streams, self.model.frames)
 
     def rate(
@@ -132,5 +142,5 @@ class Policy:
 
 
 def _is_wrapped(observation: Any) -> bool:
-    """In PettingZoo's way, as a built-in game's observation is when it is played through that."""
+    """Return whether it has PettingZoo's form, as a built-in game's has when played that way."""
     return isinstance(observation, Mapping) and observation.keys() == {"observation", MASK_KEY}

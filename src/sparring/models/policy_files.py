@@ -31,9 +31,17 @@ _SCALED: dict[str, Any] = {model.kind: model for model in (QNetwork, ActorWithCr
 
 
 def load(path: str | os.PathLike[str], *, network: Networks = None) -> Policy:
-    """A policy file, or the best policy of a run folder. Loading runs no code from either.
+    """Load a policy. No code from the file is run.
 
-    A policy with a network of your own needs that `network` again: its class, or `FILE.py:NAME`.
+    Args:
+        path: A policy file, or a run folder for its best policy.
+        network: The class or `FILE.py:NAME` of a policy's network, if that is your own code.
+
+    Returns:
+        The policy.
+
+    Raises:
+        SparringError: The file is missing, damaged or too new, or needs a `network`.
     """
     file = Path(path).expanduser()
     if not file.exists():
@@ -56,7 +64,19 @@ def ensemble(
     *,
     network: Networks = None,
 ) -> Policy:
-    """Join policies of any shapes into one. Each is a policy, a file, a run folder or a glob."""
+    """Join policies of any shapes into one.
+
+    Args:
+        policies: Up to 64 policies, files, run folders or globs.
+        combine: `product`, `mean`, `mean-q` or `vote`.
+        network: As for `load`, or a list if the members have different networks.
+
+    Returns:
+        An ordinary policy, which remembers its first member's game.
+
+    Raises:
+        SparringError: A member cannot be loaded, or their games have different spaces.
+    """
     if combine not in get_args(Combine):
         choices = ", ".join(get_args(Combine))
         raise SparringError(f"combine = {brief(combine)}: it should be one of {choices}.")
@@ -78,7 +98,7 @@ def ensemble(
 
 
 def matching(names: Iterable[PolicyName], but: Path | None = None) -> list[PolicyName]:
-    """The names, with each glob replaced by its matches in alphabetical order, `but` one."""
+    """Return the names, with each glob replaced by its matches in alphabetical order, `but` one."""
     found: list[PolicyName] = []
     for name in names:
         if isinstance(name, Policy) or (path := Path(name).expanduser()).exists():
@@ -124,7 +144,7 @@ def _model_from_state(state: State, codes: list[Code]) -> tuple[Model, Any]:
 
 
 def _code_for(stored: str, codes: list[Code]) -> Code:
-    """The caller's code for a stored network. What the file says only picks among several."""
+    """Return the caller's code for a stored network. The file only picks among several."""
     if not stored:
         return Code()
     name = Code(stored).name

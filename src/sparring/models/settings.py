@@ -54,7 +54,7 @@ class NetworkSettings(Settings):
         return leaf.label in self.images
 
     def with_images_chosen(self, spec: GameSpec, tables: Collection[str] = ()) -> Self:
-        """`tables` look like images but are not, unless convolutions were asked for."""
+        """Choose the images. `tables` only look like them, unless convolutions were asked for."""
         possible = [x.label for x in spec.leaves if not x.categories and 2 <= len(x.shape) <= 4]
         for name in set(self.images or ()) - set(possible):
             raise SparringError(
@@ -66,7 +66,7 @@ class NetworkSettings(Settings):
         return self.with_defaults(images=images)
 
     def suited_to(self, spec: GameSpec, channels: Channels | None = None) -> Self:
-        """`channels` is where the game says that they are."""
+        """Choose the shape that suits a game. `channels` is where the game says that they are."""
         chosen = self.with_images_chosen(spec)
         images = filter(chosen.is_image, spec.leaves)
         largest = max(images, key=lambda leaf: leaf.inputs, default=None)
@@ -82,25 +82,25 @@ class NetworkSettings(Settings):
 
 
 def looks_like_image(leaf: Leaf) -> bool:
-    """By its shape alone. One with four axes is a stack of frames."""
+    """Judge by its shape alone. One with four axes is a stack of frames."""
     if leaf.categories or not 2 <= len(leaf.shape) <= 4:
         return False
     return len(leaf.shape) == 3 or min(image_shape(leaf, _channel_order(leaf))[:2]) >= 5
 
 
 def place_axes(leaf: Leaf, channels: Channels) -> tuple[int, int]:
-    """Those of an image's rows and columns, counted from the end."""
+    """Return the axes of an image's rows and columns, counted from the end."""
     return (-3, -2) if channels == "last" and len(leaf.shape) > 2 else (-2, -1)
 
 
 def image_shape(leaf: Leaf, channels: Channels) -> tuple[int, int, int]:
-    """Rows, columns, and the channels of all its frames."""
+    """Return an image's rows, columns, and the channels of all its frames."""
     rows, columns = (leaf.shape[axis] for axis in place_axes(leaf, channels))
     return rows, columns, prod(leaf.shape) // (rows * columns)
 
 
 def _channel_order(leaf: Leaf) -> Channels:
-    """Rows and columns are taken to be the two neighbouring axes most alike in length."""
+    """Guess it, taking rows and columns to be the two neighbouring axes most alike in length."""
     if len(leaf.shape) == 2:
         return "last"
     first, middle, last = leaf.shape[-3:]

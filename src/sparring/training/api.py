@@ -49,10 +49,22 @@ def train(
     quiet: bool = False,
     **settings: Any,
 ) -> Run:
-    """Train on a recipe, a TOML file, a game id, or a callable that returns an environment.
+    """Train an agent. The same call again resumes an unfinished run.
 
-    Settings are keywords, with a dict for a group: `steps=50_000, agent={"gamma": 0.98}`. The same
-    call again resumes an unfinished run. `callback` gets a `Progress` at each line of the log.
+    Args:
+        what: A recipe's name, a TOML file, a game id such as `gym:CartPole-v1`, or a callable that
+            returns a Gymnasium, PettingZoo or fast game.
+        out: The run folder. By default it is under `runs/`, named after the call.
+        callback: Called with a `Progress` at each line of the log.
+        quiet: Show no progress.
+        settings: Any setting, with a dict for a group: `steps=50_000, agent={"kind": "ppo"}`.
+            Those left out are chosen to suit the game, and written to the run's `config.toml`.
+
+    Returns:
+        How the run stands. `run.policy()` is its best policy.
+
+    Raises:
+        SparringError: A setting is wrong, the game fails, or `out` holds another run.
     """
     return carry_out(*training_request(what, out, settings), callback, quiet)
 
@@ -64,7 +76,20 @@ def resume(
     quiet: bool = False,
     **settings: Any,
 ) -> Run:
-    """Go on with the run in a folder. `steps=N` or `episodes=N` extends it."""
+    """Go on with the run in a folder, or extend it.
+
+    Args:
+        folder: The run folder.
+        callback: Called with a `Progress` at each line of the log.
+        quiet: Show no progress.
+        settings: `steps=N` or `episodes=N` extends the run. Logging and saving may change too.
+
+    Returns:
+        How the run stands.
+
+    Raises:
+        SparringError: The folder holds no run, or a setting would change its result.
+    """
     return carry_out(*resuming_request(folder, settings), callback, quiet)
 
 
@@ -110,7 +135,7 @@ def carry_out(
     quiet: bool = False,
     places: list[Place] | None = None,
 ) -> Run:
-    """With several processes, this machine runs those at `places`, or else all of them."""
+    """Train as requested. Of several processes, this machine runs those at `places`, or all."""
     if request.settings.log.wandb:
         require_extra("wandb", "log.wandb")
     if (size := request.settings.processes) == 1:
@@ -198,7 +223,7 @@ def _standing(
 
 
 def default_folder(what: What, given: Table, settings: RunSettings) -> Path:
-    """Named after the command, less the settings that may change on a resume."""
+    """Name a folder after the command, less the settings that may change on a resume."""
     name = os.fspath(what) if isinstance(what, str | os.PathLike) else settings.game.id
     words = [Path(name.rpartition(":")[2]).name.removesuffix(".toml")]
     for key, value in sorted(flatten(loosened(merge(given))).items()):

@@ -21,7 +21,7 @@ class Budget(NamedTuple):
         return min(max(step / self.steps, episodes / self.episodes if self.episodes else 0), 1)
 
     def clock(self, step: int, episodes: int) -> Clock:
-        """With a budget of episodes, the horizon is where the pace so far would spend it."""
+        """Return the time. With a budget of episodes, the horizon is where this pace spends it."""
         if not (self.episode_horizon and episodes):
             return Clock(step, self.horizon)
         return Clock(step, min(self.horizon, step * self.episode_horizon / episodes))

@@ -10,6 +10,8 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True)
 class Progress:
+    """What a callback is told at each line of the log."""
+
     step: int
     steps: int
     """The step at which the run will be finished, unless a budget of `episodes` ends it first."""

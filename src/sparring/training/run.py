@@ -28,7 +28,7 @@ class Run:
     _network: str = field(default="", repr=False)
 
     def policy(self) -> "Policy":
-        """The best policy."""
+        """Load the run's best policy."""
         from sparring.models.policy_files import load
 
         return load(self.folder, network=self._network)

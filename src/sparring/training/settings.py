@@ -124,7 +124,7 @@ class RunSettings(Settings):
 
 
 def _as_held(changes: Table, game: GameSettings) -> Table:
-    """As the game holds them, so that a layout's file is read once, as it is for `game`."""
+    """Return the changes as the game holds them, so that a layout's file is read only once."""
     held = game.table()
     return {key: held[key] for key in changes if key in held}
 

@@ -10,7 +10,7 @@ _MOST_FRAMES, _LONGEST_SIDE = 400, 640
 
 
 def short_gif(policy: Policy, settings: RunSettings, most_bytes: int = 4_000_000) -> bytes:
-    """The start of a fresh episode, played as the run evaluates."""
+    """Record the start of a fresh episode, played as the run evaluates."""
     match = Match(Entrant("", policy), settings.eval.version_of(settings.games[0]))
     recording = record(
         match,

@@ -14,7 +14,7 @@ _absorbing = threading.Event()
 
 
 def absorb_signals() -> None:
-    """For a child, which reports to its parent once it has saved. The parent delivers them."""
+    """Let a child report to its parent once it has saved. The parent delivers the signals."""
     _absorbing.set()
 
 
@@ -57,5 +57,5 @@ def deferring_signals(on_signal: Callable[[], None]) -> Iterator[None]:
 
 
 def _is_ours(number: int) -> bool:
-    """`nohup` ignores SIGHUP, and a program may have its own use for it."""
+    """Return whether to handle it. `nohup` ignores SIGHUP, and a program may use it itself."""
     return number in (signal.SIGINT, signal.SIGTERM) or signal.getsignal(number) == signal.SIG_DFL

@@ -31,7 +31,7 @@ class Scale:
         return cls(np.asarray(locator.tick_values(low - margin, high + margin)), length)
 
     def __call__(self, value: Series | float) -> Series:
-        """What lies beyond the scale, as the interval of a few seeds may, ends at its edge."""
+        """Place values on the scale. What lies beyond it, as an interval may, ends at its edge."""
         first, last = self.ticks[[0, -1]]
         return (np.clip(value, first, last) - first) / (last - first) * self.length
 
@@ -80,7 +80,7 @@ def chart_of(groups: list[Group], axis: str, key: str) -> Chart | None:
 
 
 def curve_of(records: list[Record], axis: str, key: str, in_detail: bool = True) -> Curve | None:
-    """Only where every run has been, so that the curve is always of the same seeds."""
+    """Join runs only where every one has been, so that the curve is always of the same seeds."""
     pairs = ([(line[axis], line[key]) for line in r.lines if key in line] for r in records)
     if not (runs := [np.array(own).T for own in pairs if own]):
         return None

@@ -15,7 +15,7 @@ from sparring.base.files import replacing
 from sparring.experiments.records import AXES
 from sparring.experiments.report import charts, panels
 from sparring.experiments.report.run_groups import Study, find_records, studies_of
-from sparring.experiments.statistics import chance_of_beating
+from sparring.experiments.statistics import probability_of_beating
 from sparring.experiments.sweeps.plan import text_of
 
 _MOST_REPLAYS, _REPLAY_BYTES = 4, 3_600_000
@@ -28,9 +28,18 @@ Folder = str | os.PathLike[str]
 def report(
     folders: Folder | Iterable[Folder], out: Folder = "report.html", *, replay: bool = True
 ) -> Path:
-    """Write one self-contained page about runs, sweeps, or folders that hold them.
+    """Write one self-contained HTML page that compares runs.
 
-    A `replay` imports the game file of the run that it shows.
+    Args:
+        folders: Runs, sweeps, or folders that hold them.
+        out: The file to write.
+        replay: Show an episode of the best run, for which its game's file is imported.
+
+    Returns:
+        The page's path.
+
+    Raises:
+        SparringError: A folder is missing or holds no run.
     """
     path = Path(out).expanduser()
     if path.suffix.lower() not in (".html", ".htm"):
@@ -71,7 +80,7 @@ def _section(study: Study, replay_bytes: int) -> dict[str, Any]:
         "scored": scored,
         "scale": charts.Scale.covering(np.concatenate(scores), 100, 5) if scores else None,
         "rivals": rivals,
-        "chances": [[chance_of_beating(a.scores, b.scores) for b in rivals] for a in rivals],
+        "chances": [[probability_of_beating(a.scores, b.scores) for b in rivals] for a in rivals],
         "best": best,
         "replay": panels.replay_of(best, replay_bytes) if best and replay_bytes else None,
         "ratings": panels.ratings_of(best) if best else [],

@@ -53,7 +53,7 @@ def replay_of(record: Record, most_bytes: int) -> Replay | None:
 
 
 def ratings_of(record: Record) -> list[tuple[str, float]]:
-    """At the run's end, the highest first. Generations are thinned out evenly."""
+    """Return the ratings at the run's end, the highest first, with generations thinned out."""
     prefix, settings = "league/rating/", record.settings
     assert settings
     logged = {
@@ -67,7 +67,7 @@ def ratings_of(record: Record) -> list[tuple[str, float]]:
 
 
 def matrix_of(group: Group) -> Matrix | None:
-    """The mean over its finished runs."""
+    """Return the mean matrix of its finished runs."""
     try:
         reports: list[Any] = [read_json(record.folder.continual) for record in group.finished]
         tasks = reports[0]["tasks"]

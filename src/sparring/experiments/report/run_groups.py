@@ -132,7 +132,7 @@ def _title_of_game(settings: RunSettings) -> str:
 
 
 def _name_groups(study: Study) -> None:
-    """By what sets a group apart, if that is brief, and otherwise by its folder."""
+    """Name each group by what sets it apart, if that is brief, and otherwise by its folder."""
     given = {key for group in study.groups for record in group.records for key in record.given}
     keys = [key for key in study.differing if key in given] or study.differing
     for group in study.groups:

@@ -71,9 +71,23 @@ def sweep(
     quiet: bool = False,
     **settings: Any,
 ) -> Sweep:
-    """Train several seeds, a `grid` of settings, or the trials of a `search`.
+    """Train many runs. The same call again finishes what is missing.
 
-    Other keywords are settings, as for `train`. The same call again finishes what is missing.
+    Args:
+        what, out, quiet, settings: As for `train`.
+        seeds: How many runs each setting gets.
+        grid: The values to try for each dotted key, as in `{"agent.gamma": [0.9, 0.99]}`.
+        search: A range or choices for each key, as in `{"agent.n_steps": "1..8"}`.
+        trials: How many settings a search tries.
+        jobs: How many runs train at once.
+        ray: The `HOST:PORT` of a Ray cluster to train on.
+        carry: Data files or folders that the cluster's nodes need.
+
+    Returns:
+        How the sweep stands. A run that fails is listed there, and stops no other.
+
+    Raises:
+        SparringError: A setting or a value to try is wrong, or `out` holds another sweep.
     """
     plan = {"seeds": seeds, "grid": grid, "search": search, "trials": trials}
     return sweep_with(what, out, settings, plan, jobs, ray, carry, quiet)
@@ -139,7 +153,7 @@ class _Requests:
         return replace(request, accepts_edits=True)  # as a sweep has no `resume` to ask for that
 
     def checked(self) -> Request:
-        """The first run's. Any value that cannot work is refused now, and not hours later."""
+        """Return the first run's request. Any value that cannot work is refused now, not later."""
         points = self.plan.points()
         if space := self.plan.space():
             tried = {key: x[:2] if isinstance(x, Range) else x for key, x in space.items()}
@@ -167,7 +181,7 @@ class _Requests:
 
 
 def _require_same_code(request: Request, sweep: Path) -> None:
-    """As in one of its runs, since those that are finished will not be opened again."""
+    """Compare the code with that of one run, since finished ones will not be opened again."""
     for config in sorted([*sweep.glob(f"*/{CONFIG}"), *sweep.glob(f"*/*/{CONFIG}")]):
         saved = newest_checkpoint(config.parent, with_arrays=False)
         if saved and saved["identity"] and saved["identity"]["pieces"]:
@@ -204,8 +218,8 @@ def _carry_out(requests: _Requests, folder: SweepFolder, runner: Runner, seed: i
         if scores := [runner.finished[n].score for n in names[place] if n in runner.finished]:
             score, low, high = estimate(np.array(scores))
             name = "the best settings" if plan.search else label_of(point) or "all seeds"
-            figures = {"scores": scores, "score": score, "low": low, "high": high}
-            results.append({"name": name, "settings": point, **figures})
+            stats = {"scores": scores, "score": score, "low": low, "high": high}
+            results.append({"name": name, "settings": point, **stats})
     results.sort(key=lambda result: -result["score"])
     runs = [folder.path / name for name in sorted(runner.finished)]
     best = results[0]["settings"] if results else None

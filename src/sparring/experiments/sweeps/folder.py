@@ -26,7 +26,7 @@ class SweepFolder:
 
     @contextmanager
     def owned(self, identity: Table) -> Iterator[None]:
-        """`identity` is all that must stay the same for its runs to belong together."""
+        """Hold the folder. `identity` is what must stay the same for its runs to go together."""
         self._identity = json.loads(json.dumps(identity))
         with owning(self.path, self._file, "sweep"):
             if self._file.exists():

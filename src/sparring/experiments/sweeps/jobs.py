@@ -41,7 +41,7 @@ class Job:
 
 
 def failure_of(child: Child) -> str:
-    """Waits for it. Empty if it did not fail."""
+    """Wait for a run, and return why it failed, or nothing."""
     try:
         child.result()
     except CrashError as error:
@@ -52,7 +52,7 @@ def failure_of(child: Child) -> str:
 
 
 def run_on_node(job: Job, carried: Path) -> str:
-    """A Ray task. Ray repeats it on another node if this one is lost, and the run then resumes."""
+    """Train as a Ray task. If this node is lost, Ray repeats it on another, and it resumes."""
     try:
         require_shared(carried)
         os.chdir(carried)

@@ -92,7 +92,7 @@ def label_of(point: Table) -> str:
 
 
 def folder_name(point: Table) -> str:
-    """It depends on this point alone, so that a grid can grow. A checksum makes up for any loss."""
+    """Name a point by itself alone, so that a grid can grow. A checksum makes up for any loss."""
     whole = ",".join(f"{key}={text_of(value)}" for key, value in sorted(point.items()))
     safe = re.sub(r"[^a-z0-9_.,=-]+", "-", whole.lower()).replace("=", "-")[:_LONGEST_NAME]
     is_faithful = safe == whole.replace("=", "-") and not safe.endswith(".")

@@ -20,7 +20,7 @@ class Pool(Protocol):
     def cores(self) -> int: ...
 
     def submit(self, job: Job) -> Future[str]:
-        """Its result is why the run failed, or empty."""
+        """Start a job. The future's result is why the run failed, or empty."""
 
     def stop(self) -> None:
         """Ask every run to save and end."""

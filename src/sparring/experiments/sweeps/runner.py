@@ -30,7 +30,7 @@ class Runner:
         on_look: Callable[[Job], None] | None = None,
         on_end: Callable[[Job, Record], None] | None = None,
     ) -> None:
-        """A job is taken only when there is room, so that it can depend on those that ended."""
+        """Run the jobs. Each is taken only when there is room, so it can depend on those ended."""
         self._on_look, self._on_end = on_look, on_end
         try:
             for job in jobs:
@@ -93,7 +93,7 @@ class Runner:
 
 
 def _is_done(record: Record, asked: RunSettings) -> bool:
-    """With a larger budget than it had, a finished run is extended."""
+    """Return whether it is finished. A larger budget than it had extends it."""
     if record.status != "finished" or record.settings is None:
         return record.status == "pruned"
     return (

@@ -36,7 +36,7 @@ class Search:
         self._results: list[tuple[tuple[float, float], Table]] = []
 
     def best_point(self, runner: Runner) -> Table | None:
-        """Of equal scores, the trial that did better on the way wins."""
+        """Return the best settings. Of equal scores, the trial that did better on the way wins."""
         runner.run(self._jobs(runner), self._prune_if_behind, self._tell)
         return max(self._results, key=lambda result: result[0])[1] if self._results else None
 
@@ -66,7 +66,7 @@ class Search:
             yield job
 
     def _point(self, drawn: Table) -> Table:
-        """Four digits are enough, and make a recipe that people can read."""
+        """Round to four digits, which are enough, and make a recipe that people can read."""
         point = {}
         for key, space in self._space.items():
             if isinstance(space, list):

@@ -73,7 +73,7 @@ class Group(ABC):
         self._made.close()
 
     def _for_each(self, work: Callable[[int, int], None], jobs: Sequence[tuple[int, int]]) -> None:
-        """A job is a game's number, with its seed or action."""
+        """Do each job, which is a game's number with its seed or action."""
         for job in jobs:
             work(*job)
 

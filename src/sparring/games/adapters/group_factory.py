@@ -16,7 +16,7 @@ from sparring.games.fast.game import Game
 
 
 def open_group(source: EnvSource, count: int) -> Group | Game:
-    """A compiled game comes back as it is, since it is a batch of its own kind."""
+    """Make a group of games. A compiled game comes back as it is, being a batch already."""
     with ExitStack() as made:
         if source.id.startswith(OPEN_SPIEL):
             if source.options:

@@ -132,7 +132,7 @@ def _describe(env: gymnasium.Env, time_limit: int | None) -> Description:
 
 
 def _layers(env: gymnasium.Env) -> Iterator[gymnasium.Env]:
-    """Its wrappers from the outside in, and then the game itself."""
+    """Return its wrappers from the outside in, and then the game itself."""
     yield env
     if isinstance(env, gymnasium.Wrapper):
         yield from _layers(env.env)

@@ -15,20 +15,20 @@ _LOOKALIKES = (
 
 
 def mask_given_with(observation: Any, info: Mapping[str, Any]) -> Any:
-    """None if neither holds one."""
+    """Return the mask in an observation or its info, or None if neither holds one."""
     has_mask = isinstance(observation, Mapping) and MASK_KEY in observation
     return (observation if has_mask else info).get(MASK_KEY)
 
 
 def mask_holder(layers: Iterable[Any]) -> Any:
-    """The outermost of an environment's layers that has `action_masks`, once it has been reset."""
+    """Find the outermost of an environment's layers that has `action_masks`, after a reset."""
     # The class first, or an AttributeError within a property would pass for having none.
     holders = (x for x in layers if hasattr(type(x), MASK_ATTRIBUTE) or hasattr(x, MASK_ATTRIBUTE))
     return next(holders, None)
 
 
 def mask_held_by(holder: Any, agent: Any = None) -> Any:
-    """From a method, a property or an array. With several agents, each may have its own."""
+    """Read a mask from a method, a property or an array. Each agent may have its own."""
     mask = None if holder is None else getattr(holder, MASK_ATTRIBUTE)
     if callable(mask):
         mask = mask(agent) if agent is not None and _needs_an_argument(mask) else mask()
@@ -41,7 +41,7 @@ def _needs_an_argument(method: Any) -> bool:
 
 
 def misplaced_masks(env: Any, observation: Any, info: Mapping[str, Any]) -> list[str]:
-    """A doubt for each thing that looks like a mask, in a game that gives none."""
+    """Return a doubt for each thing that looks like a mask, in a game that gives none."""
     tables = {"observation": observation if isinstance(observation, Mapping) else {}, "info": info}
     places = [f"{name}[{k!r}]" for name, table in tables.items() for k in _LOOKALIKES if k in table]
     places += [f"The game's {name}" for name in _LOOKALIKES if hasattr(type(env), name)]

@@ -39,7 +39,7 @@ def load_game(name: str) -> Any:
 
 
 def can_be_searched(game: Any) -> bool:
-    """OpenSpiel's tree search takes only rewards that come at the end."""
+    """Return whether OpenSpiel's tree search can play it: all rewards must come at the end."""
     kind = game.get_type()
     return kind.reward_model == kind.RewardModel.TERMINAL
 
@@ -127,7 +127,7 @@ class OpenSpielGame:
         return text_picture(str(self._state))
 
     def bot_move(self, name: str, seed: int) -> int:
-        """By OpenSpiel's tree search with random playouts, which sees all that is hidden."""
+        """Choose by OpenSpiel's tree search with random playouts, which sees all that is hidden."""
         import pyspiel
 
         playouts = pyspiel.RandomRolloutEvaluator(1, seed)
@@ -140,5 +140,5 @@ class OpenSpielGame:
 
     def _play_chance(self) -> None:
         while self._state.is_chance_node():
-            actions, chances = zip(*self._state.chance_outcomes(), strict=True)
-            self._state.apply_action(self._rng.choices(actions, chances)[0])
+            actions, probs = zip(*self._state.chance_outcomes(), strict=True)
+            self._state.apply_action(self._rng.choices(actions, probs)[0])

@@ -49,7 +49,7 @@ class PettingZooGame(ABC):
 
     @abstractmethod
     def _shown_to(self, agent: Any) -> tuple[Any, Mapping[str, Any]]:
-        """Its observation and its info."""
+        """Return its observation and its info."""
 
     def observe(self, seat: int) -> tuple[Any, Any]:
         agent = self._agents[seat]
@@ -64,7 +64,7 @@ class PettingZooGame(ABC):
         return [] if self._has_masks else misplaced_masks(self._own, *shown)
 
     def describe(self, seat: int) -> str:
-        """The game's own text, or else the seat's observation as numbers."""
+        """Return the game's own text, or else the seat's observation as numbers."""
         if (text := self._rendered("ansi")) is not None:
             return str(text)
         observation = self.observe(seat)[0]

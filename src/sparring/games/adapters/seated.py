@@ -40,7 +40,7 @@ class SeatedGame(Protocol):
     def step(self, action: int) -> Outcome: ...
 
     def observe(self, seat: int) -> tuple[Any, Any]:
-        """The observation, and the mask: None if all is legal, and empty if it is not known.
+        """Return the observation, and the mask: None if all is legal, and empty if not known.
 
         It works until the next step, also at an end.
         """

@@ -40,7 +40,7 @@ def is_scenario_id(name: str) -> bool:
 
 
 def is_code_id(name: str) -> bool:
-    """Whether opening this game runs code that the id picks.
+    """Return whether opening this game runs code that the id picks.
 
     `gym:module:ID` imports `module`, and a ViZDoom scenario passes any commands to its engine.
     """
@@ -61,7 +61,7 @@ def import_petting_zoo() -> Any:
 
 
 def game_error(error: BaseException, during: str) -> SparringError:
-    """A short account of what a game raised, with the line that raised it."""
+    """Return a short account of what a game raised, with the line that raised it."""
     if isinstance(error, SparringError):
         return error
     if isinstance(error, gymnasium.error.DependencyNotInstalled):

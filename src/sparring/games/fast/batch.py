@@ -75,7 +75,7 @@ class FastGames(CompiledGames):
             raise GameError(f"game.player should be a seat from 0 to {self.spec.seats - 1}.")
 
     def doubts(self, game: int) -> list[str]:
-        """Compiled code wraps a number that is too large, so observe again into a wider array."""
+        """Observe again into a wider array, since compiled code wraps a number that overflows."""
         (leaf,), record = self.spec.leaves, self.records[game : game + 1].copy()[0]
         if leaf.dtype in ("float32", "bool") or not self._observe_widely:
             return []
@@ -152,5 +152,5 @@ def _drawn(own: Game, game: Record) -> Picture:
 
 
 def _copy_of(game: Record) -> Record:
-    """With fields as attributes, as compiled code has them."""
+    """Copy a record, with its fields as attributes, as compiled code has them."""
     return np.array([game]).view(np.recarray)[0]

@@ -25,7 +25,7 @@ _COLOURS = re.compile(r"\x1b\[\d+m")
 
 
 def kernel(function: _Function) -> _Function:
-    """Lets compiled functions call this one. An index out of range raises an error."""
+    """Return a function compiled, so that the game's can call it. A bad index raises an error."""
     return cast(_Function, _jitted(function))
 
 
@@ -36,7 +36,7 @@ def _jitted(function: Callable[..., Any]) -> Any:
 
 
 def compiled(role: str, function: Any, examples: dict[str, Any]) -> Kernel:
-    """For arguments like the `examples`."""
+    """Compile it for arguments like the `examples`."""
     names, plain = PARAMETERS[role], getattr(function, "py_func", function)
     if not inspect.isfunction(plain) or len(inspect.signature(plain).parameters) != len(names):
         raise GameError(f"The game's {role} should be a plain function of ({', '.join(names)}).")
@@ -57,7 +57,7 @@ def compiled(role: str, function: Any, examples: dict[str, Any]) -> Kernel:
 
 
 def _cause(message: str) -> str:
-    """The first reason and the first place in Numba's long account, which are the innermost."""
+    """Find the first reason and place in Numba's long account, which are the innermost."""
     lines = [line.strip() for line in _COLOURS.sub("", message).splitlines() if line.strip()]
     reason = next(line for line in lines if not line.startswith("Failed in"))
     if found := re.search(r"Untyped global name '(\w+)'.*<class 'function'>", reason):

@@ -21,7 +21,7 @@ class FrameMemory:
         self.is_fresh[streams] = True
 
     def stack(self, streams: Indices, observations: Observations) -> Stacks:
-        """The observations on top of their earlier frames, without remembering them."""
+        """Return the observations on top of their earlier frames, without remembering them."""
         stacks = []
         for earlier, now in zip(self.earlier, observations, strict=True):
             stack = now[:, None]

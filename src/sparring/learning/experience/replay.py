@@ -160,7 +160,7 @@ class Replay:
         return stacks, self._masks.take(slots[:, -1], axis=0)
 
     def state(self) -> State:
-        """Views of the rows in use, not copies: save them before the next move."""
+        """Return views of the rows in use, not copies: save them before the next move."""
         rows = {name: column[: len(self)] for name, column in self._all_columns().items()}
         rows |= {f"observation.{i}": s.state(len(self)) for i, s in enumerate(self._observations)}
         ends = {"newest": self._links.newest, "written": self._links.written}

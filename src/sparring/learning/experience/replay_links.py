@@ -102,7 +102,7 @@ def fill_episode_returns(links: Links, rule: ReturnRule, streams: Some, returns:
 
 @kernel
 def n_step_returns(links: Links, rule: ReturnRule, rows: Some, n: Some, returns: Returns) -> None:
-    """Up to n rewards on from each row: fewer at an episode's end, or at its newest row."""
+    """Sum up to n rewards on from each row: fewer at an episode's end, or at its newest row."""
     capacity = len(links.next)
     for i, row in enumerate(rows):
         reward, discount = 0.0, 1.0
@@ -120,7 +120,7 @@ def n_step_returns(links: Links, rule: ReturnRule, rows: Some, n: Some, returns:
 
 @kernel
 def stack_slots(links: Links, rows: Some, slots: Int64[np.ndarray, "some frames"]) -> None:
-    """The slots of each row's frames, oldest first. An episode's first frame repeats."""
+    """Find the slots of each row's frames, oldest first. An episode's first frame repeats."""
     for i, row in enumerate(rows):
         for frame in range(slots.shape[1] - 1, -1, -1):
             slots[i, frame] = slot = row % len(links.next)
@@ -151,7 +151,7 @@ def draw_rows(links: Links, seed: int, frames: int, episode_ends: Some | None, r
 
 @kernel
 def is_whole(links: Links, row: int, frames: int) -> bool:
-    """Whether what followed the row is known, and the frames before it are still kept."""
+    """Return whether what followed the row is known, and the frames before it are still kept."""
     if links.next[row % len(links.next)] == NO_ROW:
         return False
     for _ in range(frames - 1):

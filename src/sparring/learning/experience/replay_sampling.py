@@ -59,7 +59,7 @@ class ErrorSampler(Sampler):
         return trees.draw_by_weight(self._links, self._tree, seed, frames, episode_ends, rows)
 
     def importance(self, rows: Indices, exponent: float) -> Float32[np.ndarray, " rows"]:
-        """Weights of at most 1 that, at an exponent of 1, undo the bias of the draw."""
+        """Return weights of at most 1 that, at an exponent of 1, undo the bias of the draw."""
         priorities = self._tree[self._capacity + rows % self._capacity]
         return ((priorities.min() / priorities) ** exponent).astype(np.float32)
 

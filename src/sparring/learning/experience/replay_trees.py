@@ -43,7 +43,7 @@ def set_leaves(tree: Tree, slots: Some, weights: Float64[np.ndarray, " some"]) -
 def draw_by_weight(
     links: Links, tree: Tree, seed: int, frames: int, episode_ends: Some | None, rows: Some
 ) -> bool:
-    """Like `draw_rows`, but in proportion to the weights in the tree's leaves."""
+    """Draw as `draw_rows` does, but in proportion to the weights in the tree's leaves."""
     np.random.seed(seed)
     capacity = len(links.next)
     for i in range(len(rows)):
@@ -137,7 +137,7 @@ def _set_episode(episodes: Episodes, slot: int, count: int, episode_return: floa
 
 @kernel
 def draw_by_reward(links: Links, episodes: Episodes, seed: int, frames: int, rows: Some) -> bool:
-    """Episodes by their shifted return, and a few moves of each by |reward|."""
+    """Draw episodes by their shifted return, and a few moves of each by |reward|."""
     np.random.seed(seed)
     filled, failures = 0, 0
     while filled < len(rows):
@@ -172,7 +172,7 @@ def _draw_episode(episodes: Episodes) -> int:
 
 @kernel
 def _moves_kept(links: Links, episodes: Episodes, slot: int) -> int:
-    """How many of an episode's moves replay still holds. It loses the earliest first."""
+    """Return how many of an episode's moves replay still holds. It loses the earliest first."""
     low, high = 0, episodes.length[slot]
     while low < high:
         middle = (low + high) // 2

@@ -67,7 +67,7 @@ class PPOSettings(ActorCriticSettings):
     minibatches: int = Field(AUTO, ge=1, le=2**16)
     """Gradient steps in each pass. Moves that do not fill a minibatch sit that pass out."""
     clip: Amount = Schedule.constant(0.2)
-    """A move's chance gains nothing by changing more than this share."""
+    """A move's probability gains nothing by changing more than this share."""
 
     def sized_for(self, job: Job, plan: Plan) -> Self:
         sized = super().sized_for(job, plan)

@@ -1,12 +1,12 @@
 """The compiled half of A2C and PPO: their loss, and all the learning from one rollout."""
 
 from collections.abc import Callable
-from functools import cache, partial
+from functools import cache
 from typing import Any, NamedTuple
 
 import jax
 import jax.numpy as jnp
-from jaxtyping import Array, Float32, Int
+from jaxtyping import Array, Int
 
 from sparring.base.team import ALONE, Team
 from sparring.learning import policy_gradient
@@ -15,8 +15,15 @@ from sparring.learning.experience.rollouts import Rollout
 from sparring.learning.optimiser import Adam, Weights
 from sparring.learning.q_learning import PerSample
 from sparring.methods.actor_critic.settings import ActorCriticSettings, PPOSettings
-from sparring.methods.terms.protocol import Kept, LossInputs, Terms, with_terms
-from sparring.methods.updates import Rates, Stats, named_rates, stat_vector, unless_diverged
+from sparring.methods.terms.protocol import Kept, Terms
+from sparring.methods.updates import (
+    Context,
+    Stats,
+    Vector,
+    named_rates,
+    stat_vector,
+    unless_diverged,
+)
 from sparring.models.encoders import Scaling
 from sparring.models.networks import Architecture
 
@@ -36,18 +43,9 @@ class Batch(NamedTuple):
 
 
 def actor_critic_loss(
-    settings: ActorCriticSettings,
-    network: Architecture,
-    terms: Terms,
-    weights: Weights,
-    scaling: Scaling,
-    batch: Batch,
-    rates: Rates,
-    kept: Kept,
-    update: Int[Array, ""],
+    weights: Weights, context: Context[ActorCriticSettings], batch: Batch, update: Array
 ) -> tuple[Array, Stats]:
-    observation, mask, action = batch.moves
-    forward = partial(network, weights, scaling)
+    (settings, network, _, scaling, rates, _), (observation, mask, action) = context, batch.moves
     logits, value = network.heads(weights, network.encode(scaling, observation))
     change = policy_gradient.log_prob(logits, mask, action) - batch.log_prob
     stats = {
@@ -63,12 +61,7 @@ def actor_critic_loss(
         stats["divergence"] = (ratio - 1 - change).mean()
     loss = rates["value_weight"] * stats["value_loss"] - gain.mean()
     loss -= rates["entropy"] * stats["entropy"]
-
-    named = network.named(weights)
-    inputs = LossInputs(
-        logits, mask, action, observation, forward, named, batch.labels, kept, update
-    )
-    loss, of_terms = with_terms(loss, terms, rates, inputs)
+    loss, of_terms = context.with_terms(loss, weights, logits, batch, update)
     return loss, stats | of_terms
 
 
@@ -103,11 +96,9 @@ def stat_names(settings: ActorCriticSettings) -> tuple[str, ...]:
 @cache
 def compiled_update(
     settings: ActorCriticSettings, network: Architecture, terms: Terms, team: Team = ALONE
-) -> Callable[..., tuple[Trained, Float32[Array, " stats"]]]:
+) -> Callable[..., tuple[Trained, Vector]]:
     optimiser = Adam(1e-5, settings.max_grad_norm, settings.weight_decay)
-    loss_and_gradient = jax.value_and_grad(
-        partial(actor_critic_loss, settings, network, terms), has_aux=True
-    )
+    loss_and_gradient = jax.value_and_grad(actor_critic_loss, has_aux=True)
 
     def learn_from_rollout(
         trained: Trained,
@@ -115,17 +106,18 @@ def compiled_update(
         rollout: Rollout,
         last_seen: Stacks,
         minibatches: Int[Array, "steps batch"],
-        rate_vector: Float32[Array, " rates"],
+        rate_vector: Vector,
         kept: Kept,
     ) -> tuple[Trained, Array]:
         rates = named_rates(rate_names(settings), terms, rate_vector)
+        context = Context(settings, network, terms, scaling, rates, kept)
         _, last_values = network.heads(trained.weights, network.encode(scaling, last_seen))
         whole = batch_of(settings, rollout, last_values, team)
 
         def step(trained: Trained, rows: Array) -> tuple[Trained, Array]:
             batch = jax.tree.map(lambda x: x[rows], whole)
             (loss, stats), gradient = loss_and_gradient(
-                trained.weights, scaling, batch, rates, kept, trained.adam.count
+                trained.weights, context, batch, trained.adam.count
             )
             gradient = team.mean(gradient)
             weights, adam, norm = optimiser.step(
@@ -142,7 +134,7 @@ def compiled_update(
 
 @cache
 def compiled_outputs(network: Architecture) -> Callable[..., Any]:
-    """The function gives the logits and then the value, in one array as that is quicker."""
+    """Compile a function that gives the logits and then the value, in one array for speed."""
 
     def outputs(weights: Weights, scaling: Scaling, stacks: Stacks) -> Array:
         return jnp.column_stack(network.heads(weights, network.encode(scaling, stacks)))

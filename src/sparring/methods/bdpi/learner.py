@@ -115,7 +115,7 @@ class BDPI(ReplayLearner[BDPISettings]):
         self._begin_with(actor, a, b, members[0].scaling)
 
     def _begin_with(self, actor: Any, a: Any, b: Any, scaling: Scaling) -> None:
-        """Where there are too few critics' weights, they are used again in turn."""
+        """Begin with these weights. Too few for the critics are used again in turn."""
         shape = self.settings.critics, self.network.size
         vectors = np.asarray(actor), np.resize(a, shape), np.resize(b, shape)
         actor, a, b = (Trainee(weights, fresh_adam(weights)) for weights in vectors)

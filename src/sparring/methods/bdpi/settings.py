@@ -56,7 +56,7 @@ class BDPISettings(ReplaySettings):
     acting: Literal["actor", "epsilon-greedy", "softmax"] = "actor"
     """Sample from the actor, or have none and follow one critic, drawn for each episode."""
     epsilon: float = Field(0.1, ge=0, le=1)
-    """With `epsilon-greedy`, the chance of a random legal move in the first episode."""
+    """With `epsilon-greedy`, the probability of a random legal move in the first episode."""
     temperature: float = Field(0.1, ge=0)
     """Divides scaled values before a softmax, for `mimic` and for `softmax`. 0 is greedy."""
     decay: float = Field(1.0, gt=0, le=1)

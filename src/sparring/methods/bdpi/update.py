@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 import jax
 import jax.numpy as jnp
-from jaxtyping import Array, Float32, Int
+from jaxtyping import Array, Int
 
 from sparring.base.team import ALONE, Team
 from sparring.learning import pursuit, q_learning
@@ -17,8 +17,15 @@ from sparring.learning.lanes import Lanes
 from sparring.learning.optimiser import Adam, Weights
 from sparring.learning.q_learning import Values
 from sparring.methods.bdpi.settings import BDPISettings
-from sparring.methods.terms.protocol import Kept, LossInputs, Terms, with_terms
-from sparring.methods.updates import Rates, Stats, named_rates, stat_vector, unless_diverged
+from sparring.methods.terms.protocol import Kept, Terms
+from sparring.methods.updates import (
+    Context,
+    Stats,
+    Vector,
+    named_rates,
+    stat_vector,
+    unless_diverged,
+)
 from sparring.models.encoders import Scaling
 from sparring.models.networks import Architecture
 
@@ -49,12 +56,7 @@ class Batch(NamedTuple):
 
 
 def _fit(
-    trainee: Trainee,
-    loss: Callable[[Weights], tuple[Array, Stats]],
-    rate: Array,
-    epochs: int,
-    adam: Adam,
-    team: Team,
+    trainee: Trainee, loss: Callable[..., Any], rate: Array, epochs: int, adam: Adam, team: Team
 ) -> tuple[Trainee, Stats]:
     """Take full-batch steps of Adam. The stats are from before the last one."""
 
@@ -67,16 +69,10 @@ def _fit(
 
 
 def train_critic(
-    settings: BDPISettings,
-    network: Architecture,
-    scaling: Scaling,
-    rates: Rates,
-    team: Team,
-    critic: Critic,
-    batch: Batch,
+    context: Context[BDPISettings], team: Team, critic: Critic, batch: Batch
 ) -> tuple[Critic, Values, Stats]:
     """Train by aggressive clipped double Q-learning, and give the critic's opinion of its batch."""
-    moves, outcomes = batch.moves, batch.outcomes
+    (settings, network, _, scaling, rates, _), (moves, outcomes, _) = context, batch
     now = network.encode(scaling, moves.observation)
     later = network.encode(scaling, outcomes.observation)
 
@@ -92,14 +88,8 @@ def train_critic(
         def loss(weights: Weights) -> tuple[Array, Stats]:
             return pursuit.squared_error(network.forward(weights, now), targets, moves.mask), {}
 
-        fitted, _none = _fit(
-            critic.a,
-            loss,
-            rates["learning_rate"],
-            settings.critic_epochs,
-            Adam(settings.adam_epsilon),
-            team,
-        )
+        epochs, adam = settings.critic_epochs, Adam(settings.adam_epsilon)
+        fitted, _none = _fit(critic.a, loss, rates["learning_rate"], epochs, adam, team)
         value = q_learning.taken(values, moves.action)
         stats = {"loss": jnp.square(goal - value).mean() / 2, "value": value.mean()}
         return Critic(a=critic.b, b=fitted), (targets, stats)
@@ -109,18 +99,10 @@ def train_critic(
 
 
 def train_actor(
-    settings: BDPISettings,
-    network: Architecture,
-    terms: Terms,
-    scaling: Scaling,
-    rates: Rates,
-    kept: Kept,
-    team: Team,
-    actor: Trainee,
-    lesson: tuple[Batch, Values],
+    context: Context[BDPISettings], team: Team, actor: Trainee, lesson: tuple[Batch, Values]
 ) -> tuple[Trainee, Stats]:
     """Take a step of conservative policy iteration, toward one critic's opinion."""
-    batch, opinion = lesson
+    (settings, network, _, scaling, rates, _), (batch, opinion) = context, lesson
     observation, mask, action = jax.tree.map(jnp.asarray, batch.moves)
     seen = network.encode(scaling, observation)
     probs = legal_softmax(network.forward(actor.weights, seen), mask)
@@ -133,11 +115,7 @@ def train_actor(
         else:
             targets = probs + rates["actor_rate"] * (goal - probs)
             total = pursuit.squared_error(legal_softmax(logits, mask), targets, mask)
-        forward, named = partial(network, weights, scaling), network.named(weights)
-        inputs = LossInputs(
-            logits, mask, action, observation, forward, named, batch.labels, kept, actor.adam.count
-        )
-        return with_terms(total, terms, rates, inputs)
+        return context.with_terms(total, weights, logits, batch, actor.adam.count)
 
     actor, stats = _fit(
         actor, loss, rates["actor_learning_rate"], settings.actor_epochs, Adam(), team
@@ -152,27 +130,28 @@ def stat_names(settings: BDPISettings) -> tuple[str, ...]:
 @cache
 def compiled_round(
     settings: BDPISettings, network: Architecture, terms: Terms, lanes: Lanes, team: Team = ALONE
-) -> Callable[..., tuple[Trained, Float32[Array, " stats"]]]:
+) -> Callable[..., tuple[Trained, Vector]]:
     def learning_round(
         trained: Trained,
         scaling: Scaling,
         drawn: Int[Array, "passes critics"],
         samples: Batch,
-        rate_vector: Float32[Array, " rates"],
+        rate_vector: Vector,
         kept: Kept,
     ) -> tuple[Trained, Array]:
-        """`samples` are [passes * critics * batch]. No critic is drawn twice in one pass."""
+        """Learn from [passes * critics * batch] samples. No critic is drawn twice in one pass."""
         rates = named_rates(RATES, terms, rate_vector)
+        context = Context(settings, network, terms, scaling, rates, kept)
 
         def one_pass(trained: Trained, work: tuple[Array, Batch]) -> tuple[Trained, Stats]:
             (actor, critics), (chosen, batches) = trained, work
             # Critics do not depend on each other or on the actor, so they train side by side.
-            train = partial(train_critic, settings, network, scaling, rates, team)
+            train = partial(train_critic, context, team)
             taken = jax.tree.map(lambda x: x[chosen], critics)
             fitted, opinions, found = lanes.map(train, taken, batches)
             critics = jax.tree.map(lambda x, new: x.at[chosen].set(new), critics, fitted)
             if settings.has_actor:
-                follow = partial(train_actor, settings, network, terms, scaling, rates, kept, team)
+                follow = partial(train_actor, context, team)
                 actor, of_actor = jax.lax.scan(follow, actor, (batches, opinions))
                 found |= of_actor
             return Trained(actor, critics), found
@@ -188,7 +167,7 @@ def compiled_round(
 
 @cache
 def compiled_outputs(network: Architecture, has_actor: bool) -> Callable[..., Values]:
-    """The function runs the actor, or for each state the critic that it is given."""
+    """Compile a function that runs the actor, or for each state the critic that it is given."""
 
     def by_critics(weights: Weights, scaling: Scaling, stacks: Any, critics: Array) -> Values:
         alone = jax.tree.map(lambda stack: stack[:, None], stacks)

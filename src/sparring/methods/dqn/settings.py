@@ -58,7 +58,7 @@ class DQNSettings(ReplaySettings):
     """Updates between hard copies."""
 
     epsilon: Share = Schedule(start=1, end=0.02, over=0.15)
-    """The chance of a random legal move."""
+    """The probability of a random legal move."""
     noise: Amount = Schedule.constant(0)
     """The width of uniform noise added to softmax(Q) before the best move is taken."""
     stuck_epsilon: float = Field(0.2, ge=0, le=1)
@@ -71,7 +71,7 @@ class DQNSettings(ReplaySettings):
     sampling: Literal["uniform", "td-error", "reward"] = "uniform"
     """What makes a step likely to be replayed."""
     priority: float = Field(0.6, ge=0, le=1)
-    """With `td-error`, a step's chance follows its latest error to this power."""
+    """With `td-error`, a step's probability follows its latest error to this power."""
     importance: Share = Schedule(start=0.4, end=1)
     """With `td-error`, how much of that bias the loss undoes."""
     updates: int = Field(AUTO, ge=1, le=2**16)

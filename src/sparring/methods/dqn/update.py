@@ -8,7 +8,7 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 import optax
-from jaxtyping import Array, Float32, Int
+from jaxtyping import Array, Float32
 
 from sparring.base.team import ALONE, Team
 from sparring.learning import q_learning
@@ -17,8 +17,14 @@ from sparring.learning.experience.streams import Moves
 from sparring.learning.optimiser import Adam, Weights
 from sparring.learning.q_learning import PerSample, Values
 from sparring.methods.dqn.settings import DQNSettings
-from sparring.methods.terms.protocol import Kept, LossInputs, Terms, with_terms
-from sparring.methods.updates import named_rates, stat_vector, unless_diverged
+from sparring.methods.terms.protocol import Kept, Terms
+from sparring.methods.updates import (
+    Context,
+    Vector,
+    named_rates,
+    stat_vector,
+    unless_diverged,
+)
 from sparring.models.encoders import Scaling
 from sparring.models.networks import Architecture
 
@@ -49,21 +55,11 @@ class LossReport(NamedTuple):
 
 
 def dqn_loss(
-    settings: DQNSettings,
-    network: Architecture,
-    terms: Terms,
-    online: Weights,
-    target: Weights,
-    scaling: Scaling,
-    batch: Batch,
-    rates: dict[str, Array],
-    kept: Kept,
-    update: Int[Array, ""],
+    online: Weights, target: Weights, context: Context[DQNSettings], batch: Batch, update: Array
 ) -> tuple[Array, LossReport]:
-    moves: Any = batch.moves
-    forward = partial(network, online, scaling)
-    q_values = forward(moves.observation)
-    losses, errors = _td_losses(settings, network, online, target, scaling, batch, q_values, rates)
+    moves, settings, rates = batch.moves, context.settings, context.rates
+    q_values = context.forward(online, moves.observation)
+    losses, errors = _td_losses(online, target, context, batch, q_values)
     assert losses.shape == moves.action.shape
     loss = (losses if batch.importance is None else batch.importance * losses).mean()
     if settings.td_weight.is_always(0):
@@ -71,44 +67,24 @@ def dqn_loss(
     elif not settings.td_weight.is_always(1):
         loss *= rates["td_weight"]
 
-    labels: Any = batch.labels or {}
-    weights = network.named(online)
-    inputs = LossInputs(
-        q_values,
-        moves.mask,
-        moves.action,
-        moves.observation,
-        forward,
-        weights,
-        labels,
-        kept,
-        update,
-    )
-    loss, stats = with_terms(loss, terms, rates, inputs)
+    loss, stats = context.with_terms(loss, online, q_values, batch, update)
     stats["value"] = q_learning.taken(q_values, moves.action).mean()
     return loss, LossReport(stats, None if batch.importance is None else errors)
 
 
 def _td_losses(
-    settings: DQNSettings,
-    network: Architecture,
-    online: Weights,
-    target: Weights,
-    scaling: Scaling,
-    batch: Batch,
-    q_values: Values,
-    rates: dict[str, Array],
+    online: Weights, target: Weights, context: Context[DQNSettings], batch: Batch, q_values: Values
 ) -> tuple[PerSample, PerSample]:
     """Return each sample's loss and TD error."""
-    moves = batch.moves
+    moves, settings, rates = batch.moves, context.settings, context.rates
     delta = settings.huber_delta if settings.loss == "huber" else None
     value = q_learning.taken(q_values, moves.action)
-    old_values = network(target, scaling, moves.observation)  # compiled away when unused
+    old_values = context.forward(target, moves.observation)  # compiled away when unused
 
     def error_from(outcomes: Outcomes) -> PerSample:
-        next_values = preferences = network(target, scaling, outcomes.observation)
+        next_values = preferences = context.forward(target, outcomes.observation)
         if settings.double:
-            preferences = network(jax.lax.stop_gradient(online), scaling, outcomes.observation)
+            preferences = context.forward(jax.lax.stop_gradient(online), outcomes.observation)
         goal = q_learning.bootstrapped_target(
             outcomes.reward, outcomes.discount, next_values, outcomes.mask, preferences
         )
@@ -131,38 +107,30 @@ def _td_losses(
 @cache
 def compiled_round(
     settings: DQNSettings, network: Architecture, terms: Terms, team: Team = ALONE
-) -> Callable[..., tuple[Trained, Float32[Array, " stats"], PerSample | None]]:
+) -> Callable[..., tuple[Trained, Vector, PerSample | None]]:
     """Compile several updates into one call, which pays Python's overhead once."""
-    loss_and_gradient = jax.value_and_grad(
-        partial(dqn_loss, settings, network, terms), has_aux=True
-    )
+    optimiser = Adam(max_grad_norm=settings.max_grad_norm)
 
     def learning_round(
-        trained: Trained,
-        scaling: Scaling,
-        samples: Batch,
-        rate_vector: Float32[Array, " rates"],
-        kept: Kept,
+        trained: Trained, scaling: Scaling, samples: Batch, rate_vector: Vector, kept: Kept
     ) -> Any:
         rates = named_rates(RATES, terms, rate_vector)
 
         def update(trained: Trained, batch: Batch, kept: Kept) -> tuple[Trained, Any]:
-            (loss, report), gradient = loss_and_gradient(
-                trained.online, trained.target, scaling, batch, rates, kept, trained.adam.count
+            context = Context(settings, network, terms, scaling, rates, kept)
+            (loss, report), gradient = jax.value_and_grad(dqn_loss, has_aux=True)(
+                trained.online, trained.target, context, batch, trained.adam.count
             )
             gradient = team.mean(gradient)
-            online, adam, norm = Adam(max_grad_norm=settings.max_grad_norm).step(
+            online, adam, norm = optimiser.step(
                 trained.online, trained.adam, gradient, rates["learning_rate"]
             )
             if settings.target_update == "soft":
                 target = optax.incremental_update(online, trained.target, rates["target_rate"])
             else:
                 target = jnp.where(adam.count % settings.target_every == 0, online, trained.target)
-            stats = report.stats | {"loss": loss, "gradient_norm": norm}
-            return Trained(online, target, adam, gradient), (
-                stat_vector(STATS, terms, stats),
-                report.errors,
-            )
+            stats = stat_vector(STATS, terms, report.stats | {"loss": loss, "gradient_norm": norm})
+            return Trained(online, target, adam, gradient), (stats, report.errors)
 
         # Samples come as [updates * members * batch]: each member has batches of its own.
         members = (settings.members,) if settings.members > 1 else ()
@@ -178,5 +146,5 @@ def compiled_round(
 
 @cache
 def compiled_q_values(network: Architecture, members: int) -> Callable[..., Any]:
-    """The function gives [batch, actions], or with several members [batch, members, actions]."""
+    """Compile a function that gives [batch, actions], or else [batch, members, actions]."""
     return jax.jit(jax.vmap(network, (0, None, None), 1) if members > 1 else network.__call__)

@@ -4,11 +4,8 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
-import jax.numpy as jnp
 from jaxtyping import Array, Bool, Float32, Int32
 
-from sparring.base.code import blamed_on
-from sparring.base.errors import SparringError
 from sparring.learning.experience.frames import Stacks
 from sparring.learning.schedules import Schedule
 
@@ -50,21 +47,3 @@ class LossTerm:
     loss: Loss
     weight: Schedule
     kept: Callable[[], Any] | None = None  # gives the arrays that `loss` needs, which may change
-
-
-def with_terms(
-    loss: Array, terms: Terms, weights: dict[str, Array], inputs: LossInputs
-) -> tuple[Array, dict[str, Array]]:
-    """Add each term to a loss, and also return each one's own mean as `NAME_loss`."""
-    stats = {}
-    for name, term in terms:
-        with blamed_on(f"The {name} loss"):
-            losses = jnp.asarray(term(inputs), jnp.float32)
-        if losses.shape not in ((), inputs.action.shape):
-            raise SparringError(
-                f"The {name} loss has shape {losses.shape}. It should be one number, or one for "
-                f"each sample: shape {inputs.action.shape}."
-            )
-        stats[f"{name}_loss"] = losses.mean()
-        loss += weights[name] * stats[f"{name}_loss"]
-    return loss, stats

@@ -26,11 +26,11 @@ class TeacherSettings(Settings):
     budget: float = Field(1.0, gt=0, le=1000)
     """Its steps as a multiple of this run's, unless `teacher.run.steps` gives them."""
     power: Amount = Schedule.constant(1)
-    """Weight of KL(teacher, softmax(student's ratings / `temperature`)) in the loss."""
+    """Weight of KL(teacher, softmax(student's logits / `temperature`)) in the loss."""
     temperature: float = Field(AUTO, gt=0)
-    """Divides the student's ratings in that loss."""
+    """Divides the student's logits in that loss."""
     sharpness: float = Field(AUTO, gt=0, le=1e6)
-    """Multiplies the teacher's ratings before their softmax. 1 keeps its own distribution."""
+    """Multiplies the teacher's logits before their softmax. 1 keeps its own distribution."""
 
     @field_validator("policies", mode="before")
     @classmethod

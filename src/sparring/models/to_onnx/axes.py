@@ -32,7 +32,7 @@ def _tile(x: Array, *, reps: Sequence[int]) -> Array:
 
 
 def _cumulative(combine: Callable[..., Array], x: Array, *, axis: int, reverse: bool) -> Array:
-    """Each round doubles how far back an element has looked."""
+    """Accumulate in rounds, each of which doubles how far back an element has looked."""
     x, reach, size = jnp.flip(x, axis) if reverse else x, 1, x.shape[axis]
     while reach < size:
         part = partial(lax.slice_in_dim, x, axis=axis)
@@ -42,7 +42,7 @@ def _cumulative(combine: Callable[..., Array], x: Array, *, axis: int, reverse: 
 
 
 def _sort(*xs: Array, dimension: int, num_keys: int, **_: Any) -> list[Array]:
-    """TopK is stable, so sorting by the last key first leaves the first key to decide."""
+    """Sort by the last key first. TopK is stable, so the first key is left to decide."""
     rows = [jnp.moveaxis(x, dimension, -1) for x in xs]
     for key in reversed(range(num_keys)):
         signed = rows[key].astype(jnp.int32) if rows[key].dtype.kind in "bu" else rows[key]

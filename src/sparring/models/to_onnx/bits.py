@@ -10,7 +10,7 @@ from jaxtyping import Array
 
 
 def _worths(dtype: Any) -> np.ndarray:
-    """Of each bit, lowest first. That of a sign bit is negative."""
+    """Return the worth of each bit, lowest first. That of a sign bit is negative."""
     return np.ones(1, dtype) << np.arange(np.iinfo(dtype).bits, dtype=dtype)
 
 

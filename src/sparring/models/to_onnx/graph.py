@@ -43,12 +43,12 @@ def is_static(shape: Iterable[Any]) -> bool:
 
 
 def ints(numbers: Any) -> np.ndarray:
-    """Sizes and axes, as ONNX wants them."""
+    """Make a constant of sizes or axes, as ONNX wants them."""
     return np.array(numbers, np.int64)
 
 
 def carrier(dtype: Any) -> np.dtype:
-    """The type that stands for `dtype` in the graph: runtimes lack most kernels for the others."""
+    """Return the type that stands for `dtype` in the graph, as runtimes lack most kernels."""
     if jnp.issubdtype(dtype, jnp.floating):
         return np.dtype(np.float32)
     if jnp.issubdtype(dtype, jnp.integer):
@@ -71,7 +71,7 @@ class Graph:
         return self.nodes(operator, 1, *inputs, **attributes)[0]
 
     def nodes(self, operator: str, count: int, *inputs: Tensor, **attributes: Any) -> list[str]:
-        """One node with `count` outputs."""
+        """Add one node with `count` outputs."""
         names = list(map(self._name, inputs))
         key = repr((operator, names, attributes))
         if key not in self._nodes:
@@ -86,7 +86,7 @@ class Graph:
         return self.node("Cast", tensor, to=helper.np_dtype_to_tensor_dtype(np.dtype(dtype)))
 
     def carried(self, x: Value, dtype: Any) -> Tensor:
-        """`x` in the type that stands for `dtype`."""
+        """Return `x` in the type that stands for `dtype`."""
         same = carrier(x.dtype) == carrier(dtype)
         return x.tensor if same else self.cast(x.tensor, carrier(dtype))
 
@@ -120,18 +120,18 @@ class Graph:
         return Value(name, shape, x.dtype)
 
     def unexpanded(self, x: Value) -> Value:
-        """For the operators that broadcast by themselves."""
+        """Undo `expand`, for the operators that broadcast by themselves."""
         before = self._before_expansion.get(x.tensor, x) if isinstance(x.tensor, str) else x
         return before._replace(dtype=x.dtype)
 
     def sizes(self, shape: Sequence[Any]) -> Tensor:
-        """A shape as a vector, which the graph computes if it depends on the batch."""
+        """Return a shape as a vector, which the graph computes if it depends on the batch."""
         if is_static(shape):
             return ints(shape)
         return self.node("Concat", *map(self._size, shape), axis=0)
 
     def model(self, name: str, outputs: Mapping[str, Value]) -> onnx.ModelProto:
-        """The finished model, with only what the outputs need."""
+        """Return the finished model, with only what the outputs need."""
         kept = [
             helper.make_node("Identity", [self._name(value.tensor)], [output], output)
             for output, value in outputs.items()
@@ -186,5 +186,5 @@ ONNX_NODES.def_abstract_eval(lambda *_, add, shape, dtype: jax.core.ShapedArray(
 
 
 def onnx_nodes(add: Callable[..., Tensor], *arrays: Array, shape: Sequence[Any]) -> Array:
-    """In traced JAX code, the result of `add(graph, *tensors)`. It has the first array's type."""
+    """Return `add(graph, *tensors)` within traced JAX code, in the first array's type."""
     return ONNX_NODES.bind(*arrays, add=add, shape=tuple(shape), dtype=arrays[0].dtype)

@@ -61,7 +61,7 @@ class _Windows:
 
 
 def _take(table: Array, places: Array, shared: int) -> Array:
-    """The rows at `places`. The first `shared` axes of both go together."""
+    """Return the rows at `places`. The first `shared` axes of both go together."""
     shape = places.shape + table.shape[shared + 1 :]
     if not shared:
         return onnx_nodes(lambda graph, *t: graph.node("Gather", *t), table, places, shape=shape)
@@ -138,7 +138,7 @@ def _put(table: Array, places: Array, updates: Array) -> Array:
 
 
 def _collected(combine: Callable[..., Array], table: Array, places: Array, updates: Array) -> Array:
-    """All the updates of each row as one. In this opset, a scatter cannot combine them."""
+    """Join all the updates of each row into one. In this opset, a scatter cannot combine them."""
     hits = places[:, None] == np.arange(table.shape[1], dtype=np.int32)[:, None]
     if combine in (jnp.add, jnp.subtract):
         return hits.astype(updates.dtype) @ updates

@@ -48,7 +48,7 @@ _IDENTITIES = "copy device_put name optimization_barrier sharding_constraint sto
 
 
 def _numeric(dtype: Any) -> Any:
-    """Few operators take booleans."""
+    """Turn booleans into numbers, since few operators take them."""
     return np.int32 if dtype == np.bool_ else dtype
 
 

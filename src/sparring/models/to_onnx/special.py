@@ -24,7 +24,7 @@ def _integer_power(x: Array, *, y: int) -> Array:
 
 
 def _log1p(x: Array, **_: Any) -> Array:
-    """The series keeps the digits that adding 1 would lose."""
+    """Use a series near 0, which keeps the digits that adding 1 would lose."""
     return jnp.where(abs(x) < 0.01, x * (1 - x * (1 / 2 - x / 3)), jnp.log(1 + x))
 
 
@@ -45,7 +45,7 @@ def _round(x: Array, *, rounding_method: lax.RoundingMethod) -> Array:
 
 
 def _polynomial(x: Array, *coefficients: Any, **_: Any) -> Array:
-    """Lowest degree first."""
+    """Evaluate a polynomial whose coefficients start at the lowest degree."""
     return reduce(
         lambda y, c: y * x + c, coefficients[-2::-1], coefficients[-1] + jnp.zeros_like(x)
     )
@@ -69,7 +69,7 @@ def _digamma(x: Array, **_: Any) -> Array:
 
 
 def _inverse_erf(x: Array, **_: Any) -> Array:
-    """A guess that is good to 0.2% (Winitzki 2008), and two of Newton's steps."""
+    """Take two of Newton's steps from a guess that is good to 0.2% (Winitzki 2008)."""
     gap, a = jnp.log((1 - x) * (1 + x)), 0.147
     middle = 2 / (pi * a) + gap / 2
     y = jnp.sign(x) * jnp.sqrt(jnp.maximum(jnp.sqrt(middle * middle - gap / a) - middle, 0))

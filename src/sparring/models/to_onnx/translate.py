@@ -46,7 +46,7 @@ def to_onnx(
     inputs: Mapping[str, tuple[tuple[int, ...], Any]],
     outputs: Sequence[str],
 ) -> onnx.ModelProto:
-    """`function` takes batches. `inputs` has the shape and the type of one item of each."""
+    """Translate a function of batches. `inputs` has the shape and type of one item of each."""
     values = {
         key: Value(key, (BATCH, *shape), np.dtype(kind)) for key, (shape, kind) in inputs.items()
     }
@@ -88,7 +88,7 @@ def _inlined(graph: Graph, body: Any, xs: Sequence[Value]) -> list[Value]:
 
 
 def _needed(jaxpr: Any) -> list[JaxprEqn]:
-    """Without what the results do not depend on."""
+    """Drop what the results do not depend on."""
     wanted, kept = {id(atom) for atom in jaxpr.outvars}, []
     for equation in reversed(jaxpr.eqns):
         if wanted.intersection(map(id, equation.outvars)):
@@ -161,7 +161,7 @@ def _while(graph: Graph, outs: list[Any], xs: list[Value], **params: Any) -> lis
 def _cond(
     graph: Graph, outs: list[Any], xs: list[Value], *, branches: Any, **_: Any
 ) -> list[Value]:
-    """`vmap` has already made a selection of any branching on one observation."""
+    """Follow a fixed branch. `vmap` has made a selection of any branching on an observation."""
     which, *operands = xs
     if isinstance(which.tensor, str):
         raise Unsupported("on the whole batch")

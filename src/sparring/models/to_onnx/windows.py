@@ -48,7 +48,7 @@ def _spread(x: Array, filler: Any, margins: Margins, dilation: Sizes) -> Array:
 
 
 def _places(sizes: Sizes, window: Sizes, strides: Sizes, dilation: Sizes) -> list[int]:
-    """How often a window fits along each axis."""
+    """Return how often a window fits along each axis."""
     axes = zip(sizes, window, strides, dilation, strict=True)
     return [(size - (side - 1) * step - 1) // stride + 1 for size, side, stride, step in axes]
 
@@ -152,7 +152,7 @@ def _reduce_with_function(
 
 
 def _elementwise(jaxpr: Any, others: Sequence[Array]) -> Callable[..., Array]:
-    """From a user's function that combines two numbers."""
+    """Make an elementwise function from a user's one that combines two numbers."""
     if others:
         raise Unsupported("over several arrays")
     scalar = jaxpr_as_fun(jaxpr if hasattr(jaxpr, "consts") else ClosedJaxpr(jaxpr, ()))

@@ -6,7 +6,7 @@ MEASURES = ("a", "final", "forgetting", "forward_transfer")
 
 
 def measures(matrix: list[list[float]], untrained: list[float] | None) -> dict[str, float | None]:
-    """`matrix[i][j]` is the return on task j after stage i. All are None until it is square."""
+    """Sum up `matrix[i][j]`, the return on task j after stage i, or give None until it is full."""
     found: dict[str, float | None] = dict.fromkeys(MEASURES)
     if not untrained or len(matrix) < len(untrained):
         return found

@@ -14,7 +14,7 @@ from sparring.training.continual.settings import MAX_TASKS, Task
 
 
 def listed_tasks(table: Mapping[str, object]) -> list[Table]:
-    """The tasks in a run's table, each as a table with a table for its `game`."""
+    """Return the tasks in a run's table, each as a table with a table for its `game`."""
     continual = table.get("continual")
     tasks = continual.get("tasks", []) if isinstance(continual, Mapping) else []
     if not isinstance(tasks, list | tuple):
@@ -29,7 +29,7 @@ def listed_tasks(table: Mapping[str, object]) -> list[Table]:
 
 
 def with_game_named(table: Table) -> Table:
-    """A run that names no game takes the id of its first task."""
+    """Give a run that names no game the id of its first task."""
     game, tasks = game_table(table.get("game")), listed_tasks(table)
     if "id" in game or not tasks or "id" not in tasks[0]["game"]:
         return table
@@ -47,13 +47,13 @@ def game_of(task: Table, number: int, base: GameSettings) -> GameSettings:
 
 
 def as_cooperative_as(base: GameSettings, game: GameSettings) -> GameSettings:
-    """One league plays all the tasks, so what was found for the run holds for each of them."""
+    """Give a task what was found for the run, since one league plays all the tasks."""
     found = getattr(base, "cooperative", None)
     return game.with_defaults(cooperative=found) if hasattr(game, "cooperative") else game
 
 
 def shared_out(total: int, tasks: Sequence[Task]) -> list[int]:
-    """Where each task's share of `total` ends."""
+    """Return where each task's share of `total` ends."""
     weights = list(accumulate(task.steps or 1 for task in tasks))
     return [total * weight // weights[-1] for weight in weights]
 

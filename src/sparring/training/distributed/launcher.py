@@ -40,7 +40,7 @@ def launch(
     callback: Callback | None,
     quiet: bool,
 ) -> Run:
-    """Returns how the run stands for the first of these places."""
+    """Run these processes, and return how the run stands for the first of them."""
     size = request.settings.processes
     ranks = [place.rank for place in places]
     if len(set(ranks)) < len(ranks) or not all(0 <= rank < size for rank in ranks):
@@ -132,7 +132,7 @@ def _explanation(
     has_joined: bool,
     path: Path,
 ) -> BaseException:
-    """The first cause, and not what it did to the other processes."""
+    """Return the first cause, and not what it did to the other processes."""
     cause = ""
     for place, child, result in zip(places, children, results, strict=True):
         error = result.exception()

@@ -36,13 +36,13 @@ def free_address(host: str = "127.0.0.1") -> str:
 
 
 def places_for(coordinator: str, ranks: list[int], wait: int = SECONDS_TO_JOIN) -> list[Place]:
-    """Of the processes that one machine runs."""
+    """Return the places of the processes that one machine runs."""
     host_and_port(coordinator, "--coordinator")
     return [Place(coordinator, rank, n, len(ranks), wait) for n, rank in enumerate(ranks)]
 
 
 def slurm_place(coordinator: str, wait: int) -> tuple[Place, int]:
-    """This task's place, and the number of tasks."""
+    """Return this task's place, and the number of tasks."""
     host_and_port(coordinator, "--coordinator")
     try:
         rank, local_rank, tasks, machines = (

@@ -17,7 +17,7 @@ _SECONDS_TO_SPEAK = 5
 
 
 def meet(place: Place, size: int) -> tuple[str, str]:
-    """The addresses of process 0 and of this one. All but process 0 wait until it listens there."""
+    """Return process 0's address and this one's. The others wait until process 0 listens."""
     deadline = time.monotonic() + place.wait
     if place.rank == 0:
         return (host := _receive_everybody(place, size, deadline)), host

@@ -60,7 +60,7 @@ class Pool:
             self.dealt = self._rng.choice(self.members, at_once, p=odds / odds.sum()).tolist()
 
     def note_result(self, number: int, lead: float) -> None:
-        """`lead` is 1 if it finished ahead of a learner, 0 if behind, and 0.5 if level."""
+        """Note a `lead` of 1 if it finished ahead of a learner, 0 if behind, and 0.5 if level."""
         if frozen := self.frozen.get(number):
             frozen.beats_learners += _MEMORY * (lead - frozen.beats_learners)
 

@@ -17,7 +17,7 @@ MAX_POOL = 256
 
 class LearnerSettings(Settings):
     name: str = Field(pattern=r"^[A-Za-z][A-Za-z0-9_]{0,39}$")
-    """Names its files and its figures in the log."""
+    """Names its files and its metrics in the log."""
     objective: dict[str, float] = Field(default_factory=dict)
     """Weights of reward components. The others keep 1, or 0 if they are no part of a return."""
     start_from: str = ""

@@ -31,7 +31,7 @@ class EvalSettings(Settings):
     @field_validator("against")
     @classmethod
     def _found_from_anywhere(cls, names: tuple[str, ...]) -> tuple[str, ...]:
-        """A resume reads them again, perhaps in another working folder."""
+        """Make the paths absolute, since a resume reads them again, perhaps in another folder."""
         return tuple(map(_located_if_saved, names))
 
     def version_of(self, game: GameSettings) -> GameSettings:

@@ -33,7 +33,7 @@ class Checkpoints:
             discard(found[other])  # or else at the next save
 
     def read(self) -> State | None:
-        """The newest one that is whole, in every process. None if the run has not begun."""
+        """Read the newest one that is whole in every process, or None if the run has not begun."""
         found = self.by_step()
         held = self._team.gather(list(found)) if self._team else [list(found)]
         in_common = [step for step in found if all(step in steps for steps in held)]
@@ -56,11 +56,11 @@ class Checkpoints:
         return None
 
     def outline(self) -> State | None:
-        """The newest one without its arrays, which is quick however large it is."""
+        """Read the newest one without its arrays, which is quick however large it is."""
         return next(map(CHECKPOINT_FORMAT.outline, self.by_step().values()), None)
 
     def by_step(self) -> dict[int, Path]:
-        """The newest first."""
+        """Return them by their steps, the newest first."""
         return checkpoints_by_step(self.path)
 
     def _whole(self, path: Path) -> State | None:

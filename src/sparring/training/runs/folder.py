@@ -34,7 +34,7 @@ class RunFolder:
         self._team = team
 
     def of_process(self, rank: int) -> "RunFolder":
-        """The others keep their checkpoints in subfolders, so that hosts need not share storage."""
+        """Return a process's own folder. With a subfolder each, hosts need not share storage."""
         return RunFolder(self.path / f"{PROCESS}{rank}", self._team) if rank else self
 
     def learner(self, name: str) -> Path:
@@ -57,11 +57,11 @@ class RunFolder:
         write_config(self.path, table)
 
     def broken_policies(self) -> list[Path]:
-        """Those of the best and the last that are missing or damaged."""
+        """Return those of the best and the last that are missing or damaged."""
         return [path for path in (self.best, self.last) if not _is_whole_policy(path)]
 
     def threads(self) -> int | None:
-        """Of the run that it holds. JAX must be told before the checkpoint can be agreed on."""
+        """Return its run's threads. JAX must be told before the checkpoint can be agreed on."""
         with suppress(DamagedFileError):
             if outline := self.checkpoints.outline():
                 return outline["settings"]["threads"]

@@ -22,22 +22,22 @@ def text_lines(path: Path) -> list[str]:
 
 
 def logged(path: Path) -> list[dict[str, float]]:
-    """The lines of `metrics.jsonl` that can be read."""
-    return [figures for figures in map(_figures, text_lines(path)) if figures]
+    """Return the lines of `metrics.jsonl` that can be read."""
+    return [metrics for metrics in map(_metrics, text_lines(path)) if metrics]
 
 
 def read_metrics(lines: Iterable[str]) -> Reading:
-    each = list(map(_figures, lines))
-    kept = {figures["step"]: json.dumps(figures) for figures in each if figures}
+    each = list(map(_metrics, lines))
+    kept = {metrics["step"]: json.dumps(metrics) for metrics in each if metrics}
     return Reading(kept, all(each[:-1]))
 
 
-def _figures(line: str) -> dict[str, Any] | None:
+def _metrics(line: str) -> dict[str, Any] | None:
     try:
-        figures = json.loads(line)
+        metrics = json.loads(line)
     except ValueError:
         return None
-    return figures if isinstance(figures, dict) and isinstance(figures.get("step"), int) else None
+    return metrics if isinstance(metrics, dict) and isinstance(metrics.get("step"), int) else None
 
 
 def episode_line(row: Iterable[float]) -> str:
@@ -45,7 +45,7 @@ def episode_line(row: Iterable[float]) -> str:
 
 
 def read_episodes(lines: Sequence[str], columns: Sequence[str]) -> Reading:
-    """A spreadsheet may have changed the separator and the decimal mark, and the rows' order."""
+    """Read the rows. A spreadsheet may have changed their order, separator and decimal mark."""
     separator = max(",;\t", key=(lines[0] if lines else "").count)
     cells = (next(csv.reader([line], delimiter=separator)) for line in lines)
     header = [name.strip() for name in next(cells, columns)]

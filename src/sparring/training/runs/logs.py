@@ -74,7 +74,7 @@ class Logs:
 
     @contextmanager
     def forgiving(self, path: Path) -> Iterator[None]:
-        """Around the writing of a file that the run can do without. It tells of trouble once."""
+        """Guard the writing of a file that the run can do without, and tell of trouble once."""
         try:
             yield
         except Exception as error:
@@ -97,7 +97,7 @@ class Logs:
         self._append(self.folder.episodes, list(map(episode_line, rows)))
 
     def state(self) -> State:
-        """The length of each file once it is safely on disk, and the lines that are not."""
+        """Return the length of each file once it is safely on disk, and the lines that are not."""
         sizes = {}
         for path in self._waiting:
             self._append(path, [])

@@ -20,7 +20,7 @@ class LogSettings(Settings):
     every_episodes: Annotated[int, Free] = Field(AUTO, ge=1)
     """The same in training episodes. Chosen only for a run with a budget of `episodes`."""
     tensorboard: Annotated[bool, Free] = True
-    """Write the same figures to `tensorboard/`."""
+    """Write the same metrics to `tensorboard/`."""
     curve: Annotated[bool, Free] = True
     """Keep `curve.png`, the learning curve, up to date."""
     histograms: Annotated[bool, Free] = False

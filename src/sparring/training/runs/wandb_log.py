@@ -44,7 +44,7 @@ class WandbLog:
             self._tasks.put(partial(self._log, step, metrics, histograms))
 
     def add_media(self, final: Policy | None, best_score: float | None) -> None:
-        """The run's pictures, and once it is finished a recording of its best policy."""
+        """Log the run's pictures, and once it is finished a recording of its best policy."""
         gif = b""
         if final and self._thread.is_alive():
             try:

@@ -10,7 +10,7 @@ from sparring.training.settings import RunSettings
 
 
 def comparable(settings: RunSettings) -> Table:
-    """What must be the same in every process. Code may lie in another folder on each machine."""
+    """Return what must be the same in every process. Code may lie elsewhere on each machine."""
 
     def anywhere(value: Any) -> Any:
         return Path(value).name if isinstance(value, str) and names_a_file(value) else value

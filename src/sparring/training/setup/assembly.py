@@ -144,7 +144,7 @@ def reporter_for(
     saved: State,
     resources: ExitStack,
 ) -> Reporter:
-    """`saved` is the checkpoint that the run goes on from, and is empty for a new run."""
+    """Make the reporter. `saved` is the run's checkpoint, and is empty for a new run."""
     log, tally, wandb = settings.log, loop.tally, None
     best = BestPolicy(
         loop, evaluator_for(settings, resources), settings.games[0].remembered(), folder

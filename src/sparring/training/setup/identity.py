@@ -20,7 +20,7 @@ _TITLES = {
 
 
 def identity_of(settings: RunSettings) -> State:
-    """For each piece of code, its fingerprint, and for a game how it plays."""
+    """Return each piece of code's fingerprint, and for a game how it plays."""
     pieces = {
         _TITLES[key]: fingerprint(code.load(_TITLES[key], key))._asdict()
         for key, code in settings.code().items()
@@ -34,7 +34,7 @@ def identity_of(settings: RunSettings) -> State:
 
 
 def _play_of(game: GameSettings) -> int | None:
-    """None if it does not repeat itself."""
+    """Return a checksum of random play, or None if the game does not repeat itself."""
     with game.open(_GAMES) as games:
         first = digest_of_play(games, _MOVES)
         return first if digest_of_play(games, _MOVES) == first else None

@@ -26,7 +26,7 @@ class RandomPlay(NamedTuple):
 
 
 def play_at_random(games: Games, settings: RunSettings) -> RandomPlay:
-    """A sample of the game to measure scales on, small beside the run's own budget."""
+    """Play a sample of the game to measure scales on, small beside the run's own budget."""
     samples = min(_PROBE_STEPS, max(settings.horizon // 10, 256))
     samples = min(samples, int(_PROBE_BYTES / bytes_per_row(games.spec) / len(settings.games)))
     agent = settings.agent
@@ -66,7 +66,7 @@ def chosen_scaling(games: Games, settings: RunSettings, sample: RandomPlay) -> S
 def require_room_when_compressed(
     spec: GameSpec, agent: ReplaySettings, sample: RandomPlay
 ) -> float:
-    """Returns the bytes that a step of replay will take, if later play compresses as this does."""
+    """Return the bytes that a step of replay will take, if later play compresses as this does."""
     size = sum(len(compressed(x)) for leaf in sample.observations for x in leaf) / len(sample.masks)
     require_room(agent.replay_size, bytes_per_row(spec, size))
     return bytes_per_row(spec, size)

@@ -28,7 +28,7 @@ What = GameName | os.PathLike[str]
 
 
 def recipe_summary(name: str) -> str:
-    """The comment on a recipe's first line."""
+    """Return the comment on a recipe's first line."""
     return read_text(RECIPES[name]).partition("\n")[0].removeprefix("# ")
 
 
@@ -52,7 +52,7 @@ def table_for(what: What) -> Table:
 
 
 def for_method(recipe: Table, kind: object) -> Table:
-    """With another `agent.kind` than its own, a recipe keeps only what it says of the game."""
+    """Keep only what a recipe says of the game, if `agent.kind` is another than its own."""
     flat = flatten(recipe)
     if kind in (None, flat.get("agent.kind", DEFAULT_METHOD)) or "agent" not in recipe:
         return recipe
@@ -75,7 +75,7 @@ def for_method(recipe: Table, kind: object) -> Table:
 
 
 def read_recipe(path: Path) -> Table:
-    """A TOML file's settings, with the paths in it taken from its own folder."""
+    """Read a TOML file's settings, with the paths in it taken from its own folder."""
     table = merge(with_short_forms_spelt_out(read_toml(path, as_typed=True)))
     if path.name == CONFIG:
         table = with_paths_found(table, path.parent)
@@ -87,7 +87,7 @@ def read_recipe(path: Path) -> Table:
 
 
 def with_paths_from(folder: Path, table: Table) -> Table:
-    """With each relative path in it taken from that folder."""
+    """Take each relative path in a table from that folder."""
     for key, value in flatten(table).items():
         if isinstance(value, str) and _is_path(key, value, folder):
             table = merge(table, {key: _from(folder, value)})

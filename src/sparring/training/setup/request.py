@@ -27,7 +27,7 @@ class Request:
     accepts_edits: bool = False  # of the user's code, if its game still plays alike
 
     def given_keys(self) -> list[str]:
-        """The keys of `settings` that the user spoke of. The rest are defaults."""
+        """Return the keys of `settings` that the user spoke of. The rest are defaults."""
         spoken = {key for key, value in flatten(self.table).items() if not _is_open(key, value)}
         return [
             key
@@ -41,7 +41,7 @@ def _is_open(key: str, value: object) -> bool:
 
 
 def are_alike(saved: object, asked: object) -> bool:
-    """Format 1 kept a game's options loosely, as with a list for a tuple. NaN is like itself."""
+    """Compare loosely, as format 1 kept a list for a tuple. NaN is like itself."""
     return any(saved == value or repr(saved) == repr(value) for value in (asked, loosened(asked)))
 
 
@@ -52,7 +52,7 @@ def _overlap(key: str, other: str) -> bool:
 def settings_to_resume(
     request: Request, saved: Table, given_at_first: list[str], folder: Path
 ) -> RunSettings:
-    """The saved settings with the changes that a resume allows. Any other is refused by name."""
+    """Return the saved settings with the changes that a resume allows, and refuse any other."""
     saved = with_paths_found(saved, folder)
     # Parsed again, so that settings newer than the run have their defaults.
     was = flatten(RunSettings.from_table(saved).table())
@@ -84,7 +84,7 @@ def settings_to_resume(
 
 
 def settings_with_code_of(request: Request, saved: Table) -> RunSettings:
-    """Saved settings, with the request's callables and files in place of their names."""
+    """Return saved settings, with the request's callables and files in place of their names."""
     table = merge(saved, _same_code(request, flatten(saved)))
     if callable(make := request.table["game"]["id"]):
         table["game"]["id"] = make
@@ -106,7 +106,7 @@ def _same_code(request: Request, was: Table) -> Table:
 
 
 def _is_same_code(was: str, asked: str) -> bool:
-    """A file may have moved, or be named where the callable in it was, or the reverse."""
+    """Compare names. A file may have moved, or stand for the callable in it, or the reverse."""
     if is_file_id(was) and is_file_id(asked):
         return Path(was).name == Path(asked).name
     are_code = all(is_file_id(code) or code.startswith(CALLABLE) for code in (was, asked))

@@ -74,7 +74,7 @@ def with_shape_of(start: WarmStart, given: Table) -> RunSettings:
 
 
 def _kinds_that_can_use(start: WarmStart, model: Network) -> list[str]:
-    """A policy file tells only what kind of network it holds, and a run folder its learner."""
+    """List the methods that can. A policy file tells only its network, and a run its learner."""
     if earlier := start.agent_settings.get("kind"):
         kinds = [kind for kind in METHODS if METHODS[kind].learner == METHODS[earlier].learner]
         return sorted(kinds, key=lambda kind: kind != earlier)

@@ -60,8 +60,8 @@ class AtariEnv(gymnasium.Env[np.ndarray, int]):
 
     def step(self, action: int) -> tuple[np.ndarray, float, bool, bool, dict[str, Any]]:
         reward = 0
-        for frame, chance in enumerate(self.np_random.random(self._frame_skip).tolist()):
-            self._held = action if chance >= self._sticky else self._held or 0
+        for frame, draw in enumerate(self.np_random.random(self._frame_skip).tolist()):
+            self._held = action if draw >= self._sticky else self._held or 0
             reward += self._ale.act(self._buttons[self._held])
             if frame >= self._frame_skip - 2:
                 self._ale.getScreenGrayscale(self._screens[frame % 2])

@@ -41,7 +41,7 @@ class Engine:
         self._is_at_work = False
 
     def start(self, maps: bytes = b"") -> None:
-        """`maps` is the content of a WAD file, for a scenario that has none on disk."""
+        """Start the engine. `maps` holds a WAD file, for a scenario with none on disk."""
         game, vizdoom = self.game, self._vizdoom
         game.set_window_visible(False)
         game.set_sound_enabled(False)
@@ -62,7 +62,7 @@ class Engine:
             shared.unlink()
 
     def _init(self) -> None:
-        """One start in some hundreds has been seen to fail for no lasting reason."""
+        """Start it, and try again: one start in some hundreds fails for no lasting reason."""
         exited = self._vizdoom.ViZDoomUnexpectedExitException
         for _ in range(_ATTEMPTS):
             with _ONE_START_AT_A_TIME, suppress(exited):
@@ -72,7 +72,7 @@ class Engine:
 
     @contextmanager
     def at_work(self) -> Iterator[None]:
-        """Around each call that waits for the engine."""
+        """Guard a call that waits for the engine."""
         self._is_at_work = True
         try:
             yield
@@ -80,7 +80,7 @@ class Engine:
             self._is_at_work = False
 
     def close(self) -> None:
-        """An engine that another thread still waits for is stuck, and a kill frees that thread.
+        """Close it. An engine that another thread waits for is stuck, and a kill frees that thread.
 
         Any other is asked to leave. Killed, it might keep a lock that ViZDoom needs for closing.
         """
@@ -91,7 +91,7 @@ class Engine:
                 self._process.kill()
 
     def _game_data(self) -> Path:
-        """The IWAD. ViZDoom would look for its own beside the launch script."""
+        """Find the IWAD, which ViZDoom would look for beside the launch script."""
         named = Path(self.game.get_doom_game_path() or "freedoom2.wad")
         for path in (named, Path(self._vizdoom.root_path, named.name)):
             if path.is_file():

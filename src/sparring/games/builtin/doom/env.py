@@ -143,7 +143,7 @@ class MazeEnv(DoomEnv):
 
 
 def registered_maze(render_mode: str | None = None, **settings: Any) -> MazeEnv:
-    """What `gymnasium.make` calls."""
+    """Make the maze for `gymnasium.make`."""
     env = MazeEnv(CRLMazeSettings.parse({"id": "crlmaze", **settings}, "game."))
     env.render_mode = render_mode
     return env
@@ -165,7 +165,7 @@ def _load_config(game: Any, name: str) -> None:
 
 
 def _button_presses(game: Any, settings: ScenarioSettings) -> list[list[bool]]:
-    """Buttons that take an amount, such as a mouse movement, are never pressed."""
+    """List the moves. Buttons that take an amount, such as a mouse movement, are never pressed."""
     buttons = game.get_available_buttons()
     usable = [i for i, button in enumerate(buttons) if import_vizdoom().is_binary_button(button)]
     if not usable:

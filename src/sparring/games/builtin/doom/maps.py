@@ -68,7 +68,7 @@ _DARKEST_FIRST = (2, 0, 1)
 
 
 def look_of(scenario: str, number: int) -> Look:
-    """Of a scenario's map 1, 2 or 3."""
+    """Return the look of a scenario's map 1, 2 or 3."""
     first, own = _VARIANTS[0], _VARIANTS[number - 1]
     return {
         "light": first._replace(light=_VARIANTS[_DARKEST_FIRST[number - 1]].light),
@@ -108,7 +108,7 @@ def _text_map(look: Look) -> str:
 
 
 def _walls() -> Iterator[tuple[tuple[int, int], tuple[int, int]]]:
-    """Each straight stretch from one corner (x, y) to another, with the open side on its right."""
+    """List each straight stretch from one corner (x, y) to another, open side on its right."""
     is_open = np.pad(_CELLS != "#", 1).astype(int)  # [x, y]
     for is_across, cells in ((False, is_open), (True, is_open.T)):
         for line, openings in enumerate(np.diff(cells, axis=0)[:, 1:-1]):
@@ -122,7 +122,7 @@ def _walls() -> Iterator[tuple[tuple[int, int], tuple[int, int]]]:
 
 
 def _actors(look: Look) -> str:
-    """The engine counts good objects as items and bad ones as secrets, and pays for each."""
+    """Define the objects. The engine counts good ones as items and bad ones as secrets."""
     director = f"""
 actor Director {_DIRECTOR} {{
   var int user_cell;
@@ -147,7 +147,7 @@ actor Director {_DIRECTOR} {{
 
 
 def _pickup(name: str, counter: str, sprite: Sprite) -> str:
-    """The object, and an unseen carrier that goes to a random place and drops it."""
+    """Define the object, and an unseen carrier that goes to a random place and drops it."""
     return f"""
 actor {name} : Inventory {{
   +{counter} +INVENTORY.ALWAYSPICKUP +INVENTORY.QUIET

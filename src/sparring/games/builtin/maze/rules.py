@@ -76,7 +76,7 @@ def reset(rules: Rules, game: Record) -> None:
 
 @kernel
 def _draw_maze(rules: Rules, game: Record, truth: Int8[np.ndarray, "side side"]) -> bool:
-    """Walls and a start. False in the rare maze where no cell has a legal move."""
+    """Draw walls and a start. Return False in the rare maze where no cell has a legal move."""
     inside = range(rules.sight, len(truth) - rules.sight)
     truth.fill(WALL)
     for row in inside:

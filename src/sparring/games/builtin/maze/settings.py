@@ -19,7 +19,7 @@ class MazeSettings(GameSettings):
     size: int = Field(40, ge=2, le=1024)
     """The side of the square, without its border."""
     walls: float = Field(0.2, ge=0, le=0.8)
-    """The chance that a cell is a wall."""
+    """The probability that a cell is a wall."""
     field_of_view: int = Field(3, ge=1, le=32)
     """Cells that are revealed to each side of the agent. The border is as wide."""
     minimap: int = Field(8, ge=1, le=64)

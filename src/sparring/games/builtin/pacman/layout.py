@@ -34,7 +34,7 @@ class Layout:
         return self.rows[-1 - y][x]
 
     def cells(self, characters: str) -> list[Cell]:
-        """Ordered by x, then y."""
+        """Return the cells of these kinds, ordered by x and then y."""
         width, height = self.size
         return [(x, y) for x in range(width) for y in range(height) if self.at(x, y) in characters]
 
@@ -43,7 +43,7 @@ class Layout:
 
 
 def load_layout(name: str, folder: Path = Path()) -> Layout:
-    """`name` is a built-in layout, a path from `folder`, or the rows themselves."""
+    """Load a built-in layout by its name, a path from `folder`, or the rows themselves."""
     if "\n" in name:
         return parse_layout(name, "game.layout")
     path = BUILT_IN_LAYOUTS.get(name) or folder / Path(name).expanduser()

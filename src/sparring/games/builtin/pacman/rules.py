@@ -75,7 +75,7 @@ def reset(rules: Rules, game: Record) -> None:
 
 @kernel
 def step(rules: Rules, game: Record, action: int, reward: Float64[np.ndarray, "1 1"]) -> int:
-    """One round: Pacman's move, then each ghost's, for as long as the game lasts."""
+    """Play one round: Pacman's move, then each ghost's, for as long as the game lasts."""
     score_before = game.score
     _move_pacman(rules, game, action)
     for ghost in range(len(rules.ghost_starts)):
@@ -137,7 +137,7 @@ def _move_ghost(rules: Rules, game: Record, ghost: int) -> None:
 
 @kernel
 def _ghost_moves(rules: Rules, game: Record, ghost: int) -> int:
-    """A set of moves, as one bit each."""
+    """Return a set of moves, as one bit each."""
     x2, y2, heading = game.ghost_x2[ghost], game.ghost_y2[ghost], game.ghost_heading[ghost]
     if x2 % 2 or y2 % 2:
         return 1 << heading
@@ -146,7 +146,7 @@ def _ghost_moves(rules: Rules, game: Record, ghost: int) -> int:
 
 @kernel
 def onward_moves(cells: Cells, x: int, y: int, heading: int) -> int:
-    """A ghost's moves from a cell: it turns back only if nothing else is open."""
+    """Return a ghost's moves from a cell. It turns back only if nothing else is open."""
     open_moves = 0
     for move in range(STOP):
         if cells[x + DX[move], y + DY[move]] != WALL:
@@ -157,7 +157,7 @@ def onward_moves(cells: Cells, x: int, y: int, heading: int) -> int:
 
 @kernel
 def _best_moves(game: Record, ghost: int, moves: int, stride: int) -> int:
-    """Those that end nearest to Pacman, or farthest for a scared ghost. Walls are ignored."""
+    """Keep the moves that end nearest to Pacman, or farthest if scared. Walls are ignored."""
     best, lowest_cost = 0, 0
     for move in range(STOP):
         if moves & (1 << move):
@@ -174,7 +174,7 @@ def _best_moves(game: Record, ghost: int, moves: int, stride: int) -> int:
 
 @kernel
 def _pick(game: Record, moves: int) -> int:
-    """Uniformly from a set: the k-th member replaces the choice so far with chance 1/k."""
+    """Draw uniformly from a set: the k-th member replaces the choice with probability 1/k."""
     choice, members = STOP, 0
     for move in range(STOP):
         if moves & (1 << move):

@@ -11,7 +11,7 @@ _SIDE = 2 * THREAT_MOVES + 1
 
 
 def threat_table(cells: Cells) -> ThreatTable:
-    """For a ghost at [x, y, heading], a patch centred on it: 255 one move away, fading to 0."""
+    """Make a patch around each [x, y, heading] of a ghost: 255 one move away, fading to 0."""
     table = np.zeros((*cells.shape, STOP + 1, _SIDE, _SIDE), np.uint8)
     entered_by, queue = np.zeros((_SIDE, _SIDE), np.uint8), np.zeros((4 * _SIDE**2, 4), np.int64)
     for x, y in np.argwhere(cells != WALL):
@@ -30,7 +30,7 @@ def _fill_patch(
     entered_by: UInt8[np.ndarray, "side side"],
     queue: Int64[np.ndarray, "entries 4"],
 ) -> None:
-    """A breadth-first search over cells and headings, since a ghost cannot turn back at will."""
+    """Search cells and headings breadth first, since a ghost cannot turn back at will."""
     entered_by.fill(0)  # a set of moves, as one bit each
     queue[0, 0], queue[0, 1], queue[0, 2], queue[0, 3] = ghost_x, ghost_y, heading, THREAT_MOVES
     visited, queued = 0, 1

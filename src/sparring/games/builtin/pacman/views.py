@@ -50,7 +50,7 @@ def observe(
 
 @kernel
 def _show_cells(rules: Rules, game: Record, planes: Planes, left: int, top: int) -> None:
-    """Each kind of cell has the plane of its own number. An empty one writes a harmless 0."""
+    """Show each kind of cell in the plane of its number. An empty one writes a harmless 0."""
     width, height = rules.cells.shape
     for column in range(planes.shape[1]):
         for row in range(planes.shape[0]):

@@ -49,29 +49,29 @@ _IS_BUILD = ~_IS_SALE & (np.arange(DECLINE + 1) != DECLINE)
 
 
 def builder(rng: np.random.Generator, masks: Masks) -> Actions:
-    """Any card or stage that it can build, or else any sale."""
+    """Choose any card or stage that it can build, or else any sale."""
     builds = masks & _IS_BUILD
     return random_legal(rng, np.where(builds.any(axis=-1, keepdims=True), builds, masks))
 
 
 @kernel
-def rate_moves(
+def score_moves(
     tables: Tables,
     games: Any,
     which: Indices,
     masks: Masks,
-    ratings: Float64[np.ndarray, "some actions"],
+    scores: Float64[np.ndarray, "some actions"],
 ) -> None:
-    """As `rules` sees them, in points."""
+    """Score the legal moves as `rules` sees them, in points."""
     for row, i in enumerate(which):
         game = games[i]
         for action in range(DECLINE):
             if masks[i, action]:
-                ratings[row, action] = _rate_move(tables, game, game.player, action)
+                scores[row, action] = _score_move(tables, game, game.player, action)
 
 
 @kernel
-def _rate_move(tables: Tables, game: Record, seat: int, action: int) -> float:
+def _score_move(tables: Tables, game: Record, seat: int, action: int) -> float:
     use, card, age = action // CARDS, action % CARDS, game.age
     if use == SELL:
         return SALE_PRICE * _COIN[age]
@@ -80,19 +80,19 @@ def _rate_move(tables: Tables, game: Record, seat: int, action: int) -> float:
     points, coins = gain(tables, game, seat, number)
     if use != FREE:
         coins -= price(tables, game, seat, number)
-    rating = points + coins * _COIN[age] + _rate_war(game, seat, piece.shields)
-    rating += _rate_resources(tables, game, seat, piece)
-    rating += _SYMBOL[age] * (piece.symbol != NONE) + _DISCOUNT[age] * piece.discount.sum()
+    score = points + coins * _COIN[age] + _score_war(game, seat, piece.shields)
+    score += _score_resources(tables, game, seat, piece)
+    score += _SYMBOL[age] * (piece.symbol != NONE) + _DISCOUNT[age] * piece.discount.sum()
     if piece.power != NONE:
-        rating += _POWER[AGES - 2 if piece.power == FROM_DISCARD else age]
+        score += _POWER[AGES - 2 if piece.power == FROM_DISCARD else age]
     if use == BUILD_STAGE:  # with the card that the next player would like best
         taker = seat_at(game, seat, RIGHT if age == 1 else LEFT)
-        rating += 0.01 * gain(tables, game, taker, card)[0] - _STAGE_CAN_WAIT[age]
-    return rating - 0.001 * (use == FREE)  # a free build is kept for a card that costs something
+        score += 0.01 * gain(tables, game, taker, card)[0] - _STAGE_CAN_WAIT[age]
+    return score - 0.001 * (use == FREE)  # a free build is kept for a card that costs something
 
 
 @kernel
-def _rate_war(game: Record, seat: int, shields: int) -> float:
+def _score_war(game: Record, seat: int, shields: int) -> float:
     if not shields:
         return 0.0
     own, swing = game.shields[seat], 0
@@ -104,8 +104,8 @@ def _rate_war(game: Record, seat: int, shields: int) -> float:
 
 
 @kernel
-def _rate_resources(tables: Tables, game: Record, seat: int, piece: Record) -> float:
-    """The best use of each of its units, and a little for having a choice."""
+def _score_resources(tables: Tables, game: Record, seat: int, piece: Record) -> float:
+    """Score the best use of each of its units, and a little for having a choice."""
     age, best, rest = game.age, 0.0, 0.0
     for single in SINGLES:
         has, worth = game.supplies[seat, single], 0.0

@@ -6,7 +6,18 @@ from sparring.games.adapters.sources import import_petting_zoo
 
 
 def wonders_env(players: int = 4, render_mode: str | None = None) -> Any:
-    """7 Wonders as a turn-based PettingZoo environment."""
+    """Make 7 Wonders as a turn-based PettingZoo environment.
+
+    Args:
+        players: From 3 to 7.
+        render_mode: As in PettingZoo.
+
+    Returns:
+        An `AECEnv`.
+
+    Raises:
+        SparringError: An argument is wrong, or the `boards` extra is missing.
+    """
     import_petting_zoo()
     from sparring.games.builtin.wonders.env import WondersEnv
 

@@ -54,9 +54,9 @@ class Wonders(CompiledGames):
         return self._by_rules
 
     def _by_rules(self, which: Indices) -> Actions:
-        ratings: Any = np.zeros((len(which), ACTIONS))
-        bots.rate_moves(self.tables, self.records, which, self.turn.mask, ratings)
-        return best_legal(ratings, self.turn.mask[which])
+        scores: Any = np.zeros((len(which), ACTIONS))
+        bots.score_moves(self.tables, self.records, which, self.turn.mask, scores)
+        return best_legal(scores, self.turn.mask[which])
 
     def describe(self, game: int, seat: int) -> str:
         return view.describe(self.tables, self._record(game), seat)
@@ -65,11 +65,11 @@ class Wonders(CompiledGames):
         return view.move_name(self.tables, self._record(game), action)
 
     def _record(self, game: int) -> Any:
-        """With its fields as attributes, as kernels have it."""
+        """Return a game's record with its fields as attributes, as kernels have it."""
         return self.records.view(np.recarray)[game]
 
     def seen_from(self, game: int, seat: int) -> tuple[np.ndarray, np.ndarray]:
-        """Any seat's observation and mask, also when it is not the one to move."""
+        """Return any seat's observation and mask, also when it is not the one to move."""
         row, mask = np.zeros(INPUTS, np.uint8), np.zeros(ACTIONS, bool)
         observe(self.game.rules, self.records[game], seat, row, mask)
         return row, mask

@@ -106,7 +106,7 @@ def report(rules: Rules, game: Record, seat: int, figures: Float32[np.ndarray, "
 
 @kernel
 def piece_of(tables: Tables, game: Record, seat: int, action: int) -> int:
-    """What a move builds."""
+    """Return what a move builds."""
     use, card = divmod(action, CARDS)
     if use == BUILD_STAGE:
         return next_stage(tables, game, seat)
@@ -115,7 +115,7 @@ def piece_of(tables: Tables, game: Record, seat: int, action: int) -> int:
 
 @kernel
 def _choose(tables: Tables, game: Record, seat: int, action: int) -> None:
-    """The payment is fixed now, so nothing that this turn brings can count toward it."""
+    """Note a move. Its payment is fixed now, so nothing that this turn brings can count."""
     game.chosen[seat] = action
     game.payment[seat].fill(0)
     if action // CARDS <= BUILD_STAGE:
@@ -180,7 +180,7 @@ def place(tables: Tables, game: Record, seat: int, number: int) -> None:
 
 @kernel
 def _call_a_power(game: Record) -> bool:
-    """Whether somebody has a move of their own to make before the turn ends."""
+    """Return whether somebody has a move of their own to make before the turn ends."""
     if game.turn == LAST_TURN and game.phase == CHOOSING:
         for seat in range(game.seats):
             if game.powers[seat, SEVENTH_CARD]:
@@ -208,7 +208,7 @@ def _discard_hand(game: Record, seat: int) -> None:
 
 @kernel
 def _end_turn(game: Record) -> bool:
-    """Says whether the game is over."""
+    """End the turn, and return whether the game is over."""
     game.phase, game.player = CHOOSING, 0
     if game.turn < LAST_TURN:
         game.turn += 1

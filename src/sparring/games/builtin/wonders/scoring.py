@@ -30,7 +30,7 @@ def science_points(compasses: int, gears: int, tablets: int, wild: int) -> int:
 
 @kernel
 def science_with(game: Record, seat: int, symbol: int) -> int:
-    """With one more of a symbol, or with NONE as it stands."""
+    """Score science with one more of a symbol, or with NONE as it stands."""
     own = game.symbols[seat]
     return science_points(
         own[0] + (symbol == 0),
@@ -69,7 +69,7 @@ def score_city(tables: Tables, game: Record, seat: int) -> None:
 
 @kernel
 def _best_copy(tables: Tables, game: Record, seat: int) -> int:
-    """The copy is no card of the city's own, so it does not count itself."""
+    """Score the best guild to copy. It is no card of the city's own, so does not count itself."""
     best, left, right = 0, seat_at(game, seat, LEFT), seat_at(game, seat, RIGHT)
     for card in range(FIRST_GUILD, CARDS):
         if game.built[left, card] or game.built[right, card]:
@@ -80,7 +80,7 @@ def _best_copy(tables: Tables, game: Record, seat: int) -> int:
 
 @kernel
 def gain(tables: Tables, game: Record, seat: int, number: int) -> tuple[int, int]:
-    """The points and coins that a piece's own effect would bring now, leaving war aside."""
+    """Return the points and coins that a piece's own effect would bring now, war aside."""
     piece = tables.pieces[number]
     things = things_counted(game, seat, piece)
     things += piece.per_place[OWN] and piece.per_thing[piece.colour]
@@ -105,7 +105,7 @@ def total(game: Record, seat: int) -> int:
 
 @kernel
 def win_share(game: Record, seat: int) -> float:
-    """Coins break a tie, and a tie in both is shared."""
+    """Return a seat's share of the win. Coins break a tie, and a tie in both is shared."""
     own, equal = (total(game, seat), game.coins[seat]), 0
     for other in range(game.seats):
         theirs = total(game, other), game.coins[other]
@@ -117,7 +117,7 @@ def win_share(game: Record, seat: int) -> float:
 
 @kernel
 def margin(game: Record, seat: int) -> int:
-    """Over the best of the others."""
+    """Return a seat's lead over the best of the others."""
     best = total(game, seat_at(game, seat, LEFT))
     for other in range(game.seats):
         if other != seat:

@@ -77,7 +77,7 @@ class Rules(NamedTuple):
 
 @kernel
 def seat_at(game: Record, seat: int, place: int) -> int:
-    """The next seat is the one to the left."""
+    """Return the seat at some distance. The next seat is the one to the left."""
     if place == OWN:
         return seat
     return (seat + (1 if place == LEFT else game.seats - 1)) % game.seats

@@ -31,7 +31,7 @@ def next_stage(tables: Tables, game: Record, seat: int) -> int:
 
 @kernel
 def payment(tables: Tables, game: Record, seat: int, number: int) -> tuple[int, int, int]:
-    """Coins to the left, the right and the bank. At equal prices it buys from the left first."""
+    """Return coins for the left, the right and the bank. At equal prices the left sells first."""
     piece = tables.pieces[number]
     for earlier in piece.chain:
         if earlier != NONE and game.built[seat, earlier]:
