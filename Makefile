@@ -45,6 +45,7 @@ lint: .venv/.dev
 
 docs: .venv/.dev
 	$(BIN)/python docs/generate_settings.py
+	$(BIN)/python docs/generate_api.py
 
 $(BIN)/python:
 	$(PYTHON) -m venv .venv

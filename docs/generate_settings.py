@@ -1,4 +1,4 @@
-"""Write settings.md from the settings' declarations. Run it with `make docs`."""
+"""Write reference/settings.md from the settings' declarations. Run it with `make docs`."""
 
 import json
 from pathlib import Path
@@ -40,7 +40,7 @@ sparring.train("pacman", agent={"gamma": 0.98})
 ```
 
 - The command line wins over the recipe. Paths in a recipe start at the recipe's folder.
-- *auto* settings are [chosen to suit the game](your-own-game.md#what-is-chosen-for-you), printed,
+- *auto* settings are [chosen to suit the game](methods.md#what-is-chosen-for-you), printed,
   and written to the run's `config.toml`. `key=auto` undoes a recipe's choice.
 - *Free* settings cannot change the result, so they may differ on a resume.
 - A *schedule* is a number or a [table](#schedules). `agent.epsilon.end=0.1` changes one part.
@@ -91,14 +91,8 @@ def rows(settings, prefix, skip=()):
 
 def own_rows(settings, prefix):
     """Of the settings that a class adds to those of its parent."""
-    inherited = settings.__base__.model_fields
-    return rows(
-        settings,
-        prefix,
-        inherited.keys() - {"learning_rate"}
-        if "learning_rate" in settings.__annotations__
-        else inherited,
-    )
+    inherited = settings.__base__.model_fields.keys() - settings.__annotations__.keys()
+    return rows(settings, prefix, inherited | {"kind"})
 
 
 def page():
@@ -109,7 +103,7 @@ def page():
         "Every ViZDoom game": own_rows(DoomSettings, "game."),
         "ViZDoom scenario files": own_rows(ScenarioSettings, "game."),
         "Gymnasium, PettingZoo and OpenSpiel games": own_rows(OutsideSettings, "game."),
-        "Every agent": rows(AgentSettings, "agent."),
+        "Every agent": rows(AgentSettings, "agent.", skip=["learning_rate"]),
         "The agents `dqn` and `bdpi`": own_rows(ReplaySettings, "agent."),
         **{
             f"The agent `{name}`": own_rows(METHODS[name].settings, "agent.")
@@ -130,4 +124,4 @@ def page():
 
 
 if __name__ == "__main__":
-    Path(__file__).with_name("settings.md").write_text(page(), encoding="utf-8")
+    (Path(__file__).parent / "reference/settings.md").write_text(page(), encoding="utf-8")

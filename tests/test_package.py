@@ -1,5 +1,6 @@
 """The wheel, and the docs."""
 
+import inspect
 import json
 import os
 import re
@@ -8,6 +9,8 @@ import subprocess
 import sys
 import zipfile
 from pathlib import Path
+
+import pytest
 
 import sparring
 from sparring.base.kernels import KERNEL_SOURCES
@@ -31,13 +34,28 @@ def test_the_wheel_trains_outside_the_checkout(tmp_path):
     assert result.stdout.split() == [str(tmp_path / "site/sparring/__init__.py"), "True"]
 
 
-def test_the_settings_page_is_current():
-    page = runpy.run_path(str(ROOT / "docs/generate_settings.py"))["page"]()
-    assert (ROOT / "docs/settings.md").read_text() == page, "run `make docs`"
+@pytest.mark.parametrize("name", ["settings", "api"])
+def test_the_generated_pages_are_current(name):
+    page = runpy.run_path(str(ROOT / f"docs/generate_{name}.py"))["page"]()
+    assert (ROOT / f"docs/reference/{name}.md").read_text() == page, "run `make docs`"
+
+
+def test_every_public_function_documents_its_arguments_result_and_errors():
+    functions = [getattr(sparring, name) for name in sparring.__all__ if name.islower()]
+    for function in [*functions, sparring.Policy.act]:
+        arguments, rest = inspect.getdoc(function).split("Args:")[1].split("Returns:")
+        named = re.findall(r"\w+", " ".join(re.findall(r"^    (\w[\w, ]*):", arguments, re.M)))
+        assert set(named) == inspect.signature(function).parameters.keys() - {"self"}, function
+        assert "Raises:\n    SparringError: " in rest
+
+
+def test_settings_and_the_fast_module_load_without_jax():
+    code = "import sparring, sparring.training.settings, sys; assert 'jax' not in sys.modules"
+    subprocess.run([sys.executable, "-c", f"{code}; sparring.fast.Game"], check=True)
 
 
 def test_the_tutorial_game_is_learnt(tmp_path):
-    page = (ROOT / "docs/your-own-game.md").read_text()
+    page = (ROOT / "docs/tutorials/your-own-game.md").read_text()
     game, usage, *_ = re.findall(r"```python\n(.*?)```", page, re.DOTALL)
     (tmp_path / "nim.py").write_text(game)
     subprocess.run([sys.executable, "-c", usage], check=True)
@@ -45,7 +63,7 @@ def test_the_tutorial_game_is_learnt(tmp_path):
 
 
 def test_the_tutorial_board_game_is_learnt(tmp_path, cli):
-    page = (ROOT / "docs/board-game.md").read_text()
+    page = (ROOT / "docs/tutorials/board-game.md").read_text()
     (tmp_path / "stones.py").write_text(re.findall(r"```python\n(.*?)```", page, re.DOTALL)[0])
     training, arena = (line.split()[1:] for line in re.findall(r"```sh\n(.*)\n```", page))
     assert cli(*training)[0] == 0
@@ -55,7 +73,7 @@ def test_the_tutorial_board_game_is_learnt(tmp_path, cli):
 
 def test_the_example_sequence_runs(tmp_path):
     (recipe,) = re.findall(
-        r"```toml\n(.*?)```", (ROOT / "docs/continual.md").read_text(), re.DOTALL
+        r"```toml\n(.*?)```", (ROOT / "docs/guides/continual.md").read_text(), re.DOTALL
     )
     (tmp_path / "poles.toml").write_text(recipe)
     run = sparring.train("poles.toml", steps=9600, eval={"episodes": 4}, log={"curve": False})
@@ -63,10 +81,17 @@ def test_the_example_sequence_runs(tmp_path):
     assert run.continual["matrix"][0][0] > 3 * run.continual["untrained"][0]
 
 
+def anchors_of(page):
+    titles = re.findall(r"^#+ (.*)", page.read_text(), re.MULTILINE)
+    return [re.sub(r"[^\w -]", "", title.lower()).replace(" ", "-") for title in titles]
+
+
 def test_links_in_the_docs_lead_somewhere():
-    for page in [ROOT / "README.md", *ROOT.glob("docs/*.md")]:
-        for target in re.findall(r"\]\((?!http|#)([^)#]+)", page.read_text()):
-            assert (page.parent / target).exists(), f"{page.name}: {target}"
+    for page in [ROOT / "README.md", *ROOT.glob("docs/*/*.md")]:
+        for file, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text()):
+            target = page.parent / file if file else page
+            assert target.exists(), f"{page.name}: {file}"
+            assert not anchor or anchor in anchors_of(target), f"{page.name}: {file}#{anchor}"
 
 
 def test_numbas_cache_key_covers_every_kernel():

@@ -11,7 +11,7 @@ from helpers import PROBES, assert_same_run, stop_at, train
 import sparring
 from sparring import SparringError, fast
 
-PAGE = (Path(__file__).parents[2] / "docs/fast-games.md").read_text()
+PAGE = (Path(__file__).parents[2] / "docs/tutorials/fast-games.md").read_text()
 
 
 def reset(rules, game):

@@ -171,6 +171,19 @@ def test_learners_and_the_pool_start_from_saved_policies():
     assert "league/rating/pool-2" in metrics(run)[-1]
 
 
+def test_each_bdpi_learner_takes_the_critics_of_its_namesake():
+    def critics(run):
+        saved = RunFolder(run.folder).checkpoints.read()["loop"]["learners"]
+        return [learner["critics"][0][0].tolist() for learner in saved]
+
+    a, b = {"name": "a"}, {"name": "b"}
+    first = train_bdpi(RACE, "first", steps=8, league={"learners": [a, b]})
+    heirs = train_bdpi(
+        RACE, "run", steps=8, seed=1, start_from="first", league={"learners": [b, a]}
+    )
+    assert critics(heirs) == critics(first)[::-1] != critics(first)
+
+
 def test_a_recipe_finds_policies_beside_itself():
     train(RACE, "mine/first", steps=8)
     lines = (

@@ -107,7 +107,7 @@ def test_mistakes_in_the_code_are_named(key, name, message):
 
 
 def test_the_docs_example_learns(cli):
-    page = (Path(__file__).parents[2] / "docs/your-own-parts.md").read_text()
+    page = (Path(__file__).parents[2] / "docs/guides/your-own-parts.md").read_text()
     Path("parts.py").write_text(re.findall(r"```python\n(.*?)```", page, re.DOTALL)[0])
     for command in re.findall(r"^    sparring (.*)", page, re.MULTILINE):
         assert cli(*command.split())[0] == 0

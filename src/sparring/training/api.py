@@ -6,6 +6,7 @@ import zlib
 from collections.abc import Mapping
 from contextlib import ExitStack
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -156,7 +157,8 @@ def _train_here(
         def tell(progress: Progress) -> object:
             return callback and callback(replace(progress, stage=TEACHER_STAGE))
 
-        run = _train_here(stage, path / TEACHER_STAGE, tell, quiet, team)
+        train = carry_out if request.settings.processes == 1 else partial(_train_here, team=team)
+        run = train(stage, path / TEACHER_STAGE, tell, quiet)
         return run.folder if run.finished else None
 
     is_follower = team is not None and not team.leads

@@ -44,7 +44,7 @@ class ContinualSettings(Settings):
     tasks: tuple[Task, ...] = Field((), max_length=MAX_TASKS)
     """Games with the same spaces, learnt in order. Each is a game id or a [table](#a-task)."""
     strategy: Literal["naive", "multitask", "boundary", "periodic", "drift", "rehearsal"] = "naive"
-    """[How old skills are kept](continual.md#strategies)."""
+    """[How old skills are kept](../guides/continual.md#strategies)."""
     strength: Amount = AUTO
     """Weight of the EWC penalty: its lambda."""
     decay: float = Field(1.0, ge=0, le=1)

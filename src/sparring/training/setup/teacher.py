@@ -56,7 +56,8 @@ def teacher_stage(settings: RunSettings, given: Table) -> Request | None:
     recipe = {key: value for key, value in recipe.items() if key != "game"}
     if "eval" in recipe:
         recipe["eval"] = {key: value for key, value in recipe["eval"].items() if key != "game"}
-    table = merge(recipe, shared, teacher.run, {"processes": settings.processes})
+    team = {"processes": settings.processes} if settings.processes > 1 else {}
+    table = merge(recipe, shared, teacher.run, team)
     with situated(lambda: "This is about the teacher's run: teacher.recipe and teacher.run."):
         stage = RunSettings.from_table(table)
         if stage.teacher.is_named:

@@ -16,6 +16,7 @@ from sparring.models.kinds import ActorWithCritic, Network, QNetwork
 from sparring.models.policy import Policy
 from sparring.models.policy_files import Networks, load, matching
 from sparring.training.league.league import League
+from sparring.training.league.settings import LeagueSettings
 from sparring.training.loop import Loop
 from sparring.training.runs.folder import RunFolder
 from sparring.training.settings import RunSettings
@@ -23,7 +24,7 @@ from sparring.training.settings import RunSettings
 
 class WarmStart(NamedTuple):
     policy: Policy
-    agent_state: State | None  # from a run folder's latest checkpoint
+    learners: dict[str, State]  # by name, from a run folder's latest checkpoint
     agent_settings: Table  # likewise, or empty
 
 
@@ -35,12 +36,12 @@ def read_warm_start(path: Path, spec: GameSpec, network: Networks) -> WarmStart:
             raise SparringError(
                 f"start_from: {path} has no checkpoint. Name a policy file instead."
             )
-        agent_state = checkpoint["loop"]["learners"][0]
-        start = WarmStart(
-            load(folder.last, network=network), agent_state, checkpoint["settings"]["agent"]
-        )
+        settings = checkpoint["settings"]
+        names = (each.name for each in LeagueSettings.parse(settings.get("league", {})).roster)
+        learners = dict(zip(names, checkpoint["loop"]["learners"], strict=True))
+        start = WarmStart(load(folder.last, network=network), learners, settings["agent"])
     else:
-        start = WarmStart(load(path, network=network), None, {})
+        start = WarmStart(load(path, network=network), {}, {})
     start.policy.spec.require_spaces_of(spec, f"start_from: {path}")
     return start
 
@@ -85,7 +86,7 @@ def _kinds_that_can_use(start: WarmStart, model: Network) -> list[str]:
 def start_learners(loop: Loop, start: WarmStart | None, settings: RunSettings) -> None:
     for asked, (name, learner) in zip(settings.league.roster, loop.learners.items(), strict=True):
         if start and settings.start_from:
-            learner.start_from(start.policy, start.agent_state)
+            learner.start_from(start.policy, next(iter(start.learners.values()), None))
         if name and (origin := asked.start_from or _namesake_in(settings.start_from, name)):
             policy = load(origin, network=settings.agent.network.code)
             policy.spec.require_spaces_of(loop.games.spec, origin)
@@ -94,7 +95,8 @@ def start_learners(loop: Loop, start: WarmStart | None, settings: RunSettings) -
                     f"All learners have one kind and shape of network, and {origin} "
                     "has another. It can join league.pool instead."
                 )
-            learner.start_from(policy, None)
+            earlier = start.learners.get(name) if start and not asked.start_from else None
+            learner.start_from(policy, earlier)
 
 
 def fill_pool(loop: Loop, settings: RunSettings) -> None:

@@ -1,4 +1,4 @@
-"""How Pacman and the ghosts move. docs/pacman.md has the rules in words.
+"""How Pacman and the ghosts move. docs/reference/pacman.md has the rules in words.
 
 Scared ghosts move half a cell at a time, so ghosts' positions are kept doubled, as whole numbers.
 """

@@ -1,4 +1,4 @@
-"""What a seat knows, as a row of small whole numbers. docs/wonders.md lists them."""
+"""What a seat knows, as a row of small whole numbers. docs/reference/wonders.md lists them."""
 
 import numpy as np
 from jaxtyping import Bool, UInt8
