@@ -8,7 +8,6 @@ import gymnasium
 from sparring.base.errors import SparringError
 
 if TYPE_CHECKING:
-    from sparring import fast as fast
     from sparring.experiments.report.page import report
     from sparring.experiments.sweeps.api import Sweep, sweep
     from sparring.games.builtin.wonders.entry import wonders_env

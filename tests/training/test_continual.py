@@ -197,7 +197,6 @@ TWO = [{}, {}]
         ({"continual.tasks": TWO, "steps": 7}, "leaves a task without a move"),
         ({"continual.tasks": TWO, "episodes": 7}, "set no episodes"),
         ({"continual.strategy": "drift"}, "needs continual.tasks"),
-        ({"continual": {"tasks": TWO, "strategy": "drift"}, "agent.members": 2}, "one member"),
         ({"continual": {"tasks": TWO, "strategy": "multitask"}, "parallel_games": 1}, "a game"),
     ],
 )

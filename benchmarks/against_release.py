@@ -1,0 +1,67 @@
+"""Time recipes in turns against an earlier commit.
+
+    python benchmarks/against_release.py COMMIT [RECIPE ...] [--turns N] [--share S]
+
+Each recipe is cut to a share of its steps, and runs once on each side to fill the caches. The
+ratio is this checkout's seconds over the commit's, for the whole process.
+"""
+
+import argparse
+import os
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+from statistics import median
+
+from sparring.training.setup.recipes import RECIPES, table_for
+
+ROOT = Path(__file__).parent.parent
+
+
+def seconds_of(source: Path, words: list[str]) -> float:
+    with tempfile.TemporaryDirectory() as folder:
+        command = [sys.executable, "-m", "sparring", "train", *words, "--out", folder]
+        start = time.perf_counter()
+        subprocess.run(
+            command, env=os.environ | {"PYTHONPATH": str(source)}, check=True, capture_output=True
+        )
+        return time.perf_counter() - start
+
+
+def words_for(recipe: str, share: float) -> list[str]:
+    table = table_for(recipe)
+    if "episodes" in table:
+        return [recipe, f"episodes={max(round(table['episodes'] * share), 1)}"]
+    steps = table.get("steps") or sum(task["steps"] for task in table["continual"]["tasks"])
+    return [recipe, f"steps={round(steps * share)}"]
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser()
+    parser.add_argument("commit")
+    parser.add_argument("recipes", nargs="*", default=list(RECIPES))
+    parser.add_argument("--turns", type=int, default=3)
+    parser.add_argument("--share", type=float, default=0.1)
+    asked = parser.parse_args()
+    with tempfile.TemporaryDirectory() as earlier:
+        archive = subprocess.check_output(["git", "archive", asked.commit, "src"], cwd=ROOT)
+        subprocess.run(["tar", "x", "-C", earlier], input=archive, check=True)
+        sides = Path(earlier, "src"), ROOT / "src"
+        for recipe in asked.recipes:
+            words = words_for(recipe, asked.share)
+            _, *turns = (
+                [seconds_of(side, words) for side in sides] for _ in range(1 + asked.turns)
+            )
+            ratios = sorted(now / then for then, now in turns)
+            then, now = map(median, zip(*turns, strict=True))
+            spread = f"{ratios[0]:.2f} to {ratios[-1]:.2f}"
+            print(
+                f"{' '.join(words):36}{then:7.1f} s{now:7.1f} s{median(ratios):6.2f} ({spread})",
+                flush=True,
+            )
+
+
+if __name__ == "__main__":
+    main()
