@@ -1,5 +1,7 @@
 """What an on-policy agent keeps of its moves, on paper."""
 
+from types import SimpleNamespace
+
 import numpy as np
 import pytest
 from helpers import ints
@@ -49,3 +51,13 @@ def test_a_cut_adds_the_last_value_and_a_termination_does_not():
     assert rollout.moves.action.tolist() == [[0, 1, 0], [1, 1, 1]]
     assert rollout.reward[0].tolist() == pytest.approx([2, 2 + 0.5 * 30, 2])
     assert rollout.not_done.tolist() == [[False, False, True], [True] * 3]
+
+
+def test_no_old_label_stays_once_labelling_has_ended():
+    answers = iter([np.ones(3), np.ones(3), None, None])
+    labeller = SimpleNamespace(dtype=np.dtype("f"), label=lambda *_: next(answers))
+    rollouts = LockstepRollouts(Layout(SPEC, 3, 1, [RULE], {"teacher": labeller}), steps=2)
+    for expected in (1, 0):
+        for _ in range(2):
+            play(rollouts, [0, 0, 0], [[0, 0, 0]] * 3)
+        assert (rollouts.take(0)[0].labels["teacher"] == expected).all()

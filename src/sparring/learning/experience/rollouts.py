@@ -67,8 +67,9 @@ class Rollouts(Experience):
             stored[place] = stack[games]
         recent.moves.mask[place], recent.moves.action[place] = turn.mask[games], actions[games]
         recent.reward[place], recent.not_done[place] = 0, True
-        for name, labels in self._labels(turn).items():
-            recent.labels[name][place] = labels[games]
+        labels = self._labels(turn)
+        for name, column in recent.labels.items():  # a resume would not have any stale ones
+            column[place] = labels[name][games] if name in labels else 0
 
     def _final_values(self, streams: Indices, observations: Observations) -> StateValues:
         stacks, values = self._memory.stack(streams, observations), np.zeros(len(streams), "f")
