@@ -23,10 +23,10 @@ ROOT = Path(__file__).parent.parent
 def seconds_of(source: Path, words: list[str]) -> float:
     with tempfile.TemporaryDirectory() as folder:
         command = [sys.executable, "-m", "sparring", "train", *words, "--out", folder]
+        # With Python's own cache on, as an installed package has it.
+        environment = os.environ | {"PYTHONPATH": str(source), "PYTHONDONTWRITEBYTECODE": ""}
         start = time.perf_counter()
-        subprocess.run(
-            command, env=os.environ | {"PYTHONPATH": str(source)}, check=True, capture_output=True
-        )
+        subprocess.run(command, env=environment, check=True, capture_output=True)
         return time.perf_counter() - start
 
 
