@@ -1,9 +1,13 @@
 """Time recipes in turns against an earlier commit.
 
-    python benchmarks/against_release.py COMMIT [RECIPE ...] [--turns N] [--share S]
+    python benchmarks/against_release.py COMMIT [RECIPE ...] [--turns N] [--share S] [--core C]
 
 Each recipe is cut to a share of its steps, and runs once on each side to fill the caches. The
 ratio is this checkout's seconds over the commit's, for the whole process.
+
+On a shared machine, turns differ by far more than two commits do. With `--core`, both sides run at
+once on that core, with one thread, and their CPU-seconds are compared. They then take turns every
+few milliseconds, so the machine's ups and downs cancel.
 """
 
 import argparse
@@ -12,6 +16,8 @@ import subprocess
 import sys
 import tempfile
 import time
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from pathlib import Path
 from statistics import median
 
@@ -20,14 +26,18 @@ from sparring.training.setup.recipes import RECIPES, table_for
 ROOT = Path(__file__).parent.parent
 
 
-def seconds_of(source: Path, words: list[str]) -> float:
+def seconds_of(source: Path, words: list[str], core: int | None) -> float:
     with tempfile.TemporaryDirectory() as folder:
         command = [sys.executable, "-m", "sparring", "train", *words, "--out", folder]
+        if core is not None:
+            command = ["taskset", "-c", str(core), *command, "threads=1"]
         # With Python's own cache on, as an installed package has it.
         environment = os.environ | {"PYTHONPATH": str(source), "PYTHONDONTWRITEBYTECODE": ""}
-        start = time.perf_counter()
-        subprocess.run(command, env=environment, check=True, capture_output=True)
-        return time.perf_counter() - start
+        quiet, start = subprocess.DEVNULL, time.perf_counter()
+        process = subprocess.Popen(command, env=environment, stdout=quiet, stderr=quiet)
+        _, status, usage = os.wait4(process.pid, 0)
+        assert status == 0, f"{command} failed with {source}"
+        return time.perf_counter() - start if core is None else usage.ru_utime + usage.ru_stime
 
 
 def words_for(recipe: str, share: float) -> list[str]:
@@ -44,6 +54,7 @@ def main() -> None:
     parser.add_argument("recipes", nargs="*", default=list(RECIPES))
     parser.add_argument("--turns", type=int, default=3)
     parser.add_argument("--share", type=float, default=0.1)
+    parser.add_argument("--core", type=int)
     asked = parser.parse_args()
     with tempfile.TemporaryDirectory() as earlier:
         archive = subprocess.check_output(["git", "archive", asked.commit, "src"], cwd=ROOT)
@@ -51,9 +62,9 @@ def main() -> None:
         sides = Path(earlier, "src"), ROOT / "src"
         for recipe in asked.recipes:
             words = words_for(recipe, asked.share)
-            _, *turns = (
-                [seconds_of(side, words) for side in sides] for _ in range(1 + asked.turns)
-            )
+            timed = partial(seconds_of, words=words, core=asked.core)
+            with ThreadPoolExecutor(1 if asked.core is None else 2) as pool:
+                _, *turns = (list(pool.map(timed, sides)) for _ in range(1 + asked.turns))
             ratios = sorted(now / then for then, now in turns)
             then, now = map(median, zip(*turns, strict=True))
             spread = f"{ratios[0]:.2f} to {ratios[-1]:.2f}"

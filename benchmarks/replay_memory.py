@@ -6,7 +6,7 @@ python benchmarks/replay_memory.py
 from sparring.learning.experience.observation_stores import bytes_per_row
 from sparring.training.settings import RunSettings
 from sparring.training.setup.defaults import with_sizes_chosen
-from sparring.training.setup.probe import play_at_random, require_room_when_compressed
+from sparring.training.setup.probe import play_at_random, require_compressed_room
 
 GAMES = [
     {"id": "pacman"},
@@ -21,7 +21,7 @@ def main() -> None:
         with settings.game.open(1) as games:
             settings = with_sizes_chosen(settings, games)
             sample = play_at_random(games, settings)
-        small = require_room_when_compressed(games.spec, settings, sample)
+        small = require_compressed_room(games.spec, settings, sample)
         print(f"{game['id']}, {games.spec.describe()}, {len(sample.masks)} steps")
         print(f"  {bytes_per_row(games.spec):,} bytes plain, {small:,.0f} compressed")
 

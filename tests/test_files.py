@@ -11,7 +11,7 @@ from safetensors.numpy import save_file
 import sparring
 from sparring import SparringError
 from sparring.base.archive import ArchiveFormat
-from sparring.base.names import POLICY_FORMAT
+from sparring.base.run_files import POLICY_FORMAT
 
 
 @pytest.fixture

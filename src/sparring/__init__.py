@@ -5,66 +5,47 @@ from typing import TYPE_CHECKING, Any
 
 import gymnasium
 
-from sparring.base.errors import SparringError
+from sparring.base.errors import SparringError as SparringError
 
 if TYPE_CHECKING:
-    from sparring.experiments.report.page import report
-    from sparring.experiments.sweeps.api import Sweep, sweep
-    from sparring.games.builtin.wonders.entry import wonders_env
-    from sparring.games.conformance import check_game
-    from sparring.matches.arena import arena
-    from sparring.matches.evaluation import evaluate
-    from sparring.matches.recording import watch
-    from sparring.methods.terms.protocol import LossInputs
-    from sparring.models.export import export
-    from sparring.models.policy import Policy
-    from sparring.models.policy_files import ensemble, load
-    from sparring.training.api import resume, train
-    from sparring.training.progress import Progress
-    from sparring.training.run import Run
+    from sparring.experiments.report.page import report as report
+    from sparring.experiments.sweeps.api import Sweep as Sweep
+    from sparring.experiments.sweeps.api import sweep as sweep
+    from sparring.games.builtin.wonders.entry import wonders_env as wonders_env
+    from sparring.games.conformance import check_game as check_game
+    from sparring.matches.arena import arena as arena
+    from sparring.matches.evaluation import evaluate as evaluate
+    from sparring.matches.recording import watch as watch
+    from sparring.methods.terms.protocol import LossInputs as LossInputs
+    from sparring.models.export import export as export
+    from sparring.models.policy import Policy as Policy
+    from sparring.models.policy_files import ensemble as ensemble
+    from sparring.models.policy_files import load as load
+    from sparring.training.api import resume as resume
+    from sparring.training.api import train as train
+    from sparring.training.progress import Progress as Progress
+    from sparring.training.progress import Run as Run
 
 __version__ = "0.1.0"
-__all__ = [
-    "LossInputs",
-    "Policy",
-    "Progress",
-    "Run",
-    "SparringError",
-    "Sweep",
-    "arena",
-    "check_game",
-    "ensemble",
-    "evaluate",
-    "export",
-    "load",
-    "report",
-    "resume",
-    "sweep",
-    "train",
-    "watch",
-    "wonders_env",
-]
 
 # Imported on first use, so that `import sparring` starts neither JAX nor Numba.
-_HOMES = {
-    "LossInputs": "methods.terms.protocol",
-    "Policy": "models.policy",
-    "Progress": "training.progress",
-    "Run": "training.run",
-    "Sweep": "experiments.sweeps.api",
-    "arena": "matches.arena",
-    "check_game": "games.conformance",
-    "ensemble": "models.policy_files",
-    "evaluate": "matches.evaluation",
-    "export": "models.export",
-    "load": "models.policy_files",
-    "report": "experiments.report.page",
-    "resume": "training.api",
-    "sweep": "experiments.sweeps.api",
-    "train": "training.api",
-    "watch": "matches.recording",
-    "wonders_env": "games.builtin.wonders.entry",
+_PUBLIC = {
+    "experiments.report.page": ["report"],
+    "experiments.sweeps.api": ["Sweep", "sweep"],
+    "games.builtin.wonders.entry": ["wonders_env"],
+    "games.conformance": ["check_game"],
+    "matches.arena": ["arena"],
+    "matches.evaluation": ["evaluate"],
+    "matches.recording": ["watch"],
+    "methods.terms.protocol": ["LossInputs"],
+    "models.export": ["export"],
+    "models.policy": ["Policy"],
+    "models.policy_files": ["ensemble", "load"],
+    "training.api": ["resume", "train"],
+    "training.progress": ["Progress", "Run"],
 }
+_HOMES = {name: module for module, names in _PUBLIC.items() for name in names}
+__all__ = sorted([*_HOMES, "SparringError"])
 
 
 def __getattr__(name: str) -> Any:
@@ -79,12 +60,9 @@ def __dir__() -> list[str]:
     return [*__all__, "__version__", "fast"]
 
 
-gymnasium.register("sparring/Pacman-v0", entry_point="sparring.games.builtin.pacman.env:PacmanEnv")
-gymnasium.register("sparring/Maze-v0", entry_point="sparring.games.builtin.maze.game:MazeEnv")
-gymnasium.register("sparring/Table-v0", entry_point="sparring.games.builtin.table.game:TableEnv")
-gymnasium.register(
-    "sparring/FiveRooms-v0", entry_point="sparring.games.builtin.five_rooms.game:FiveRoomsEnv"
-)
-gymnasium.register(
-    "sparring/CRLMaze-v0", entry_point="sparring.games.builtin.doom.env:registered_maze"
-)
+_ENVS = "sparring.games.as_gymnasium"
+gymnasium.register("sparring/Pacman-v0", f"{_ENVS}:PacmanEnv")
+gymnasium.register("sparring/Maze-v0", f"{_ENVS}:CompiledEnv", kwargs={"game": "maze"})
+gymnasium.register("sparring/Table-v0", f"{_ENVS}:CompiledEnv", kwargs={"game": "table"})
+gymnasium.register("sparring/FiveRooms-v0", f"{_ENVS}:CompiledEnv", kwargs={"game": "five-rooms"})
+gymnasium.register("sparring/CRLMaze-v0", "sparring.games.builtin.doom.env:registered_maze")

@@ -11,7 +11,7 @@ from helpers import assert_same_run, last_policy, metrics, stop_at, train, train
 
 import sparring
 from sparring import SparringError
-from sparring.base.names import POLICY_FORMAT
+from sparring.base.run_files import POLICY_FORMAT
 from sparring.learning import policy_gradient
 from sparring.methods.explorer import Explorer
 

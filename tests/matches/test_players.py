@@ -18,7 +18,7 @@ from sparring.matches.ratings import Ratings
 from sparring.players import policy as players
 from sparring.players.policy import PolicyPlayer
 from sparring.training.settings import RunSettings
-from sparring.training.setup.assembly import evaluator_for
+from sparring.training.setup.assembly import Assembly
 from sparring.training.short_recording import short_gif
 
 pytestmark = pytest.mark.xdist_group("players")
@@ -62,7 +62,7 @@ def test_the_setting_samples_only_the_evaluated_policy(samplers):
     table["eval"] |= {"sample": True, "against": ["run"]}
     settings = RunSettings.from_table(table)
     with ExitStack() as resources:
-        assert samplers(evaluator_for(settings, resources).results, policy, 4) == {0}
+        assert samplers(Assembly(settings, None, resources).evaluator().results, policy, 4) == {0}
     assert samplers(short_gif, policy, settings) == {0}
 
 

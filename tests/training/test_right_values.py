@@ -16,7 +16,7 @@ from helpers import assert_same_run, last_policy, metrics, stop_at, train
 
 import sparring
 from sparring import SparringError
-from sparring.base.names import CHECKPOINT_FORMAT
+from sparring.base.run_files import CHECKPOINT_FORMAT
 from sparring.games.catalog import game_settings
 from sparring.training.api import default_folder, request_for
 

@@ -13,8 +13,9 @@ import numpy as np
 from safetensors import SafetensorError, safe_open
 from safetensors.numpy import save_file
 
-from sparring.base.errors import DamagedFileError, SparringError
+from sparring.base.errors import DamagedFileError
 from sparring.base.files import explained, replacing
+from sparring.base.migrations import require_readable
 
 State = dict[str, Any]
 """Nested dicts and lists whose leaves are arrays or JSON values."""
@@ -78,11 +79,7 @@ class ArchiveFormat:
             raise DamagedFileError(f"{path} is not a Sparring {self.name}.")
         if header["format"] != self.name:
             raise DamagedFileError(f"{path} is a {header['format']}, not a Sparring {self.name}.")
-        if header["version"] > self.version:
-            raise SparringError(
-                f"{path} has {self.name} format version {header['version']}, and this Sparring "
-                f"reads up to version {self.version}. Upgrade to a newer Sparring."
-            )
+        require_readable(path, self.name, header["version"], self.version)
 
 
 def _without_arrays(node: Any, place: _Place, arrays: dict[_Place, np.ndarray]) -> Any:

@@ -18,8 +18,8 @@ import cloudpickle
 
 from sparring.base.errors import SparringError
 from sparring.base.files import discard
+from sparring.base.output import forgiving_output
 from sparring.base.process import dedicate_to_one_run
-from sparring.base.streams import forgiving_output
 
 Ask = Callable[[Any], Any]
 

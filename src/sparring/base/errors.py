@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from difflib import get_close_matches
+from importlib.util import find_spec
 
 
 class SparringError(Exception):
@@ -41,3 +42,8 @@ def brief(value: object, limit: int = 60) -> str:
     """Return a value quoted for a message."""
     text = repr(value)
     return text if len(text) <= limit else text[: limit - 3] + "..."
+
+
+def require_extra(extra: str, needed_by: str, module: str = "") -> None:
+    if find_spec(module or extra) is None:
+        raise SparringError(f'{needed_by} needs an extra: pip install "sparring[{extra}]"')

@@ -7,7 +7,7 @@ import shutil
 import tempfile
 import time
 import tomllib
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
@@ -63,6 +63,15 @@ def read_json(path: Path) -> Any:
             return json.loads(path.read_bytes())
     except ValueError as error:
         raise SparringError(f"{path} is damaged. Delete it.") from error
+
+
+def write_text(path: Path, text: str) -> None:
+    with replacing(path) as draft:
+        draft.write_text(text, encoding="utf-8", errors="replace")
+
+
+def write_json(path: Path, content: Any) -> None:
+    write_text(path, json.dumps(content, indent=1) + "\n")
 
 
 @contextmanager
@@ -121,9 +130,7 @@ def _patiently(change: Callable[[], object]) -> None:
 
 
 @contextmanager
-def owning(
-    folder: Path, mark: Path, kind: str, may_precede: tuple[str, ...] = ()
-) -> Iterator[None]:
+def owning(folder: Path, mark: Path, kind: str, may_precede: Sequence[str] = ()) -> Iterator[None]:
     """Hold a folder that has the file `mark`, or is new. The system lets go if the process ends.
 
     Entries whose names start as those in `may_precede` can be there before the mark is.

@@ -73,7 +73,7 @@ class _Walk:
         elif isinstance(thing, property):
             yield "", (thing.fget, thing.fset), False
         elif isinstance(thing, FunctionType) and not is_library_file(thing.__code__.co_filename):
-            parts = self._parts_of_function(thing, is_data)
+            parts = self._function_parts(thing, is_data)
             yield from ((name, part, False) for name, part in parts)
         elif isinstance(thing, type):
             yield from ((name, part, False) for name, part in _parts_of_class(thing))
@@ -95,9 +95,7 @@ class _Walk:
         else:
             yield "", _without_address(thing), True
 
-    def _parts_of_function(
-        self, function: FunctionType, is_data: bool
-    ) -> Iterator[tuple[str, Any]]:
+    def _function_parts(self, function: FunctionType, is_data: bool) -> Iterator[tuple[str, Any]]:
         code, names = function.__code__, dict[str, None]()
         for operation, argument in _instructions(code):
             self._add((operation, argument), is_data)

@@ -42,9 +42,7 @@ def top_package(file: Path) -> tuple[Path | None, bool]:
     modules = [alias.name for node in nodes if isinstance(node, ast.Import) for alias in node.names]
     modules += [node.module for node in froms if node.module and not node.level]
     # A neighbour with the folder's own name, as in nim/nim.py, is what that name means.
-    names = {
-        name.partition(".")[0] for name in modules if "." in name or not _is_in(file.parent, name)
-    }
+    names = {x.partition(".")[0] for x in modules if "." in x or not _is_in(file.parent, x)}
 
     folders = file.parents[:-1]
     by_name = [n for n, x in enumerate(folders, 1) if x.name in names and not _is_library(x)]

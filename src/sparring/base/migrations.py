@@ -4,9 +4,12 @@ A migration gets the file's tree, perhaps with None in place of its arrays, and 
 """
 
 from collections.abc import Iterator
+from pathlib import Path
 from typing import Any
 
 import numpy as np
+
+from sparring.base.errors import SparringError
 
 Tree = dict[str, Any]
 
@@ -15,6 +18,14 @@ CHOSEN_SINCE_VERSION_2 = ("agent.network.images", "game.cooperative")
 
 _OF_EXPERIENCE = {"replay", "played", "terms", "memory"}
 _OF_EXPLORERS = {"opening_moves_left", "followed", "episodes"}
+
+
+def require_readable(path: Path, kind: str, version: int, newest: int) -> None:
+    if version > newest:
+        raise SparringError(
+            f"{path} has {kind} format version {version}, and this Sparring reads up to version "
+            f"{newest}. Upgrade to a newer Sparring."
+        )
 
 
 def policy_1_to_2(policy: Tree) -> None:
@@ -32,16 +43,11 @@ def checkpoint_1_to_2(checkpoint: Tree) -> None:
     for games in _nodes_with({"next_move"}, loop["games"]):
         games.update({"stuck": False, "seats": 1} | games)
     replaced, since = loop.get("overridden", (0, loop["step"]))
-    moves = (
-        (loop["step"] - since) // settings.get("processes", 1) if settings.get("override") else 0
-    )
+    steps = loop["step"] - since if settings.get("override") else 0
+    moves = steps // settings.get("processes", 1)
     loop.update(_roles_of(loop.pop("agent")), records_noise=True, overridden=[replaced, moves])
     experience, place = loop["experience"], len(checkpoint["spec"]["leaves"]) + 2
-    for rollout in (
-        experience.get("played"),
-        experience.get("waiting"),
-        *experience.get("columns", ()),
-    ):
+    for rollout in (*map(experience.get, ("played", "waiting")), *experience.get("columns", ())):
         if rollout and (logits := rollout[place]) is not None:  # their mean was the state's value
             rollout[place] = np.append(logits, logits.mean(axis=-1, keepdims=True), -1)
     if sequence := checkpoint["sequence"]:  # it had one learner
@@ -57,12 +63,8 @@ def _roles_of(agent: Tree) -> Tree:
     if experience := agent.pop("experience", None):
         generations, deals, rated_at, _ = agent["counts"]
         who, hosts, *totals = agent["tables"]
-        hosts = np.reshape(hosts, np.shape(who))
-        dealer = agent | {
-            "counts": [generations, deals],
-            "hosts": hosts,
-            "tables": [rated_at, *totals],
-        }
+        dealer = agent | {"counts": [generations, deals], "tables": [rated_at, *totals]}
+        dealer["hosts"] = np.reshape(hosts, np.shape(who))
         experience["owners"] = np.ravel(who)
     else:
         experience = {key: agent.pop(key) for key in agent.keys() & _OF_EXPERIENCE} | {"owners": 0}
@@ -72,12 +74,7 @@ def _roles_of(agent: Tree) -> Tree:
     for bdpi in (learner for learner in learners if "followed" in learner):
         bdpi["actor"], *bdpi["critics"] = zip(bdpi.pop("weights"), bdpi.pop("adam"), strict=True)
     explorers = [{key: each.pop(key) for key in each.keys() & _OF_EXPLORERS} for each in learners]
-    return {
-        "learners": learners,
-        "explorers": explorers,
-        "experience": experience,
-        "dealer": dealer,
-    }
+    return dict(learners=learners, explorers=explorers, experience=experience, dealer=dealer)
 
 
 def _nodes_with(keys: set[str], node: Any) -> Iterator[Tree]:

@@ -1,4 +1,4 @@
-"""Reading a run folder as life has left it: with a file lost or damaged, or in another place."""
+"""The files of a run folder, read as life has left them: lost, damaged, or in another place."""
 
 import re
 from contextlib import suppress
@@ -7,11 +7,18 @@ from typing import Any
 
 import tomli_w
 
-from sparring.base.archive import State
+from sparring.base.archive import ArchiveFormat, State
 from sparring.base.errors import DamagedFileError, SparringError
-from sparring.base.files import replacing
-from sparring.base.names import BEST, CHECKPOINT_FORMAT, CHECKPOINTS, CONFIG, LAST, POLICY_FORMAT
-from sparring.base.notices import notify
+from sparring.base.files import write_text
+from sparring.base.migrations import checkpoint_1_to_2, policy_1_to_2
+from sparring.base.output import notify
+
+CONFIG = "config.toml"
+BEST = "best.safetensors"
+LAST = "last.safetensors"
+CHECKPOINTS = "checkpoints"
+POLICY_FORMAT = ArchiveFormat("policy", (policy_1_to_2,))
+CHECKPOINT_FORMAT = ArchiveFormat("checkpoint", (checkpoint_1_to_2,))
 
 _CHECKPOINT_NAME = re.compile(r"step-(\d+)\.safetensors")
 _LEVELS_TO_THE_PROJECT = 5  # as from project/runs/sweep/setting/seed/teacher
@@ -24,8 +31,7 @@ def checkpoints_by_step(folder: Path) -> dict[int, Path]:
 
 
 def write_config(run: Path, settings: dict[str, Any]) -> None:
-    with replacing(run / CONFIG) as draft:
-        draft.write_text(tomli_w.dumps(settings, multiline_strings=True), encoding="utf-8")
+    write_text(run / CONFIG, tomli_w.dumps(settings, multiline_strings=True))
 
 
 def restore_config(run: Path) -> None:

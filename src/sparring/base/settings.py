@@ -5,15 +5,9 @@ from collections.abc import Iterator, Mapping, Sequence
 from difflib import get_close_matches
 from typing import Annotated, Any, Self, get_args
 
+import pydantic
 import tomli_w
-from pydantic import (
-    AfterValidator,
-    BaseModel,
-    BeforeValidator,
-    ConfigDict,
-    ValidationError,
-    model_validator,
-)
+from pydantic import AfterValidator, BaseModel, BeforeValidator, ValidationError, model_validator
 from pydantic.fields import FieldInfo
 
 from sparring.base.errors import SparringError, brief
@@ -65,7 +59,7 @@ class Free:
 class Settings(BaseModel):
     """Each setting is declared once, as a field with its help in the docstring below it."""
 
-    model_config = ConfigDict(
+    model_config = pydantic.ConfigDict(
         extra="forbid",
         frozen=True,
         allow_inf_nan=False,

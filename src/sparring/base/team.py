@@ -67,13 +67,8 @@ class Team:
 
         @jax.jit
         def on_shards(*arguments: Any) -> Any:
-            return jax.shard_map(
-                function,
-                mesh=self._mesh,
-                in_specs=layout(len(arguments)),
-                out_specs=PartitionSpec(),
-                check_vma=False,
-            )(*arguments)
+            specs: Any = {"in_specs": layout(len(arguments)), "out_specs": PartitionSpec()}
+            return jax.shard_map(function, mesh=self._mesh, check_vma=False, **specs)(*arguments)
 
         def call(*arguments: Any) -> Any:
             joined = map(self._joined, arguments, layout(len(arguments)))

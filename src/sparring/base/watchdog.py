@@ -20,7 +20,7 @@ from pathlib import Path
 from types import FrameType
 
 from sparring.base.errors import GameError
-from sparring.base.notices import notify
+from sparring.base.output import notify
 from sparring.base.process import is_interactive
 
 _SECONDS_BETWEEN_LOOKS = 0.25

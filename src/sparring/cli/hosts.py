@@ -13,7 +13,7 @@ from sparring.cli.arguments import read_assignments
 from sparring.training.distributed.places import SECONDS_TO_JOIN, places_for, slurm_place
 
 if TYPE_CHECKING:
-    from sparring.training.run import Run
+    from sparring.training.progress import Run
     from sparring.training.setup.request import Request
 
 

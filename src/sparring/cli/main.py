@@ -13,14 +13,8 @@ from cyclopts import App, CycloptsError, Parameter, UnknownOptionError
 
 from sparring import __version__
 from sparring.base.errors import SparringError
-from sparring.base.notices import notify
-from sparring.base.streams import forgiving_output
-from sparring.cli.arguments import (
-    advice_on_flag,
-    check_flags,
-    players_and_settings,
-    read_assignments,
-)
+from sparring.base.output import forgiving_output, notify
+from sparring.cli import arguments
 from sparring.cli.hosts import HERE, Hosts
 from sparring.cli.studies import report, sweep
 from sparring.cli.tables import arena_table, check_summary, evaluation_table, run_summary
@@ -31,11 +25,11 @@ Networks = Annotated[
     list[str] | None,
     Parameter(help="FILE.py:NAME of the policy's network, if that is your own code."),
 ]
-
 Opponents = Annotated[
     list[str] | None,
     Parameter(help="Who fills the other seats of a game for several players. It can be repeated."),
 ]
+AsJson = Annotated[bool, Parameter(name="--json", help="Print one JSON object.")]
 
 app = App(
     name="sparring",
@@ -111,7 +105,7 @@ def eval_command(
     sample: bool = False,
     against: Opponents = None,
     network: Networks = None,
-    as_json: Annotated[bool, Parameter(name="--json")] = False,
+    as_json: AsJson = False,
 ) -> None:
     """Score a policy on fresh episodes.
 
@@ -121,20 +115,11 @@ def eval_command(
         episodes: How many episodes to play.
         seed: Which episodes to play.
         sample: Draw moves from the policy's distribution instead of taking the best.
-        as_json: Print one JSON object.
     """
     from sparring.matches.evaluation import evaluate
 
-    changes = _game_changes(settings)
-    result = evaluate(
-        policy,
-        episodes=episodes,
-        seed=seed,
-        sample=sample,
-        against=against or (),
-        network=network,
-        **changes,
-    )
+    options: dict = {"against": against or (), "network": network, **_game_changes(settings)}
+    result = evaluate(policy, episodes=episodes, seed=seed, sample=sample, **options)
     print(json.dumps(result) if as_json else evaluation_table(result))
 
 
@@ -160,12 +145,8 @@ def watch(
     """
     from sparring.matches import recording
 
-    changes = _game_changes(settings)
-    print(
-        recording.watch(
-            policy, out, seed=seed, sample=sample, against=against or (), network=network, **changes
-        )
-    )
+    options: dict = {"against": against or (), "network": network, **_game_changes(settings)}
+    print(recording.watch(policy, out, seed=seed, sample=sample, **options))
 
 
 @app.command(sort_key=5)
@@ -177,7 +158,7 @@ def arena(
     seed: int = 0,
     sample: bool = False,
     network: Networks = None,
-    as_json: Annotated[bool, Parameter(name="--json")] = False,
+    as_json: AsJson = False,
 ) -> None:
     """Play policies and bots against each other, with seats rotated and deals shared.
 
@@ -189,20 +170,12 @@ def arena(
         seed: Which deals to play.
         sample: Every policy draws its moves from its distribution instead of taking the best.
             PLAYER@sample and PLAYER@best say so for one.
-        as_json: Print one JSON object.
     """
     from sparring.matches.arena import arena
 
-    names, settings = players_and_settings(players)
-    result = arena(
-        game,
-        names,
-        games=games,
-        seed=seed,
-        sample=sample,
-        network=network,
-        **_game_changes(settings),
-    )
+    names, settings = arguments.players_and_settings(players)
+    changes = _game_changes(settings)
+    result = arena(game, names, games=games, seed=seed, sample=sample, network=network, **changes)
     print(json.dumps(result) if as_json else arena_table(result))
 
 
@@ -225,7 +198,7 @@ def play(
     """
     from sparring.matches.terminal import play
 
-    names, settings = players_and_settings(players)
+    names, settings = arguments.players_and_settings(players)
     play(game, names, seed, adviser, network, **_game_changes(settings))
 
 
@@ -261,20 +234,13 @@ def export(policy: str, /, *, out: Path, network: Networks = None) -> None:
 
 
 @app.command(sort_key=11)
-def check(
-    game: str,
-    /,
-    *settings: str,
-    moves: int = 300,
-    as_json: Annotated[bool, Parameter(name="--json")] = False,
-) -> None:
+def check(game: str, /, *settings: str, moves: int = 300, as_json: AsJson = False) -> None:
     """Check a game by random play, and report its speed and whether it restores exactly.
 
     Args:
         game: A game id, such as mine.py:MyGame.
         settings: Its settings, such as game.options.size=8.
         moves: How many moves to check in each game.
-        as_json: Print one JSON object.
     """
     from sparring.games.conformance import check_game
 
@@ -290,16 +256,16 @@ app.command(report, sort_key=10)
 def _game_changes(words: tuple[str, ...]) -> dict:
     from sparring.matches.lookup import only_game_settings
 
-    return {"game": only_game_settings(read_assignments(words))}
+    return {"game": only_game_settings(arguments.read_assignments(words))}
 
 
 def _run(words: list[str]) -> None:
-    check_flags(words)
+    arguments.check_flags(words)
     try:
         app(words, exit_on_error=False, print_error=False)
     except UnknownOptionError as error:
         flag = error.token.keyword or error.token.value
-        raise SparringError(f"{error}{advice_on_flag(flag, words)}") from None
+        raise SparringError(f"{error}{arguments.advice_on_flag(flag, words)}") from None
 
 
 def main() -> None:

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from sparring.experiments.sweeps.api import Sweep
     from sparring.games.conformance import GameReport
-    from sparring.training.run import Run
+    from sparring.training.progress import Run
 
 _MOST_ROWS = 20
 
@@ -30,23 +30,19 @@ def comparison_table(comparison: dict[str, Any]) -> str:
         rows.append((row["name"], *scores, f"{row['parameters']:,}", *costs))
     alike = [row["name"] for row in comparison["policies"] if row.get("distinct_episodes") == 1]
     if alike and comparison["episodes"] > 1:
-        return (
-            f"{_aligned(rows)}\nEach of these played one episode over and over: {', '.join(alike)}"
-        )
+        notice = f"Each of these played one episode over and over: {', '.join(alike)}"
+        return f"{_aligned(rows)}\n{notice}"
     return _aligned(rows)
 
 
 def continual_table(report: dict[str, Any]) -> str:
+    from sparring.training.continual.measures import MEASURES
+
     rows: list[tuple[str, ...]] = [("test return (std)", *report["tasks"])]
     for step, means, spreads in zip(report["steps"], report["matrix"], report["std"], strict=True):
         cells = (f"{mean:.2f} ({std:.2f})" for mean, std in zip(means, spreads, strict=True))
         rows.append((f"after {step:,} steps", *cells))
-    names = {
-        "a": "A",
-        "final": "final",
-        "forgetting": "forgetting",
-        "forward_transfer": "forward transfer",
-    }
+    names = {key: key.replace("_", " ") for key in MEASURES} | {"a": "A"}
     known = (f"{name} {report[key]:.2f}" for key, name in names.items() if report[key] is not None)
     return "\n".join([_aligned(rows), ", ".join(known)]).rstrip()
 

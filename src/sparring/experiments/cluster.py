@@ -9,8 +9,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-from sparring.base.errors import SparringError
-from sparring.base.extras import require_extra
+from sparring.base.errors import SparringError, require_extra
 from sparring.training.distributed.places import host_and_port
 from sparring.training.settings import RunSettings
 

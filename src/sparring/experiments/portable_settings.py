@@ -34,6 +34,7 @@ class Carrier:
 
     def __init__(self, folder: Path, data: Sequence[Path]) -> None:
         self.folder, self._data = folder.resolve(), [path.expanduser() for path in data]
+        self._outputs = self.folder.parent  # the run or the sweep, which is never carried
         self._copies: dict[Path, Path] = {}
         with explained("make", self.folder):
             self.folder.mkdir(parents=True, exist_ok=True)
@@ -49,9 +50,8 @@ class Carrier:
         for number, task in enumerate(listed_tasks(request.table)):
             game = flat["continual.tasks"][number]["game"]
             if "id" in game:
-                game["id"] = self._moved(
-                    make if callable(make := task["game"]["id"]) else game["id"]
-                )
+                given = task["game"]["id"]
+                game["id"] = self._moved(given if callable(given) else game["id"])
         for key in flat:
             if key.removeprefix("teacher.run.") in ("game.id", *CODE_KEYS):
                 flat[key] = self._moved(flat[key])
@@ -85,7 +85,7 @@ class Carrier:
         if not (package and is_needed):
             return file.parent, _neighbours_of(file)
         members = (x for x in package.rglob("*.py") if not is_library_file(str(x)))
-        return package.parent, [x for x in members if not x.is_relative_to(self.folder.parent)]
+        return package.parent, [x for x in members if not x.is_relative_to(self._outputs)]
 
     def _copy_data(self, origin: Path, home: Path) -> None:
         for file in self._data_files():
@@ -97,9 +97,7 @@ class Carrier:
             if not path.exists():
                 raise SparringError(f"--carry {path}: there is no such file or folder.")
             found = path.resolve().rglob("*") if path.is_dir() else [path.resolve()]
-            yield from (
-                f for f in found if f.is_file() and not f.is_relative_to(self.folder.parent)
-            )
+            yield from (f for f in found if f.is_file() and not f.is_relative_to(self._outputs))
 
 
 def _neighbours_of(file: Path) -> list[Path]:

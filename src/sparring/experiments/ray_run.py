@@ -8,19 +8,14 @@ from pathlib import Path
 from typing import Any
 
 from sparring.base.errors import SparringError
-from sparring.base.notices import notify
+from sparring.base.output import notify
 from sparring.experiments.cluster import connected, needs_of_process, require_room, require_shared
 from sparring.experiments.portable_settings import Carrier
 from sparring.training.api import carry_out
+from sparring.training.distributed import places
 from sparring.training.distributed.launcher import LostTeammateError
-from sparring.training.distributed.places import (
-    SECONDS_TO_JOIN,
-    SECONDS_UNTIL_LOST,
-    Place,
-    free_address,
-)
-from sparring.training.progress import Progress
-from sparring.training.run import Run
+from sparring.training.distributed.places import Place, free_address
+from sparring.training.progress import Progress, Run
 from sparring.training.runs.folder import RunFolder
 from sparring.training.setup.refusals import require_shareable
 from sparring.training.setup.request import Request
@@ -71,9 +66,9 @@ def train_on_ray(address: str, request: Request, path: Path, carry: Sequence[Pat
         actor = ray.remote(num_cpus=needs["CPU"], num_gpus=needs["GPU"], max_concurrency=2)(_Member)
         members = [actor.remote() for _ in range(settings.processes)]
         try:
-            addresses = ray.get([m.address.remote() for m in members], timeout=SECONDS_TO_JOIN)
+            homes = ray.get([m.address.remote() for m in members], timeout=places.SECONDS_TO_JOIN)
             results = [
-                member.train.remote(request, path, Place(addresses[0], rank))
+                member.train.remote(request, path, Place(homes[0], rank))
                 for rank, member in enumerate(members)
             ]
             return _follow(ray, members[0], [result.future() for result in results], stopping)
@@ -91,7 +86,7 @@ def _follow(ray: Any, leader: Any, results: list[Any], stopping: list[bool]) -> 
     while not wait(results, 0.5, FIRST_EXCEPTION).done:
         if (news := ray.get(leader.news.remote(bool(stopping)))) != shown:
             notify(shown := news)
-    wait(results, 2 * SECONDS_UNTIL_LOST, FIRST_EXCEPTION)
+    wait(results, 2 * places.SECONDS_UNTIL_LOST, FIRST_EXCEPTION)
     errors = [r.result() for r in results if r.done() and isinstance(r.result(), SparringError)]
     if errors:  # the cause first, and not what it did to the others
         raise min(errors, key=lambda error: isinstance(error, LostTeammateError))

@@ -9,7 +9,7 @@ from typing import Literal
 
 from sparring.base.errors import DamagedFileError, SparringError
 from sparring.base.files import explained
-from sparring.base.names import POLICY_FORMAT
+from sparring.base.run_files import POLICY_FORMAT
 from sparring.training.runs.curve import Lines
 from sparring.training.runs.folder import RunFolder
 from sparring.training.settings import RunSettings

@@ -3,12 +3,12 @@
 from typing import Any
 
 import numpy as np
-from jaxtyping import Float64, Int64
+from jaxtyping import Float64
 
 from sparring.base.archive import State
 from sparring.base.kernels import kernel
 from sparring.games.driver import random_fraction
-from sparring.games.protocol import IDLE, Actions, Bot, Games, Indices, Picture
+from sparring.games.protocol import IDLE, Actions, Bot, Games, Indices, Picture, Seeds
 
 # Each game's random state, and its draws for the coming move: whether to replace it, and by which.
 _RECORD = np.dtype([("rng", np.uint64), ("whether", np.float64), ("which", np.float64)])
@@ -24,7 +24,7 @@ class NoisyGames(Games):
         self._games, self._prob, self.is_compiled = games, prob, games.is_compiled
         self._records = np.zeros(games.count, _RECORD)
 
-    def reset(self, which: Indices, seeds: Int64[np.ndarray, " some"]) -> None:
+    def reset(self, which: Indices, seeds: Seeds) -> None:
         self._games.reset(which, seeds)
         self._records["rng"][which] = seeds.astype(np.uint64) ^ _OWN_STREAM
         _draw(self._records, which)

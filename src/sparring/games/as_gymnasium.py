@@ -1,6 +1,7 @@
-"""A compiled one-seat game as a standard Gymnasium environment, for other libraries."""
+"""The compiled one-seat games as standard Gymnasium environments, for other libraries."""
 
 import operator
+from collections import deque
 from typing import Any
 
 import gymnasium
@@ -8,19 +9,25 @@ import numpy as np
 
 from sparring.base.errors import GameError, SparringError
 from sparring.base.seeds import episode_seeds
+from sparring.games.builtin.pacman.rules import STOP
+from sparring.games.catalog import BUILT_IN
 from sparring.games.driver import CompiledGames
 from sparring.games.protocol import IDLE, Picture
-from sparring.games.settings import GameSettings
+
+_GHOST_LETTERS = "NSEW"
 
 
 class CompiledEnv(gymnasium.Env[np.ndarray, int]):
+    """Takes the game's settings as keywords. `training` adds the rules that hold only there."""
+
     metadata = {"render_modes": ["rgb_array"], "render_fps": 10}  # noqa: RUF012
 
     def __init__(
-        self, settings: GameSettings, render_mode: str | None, training: bool = False
+        self, game: str, render_mode: str | None = None, training: bool = False, **keywords: Any
     ) -> None:
         if render_mode not in (None, "rgb_array"):
             raise SparringError(f"render_mode is 'rgb_array' or None, not {render_mode!r}.")
+        settings = BUILT_IN[game].parse({**keywords, "id": game})
         games = settings.make(1, bool(render_mode), training)
         assert isinstance(games, CompiledGames)
         self.compiled, self.games = games, settings.with_noise(games)
@@ -56,3 +63,37 @@ class CompiledEnv(gymnasium.Env[np.ndarray, int]):
 
     def render(self) -> Picture | None:
         return self.games.draw(0) if self.render_mode else None
+
+
+class PacmanEnv(CompiledEnv):
+    """Actions are north, south, east, west and stop.
+
+    `reset(options={"ghost_moves": ["WN", "WE"]})` replays ghosts: a string for each round, with a
+    letter for each ghost. Where the letters run out, ghosts choose for themselves.
+    """
+
+    def __init__(self, render_mode: str | None = None, **settings: Any) -> None:
+        super().__init__("pacman", render_mode, **settings)
+        self._ghost_moves: deque[str] = deque()
+
+    def reset(
+        self, *, seed: int | None = None, options: dict[str, Any] | None = None
+    ) -> tuple[np.ndarray, dict[str, Any]]:
+        self._ghost_moves = deque((options or {}).get("ghost_moves", ()))
+        ghosts = len(self.compiled.rules.ghost_starts)
+        for letters in self._ghost_moves:
+            if len(letters) > ghosts or not set(letters) <= set(_GHOST_LETTERS):
+                raise GameError(
+                    f"ghost_moves holds {letters!r}; a round is up to {ghosts} of N, S, E and W."
+                )
+        return super().reset(seed=seed)
+
+    def step(self, action: int) -> tuple[np.ndarray, float, bool, bool, dict[str, Any]]:
+        letters = self._ghost_moves[0] if self._ghost_moves else ""
+        scripted = self.compiled.records["scripted"][0]
+        scripted[:] = STOP
+        scripted[: len(letters)] = [_GHOST_LETTERS.index(letter) for letter in letters]
+        outcome = super().step(action)
+        if self._ghost_moves:  # only now, so that a refused action does not use up a round
+            self._ghost_moves.popleft()
+        return outcome

@@ -12,6 +12,8 @@ from sparring.base.seeds import episode_seeds, stream
 from sparring.games.catalog import GameName, game_settings
 from sparring.games.protocol import Games, random_legal
 
+Doubts = dict[str, None]  # a set that keeps the order in which they arose
+
 
 @dataclass(frozen=True)
 class GameReport:
@@ -71,7 +73,7 @@ def check_games(games: Games, moves: int) -> GameReport:
     half = max(moves // 2, 1)
     seeds = episode_seeds(stream(0, "check"), games.count)
     games.reset(games.everyone, seeds)
-    doubts: dict[str, None] = {}  # in the order in which they arose
+    doubts: Doubts = {}
     with situated(lambda: "\n".join(doubts)):
         opening, masked_early = _play(games, half, doubts)
         saved = games.state()
@@ -89,9 +91,7 @@ def digest_of_play(games: Games, moves: int) -> int:
     return zlib.crc32(np.array(_play(games, moves)[0], np.uint32).tobytes())
 
 
-def _play(
-    games: Games, moves: int, doubts: dict[str, None] | None = None
-) -> tuple[list[int], bool]:
+def _play(games: Games, moves: int, doubts: Doubts | None = None) -> tuple[list[int], bool]:
     """Return each random step's checksum, and whether any move was illegal. It adds `doubts`."""
     rng, turn = stream(0, "check moves"), games.turn
     fingerprints, masked = [], False

@@ -12,16 +12,14 @@ It binds them to `reset_batch` and `step_batch` in two kernels of its own, which
 """
 
 from collections.abc import Callable
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 from gymnasium import spaces
-from jaxtyping import Int64
 
 from sparring.base.archive import State
 from sparring.base.kernels import inlined_kernel, kernel
-from sparring.games.protocol import IDLE, Actions, Games, GameSpec, Indices, Picture
+from sparring.games.protocol import IDLE, Actions, Games, GameSpec, Indices, Picture, Seeds
 
 Record = Any  # one element of a structured array; Numba reads its fields as attributes
 Kernel = Callable[..., Any]
@@ -91,40 +89,36 @@ def step_batch(
             report(rules, game, seat, turn.figures[i, seat])
 
 
-@dataclass(frozen=True)
-class CompiledGame:
-    spec: GameSpec
-    observation_space: spaces.Box
-    rules: Any
-    record: np.dtype
-    reset_batch: Kernel
-    step_batch: Kernel
-    draw: Callable[[Record], Picture]
-    time_limit: int
-    frames_per_second: float = 10
-
-
 class CompiledGames(Games):
+    """`kernels` are a game's own `reset_batch` and `step_batch`."""
+
     is_compiled = True
 
-    def __init__(self, game: CompiledGame, count: int) -> None:
-        super().__init__(game.spec, count, game.time_limit, game.observation_space)
-        self.game, self.frames_per_second = game, game.frames_per_second
-        self.records = np.zeros(count, game.record)
+    def __init__(
+        self,
+        spec: GameSpec,
+        space: spaces.Box,
+        rules: Any,
+        records: np.ndarray,
+        kernels: tuple[Kernel, Kernel],
+        draw: Callable[[Record], Picture],
+        time_limit: int,
+    ) -> None:
+        super().__init__(spec, len(records), time_limit, space)
+        self.rules, self.records, self._draw = rules, records, draw
+        self._reset_batch, self._step_batch = kernels
         # A compiled game has one leaf, and its kernels get that array without the tuple.
-        self._turn = self.turn._replace(
-            observation=self.turn.observation[0],  # type: ignore[arg-type]
-            final_observation=self.turn.final_observation[0],  # type: ignore[arg-type]
-        )
+        leaves: Any = self.turn.observation[0], self.turn.final_observation[0]
+        self._turn = self.turn._replace(observation=leaves[0], final_observation=leaves[1])
 
-    def reset(self, which: Indices, seeds: Int64[np.ndarray, " some"]) -> None:
-        self.game.reset_batch(self.game.rules, self.records, self._turn, which, seeds)
+    def reset(self, which: Indices, seeds: Seeds) -> None:
+        self._reset_batch(self.rules, self.records, self._turn, which, seeds)
 
     def _step(self, actions: Actions) -> None:
-        self.game.step_batch(self.game.rules, self.records, self._turn, actions, self.time_limit)
+        self._step_batch(self.rules, self.records, self._turn, actions, self.time_limit)
 
     def draw(self, game: int) -> Picture:
-        return self.game.draw(self.records[game])
+        return self._draw(self.records[game])
 
     def state(self) -> State:
         return super().state() | {"records": self.records.view(np.uint8).copy()}

@@ -4,10 +4,9 @@ from collections.abc import Sequence
 from itertools import accumulate, pairwise
 
 import numpy as np
-from jaxtyping import Int64
 
 from sparring.base.archive import State
-from sparring.games.protocol import Actions, Bot, Games, Indices, Picture
+from sparring.games.protocol import Actions, Bot, Games, Indices, Picture, Seeds
 
 
 class MixedGames(Games):
@@ -19,7 +18,7 @@ class MixedGames(Games):
         super().__init__(first.spec, edges[-1], time_limit, first.observation_space)
         self._parts = [(b, slice(*ends)) for b, ends in zip(batches, pairwise(edges), strict=True)]
 
-    def reset(self, which: Indices, seeds: Int64[np.ndarray, " some"]) -> None:
+    def reset(self, which: Indices, seeds: Seeds) -> None:
         for batch, place in self._parts:
             if (own := (which >= place.start) & (which < place.stop)).any():
                 batch.reset(which[own] - place.start, seeds[own])

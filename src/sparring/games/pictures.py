@@ -20,9 +20,8 @@ def text_picture(text: str) -> Picture:
     """Draw each character in a cell of its own, so that a board made of text keeps its shape."""
     rows = [row[:_MOST_CHARACTERS] for row in text.splitlines()[:_MOST_CHARACTERS]] or [""]
     width, height = _CHARACTER
-    image = Image.new(
-        "RGB", (width * (max(map(len, rows)) + 2), height * (len(rows) + 1)), BACKGROUND
-    )
+    size = width * (max(map(len, rows)) + 2), height * (len(rows) + 1)
+    image = Image.new("RGB", size, BACKGROUND)
     pen, font = ImageDraw.Draw(image), ImageFont.load_default(18)
     for y, row in enumerate(rows):
         for x, character in enumerate(row):

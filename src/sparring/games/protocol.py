@@ -1,7 +1,7 @@
 """The one protocol that every game follows: a batch steps at once, over preallocated arrays."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import asdict, dataclass
 from typing import NamedTuple, Self
 
@@ -11,13 +11,17 @@ from jaxtyping import Bool, Float32, Float64, Int64, UInt8
 
 from sparring.base.archive import State
 from sparring.base.errors import GameError, SparringError
+from sparring.base.seeds import episode_seeds
 from sparring.games.spaces import Leaf, Observations
 
+MAX_SEATS = 64
 IDLE = -1
 """The action that leaves a game as it is."""
 
 Indices = Int64[np.ndarray, " some"]
+Seeds = Int64[np.ndarray, " some"]
 Actions = Int64[np.ndarray, " games"]
+Mask = Bool[np.ndarray, " actions"]
 Masks = Bool[np.ndarray, "games actions"]
 Picture = UInt8[np.ndarray, "height width 3"]
 
@@ -122,19 +126,15 @@ class Games(ABC):
     frames_per_second = 10.0
     is_compiled = False  # so that its moves cost next to nothing
 
-    def __init__(
-        self, spec: GameSpec, count: int, time_limit: int, observation_space: Space
-    ) -> None:
-        self.spec = spec
-        self.observation_space = observation_space
-        self.count = count
-        self.time_limit = time_limit
+    def __init__(self, spec: GameSpec, count: int, time_limit: int, space: Space) -> None:
+        self.spec, self.observation_space = spec, space
+        self.count, self.time_limit = count, time_limit
         self.turn = Turn.empty(spec, count)
         self.everyone: Indices = np.arange(count)
         self._streams = np.arange(count * spec.seats).reshape(count, -1)
 
     @abstractmethod
-    def reset(self, which: Indices, seeds: Int64[np.ndarray, " some"]) -> None:
+    def reset(self, which: Indices, seeds: Seeds) -> None:
         """Start an episode in some games. The same seed and actions give the same episode."""
 
     def step(self, actions: Actions) -> None:
@@ -185,12 +185,8 @@ class Games(ABC):
         return []
 
     def state(self) -> State:
-        next_move = [array.copy() for array in self.turn.next_move()]
-        return {
-            "next_move": next_move,
-            "stuck": self.turn.stuck.copy(),
-            "seats": self.turn.seats.copy(),
-        }
+        turn, next_move = self.turn, [array.copy() for array in self.turn.next_move()]
+        return {"next_move": next_move, "stuck": turn.stuck.copy(), "seats": turn.seats.copy()}
 
     def restore(self, state: State) -> Indices:
         """Go back to a state. Returns the games that could not, which the caller must reset."""
@@ -218,3 +214,11 @@ def random_legal(rng: np.random.Generator, mask: Masks) -> Actions:
 def best_legal(scores: Float32[np.ndarray, "games actions"], mask: Masks) -> Actions:
     # The floor keeps a legal action ahead of the illegal ones even if its score is -inf or NaN.
     return np.where(mask, np.fmax(scores, np.finfo(np.float32).min), -np.inf).argmax(axis=-1)
+
+
+def restarts(games: Games, rng: np.random.Generator, moves: int) -> Iterator[Indices]:
+    """Before each of the caller's moves, start the games that need it, and yield which they are."""
+    for move in range(moves):
+        starting = np.flatnonzero(games.turn.over) if move else games.everyone
+        games.reset(starting, episode_seeds(rng, len(starting)))
+        yield starting

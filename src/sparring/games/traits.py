@@ -10,8 +10,8 @@ import numpy as np
 from gymnasium.spaces import Box
 from jaxtyping import Float64
 
-from sparring.base.seeds import episode_seeds, stream
-from sparring.games.protocol import Games, random_legal
+from sparring.base.seeds import stream
+from sparring.games.protocol import Games, random_legal, restarts
 from sparring.games.settings import GameSettings
 from sparring.games.spaces import Leaf
 
@@ -58,15 +58,13 @@ def opened_to_play(
 
 def _random_returns(games: Games) -> Float64[np.ndarray, "episodes seats"]:
     rng, turn = stream(0, "traits"), games.turn
-    so_far, starting = np.zeros(turn.terminated.shape), games.everyone
+    so_far = np.zeros(turn.terminated.shape)
     ended: list[np.ndarray] = []
-    for _ in range(_MOST_MOVES // games.count):
-        games.reset(starting, episode_seeds(rng, len(starting)))
+    for starting in restarts(games, rng, _MOST_MOVES // games.count):
         so_far[starting] = 0
         games.step(random_legal(rng, turn.mask))
         so_far += games.spec.paid(turn.reward)
-        starting = np.flatnonzero(turn.over)
-        ended.extend(so_far[starting])
+        ended.extend(so_far[turn.over])
         if len(ended) >= _EPISODES:
             break
     return np.array(ended)
@@ -83,11 +81,8 @@ def _is_table(leaf: Leaf, games: Games) -> bool:
 
 
 def _count_values(leaf: Leaf, games: Games) -> int:
-    rng, turn, starting = stream(0, "traits"), games.turn, games.everyone
-    seen = []
-    for _ in range(_MOVES_FOR_CELLS):
-        games.reset(starting, episode_seeds(rng, len(starting)))
+    rng, turn, seen = stream(0, "traits"), games.turn, []
+    for _ in restarts(games, rng, _MOVES_FOR_CELLS):
         seen.append(turn.observation[games.spec.leaves.index(leaf)].copy())
         games.step(random_legal(rng, turn.mask))
-        starting = np.flatnonzero(turn.over)
     return len(np.unique(seen))

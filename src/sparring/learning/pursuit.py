@@ -1,26 +1,19 @@
 """The maths of BDPI (Steckelmacher et al. 2019), as pure functions over legal actions."""
 
 import jax.numpy as jnp
-from jaxtyping import Array, Bool, Float
+from jaxtyping import Array, Bool
 
 from sparring.learning.distributions import legal_softmax
-from sparring.learning.q_learning import Actions, Masks, PerSample, Values, taken
+from sparring.learning.q_learning import Actions, Masks, PerSample, Scalar, Values, taken
 
 
-def moved_values(
-    values: Values, actions: Actions, goal: PerSample, rate: Float[Array, ""]
-) -> Values:
+def moved_values(values: Values, actions: Actions, goal: PerSample, rate: Scalar) -> Values:
     """Move the values of the actions taken `rate` of the way to the goal."""
     return jnp.where(_one_hot(actions, values), values + rate * (goal[:, None] - values), values)
 
 
 def direction(
-    pursuit: str,
-    opinion: Values,
-    probs: Values,
-    actions: Actions,
-    mask: Masks,
-    temperature: float,
+    pursuit: str, opinion: Values, probs: Values, actions: Actions, mask: Masks, temperature: float
 ) -> Values:
     """Return the distribution that a critic's opinion draws an actor with these `probs` toward."""
     greedy = _one_hot(jnp.where(mask, opinion, -jnp.inf).argmax(axis=-1), opinion)
@@ -35,7 +28,7 @@ def direction(
     return greedy.astype(opinion.dtype)
 
 
-def squared_error(outputs: Values, targets: Values, mask: Masks) -> Float[Array, ""]:
+def squared_error(outputs: Values, targets: Values, mask: Masks) -> Scalar:
     return jnp.square(jnp.where(mask, outputs - targets, 0)).mean()
 
 

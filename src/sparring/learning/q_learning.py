@@ -7,6 +7,7 @@ from jaxtyping import Array, Bool, Float, Int
 
 Values = Float[Array, "batch actions"]
 PerSample = Float[Array, " batch"]
+Scalar = Float[Array, ""]
 # What replay gives is NumPy until it enters a compiled call.
 Sampled = Float[Array | np.ndarray, " batch"]
 Actions = Int[Array | np.ndarray, " batch"]
@@ -36,24 +37,18 @@ def bootstrapped_target(
     return jnp.where(not_done, discount * taken(next_values, best), 0) + reward
 
 
-def stepped_target(target: PerSample, old_value: PerSample, alpha: Float[Array, ""]) -> PerSample:
+def stepped_target(target: PerSample, old_value: PerSample, alpha: Scalar) -> PerSample:
     """Go only `alpha` of the way from the old value to the target, as in tabular Q-learning."""
     return old_value + alpha * (target - old_value)
 
 
 def regression_loss(error: Float[Array, "*any"], huber_delta: float | None) -> Float[Array, "*any"]:
     """Return half the squared error, growing only linearly past any `huber_delta`."""
-    return (
-        optax.l2_loss(error) if huber_delta is None else optax.huber_loss(error, delta=huber_delta)
-    )
+    return optax.huber_loss(error, delta=huber_delta) if huber_delta else optax.l2_loss(error)
 
 
 def anchoring_loss(
-    values: Values,
-    old_values: Values,
-    actions: Actions,
-    mask: Masks,
-    huber_delta: float | None,
+    values: Values, old_values: Values, actions: Actions, mask: Masks, huber_delta: float | None
 ) -> PerSample:
     """Return a loss that holds the legal actions not taken at their old values."""
     untaken = mask & (actions[:, None] != jnp.arange(values.shape[1]))

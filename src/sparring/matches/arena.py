@@ -6,14 +6,15 @@ from math import ceil, comb
 from typing import Any
 
 import numpy as np
-from jaxtyping import Float32, Int64
+from jaxtyping import Float32
 from pydantic import Field
 
 from sparring.base.errors import SparringError
-from sparring.base.notices import notify
+from sparring.base.output import notify
 from sparring.base.seeds import MAX_SEED, episode_seeds, stream
 from sparring.base.settings import AUTO, Settings
 from sparring.games.catalog import GameName, game_settings
+from sparring.games.protocol import Seeds
 from sparring.games.settings import GameSettings
 from sparring.games.traits import opened_to_play
 from sparring.matches.courses import NEARLY_ALL, Courses
@@ -139,9 +140,7 @@ def _schedule(players: int, seats: int, options: ArenaOptions) -> tuple[Lineups,
     return turned.reshape(-1, seats)[:games], np.arange(games) // seats
 
 
-def _play(
-    seating: Seating, seeds: Int64[np.ndarray, " games"], seats: int, courses: Courses
-) -> Results:
+def _play(seating: Seating, seeds: Seeds, seats: int, courses: Courses) -> Results:
     games, results = seating.games, np.zeros((len(seeds), seats, 2), np.float32)
     for playing, episodes in moves_of_episodes(seating, seeds, courses):
         over = games.turn.over[playing]

@@ -5,10 +5,9 @@ from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
-from jaxtyping import Int64
 
 from sparring.base.seeds import stream
-from sparring.games.protocol import Games
+from sparring.games.protocol import Games, Seeds
 from sparring.matches.evaluation import summarise, summary_of_episodes
 from sparring.matches.seating import one_against_the_rest
 from sparring.models.policy import Policy
@@ -23,7 +22,7 @@ _TIMED_CALLS, _TIMED_SECONDS = 300, 0.5
 def compare(
     policies: dict[str, Policy],
     games: Games,
-    seeds: Int64[np.ndarray, " episodes"],
+    seeds: Seeds,
     metric: str,
     opponents: Sequence[Entrant],
     override: Override | None,
@@ -34,17 +33,11 @@ def compare(
             [Entrant(name, policy), *opponents], games, stream(0, "moves"), override=override
         )
         summary = summary_of_episodes(seating, seeds)
-        rows.append(
-            {
-                "name": name,
-                # A game may mention `win` only when it is won.
-                **(summary.stats.get(metric) or summarise(np.zeros(len(seeds)))),
-                "distinct_episodes": summary.distinct,
-                "parameters": policy.parameters,
-                "microseconds": _microseconds_per_move(policy, 1),
-                "microseconds_batched": _microseconds_per_move(policy, TIMED_BATCH),
-            }
-        )
+        # A game may mention `win` only when it is won.
+        row = {"name": name, **(summary.stats.get(metric) or summarise(np.zeros(len(seeds))))}
+        row |= {"distinct_episodes": summary.distinct, "parameters": policy.parameters}
+        alone, batched = (_microseconds_per_move(policy, size) for size in (1, TIMED_BATCH))
+        rows.append(row | {"microseconds": alone, "microseconds_batched": batched})
     return rows
 
 

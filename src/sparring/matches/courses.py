@@ -3,11 +3,12 @@
 from collections.abc import Sequence
 
 import numpy as np
-from jaxtyping import Int64, UInt64
+from jaxtyping import UInt64
 
 from sparring.base.seeds import stream
 from sparring.games.protocol import Actions, Games, Indices
 from sparring.matches.intervals import Repeats
+from sparring.matches.seating import Lineups
 
 HOW_TO_VARY = "To vary them, let a policy sample (PLAYER@sample) or give a strength (PLAYER@0.9)."
 
@@ -27,12 +28,8 @@ class Courses:
         self._prints: UInt64[np.ndarray, " episodes"] = np.zeros(episodes, np.uint64)
         self._factors: UInt64[np.ndarray, " words"] = np.zeros(0, np.uint64)
 
-    def note_choices(
-        self,
-        who: Int64[np.ndarray, "games seats"],
-        actions: Actions,
-        playing: Indices,
-        episodes: Indices,
+    def note_moves(
+        self, who: Lineups, actions: Actions, playing: Indices, episodes: Indices
     ) -> None:
         self._lineups[episodes] = who[playing]
         for array in (actions + 1, *self._turn.observation):
@@ -62,9 +59,8 @@ class Courses:
         )
         times = counts[game]
         is_repeat = (times > 1) & (times >= NEARLY_ALL * np.bincount(lineup)[lineup])
-        is_chance = times[is_repeat].max(initial=0) < _BEYOND_CHANCE and (
-            is_repeat.mean() < NEARLY_ALL
-        )
+        most = times[is_repeat].max(initial=0)
+        is_chance = most < _BEYOND_CHANCE and is_repeat.mean() < NEARLY_ALL
         return is_repeat & (not is_chance)
 
     def notice(self) -> str:
@@ -79,7 +75,6 @@ class Courses:
         words = words.view(f"u{min(words.itemsize, 4)}")
         if (size := words.shape[1]) > len(self._factors):  # a longer draw starts like a shorter
             self._factors = stream(0, "courses").integers(2**64, size=size, dtype=np.uint64)
-        mixed = (
-            self._prints[episodes] + np.einsum("gw,w->g", words, self._factors[:size])
-        ) * _MIXER
+        digest = np.einsum("gw,w->g", words, self._factors[:size])
+        mixed = (self._prints[episodes] + digest) * _MIXER
         self._prints[episodes] = mixed ^ (mixed >> _HALF)

@@ -4,13 +4,13 @@ from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
-from jaxtyping import Float64, Int64
+from jaxtyping import Float64
 from pydantic import Field
 
-from sparring.base.notices import notify
+from sparring.base.output import notify
 from sparring.base.seeds import MAX_SEED, episode_seeds, stream
 from sparring.base.settings import Settings
-from sparring.games.protocol import IDLE
+from sparring.games.protocol import IDLE, Indices, Seeds
 from sparring.games.settings import GameSettings
 from sparring.games.traits import opened_to_play
 from sparring.matches.courses import HOW_TO_VARY, Courses
@@ -35,7 +35,7 @@ class PlayOptions(Settings):
     episodes: int = Field(ge=1, le=MAX_EPISODES)
     seed: int = Field(ge=0, le=MAX_SEED)
 
-    def seeds(self) -> Int64[np.ndarray, " episodes"]:
+    def seeds(self) -> Seeds:
         # A stream that neither trains a policy nor picks the best one, whatever the seed.
         return episode_seeds(stream(self.seed, "test"), self.episodes)
 
@@ -84,7 +84,7 @@ def batch_size(game: GameSettings, episodes: int) -> int:
     return min(episodes, 128 if game.compiled else 16)
 
 
-def summary_of_episodes(seating: Seating, seeds: Int64[np.ndarray, " episodes"]) -> Summary:
+def summary_of_episodes(seating: Seating, seeds: Seeds) -> Summary:
     games = seating.games
     courses = Courses(len(seeds), games)
     results = _unfiltered_results(seating, seeds, courses)
@@ -104,14 +104,12 @@ def summary_of_episodes(seating: Seating, seeds: Int64[np.ndarray, " episodes"])
     return Summary(stats, courses.distinct, notice)
 
 
-def play_episodes(seating: Seating, seeds: Int64[np.ndarray, " episodes"]) -> Results:
+def play_episodes(seating: Seating, seeds: Seeds) -> Results:
     """Play one episode for each seed, each to its end, so that short ones are not favoured."""
     return reported(_unfiltered_results(seating, seeds, None))
 
 
-def _unfiltered_results(
-    seating: Seating, seeds: Int64[np.ndarray, " episodes"], courses: Courses | None
-) -> Results:
+def _unfiltered_results(seating: Seating, seeds: Seeds, courses: Courses | None) -> Results:
     games, turn = seating.games, seating.games.turn
     table = np.zeros((len(seeds), 2 + len(games.spec.figures)))
     for playing, episodes in moves_of_episodes(seating, seeds, courses):
@@ -124,10 +122,8 @@ def _unfiltered_results(
 
 
 def moves_of_episodes(
-    seating: Seating,
-    seeds: Int64[np.ndarray, " episodes"],
-    courses: Courses | None = None,
-) -> Iterator[tuple[Int64[np.ndarray, " some"], Int64[np.ndarray, " some"]]]:
+    seating: Seating, seeds: Seeds, courses: Courses | None = None
+) -> Iterator[tuple[Indices, Indices]]:
     """Play episodes, and after each step yield the games that moved and their episodes' numbers."""
     games = seating.games
     episode = np.full(games.count, IDLE)
@@ -145,7 +141,7 @@ def moves_of_episodes(
             return
         actions = np.where(episode == IDLE, IDLE, seating.choose())
         if courses:
-            courses.note_choices(seating.who, actions, playing, episode[playing])
+            courses.note_moves(seating.who, actions, playing, episode[playing])
         games.step(actions)
         if courses:
             courses.note_rewards(playing, episode[playing])
@@ -155,26 +151,15 @@ def moves_of_episodes(
 
 def reported(results: Results) -> Results:
     """Drop the figures never reported. A game that says `win` only on a win lost the rest."""
-    kept = {name: x for name, x in results.items() if not np.isnan(x).all()}
-    return {
-        name: np.nan_to_num(x) if name == "win" else x[~np.isnan(x)] for name, x in kept.items()
-    }
+    kept = ((name, x) for name, x in results.items() if not np.isnan(x).all())
+    return {name: np.nan_to_num(x) if name == "win" else x[~np.isnan(x)] for name, x in kept}
 
 
 def summarise(
     values: Values, repeats: Repeats | None = None, is_share: bool = False
 ) -> dict[str, float | None]:
     is_share = is_share or bool(np.isin(values, (0, 1)).all())
-    low, high = (
-        share_interval(values, None, repeats) if is_share else mean_interval(values, repeats)
-    )
-    p10, p90 = np.percentile(values, [10, 90]).tolist()
+    ends = share_interval(values, None, repeats) if is_share else mean_interval(values, repeats)
+    mean, (p10, p90) = float(values.mean()), np.percentile(values, [10, 90]).tolist()
     std = float(values.std(ddof=1)) if len(values) > 1 else 0.0
-    return {
-        "mean": float(values.mean()),
-        "std": std,
-        "p10": p10,
-        "p90": p90,
-        "low": low,
-        "high": high,
-    }
+    return {"mean": mean, "std": std, "p10": p10, "p90": p90, "low": ends[0], "high": ends[1]}

@@ -9,6 +9,7 @@ from jaxtyping import Bool, Float64, Int64
 Z = NormalDist().inv_cdf(0.975)
 
 Values = Float64[np.ndarray, " games"]
+Ends = tuple[float | None, float | None]
 Deals = Int64[np.ndarray, " games"]
 Repeats = Bool[np.ndarray, " games"]
 """The games that were played over and over. They all come from one opening, so are one deal."""
@@ -42,9 +43,7 @@ def share_interval(
     return min(max(centre - half, 0.0), share), max(min(centre + half, 1.0), share)
 
 
-def mean_interval(
-    values: Values, repeats: Repeats | None = None
-) -> tuple[float | None, float | None]:
+def mean_interval(values: Values, repeats: Repeats | None = None) -> Ends:
     """Return Student's interval, for as many independent games as these are worth."""
     if (count := len(values)) == 1:
         return None, None

@@ -2,15 +2,13 @@
 
 import re
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from sparring.base.errors import SparringError
 from sparring.base.files import read_toml
-from sparring.base.names import CONFIG
-from sparring.base.notices import notify
-from sparring.base.run_files import restore_config, with_paths_found
+from sparring.base.output import notify
+from sparring.base.run_files import CONFIG, restore_config, with_paths_found
 from sparring.base.settings import Table, flatten, merge
 from sparring.games.adapters.sources import is_code_id, is_file_id
 from sparring.games.catalog import BOTS, game_settings, game_table
@@ -28,8 +26,7 @@ A saved policy may also have @sample or @best.
 """
 
 
-@dataclass(frozen=True)
-class Match:
+class Match(NamedTuple):
     player: Entrant
     game: GameSettings
 

@@ -34,9 +34,7 @@ class Ratings:
         """
         outcome = dict(zip(players, map(standing, results), strict=True))
         if len(outcome) > 1 and not all(isnan(result[0]) for result in results):
-            ranks: Any = [
-                sum(other > own for other in outcome.values()) for own in outcome.values()
-            ]
+            ranks: Any = [sum(x > own for x in outcome.values()) for own in outcome.values()]
             rated = self._model.rate([[self._of(player)] for player in outcome], ranks=ranks)
             self._ratings |= {player: team[0] for player, team in zip(outcome, rated, strict=True)}
 

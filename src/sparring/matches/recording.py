@@ -10,7 +10,7 @@ from PIL import Image
 
 from sparring.base.errors import SparringError
 from sparring.base.files import replacing
-from sparring.base.notices import notify
+from sparring.base.output import notify
 from sparring.base.seeds import stream
 from sparring.games.protocol import Picture
 from sparring.games.traits import opened_to_play

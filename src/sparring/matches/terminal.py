@@ -1,18 +1,15 @@
 """A game in the terminal, between people and other players."""
 
 import secrets
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from math import isnan
 from typing import Any
 
-from pydantic import Field
-
 from sparring.base.errors import SparringError
-from sparring.base.seeds import MAX_SEED, episode_seeds, stream
-from sparring.base.settings import Settings
+from sparring.base.seeds import stream
 from sparring.matches.arena import table_for
-from sparring.matches.evaluation import moves_of_episodes
+from sparring.matches.evaluation import PlayOptions, moves_of_episodes
 from sparring.matches.lookup import entrant_for
 from sparring.matches.seating import Seating
 from sparring.models.policy import Policy
@@ -22,10 +19,6 @@ from sparring.players.entrant import Entrant
 from sparring.players.person import LeftError, Person
 
 HUMAN = "human"
-
-
-class _Options(Settings):
-    seed: int = Field(ge=0, le=MAX_SEED)
 
 
 def play(
@@ -43,21 +36,17 @@ def play(
     if HUMAN not in players:
         raise SparringError(f"Name one of the players {HUMAN}. Without any, use `sparring arena`.")
     others = {seat: entrant_for(p, game, network) for seat, p in enumerate(players) if p != HUMAN}
-    wisest = (
-        entrant_for(adviser, game, network) if adviser else _best_adviser(list(others.values()))
-    )
-    seed = _Options.parse({"seed": secrets.randbelow(10**6) if seed is None else seed}).seed
+    wisest = entrant_for(adviser, game, network) if adviser else _best_adviser(others.values())
+    seed = secrets.randbelow(10**6) if seed is None else seed
+    deal = PlayOptions.parse({"episodes": 1, "seed": seed}).seeds()
     with game.open(1) as games:
-        rng, turn = stream(seed, "moves"), games.turn
-        advising = (
-            replace(wisest, strength=1).player(games, stream(seed, "advice")) if wisest else None
-        )
-        person = Person(advising)
+        rng, advice_rng, turn = stream(seed, "moves"), stream(seed, "advice"), games.turn
+        person = Person(replace(wisest, strength=1).player(games, advice_rng) if wisest else None)
         seated = {s: others[s].player(games, rng) if s in others else person for s in range(seats)}
         seating = Seating(games, seated, lambda _episode, seats: range(seats))
         print(f"Deal {seed}. Type a move's number or name, ? for advice, or quit.")
         try:
-            for _ in moves_of_episodes(seating, episode_seeds(stream(seed, "test"), 1)):
+            for _ in moves_of_episodes(seating, deal):
                 pass
         except LeftError:
             print("The game was left unfinished.")
@@ -69,6 +58,6 @@ def play(
             print(f"Seat {seat + 1}, {players[seat]}: {points}{verdict}")
 
 
-def _best_adviser(others: list[Entrant]) -> Entrant | None:
+def _best_adviser(others: Iterable[Entrant]) -> Entrant | None:
     policies_first = sorted(others, key=lambda other: not isinstance(other.who, Policy))
     return next((replace(o, sample=False) for o in policies_first if o.who != RANDOM), None)

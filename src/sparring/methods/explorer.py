@@ -34,9 +34,8 @@ class Explorer(Player, Generic[S, E]):
         actions = self.explore(decisions, outputs)
         if self.greedy is None:
             return actions
-        return np.where(
-            self.greedy[decisions.streams], best_legal(outputs, decisions.mask), actions
-        )
+        best = best_legal(outputs, decisions.mask)
+        return np.where(self.greedy[decisions.streams], best, actions)
 
     def outputs(self, decisions: Decisions) -> Logits:
         """Return the network's logits or Q-values."""

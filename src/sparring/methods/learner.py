@@ -17,8 +17,8 @@ from sparring.learning.experience.streams import Layout
 from sparring.learning.optimiser import Weights
 from sparring.learning.schedules import Clock, ScheduleFunction
 from sparring.methods.explorer import E, Explorer, S
-from sparring.methods.stats import RoundStats
 from sparring.methods.terms.protocol import Kept, LossTerm
+from sparring.methods.updates import RoundStats
 from sparring.models.encoders import LeafScaling, Scaling
 from sparring.models.own_networks import architecture_for
 from sparring.models.policy import Policy
@@ -92,11 +92,9 @@ class Learner(ABC, Generic[S, E]):
     def kept(self) -> Kept:
         return {term.name: term.kept() for term in self._terms if term.kept}
 
-    def require_room(
-        self, networks: int, copies: int, samples: int, states: int, cure: str
-    ) -> None:
-        """Refuse a job whose `copies` of each network and `states` for each sample cannot fit."""
-        spec, weights = self.network.spec, networks * self.network.size
+    def require_room(self, count: int, copies: int, samples: int, states: int, cure: str) -> None:
+        """Refuse a job if `copies` of `count` networks and `states` a sample cannot fit."""
+        spec, weights = self.network.spec, count * self.network.size
         state = self.settings.frames * sum(leaf.inputs for leaf in spec.leaves) + spec.actions
         what = f"Learning {weights:,} weights from {samples:,} samples at a time"
         require_memory(4 * (copies * weights + states * samples * state), what, f"Lower {cure}.")

@@ -9,7 +9,7 @@ import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Array
 
-from sparring.base.errors import SparringError
+from sparring.base.errors import SparringError, require_extra
 from sparring.base.files import replacing
 from sparring.base.seeds import stream
 from sparring.games.protocol import Masks, best_legal, random_legal
@@ -44,11 +44,10 @@ def export(policy: PolicyName, out: str | os.PathLike[str], *, network: Networks
         raise SparringError(f"The export is an ONNX file, so its name should end in .onnx: {path}.")
     loaded = as_policy(policy, network)
     os.environ["ORT_DISABLE_TELEMETRY"] = "1"  # onnxruntime reads it on import
-    try:
-        import onnx  # noqa: F401
-        import onnxruntime
-    except ImportError as error:
-        raise SparringError('Exporting needs an extra: pip install "sparring[export]"') from error
+    for module in ("onnx", "onnxruntime"):
+        require_extra("export", "Exporting", module)
+    import onnxruntime
+
     content = _converted(loaded).SerializeToString()
     try:
         session = onnxruntime.InferenceSession(content, providers=["CPUExecutionProvider"])
@@ -88,12 +87,10 @@ def _converted(policy: Policy) -> Any:
     inputs: list[Any] = [((*frames, *leaf.shape), np.float32) for leaf in spec.leaves]
     inputs.append(((spec.actions,), np.bool_))
     outputs = ["action", "values" if model.plays_by_value else "probabilities"]
-    converted = to_onnx(
-        play, "policy", dict(zip(input_names(policy), inputs, strict=True)), outputs
-    )
+    onnx = to_onnx(play, "policy", dict(zip(input_names(policy), inputs, strict=True)), outputs)
     for key, value in (("frames", model.frames), ("first_action", spec.first_action)):
-        converted.metadata_props.add(key=key, value=str(value))
-    return converted
+        onnx.metadata_props.add(key=key, value=str(value))
+    return onnx
 
 
 def _first_category(leaf: Leaf) -> np.ndarray:

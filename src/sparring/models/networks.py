@@ -111,9 +111,8 @@ class Architecture:
 
     def heads(self, weights: Weights, encoded: list[Array]) -> Heads:
         """Return the action outputs and the state value, which without a head is their mean."""
-        network = jax.tree.unflatten(
-            jax.tree.structure(self._outline), self.named(weights).values()
-        )
+        arrays = self.named(weights).values()
+        network = jax.tree.unflatten(jax.tree.structure(self._outline), arrays)
         outputs, value = self._heads(network, encoded)
         value, optimism = outputs.mean(axis=-1) if value is None else value, self.settings.optimism
         return (outputs + optimism, value + optimism) if optimism else (outputs, value)
@@ -144,9 +143,8 @@ class Architecture:
             layer, _, part = name.rpartition(".")
             spread = sqrt(variance / self.shapes[f"{layer}.weight"][0])
             if part == "weight":
-                named[name] = rng.normal(
-                    0, spread * (_HEAD_SHRINK if layer == "head" else 1), shape
-                )
+                shrink = _HEAD_SHRINK if layer == "head" else 1
+                named[name] = rng.normal(0, spread * shrink, shape)
             elif part == "bias" and f"{layer}.gain" in self.shapes:
                 # With no bias, the layer norm would hide how large the input is.
                 named[name] = rng.normal(0, spread, shape)

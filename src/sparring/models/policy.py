@@ -13,7 +13,7 @@ from numpy.typing import ArrayLike
 
 from sparring.base.archive import State
 from sparring.base.errors import GameError, SparringError
-from sparring.base.names import POLICY_FORMAT
+from sparring.base.run_files import POLICY_FORMAT
 from sparring.base.settings import Table
 from sparring.games.protocol import Indices, Masks, best_legal
 from sparring.games.spaces import MASK_KEY, Observations, read_mask
@@ -125,9 +125,7 @@ class Policy:
     def _leaves_of(self, observation: Any) -> Observations:
         if _is_wrapped(observation) and not self.spec.leaves[0].path:
             observation = observation["observation"]
-        leaves = tuple(
-            leaf.take_from(observation).astype(leaf.dtype)[None] for leaf in self.spec.leaves
-        )
+        leaves = tuple(x.take_from(observation).astype(x.dtype)[None] for x in self.spec.leaves)
         if not all(np.isfinite(leaf).all() for leaf in leaves):
             raise GameError("The observation holds NaN or infinity.")
         return leaves

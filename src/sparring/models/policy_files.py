@@ -11,8 +11,7 @@ import numpy as np
 from sparring.base.archive import State
 from sparring.base.code import Code, CodeName
 from sparring.base.errors import DamagedFileError, SparringError, brief
-from sparring.base.names import POLICY_FORMAT
-from sparring.base.run_files import read_best
+from sparring.base.run_files import POLICY_FORMAT, read_best
 from sparring.base.runtime import start_jax
 from sparring.games.protocol import GameSpec
 from sparring.models.encoders import LeafScaling

@@ -24,9 +24,7 @@ class Person(Player):
         names = {int(a): games.move_name(0, int(a)) for a in np.flatnonzero(games.turn.mask[0])}
         # Moves that are named by numbers get no second number, which would be mistaken for them.
         is_numbered = not any(name.lstrip("-").isdigit() for name in names.values())
-        labels = {
-            action: f"{n}" if is_numbered else names[action] for n, action in enumerate(names, 1)
-        }
+        labels = {a: f"{n}" if is_numbered else names[a] for n, a in enumerate(names, 1)}
         # At every move, since a policy may remember what it has seen.
         advice = int(self._adviser.choose(games, which)[0]) if self._adviser else None
         print("", games.describe(0, seat), "", sep="\n")

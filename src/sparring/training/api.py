@@ -10,28 +10,30 @@ from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from sparring.base.errors import SparringError
-from sparring.base.extras import require_extra
+from sparring.base.errors import SparringError, require_extra
 from sparring.base.files import read_json, read_toml
 from sparring.base.literals import loosened
 from sparring.base.memory import collector_paused
-from sparring.base.notices import notify
+from sparring.base.output import forgiving_output, notify
 from sparring.base.run_files import restore_config
 from sparring.base.settings import Table, flatten, merge
-from sparring.base.streams import forgiving_output
 from sparring.games.adapters.sources import is_file_id
 from sparring.games.catalog import game_table
 from sparring.training.continual.tasks import with_game_named
 from sparring.training.distributed.launcher import launch
 from sparring.training.distributed.places import Place, free_address, places_for
-from sparring.training.progress import Callback, Progress
-from sparring.training.run import Run
+from sparring.training.progress import Callback, Progress, Run
 from sparring.training.runs.folder import RunFolder
 from sparring.training.settings import RunSettings, with_short_forms_spelt_out
-from sparring.training.setup.agreement import comparable, require_agreement
 from sparring.training.setup.recipes import What, for_method, read_recipe, table_for
 from sparring.training.setup.refusals import require_shareable
-from sparring.training.setup.request import BUDGETS, Request, settings_to_resume
+from sparring.training.setup.request import (
+    BUDGETS,
+    Request,
+    comparable,
+    require_agreement,
+    settings_to_resume,
+)
 from sparring.training.signals import deferring_signals
 
 if TYPE_CHECKING:
@@ -147,11 +149,7 @@ def carry_out(
 
 
 def _train_here(
-    request: Request,
-    path: Path,
-    callback: Callback | None,
-    quiet: bool,
-    team: "Team | None" = None,
+    request: Request, path: Path, callback: Callback | None, quiet: bool, team: "Team | None" = None
 ) -> Run:
     def run_stage(stage: Request) -> Path | None:
         def tell(progress: Progress) -> object:
@@ -175,9 +173,8 @@ def _train_here(
         if saved := folder.checkpoints.read():
             settings = settings_to_resume(request, saved["settings"], saved["given"], folder.path)
             require_agreement(team.gather(comparable(settings)))
-            is_spent = settings.budget.is_spent(
-                step := saved["loop"]["step"], saved["loop"]["episodes"]
-            )
+            step = saved["loop"]["step"]
+            is_spent = settings.budget.is_spent(step, saved["loop"]["episodes"])
             if not is_follower and not (is_spent and request.from_folder):
                 now = identity_of(settings)
                 require_same_code(saved["identity"], now, folder.path, request.accepts_edits)
@@ -211,7 +208,7 @@ def _train_here(
 
 
 def _standing(
-    folder: RunFolder, settings: RunSettings, step: int, finished: bool, best_score: float | None
+    folder: RunFolder, settings: RunSettings, step: int, finished: bool, score: float | None
 ) -> Run:
     from sparring.training.setup.teacher import comparison_of
 
@@ -219,9 +216,7 @@ def _standing(
     is_taught = finished and folder.teacher.exists()
     comparison = comparison_of(folder, settings, step) if is_taught else None
     continual = read_json(folder.continual) if folder.continual.exists() else None
-    return Run(
-        folder.path, step, finished, best_score, settings.table(), comparison, continual, code
-    )
+    return Run(folder.path, step, finished, score, settings.table(), comparison, continual, code)
 
 
 def default_folder(what: What, given: Table, settings: RunSettings) -> Path:

@@ -1,8 +1,11 @@
-"""What a Python caller is told as a run goes on."""
+"""What a Python caller is told: as a run goes on, and when it ends or stops."""
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from sparring.base.settings import Table
 
 if TYPE_CHECKING:
     from sparring.models.policy import Policy
@@ -28,3 +31,30 @@ class Progress:
 
 
 Callback = Callable[[Progress], object]
+
+
+@dataclass(frozen=True)
+class Run:
+    """How a run stands. It also serves as the path of its folder."""
+
+    folder: Path
+    step: int
+    finished: bool
+    best_score: float | None
+    """The highest mean of `eval.metric`. It picked the best policy, so it flatters it a little."""
+    settings: Table = field(repr=False)
+    """What `config.toml` holds."""
+    comparison: dict[str, Any] | None = field(default=None, repr=False)
+    """Once a run with a teacher is finished, what its `comparison.json` holds."""
+    continual: dict[str, Any] | None = field(default=None, repr=False)
+    """For a sequence of tasks, what its `continual.json` holds."""
+    _network: str = field(default="", repr=False)
+
+    def policy(self) -> "Policy":
+        """Load the run's best policy."""
+        from sparring.models.policy_files import load
+
+        return load(self.folder, network=self._network)
+
+    def __fspath__(self) -> str:
+        return str(self.folder)

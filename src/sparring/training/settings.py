@@ -18,13 +18,8 @@ from sparring.methods.registry import DEFAULT_METHOD, METHODS
 from sparring.methods.settings import AgentSettings
 from sparring.methods.terms.teacher_settings import TeacherSettings
 from sparring.training.budget import Budget
+from sparring.training.continual import tasks
 from sparring.training.continual.settings import ContinualSettings
-from sparring.training.continual.tasks import (
-    as_cooperative_as,
-    game_of,
-    listed_tasks,
-    with_game_named,
-)
 from sparring.training.league.settings import LeagueSettings
 from sparring.training.listeners.settings import EvalSettings
 from sparring.training.runs.settings import CheckpointSettings, LogSettings
@@ -72,13 +67,13 @@ class RunSettings(Settings):
 
     @classmethod
     def from_table(cls, table: Table) -> Self:
-        table = with_game_named(table) | {"agent": _agent_settings(table.get("agent", {}))}
+        table = tasks.with_game_named(table) | {"agent": _agent_settings(table.get("agent", {}))}
         if "game" not in table:  # perhaps misspelt: say so before saying that there is no game
             cls.parse(table | {"game": game_settings({"id": "pacman"})})
-        game, tasks = game_settings(game_table(table.get("game"))), listed_tasks(table)
-        task_games = tuple(game_of(task, number, game) for number, task in enumerate(tasks, 1))
-        if tasks:
-            pairs = zip(tasks, task_games, strict=True)
+        game, listed = game_settings(game_table(table.get("game"))), tasks.listed_tasks(table)
+        task_games = tuple(tasks.game_of(task, n, game) for n, task in enumerate(listed, 1))
+        if listed:
+            pairs = zip(listed, task_games, strict=True)
             held = [task | {"game": _as_held(task["game"], own)} for task, own in pairs]
             table["continual"] = {**table["continual"], "tasks": held}
         settings = cls.parse(table | {"game": game})
@@ -107,7 +102,7 @@ class RunSettings(Settings):
     def with_game(self, game: GameSettings) -> Self:
         """Return a copy with more of its game's settings chosen, which the tasks then share."""
         settings = self.changed(game=game)
-        settings._task_games = tuple(as_cooperative_as(game, own) for own in self._task_games)
+        settings._task_games = tuple(tasks.as_cooperative_as(game, own) for own in self._task_games)
         return settings
 
     def override_function(self) -> Callable[..., Any] | None:
@@ -134,14 +129,11 @@ def _agent_settings(table: object) -> AgentSettings:
         raise SparringError(
             f"agent = {brief(table)}: this is a group of settings, such as agent.kind."
         )
-    kind, classes = (
-        str(table.get("kind", DEFAULT_METHOD)),
-        {k: m.settings for k, m in METHODS.items()},
-    )
+    kind = str(table.get("kind", DEFAULT_METHOD))
+    classes = {k: m.settings for k, m in METHODS.items()}
     if kind not in classes:
-        raise SparringError(
-            f"agent.kind = {brief(kind)}: it should be one of {', '.join(classes)}."
-        )
+        kinds = ", ".join(classes)
+        raise SparringError(f"agent.kind = {brief(kind)}: it should be one of {kinds}.")
     for key in table.keys() - classes[kind].model_fields.keys():
         if owners := [other for other in classes if key in classes[other].model_fields]:
             raise SparringError(

@@ -12,14 +12,9 @@ _MOST_FRAMES, _LONGEST_SIDE = 400, 640
 def short_gif(policy: Policy, settings: RunSettings, most_bytes: int = 4_000_000) -> bytes:
     """Record the start of a fresh episode, played as the run evaluates."""
     match = Match(Entrant("", policy), settings.eval.version_of(settings.games[0]))
-    recording = record(
-        match,
-        sample=settings.eval.sample,
-        against=settings.eval.against or (),
-        network=settings.agent.network.code,
-        most_frames=_MOST_FRAMES,
-        longest_side=_LONGEST_SIDE,
-    )
+    against, network = settings.eval.against or (), settings.agent.network.code
+    limits = _MOST_FRAMES, _LONGEST_SIDE
+    recording = record(match, 0, settings.eval.sample, against, network, *limits)
     while len(gif := recording.gif()) > most_bytes and len(frames := recording.frames) > 1:
         recording = recording._replace(frames=frames[: len(frames) // 2])
     return gif

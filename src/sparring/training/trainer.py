@@ -64,10 +64,8 @@ class Trainer:
 
     def _where_it_stopped(self) -> str:
         who = "Training" if self.loop.team.leads else f"Process {self.loop.team.rank}"
-        folder = self._checkpoints.path.parent
-        return (
-            f"{who} stopped at step {self.loop.step}. The last good checkpoint in {folder} is kept."
-        )
+        folder, step = self._checkpoints.path.parent, self.loop.step
+        return f"{who} stopped at step {step}. The last good checkpoint in {folder} is kept."
 
     def _save(self) -> None:
         # The checkpoint last, since one at the last step is what marks the run as finished.

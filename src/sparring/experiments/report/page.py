@@ -11,7 +11,7 @@ import jinja2
 import numpy as np
 
 from sparring.base.errors import SparringError
-from sparring.base.files import replacing
+from sparring.base.files import write_text
 from sparring.experiments.records import AXES
 from sparring.experiments.report import charts, panels
 from sparring.experiments.report.run_groups import Study, find_records, studies_of
@@ -60,8 +60,7 @@ def report(
         ],
         charts=charts,
     )
-    with replacing(path) as draft:
-        draft.write_text(page, encoding="utf-8", errors="replace")
+    write_text(path, page)
     return path
 
 

@@ -8,7 +8,7 @@ import numpy as np
 
 from sparring.base.errors import SparringError
 from sparring.base.files import read_json
-from sparring.base.notices import notify
+from sparring.base.output import notify
 from sparring.experiments.records import Record
 from sparring.experiments.report.run_groups import Group, Study
 from sparring.games.adapters.sources import is_file_id
@@ -54,11 +54,9 @@ def replay_of(record: Record, most_bytes: int) -> Replay | None:
 
 def ratings_of(record: Record) -> list[tuple[str, float]]:
     """Return the ratings at the run's end, the highest first, with generations thinned out."""
-    prefix, settings = "league/rating/", record.settings
+    prefix, settings, last = "league/rating/", record.settings, record.lines[-1]
     assert settings
-    logged = {
-        k.removeprefix(prefix): x for k, x in record.lines[-1].items() if k.startswith(prefix)
-    }
+    logged = {k.removeprefix(prefix): x for k, x in last.items() if k.startswith(prefix)}
     ranked = sorted(logged.items(), key=lambda pair: -pair[1])
     always = {*(learner.name for learner in settings.league.roster), *settings.league.bots}
     frozen = [name for name, _ in ranked if name not in always]

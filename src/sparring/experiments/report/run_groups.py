@@ -10,7 +10,7 @@ from pathlib import Path
 import numpy as np
 
 from sparring.base.errors import SparringError
-from sparring.base.names import BEST, CONFIG
+from sparring.base.run_files import BEST, CONFIG
 from sparring.base.settings import Table, flatten
 from sparring.experiments.records import Record, read_record
 from sparring.experiments.statistics import Estimate, estimate
@@ -101,9 +101,8 @@ def studies_of(records: list[Record]) -> list[Study]:
             groups = found[_title_of_game(settings), settings.eval.metric]
             # A search picked its winner by its trial, so that trial must not count for it again.
             trial = record.name if record.folder.path.name.startswith("trial-") else ""
-            groups.setdefault(text_of([trial, sorted(own.items())]), Group(own)).records.append(
-                record
-            )
+            key = text_of([trial, sorted(own.items())])
+            groups.setdefault(key, Group(own)).records.append(record)
     studies = [Study(*key, sorted(groups.values(), key=_rank)) for key, groups in found.items()]
     for study in studies:
         _name_groups(study)
@@ -137,9 +136,7 @@ def _name_groups(study: Study) -> None:
     keys = [key for key in study.differing if key in given] or study.differing
     for group in study.groups:
         names = [record.name for record in group.records]
-        words = (
-            f"{key.removeprefix('agent.')}={text_of(group.settings.get(key, '-'))}" for key in keys
-        )
+        words = (f"{k.removeprefix('agent.')}={text_of(group.settings.get(k, '-'))}" for k in keys)
         label, folder = " ".join(words), os.path.commonpath(names)
         is_telling = 0 < len(label) <= 48 and "trial-" not in folder
         group.name = label if is_telling else folder or names[0]

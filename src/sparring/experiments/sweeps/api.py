@@ -11,14 +11,11 @@ from typing import Any
 import numpy as np
 import tomli_w
 
-from sparring.base.errors import SparringError, brief, situated
-from sparring.base.extras import require_extra
-from sparring.base.files import replacing
-from sparring.base.names import CONFIG
-from sparring.base.notices import notify
-from sparring.base.run_files import newest_checkpoint, with_paths_found
+from sparring.base.errors import SparringError, brief, require_extra, situated
+from sparring.base.files import write_text
+from sparring.base.output import forgiving_output, notify
+from sparring.base.run_files import CONFIG, newest_checkpoint, with_paths_found
 from sparring.base.settings import Table, flatten, merge
-from sparring.base.streams import forgiving_output
 from sparring.experiments.cluster import connected
 from sparring.experiments.portable_settings import Carrier, given_settings
 from sparring.experiments.statistics import estimate
@@ -30,9 +27,8 @@ from sparring.experiments.sweeps.runner import Runner
 from sparring.games.catalog import game_table
 from sparring.training.api import default_folder, request_for
 from sparring.training.settings import with_short_forms_spelt_out
-from sparring.training.setup.agreement import comparable
 from sparring.training.setup.recipes import What, table_for
-from sparring.training.setup.request import Request, settings_with_code_of
+from sparring.training.setup.request import Request, comparable, settings_with_code_of
 from sparring.training.signals import deferring_signals
 
 
@@ -229,5 +225,4 @@ def _carry_out(requests: _Requests, folder: SweepFolder, runner: Runner, seed: i
 def _write_recipe(request: Request, point: Table, path: Path) -> None:
     table = {key: x for key, x in given_settings(request).items() if key not in ("seed", "threads")}
     title = f"# The best trial of a search over {', '.join(point)}\n"
-    with replacing(path) as draft:
-        draft.write_text(title + tomli_w.dumps(table, multiline_strings=True), encoding="utf-8")
+    write_text(path, title + tomli_w.dumps(table, multiline_strings=True))

@@ -6,8 +6,9 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from sparring.base.errors import SparringError, brief
-from sparring.base.files import owning, read_json, replacing
+from sparring.base.files import owning, read_json, write_json
 from sparring.base.literals import loosened
+from sparring.base.migrations import require_readable
 from sparring.base.run_files import with_paths_found
 from sparring.base.settings import Table, flatten
 from sparring.experiments.sweeps.jobs import stop_file
@@ -46,11 +47,7 @@ class SweepFolder:
     def _take_up(self, saved: Table) -> None:
         if not isinstance(saved, dict) or saved.get("format") != "sweep":
             raise SparringError(f"{self._file} was not written by a sweep. Choose another --out.")
-        if saved["version"] > FORMAT_VERSION:
-            raise SparringError(
-                f"{self._file} has sweep format version {saved['version']}, and this Sparring "
-                f"reads up to version {FORMAT_VERSION}. Upgrade to a newer Sparring."
-            )
+        require_readable(self._file, "sweep", saved["version"], FORMAT_VERSION)
         # Loosened, as the earliest sweeps kept a game's options so.
         was, now = (flatten(loosened(x)) for x in (saved["identity"], self._identity))
         was = with_paths_found(was, self.path)
@@ -68,5 +65,4 @@ class SweepFolder:
     def _write(self) -> None:
         header = {"format": "sweep", "version": FORMAT_VERSION}
         content = header | {"identity": self._identity, "trials": self.trials}
-        with replacing(self._file) as draft:
-            draft.write_text(json.dumps(content, indent=1) + "\n", encoding="utf-8")
+        write_json(self._file, content)

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable
 from concurrent.futures import FIRST_COMPLETED, Future, wait
 
-from sparring.base.notices import notify
+from sparring.base.output import notify
 from sparring.experiments.records import Record, read_record
 from sparring.experiments.sweeps.jobs import Job
 from sparring.experiments.sweeps.pools import Pool, needs_of
@@ -54,9 +54,8 @@ class Runner:
         def is_full() -> bool:
             if self._most_at_once:
                 return len(self._running) >= self._most_at_once
-            return (
-                cores + sum(needs_of(j)["CPU"] for j in self._running.values()) > self._pool.cores
-            )
+            busy = sum(needs_of(job)["CPU"] for job in self._running.values())
+            return cores + busy > self._pool.cores
 
         while self._running and is_full():
             self._look()
@@ -66,12 +65,9 @@ class Runner:
             job = self._running.pop(outcome)
             failure = str(outcome.exception() or outcome.result())
             self._end(job, record := read_record(job.path, job.name), failure)
-            how = (
-                f"failed. {self.failures[job.name]}" if job.name in self.failures else record.status
-            )
-            score = (
-                "" if record.score is None or failure else f", last evaluation {record.score:.4g}"
-            )
+            reason, has_score = self.failures.get(job.name), record.score is not None
+            how = f"failed. {reason}" if reason else record.status
+            score = f", last evaluation {record.score:.4g}" if has_score and not failure else ""
             if self.is_stopping and failure:  # before it trains, the signal simply ends a run
                 how = "stopped" if failure.startswith("Its process") else f"stopped. {failure}"
             self._say(f"{job.name}: {how}{score}")
@@ -96,6 +92,5 @@ def _is_done(record: Record, asked: RunSettings) -> bool:
     """Return whether it is finished. A larger budget than it had extends it."""
     if record.status != "finished" or record.settings is None:
         return record.status == "pruned"
-    return (
-        asked.steps or 0
-    ) <= record.settings.steps and asked.episodes <= record.settings.episodes
+    had = record.settings
+    return (asked.steps or 0) <= had.steps and asked.episodes <= had.episodes

@@ -97,9 +97,8 @@ class Search:
         if record.status == "finished":
             (job.path / PRUNED).unlink(missing_ok=True)  # it was too quick to be stopped
             self._study.tell(trial, record.score)
-            self._results.append(
-                ((record.scores[-1], fmean(record.scores)), self._point(trial.params))
-            )
+            rank = record.scores[-1], fmean(record.scores)
+            self._results.append((rank, self._point(trial.params)))
         else:
             state = TrialState.PRUNED if record.status == "pruned" else TrialState.FAIL
             self._study.tell(trial, state=state)

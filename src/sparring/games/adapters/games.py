@@ -4,13 +4,12 @@ from contextlib import closing
 from typing import Any
 
 import numpy as np
-from jaxtyping import Int64
 
 from sparring.base.archive import State
 from sparring.base.watchdog import Watchdog
 from sparring.games.adapters.group import Group
 from sparring.games.adapters.workers import WorkerPool
-from sparring.games.protocol import IDLE, Actions, Bot, Games, Indices, Picture
+from sparring.games.protocol import IDLE, Actions, Bot, Games, Indices, Picture, Seeds
 
 
 class OutsideGames(Games):
@@ -26,7 +25,7 @@ class OutsideGames(Games):
         self._returns = np.zeros(count)
         self._watchdog = Watchdog(timeout)
 
-    def reset(self, which: Indices, seeds: Int64[np.ndarray, " some"]) -> None:
+    def reset(self, which: Indices, seeds: Seeds) -> None:
         with self._watchdog:
             self._envs.reset(which, seeds)
         self._seeds[which], self._returns[which] = seeds, 0

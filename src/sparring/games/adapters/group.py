@@ -7,12 +7,11 @@ from typing import Any, NamedTuple
 
 import gymnasium
 import numpy as np
-from jaxtyping import Int64
 
 from sparring.base.code import USER_FAULTS
 from sparring.base.errors import GameError
 from sparring.games.adapters.sources import game_error
-from sparring.games.protocol import IDLE, Actions, GameSpec, Indices, Picture, Turn
+from sparring.games.protocol import IDLE, Actions, GameSpec, Indices, Picture, Seeds, Turn
 from sparring.games.spaces import MASK_KEY, read_action_space, read_leaves
 
 DEFAULT_TIME_LIMIT = 10_000  # so that no episode lasts for ever
@@ -33,7 +32,7 @@ class Group(ABC):
         self._moves = [0] * count
         self._made = made.pop_all()
 
-    def reset(self, which: Indices, seeds: Int64[np.ndarray, " some"]) -> Turn:
+    def reset(self, which: Indices, seeds: Seeds) -> Turn:
         try:
             self._for_each(self._reset_one, list(zip(which.tolist(), seeds.tolist(), strict=True)))
         except USER_FAULTS as error:
@@ -88,20 +87,13 @@ class Group(ABC):
         if not np.isfinite(turn.reward).all():
             raise GameError("The game gave a reward that is NaN or infinite.")
         leaves = zip(self._spec.leaves, turn.observation, turn.final_observation, strict=True)
-        for leaf, live, final in leaves:
-            if leaf.dtype == "float32" and not (
-                np.isfinite(live).all() and np.isfinite(final).all()
-            ):
+        for leaf, *arrays in leaves:
+            if leaf.dtype == "float32" and not all(np.isfinite(x).all() for x in arrays):
                 raise GameError(f"The game's {leaf.name} holds NaN or infinity.")
 
 
 def spec_of(space: gymnasium.Space, action_space: gymnasium.Space, seats: int = 1) -> GameSpec:
     actions, first_action = read_action_space(action_space)
-    return GameSpec(
-        read_leaves(space),
-        actions,
-        first_action,
-        mask_in_observation=isinstance(space, gymnasium.spaces.Dict) and MASK_KEY in space.spaces,
-        seats=seats,
-        figures=("win", "score"),
-    )
+    has_mask = isinstance(space, gymnasium.spaces.Dict) and MASK_KEY in space.spaces
+    leaves = read_leaves(space)
+    return GameSpec(leaves, actions, first_action, has_mask, seats, figures=("win", "score"))

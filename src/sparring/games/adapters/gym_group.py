@@ -11,17 +11,14 @@ from gymnasium.wrappers import TimeLimit
 
 from sparring.base.code import USER_FAULTS
 from sparring.base.errors import GameError, brief
+from sparring.games.adapters import masks
 from sparring.games.adapters.group import DEFAULT_TIME_LIMIT, Description, Group, spec_of
-from sparring.games.adapters.masks import (
-    mask_given_with,
-    mask_held_by,
-    mask_holder,
-    misplaced_masks,
-)
 from sparring.games.adapters.sources import NEW_GYM_API, game_error
 from sparring.games.protocol import Picture
 from sparring.games.settings import MAX_TIME_LIMIT
 from sparring.games.spaces import MASK_KEY, read_mask
+
+Info = Mapping[str, Any]
 
 _FIGURE_KEYS = {"win": ("win", "is_success"), "score": ("score",)}
 # Where games that reset themselves within a step leave the true last observation.
@@ -51,7 +48,7 @@ class GymGroup(Group):
 
     def doubts(self, game: int) -> list[str]:
         shown = self._unmasked[game]
-        return misplaced_masks(self._envs[game].unwrapped, *shown) if shown else []
+        return masks.misplaced_masks(self._envs[game].unwrapped, *shown) if shown else []
 
     def _reset_one(self, i: int, seed: int) -> None:
         result = self._envs[i].reset(seed=seed)
@@ -59,7 +56,7 @@ class GymGroup(Group):
             raise GameError(
                 f"The game's reset() returns no info, as in the old gym API. {NEW_GYM_API}"
             )
-        self._mask_holders[i] = mask_holder(self._layers[i])
+        self._mask_holders[i] = masks.mask_holder(self._layers[i])
         self._moves[i], self._mask_in_info[i] = 0, False
         self._show(i, *result)
 
@@ -84,7 +81,7 @@ class GymGroup(Group):
         else:
             self._show(i, observation, info)
 
-    def _show(self, i: int, observation: Any, info: Mapping[str, Any]) -> None:
+    def _show(self, i: int, observation: Any, info: Info) -> None:
         for leaf, array in zip(self._spec.leaves, self.turn.observation, strict=True):
             array[i] = leaf.take_from(observation)
         mask = self._find_mask(i, observation, info)
@@ -96,9 +93,7 @@ class GymGroup(Group):
         self._unmasked[i] = (observation, info) if mask is None else None
         self.turn.mask[i] = True if mask is None else mask
 
-    def _show_ending(
-        self, i: int, observation: Any, info: Mapping[str, Any], terminated: bool
-    ) -> None:
+    def _show_ending(self, i: int, observation: Any, info: Info, terminated: bool) -> None:
         turn = self.turn
         turn.over[i], turn.terminated[i], turn.truncated[i] = True, terminated, not terminated
         turn.mask[i] = False
@@ -114,11 +109,11 @@ class GymGroup(Group):
         turn.final_mask[i, 0] = not terminated if mask is None else mask
         turn.figures[i, 0] = [_figure(info, keys) for keys in _FIGURE_KEYS.values()]
 
-    def _find_mask(self, i: int, observation: Any, info: Mapping[str, Any]) -> np.ndarray | None:
+    def _find_mask(self, i: int, observation: Any, info: Info) -> np.ndarray | None:
         if self._spec.mask_in_observation:
             return read_mask(observation[MASK_KEY], self._spec.actions)
-        if (mask := mask_given_with(observation, info)) is None:
-            mask = mask_held_by(self._mask_holders[i])
+        if (mask := masks.mask_given_with(observation, info)) is None:
+            mask = masks.mask_held_by(self._mask_holders[i])
         return None if mask is None else read_mask(mask, self._spec.actions)
 
 
@@ -138,6 +133,6 @@ def _layers(env: gymnasium.Env) -> Iterator[gymnasium.Env]:
         yield from _layers(env.env)
 
 
-def _figure(info: Mapping[str, Any], keys: tuple[str, ...]) -> float:
+def _figure(info: Info, keys: tuple[str, ...]) -> float:
     reported = (info[key] for key in keys if isinstance(info.get(key), Real | np.bool))
     return float(next(reported, np.nan))

@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 from gymnasium import spaces
 
-from sparring.base.errors import GameError, SparringError, did_you_mean
-from sparring.games.adapters.seated import Outcome
+from sparring.base.errors import GameError, did_you_mean, require_extra
+from sparring.games.adapters.seated import Outcome, SeatedGame
 from sparring.games.pictures import text_picture
 from sparring.games.protocol import Picture
 
@@ -18,10 +18,9 @@ _EXPLORATION = 2.0  # of UCT, as in OpenSpiel's own examples
 
 
 def load_game(name: str) -> Any:
-    try:
-        import pyspiel
-    except ImportError as error:
-        raise SparringError('OpenSpiel needs an extra: pip install "sparring[boards]"') from error
+    require_extra("boards", "OpenSpiel", "pyspiel")
+    import pyspiel
+
     short_name = name.partition("(")[0].strip()
     if short_name not in (known := pyspiel.registered_names()):
         raise GameError(f"OpenSpiel has no game {short_name!r}.{did_you_mean(short_name, known)}")
@@ -51,29 +50,23 @@ def declared_cooperation(game: Any) -> bool | None:
     return kind.utility == kind.Utility.IDENTICAL and game.num_players() > 1
 
 
-class OpenSpielGame:
+class OpenSpielGame(SeatedGame):
     def __init__(self, game: Any) -> None:
         self._game, kind = game, game.get_type()
         self._is_open = kind.information == kind.Information.PERFECT_INFORMATION
         # Where something is hidden, a seat needs all that it has seen and not only what it sees.
-        self._remembers = kind.provides_information_state_tensor and not (
+        remembers = kind.provides_information_state_tensor and not (
             self._is_open and kind.provides_observation_tensor
         )
-        if not (self._remembers or kind.provides_observation_tensor):
+        if not (remembers or kind.provides_observation_tensor):
             raise GameError(f"OpenSpiel's {kind.short_name} gives no observation as numbers.")
-        shape = (
-            game.information_state_tensor_shape
-            if self._remembers
-            else game.observation_tensor_shape
-        )
-        self._shape = tuple(shape())
+        self._tensor = "information_state_tensor" if remembers else "observation_tensor"
+        self._shape = tuple(getattr(game, f"{self._tensor}_shape")())
         self.seats, self.most_moves = game.num_players(), game.max_game_length()
         self._draws_own_luck = _OWN_SEED in game.get_parameters()
         # Most of its games show the board alike to all, so a seat is also told which one it is.
         board = spaces.Box(-np.inf, np.inf, self._shape)
-        self.observation_space: Any = spaces.Dict(
-            observation=board, seat=spaces.Discrete(self.seats)
-        )
+        self.observation_space = spaces.Dict(observation=board, seat=spaces.Discrete(self.seats))
         self.action_space: Any = spaces.Discrete(game.num_distinct_actions())
         self._nobody, self._everybody = np.zeros(self.seats, bool), np.ones(self.seats, bool)
 
@@ -100,17 +93,9 @@ class OpenSpielGame:
 
     def observe(self, seat: int) -> tuple[Any, Any]:
         state, mask = self._state, np.zeros(self.action_space.n, bool)
-        numbers = (state.information_state_tensor if self._remembers else state.observation_tensor)(
-            seat
-        )
+        numbers = np.array(getattr(state, self._tensor)(seat), np.float32)
         mask[state.legal_actions(seat)] = True
-        return {
-            "observation": np.array(numbers, np.float32).reshape(self._shape),
-            "seat": seat,
-        }, mask
-
-    def doubts(self) -> list[str]:
-        return []
+        return {"observation": numbers.reshape(self._shape), "seat": seat}, mask
 
     def describe(self, seat: int) -> str:
         state, kind = self._state, self._game.get_type()
@@ -134,9 +119,6 @@ class OpenSpielGame:
         limits = int(name.partition("-")[2] or _SIMULATIONS), _SEARCH_MEGABYTES
         bot = pyspiel.MCTSBot(self._game, playouts, _EXPLORATION, *limits, True, seed, False)
         return bot.step(self._state)
-
-    def close(self) -> None:
-        pass
 
     def _play_chance(self) -> None:
         while self._state.is_chance_node():

@@ -1,6 +1,6 @@
 """A PettingZoo environment as a seated game. A parallel one's moves wait until all have chosen."""
 
-from abc import ABC, abstractmethod
+from abc import abstractmethod
 from collections.abc import Mapping
 from typing import Any
 
@@ -8,13 +8,8 @@ import numpy as np
 from pettingzoo import ParallelEnv
 
 from sparring.base.errors import GameError
+from sparring.games.adapters import masks
 from sparring.games.adapters.aec_rewards import RewardReader
-from sparring.games.adapters.masks import (
-    mask_given_with,
-    mask_held_by,
-    mask_holder,
-    misplaced_masks,
-)
 from sparring.games.adapters.seated import Flags, Outcome, SeatedGame
 from sparring.games.pictures import text_picture
 from sparring.games.protocol import Picture
@@ -25,7 +20,7 @@ def seated_game(env: Any) -> SeatedGame:
     return ParallelGame(env) if isinstance(env, ParallelEnv) else TurnBasedGame(env)
 
 
-class PettingZooGame(ABC):
+class PettingZooGame(SeatedGame):
     """What its two forms have in common."""
 
     def __init__(self, env: Any) -> None:
@@ -43,10 +38,6 @@ class PettingZooGame(ABC):
                     "play any seat. Pad the spaces, and mask the actions that a seat lacks."
                 )
 
-    @property
-    @abstractmethod
-    def player(self) -> int: ...
-
     @abstractmethod
     def _shown_to(self, agent: Any) -> tuple[Any, Mapping[str, Any]]:
         """Return its observation and its info."""
@@ -54,14 +45,14 @@ class PettingZooGame(ABC):
     def observe(self, seat: int) -> tuple[Any, Any]:
         agent = self._agents[seat]
         observation, info = self._shown_to(agent)
-        if (mask := mask_given_with(observation, info)) is None:
-            mask = mask_held_by(self._mask_holder, agent)
+        if (mask := masks.mask_given_with(observation, info)) is None:
+            mask = masks.mask_held_by(self._mask_holder, agent)
         self._has_masks |= mask is not None
         return observation, mask
 
     def doubts(self) -> list[str]:
         shown = self._shown_to(self._agents[self.player])
-        return [] if self._has_masks else misplaced_masks(self._own, *shown)
+        return [] if self._has_masks else masks.misplaced_masks(self._own, *shown)
 
     def describe(self, seat: int) -> str:
         """Return the game's own text, or else the seat's observation as numbers."""
@@ -80,12 +71,6 @@ class PettingZooGame(ABC):
         picture = self._rendered("rgb_array")
         return text_picture(self.describe(self.player)) if picture is None else np.array(picture)
 
-    def bot_move(self, name: str, seed: int) -> int:
-        raise NotImplementedError(name)
-
-    def close(self) -> None:
-        self._env.close()
-
     def _rendered(self, mode: str) -> Any:
         if mode not in getattr(self._own, "metadata", {}).get("render_modes", ()):
             return None
@@ -99,7 +84,7 @@ class PettingZooGame(ABC):
     def _begin(self) -> None:
         if len(self._env.agents) < self.seats:
             raise GameError("Every one of the game's possible_agents must play from the start.")
-        self._mask_holder, self._has_masks = mask_holder((self._env, self._own)), False
+        self._mask_holder, self._has_masks = masks.mask_holder((self._env, self._own)), False
 
     def _unknown_mask(self) -> Any:
         return np.zeros(self.action_space.n, bool) if self._has_masks else None
@@ -139,7 +124,7 @@ class TurnBasedGame(PettingZooGame):
             return self._last_seen[seat]
         observation, mask = super().observe(seat)
         # Anywhere but in its observation, a waiting seat's mask may be old, or the mover's.
-        if seat != self.player and mask_given_with(observation, {}) is None:
+        if seat != self.player and masks.mask_given_with(observation, {}) is None:
             mask = self._unknown_mask()
         return observation, mask
 

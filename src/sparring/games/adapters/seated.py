@@ -9,11 +9,9 @@ from jaxtyping import Bool, Float64
 
 from sparring.base.errors import GameError, SparringError
 from sparring.games.adapters.group import DEFAULT_TIME_LIMIT, Description, Group, spec_of
-from sparring.games.protocol import Picture
+from sparring.games.protocol import MAX_SEATS, Picture
 from sparring.games.settings import MAX_TIME_LIMIT
 from sparring.games.spaces import read_mask
-
-MAX_SEATS = 64
 
 Flags = Bool[np.ndarray, " seats"]
 
@@ -45,7 +43,8 @@ class SeatedGame(Protocol):
         It works until the next step, also at an end.
         """
 
-    def doubts(self) -> list[str]: ...
+    def doubts(self) -> list[str]:
+        return []
 
     def describe(self, seat: int) -> str: ...
 
@@ -53,9 +52,8 @@ class SeatedGame(Protocol):
 
     def draw(self) -> Picture: ...
 
-    def bot_move(self, name: str, seed: int) -> int: ...
-
-    def close(self) -> None: ...
+    def bot_move(self, name: str, seed: int) -> int:
+        raise GameError(f"This game has no bot {name}.")
 
 
 class SeatedGroup(Group):
@@ -103,10 +101,8 @@ class SeatedGroup(Group):
         turn.reward[i, :, 0] = rewards
         self._returns[i] += rewards
         self._moves[i] += 1
-        ending = (
-            terminated | truncated | (self._moves[i] >= self.description.time_limit)
-        ) > has_left
-        if ending.any():
+        is_late = self._moves[i] >= self.description.time_limit
+        if (ending := (terminated | truncated | is_late) & ~has_left).any():
             self._show_endings(i, ending, terminated)
         if not turn.over[i]:
             self._show(i)

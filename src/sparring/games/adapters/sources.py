@@ -11,7 +11,7 @@ from typing import Any
 import gymnasium
 
 from sparring.base.code import CALLABLE, USER_FAULTS, find_in_file, names_a_file
-from sparring.base.errors import GameError, SparringError, brief, did_you_mean
+from sparring.base.errors import GameError, SparringError, brief, did_you_mean, require_extra
 from sparring.base.literals import from_literals
 from sparring.games.adapters.arcade.atari import AtariEnv
 from sparring.games.adapters.arcade.minatar import MinAtarEnv
@@ -50,14 +50,6 @@ def is_code_id(name: str) -> bool:
 
 def gym_ids() -> list[str]:
     return [GYM + name for name in gymnasium.registry]
-
-
-def import_petting_zoo() -> Any:
-    try:
-        import pettingzoo
-    except ImportError as error:
-        raise SparringError('PettingZoo needs an extra: pip install "sparring[boards]"') from error
-    return pettingzoo
 
 
 def game_error(error: BaseException, during: str) -> SparringError:
@@ -146,13 +138,12 @@ class EnvSource:
             raise GameError(str(error)) from None
 
     def _from_petting_zoo(self) -> Any:
-        pettingzoo = import_petting_zoo()
+        require_extra("boards", "PettingZoo", "pettingzoo")
+        import pettingzoo
+
         name = self.id.removeprefix(PETTING_ZOO)
-        for kind, registry in (
-            ("aec", pettingzoo.aec_registry),
-            ("parallel", pettingzoo.parallel_registry),
-        ):
-            for known in registry:
+        for kind in ("aec", "parallel"):
+            for known in getattr(pettingzoo, f"{kind}_registry"):
                 if name in (known, known.rpartition("/")[2]):
                     return pettingzoo.make(kind, known, **self.keywords)
         short_names = [known.rpartition("/")[2] for known in pettingzoo.aec_registry]

@@ -12,16 +12,15 @@ from typing import Any
 import cloudpickle
 import numpy as np
 import psutil
-from jaxtyping import Int64
 from loky.backend import get_context
 
 from sparring.base.errors import GameError, SparringError
+from sparring.base.output import forgiving_output
 from sparring.base.process import STOP_SIGNALS
-from sparring.base.streams import forgiving_output
 from sparring.games.adapters.group import Description, Group
 from sparring.games.adapters.group_factory import open_group
 from sparring.games.adapters.sources import EnvSource
-from sparring.games.protocol import Actions, Indices, Turn
+from sparring.games.protocol import Actions, Indices, Seeds, Turn
 
 _START_SECONDS = 60  # on top of the timeout, for Python to start and import the game
 _CLOSE_SECONDS = 2
@@ -45,7 +44,7 @@ class WorkerPool:
         self.description: Description = descriptions[0]
         self.turn = Turn.empty(self.description.spec, count)
 
-    def reset(self, which: Indices, seeds: Int64[np.ndarray, " some"]) -> None:
+    def reset(self, which: Indices, seeds: Seeds) -> None:
         asked = []
         for worker in self._workers:
             own = (which >= worker.games.start) & (which < worker.games.stop)

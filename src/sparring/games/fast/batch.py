@@ -8,17 +8,15 @@ from typing import Any
 import numba
 import numpy as np
 from gymnasium import spaces
-from jaxtyping import Int64
 
 from sparring.base.code import blamed_on
 from sparring.base.errors import GameError, brief
-from sparring.games.driver import COMMON_FIELDS, CompiledGame, CompiledGames, Kernel, Record
+from sparring.games import protocol
+from sparring.games.driver import COMMON_FIELDS, CompiledGames, Kernel, Record
 from sparring.games.fast.compiler import PARAMETERS, batch_kernels, compiled
 from sparring.games.fast.game import Game
-from sparring.games.protocol import IDLE, Actions, GameSpec, Indices, Picture, Turn
+from sparring.games.protocol import IDLE, Actions, GameSpec, Indices, Picture, Seeds, Turn
 from sparring.games.spaces import read_action_space, read_leaves
-
-MAX_SEATS = 64
 
 
 class FastGames(CompiledGames):
@@ -45,20 +43,12 @@ class FastGames(CompiledGames):
         functions = {role: getattr(own, role) for role in PARAMETERS}
         functions["report"] = own.report or _report_nothing
         kernels = batch_kernels(*(compiled(*pair, examples) for pair in functions.items()))
-        self._examples = examples
-        game = CompiledGame(
-            spec,
-            own.observation_space,
-            own.rules,
-            record,
-            *kernels,
-            draw=partial(_drawn, own),
-            time_limit=time_limit or own.time_limit,
-            frames_per_second=own.frames_per_second,
-        )
-        super().__init__(game, count)
+        self._examples, self.frames_per_second = examples, own.frames_per_second
+        space, records, draw = own.observation_space, np.zeros(count, record), partial(_drawn, own)
+        time_limit = time_limit or own.time_limit
+        super().__init__(spec, space, own.rules, records, kernels, draw, time_limit)
 
-    def reset(self, which: Indices, seeds: Int64[np.ndarray, " some"]) -> None:
+    def reset(self, which: Indices, seeds: Seeds) -> None:
         self.records[which] = 0
         with blamed_on("The game's reset or observe"):
             super().reset(which, seeds)
@@ -124,7 +114,7 @@ def _spec_of(own: Game, record: np.dtype) -> GameSpec:
     space = own.observation_space
     if not (isinstance(space, spaces.Box) and space.shape):
         raise GameError(f"The game's observation_space should be a Box with axes: {brief(space)}.")
-    for name, most in {"actions": 2**62, "time_limit": 2**62, "seats": MAX_SEATS}.items():
+    for name, most in {"actions": 2**62, "time_limit": 2**62, "seats": protocol.MAX_SEATS}.items():
         if not (isinstance(count := getattr(own, name), int | np.integer) and 1 <= count <= most):
             raise GameError(f"The game's {name} cannot be {brief(count)}.")
     if bool(own.figures) != bool(own.report) or isinstance(own.figures, str):

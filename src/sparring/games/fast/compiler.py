@@ -70,24 +70,22 @@ def _cause(message: str) -> str:
 def batch_kernels(reset: Kernel, step: Kernel, observe: Kernel, report: Kernel) -> tuple[Any, Any]:
     # Nothing of an earlier move is left for them to read, or a resume would not be exact.
     @numba.njit(nogil=True)
-    def observe_afresh(rules: Any, game: Any, seat: int, observation: Any, mask: Any) -> None:
+    def clean_observe(rules: Any, game: Any, seat: int, observation: Any, mask: Any) -> None:
         observation.fill(0)
         mask.fill(True)
         observe(rules, game, seat, observation, mask)
 
     @numba.njit(nogil=True)
-    def report_afresh(rules: Any, game: Any, seat: int, figures: Any) -> None:
+    def clean_report(rules: Any, game: Any, seat: int, figures: Any) -> None:
         figures.fill(0)
         report(rules, game, seat, figures)
 
     @numba.njit(nogil=True)
     def reset_batch(rules: Any, games: Any, turn: Any, which: Any, seeds: Any) -> None:
-        driver.reset_batch(reset, observe_afresh, rules, games, turn, which, seeds)
+        driver.reset_batch(reset, clean_observe, rules, games, turn, which, seeds)
 
     @numba.njit(nogil=True)
-    def step_batch(rules: Any, games: Any, turn: Any, actions: Any, time_limit: int) -> None:
-        driver.step_batch(
-            step, observe_afresh, report_afresh, rules, games, turn, actions, time_limit
-        )
+    def step_batch(rules: Any, games: Any, turn: Any, actions: Any, limit: int) -> None:
+        driver.step_batch(step, clean_observe, clean_report, rules, games, turn, actions, limit)
 
     return reset_batch, step_batch

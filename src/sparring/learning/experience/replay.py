@@ -13,14 +13,9 @@ from jaxtyping import Bool, Float, Float32
 from sparring.base.archive import State
 from sparring.games.protocol import GameSpec, Indices, Masks
 from sparring.games.spaces import Observations
+from sparring.learning.experience import observation_stores as stores
 from sparring.learning.experience import replay_links as walk
 from sparring.learning.experience.frames import Stacks
-from sparring.learning.experience.observation_stores import (
-    CompressedStore,
-    PlainStore,
-    bytes_per_row,
-    require_room,
-)
 from sparring.learning.experience.replay_links import NO_ACTION, NO_ROW, Links, Returns
 from sparring.learning.experience.replay_sampling import Sampler
 from sparring.learning.experience.streams import Moves, ReturnRule
@@ -50,14 +45,14 @@ class Replay:
     ) -> None:
         """`episode_rule` keeps whole-episode returns. `columns` are an agent's own, by slot."""
         columns, self.samplers = columns or {}, samplers or [Sampler()]
-        row = bytes_per_row(spec, 0 if compress else None)
+        row = stores.bytes_per_row(spec, 0 if compress else None)
         row += sum(dtype.itemsize for dtype in columns.values())
         row += sum(sampler.bytes_per_row for sampler in self.samplers) + (16 if episode_rule else 0)
-        require_room(capacity, row)
+        stores.require_room(capacity, row)
         self.capacity = capacity
         self.columns = {name: np.zeros(capacity, dtype) for name, dtype in columns.items()}
         self._frames, self._seats = frames, spec.seats
-        store = CompressedStore if compress else PlainStore
+        store = stores.CompressedStore if compress else stores.PlainStore
         self._observations = [store(leaf, capacity) for leaf in spec.leaves]
         self._masks = np.zeros((capacity, spec.actions), bool)
         self._links = Links(
@@ -185,6 +180,4 @@ class Replay:
 
 
 def _empty_returns(count: int) -> Returns:
-    return Returns(
-        np.zeros(count, np.float32), np.zeros(count, np.float32), np.zeros(count, np.int64)
-    )
+    return Returns(*(np.zeros(count, kind) for kind in (np.float32, np.float32, np.int64)))

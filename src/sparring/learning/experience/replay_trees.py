@@ -11,16 +11,8 @@ import numpy as np
 from jaxtyping import Float64, Int64
 
 from sparring.base.kernels import kernel
-from sparring.learning.experience.replay_links import (
-    DRAWS_BEFORE_GIVING_UP,
-    NO_ACTION,
-    NO_ROW,
-    Links,
-    Some,
-    is_kept,
-    is_whole,
-    learnt_reward,
-)
+from sparring.learning.experience import replay_links as walk
+from sparring.learning.experience.replay_links import NO_ACTION, NO_ROW, Links, Some
 from sparring.learning.experience.streams import ReturnRule
 
 MOST_STEPS_OF_AN_EPISODE = 16
@@ -47,7 +39,7 @@ def draw_by_weight(
     np.random.seed(seed)
     capacity = len(links.next)
     for i in range(len(rows)):
-        for _ in range(DRAWS_BEFORE_GIVING_UP):
+        for _ in range(walk.DRAWS_BEFORE_GIVING_UP):
             node, point = 1, np.random.random() * tree[1]
             while node < capacity:
                 node *= 2
@@ -57,7 +49,7 @@ def draw_by_weight(
             rows[i] = row = _row_in(links, node - capacity)
             if episode_ends is not None and episode_ends[node - capacity] == NO_ROW:
                 continue
-            if tree[node] > 0 and is_whole(links, row, frames):
+            if tree[node] > 0 and walk.is_whole(links, row, frames):
                 break
         else:
             return False
@@ -101,9 +93,9 @@ def add_episodes(links: Links, rule: ReturnRule, episodes: Episodes, streams: So
     for stream in streams:
         row, start = links.newest[stream], episodes.written[0]
         length, total, size = 0, 0.0, 0.0
-        while is_kept(links, row):
+        while walk.is_kept(links, row):
             if links.action[row % capacity] != NO_ACTION:
-                reward = learnt_reward(links, rule, row % capacity)
+                reward = walk.learnt_reward(links, rule, row % capacity)
                 total, size = total + reward, size + abs(reward)
                 entry = (start + length) % entries
                 episodes.row[entry], episodes.weight_so_far[entry] = row, size
@@ -146,10 +138,10 @@ def draw_by_reward(links: Links, episodes: Episodes, seed: int, frames: int, row
         failures += 1
         for _ in range(min(MOST_STEPS_OF_AN_EPISODE, kept, len(rows) - filled)):
             row = _draw_move(episodes, start, kept)
-            if is_whole(links, row, frames):
+            if walk.is_whole(links, row, frames):
                 rows[filled] = row
                 filled, failures = filled + 1, 0
-        if failures == DRAWS_BEFORE_GIVING_UP:
+        if failures == walk.DRAWS_BEFORE_GIVING_UP:
             return False
     return True
 
@@ -176,7 +168,7 @@ def _moves_kept(links: Links, episodes: Episodes, slot: int) -> int:
     low, high = 0, episodes.length[slot]
     while low < high:
         middle = (low + high) // 2
-        if is_kept(links, episodes.row[(episodes.start[slot] + middle) % len(episodes.row)]):
+        if walk.is_kept(links, episodes.row[(episodes.start[slot] + middle) % len(episodes.row)]):
             low = middle + 1
         else:
             high = middle

@@ -11,26 +11,16 @@ from sparring.base.seeds import stream
 from sparring.base.settings import Table
 from sparring.base.team import Team
 from sparring.games.protocol import Actions
+from sparring.learning.experience import rollouts
 from sparring.learning.experience.frames import Stacks
-from sparring.learning.experience.rollouts import (
-    LockstepRollouts,
-    Outputs,
-    Rollouts,
-    SeatRollouts,
-    StateValues,
-)
+from sparring.learning.experience.rollouts import Outputs, Rollouts, StateValues
 from sparring.learning.experience.streams import Decisions, Layout
 from sparring.learning.exploration import sample_softmax
 from sparring.learning.optimiser import Weights, fresh_adam
 from sparring.learning.schedules import Clock
+from sparring.methods.actor_critic import update
 from sparring.methods.actor_critic.settings import ActorCriticSettings, PPOSettings
-from sparring.methods.actor_critic.update import (
-    Trained,
-    compiled_outputs,
-    compiled_update,
-    rate_names,
-    stat_names,
-)
+from sparring.methods.actor_critic.update import Trained
 from sparring.methods.explorer import Explorer
 from sparring.methods.learner import Learner, Setup
 from sparring.models.encoders import Scaling
@@ -52,17 +42,17 @@ class ActorCritic(Learner[ActorCriticSettings, Rollouts]):
         cure = "agent.rollout_steps, parallel_games or agent.network.hidden"
         self.require_room(1, 10, settings.rollout_steps * self._games, 3, cure)
         experience.critics[self.number] = self.state_values
-        self._outputs = compiled_outputs(self.network)
-        self._update = compiled_update(settings, self.network, self.losses, self.team)
+        self._outputs = update.compiled_outputs(self.network)
+        self._update = update.compiled_update(settings, self.network, self.losses, self.team)
         self._begin_with(self.network.initial_weights(stream(setup.seed, "weights")), setup.scaling)
 
     @staticmethod
     def new_experience(settings: ActorCriticSettings, layout: Layout, team: Team) -> Rollouts:
-        kind = LockstepRollouts if layout.spec.seats == 1 else SeatRollouts
+        kind = rollouts.LockstepRollouts if layout.spec.seats == 1 else rollouts.SeatRollouts
         return kind(layout, settings.rollout_steps, team)
 
     def stat_names(self) -> tuple[str, ...]:
-        return stat_names(self.settings)
+        return update.stat_names(self.settings)
 
     def explorer(self) -> Sampling:
         return Sampling(self.settings, self.experience, self.rng, self.outputs)
@@ -81,7 +71,7 @@ class ActorCritic(Learner[ActorCriticSettings, Rollouts]):
         while taken := self.experience.take(self.number):
             rollout, last_seen = taken
             minibatches = self._minibatches(rollout.reward.size)
-            rates = self.rates(rate_names(self.settings), now)
+            rates = self.rates(update.rate_names(self.settings), now)
             self.trained, stats = self._update(
                 self.trained, self.scaling, rollout, last_seen, minibatches, rates, self.kept()
             )

@@ -10,10 +10,6 @@ from sparring.learning.schedules import Amount, Schedule
 from sparring.methods.settings import AgentSettings, GameClass, Job, Plan
 
 
-def _sizes(rollout_steps: int, epochs: int, minibatches: int) -> dict[str, int]:
-    return {"rollout_steps": rollout_steps, "epochs": epochs, "minibatches": minibatches}
-
-
 class ActorCriticSettings(AgentSettings):
     output, can_start_from, is_on_policy = "logits", ("logits",), True
 
@@ -52,12 +48,12 @@ class A2CSettings(ActorCriticSettings):
 class PPOSettings(ActorCriticSettings):
     summary = "Proximal policy optimisation: masked, with several passes over each rollout"
     plans: ClassVar[dict[GameClass, Plan]] = {
-        "vectors": Plan(300_000, 16, 20, _sizes(64, 8, 4)),
-        "boards": Plan(300_000, 16, 20, _sizes(32, 4, 4)),
-        "pixels": Plan(500_000, 16, 10, _sizes(32, 3, 4)),
-        "compiled": Plan(2_000_000, 128, 200, _sizes(16, 2, 8)),
-        "league": Plan(1_000_000, 128, 400, _sizes(16, 3, 8)),
-        "many actions": Plan(100_000, 16, 20, _sizes(16, 1, 4)),
+        "vectors": Plan(300_000, 16, 20, {"rollout_steps": 64, "epochs": 8, "minibatches": 4}),
+        "boards": Plan(300_000, 16, 20, {"rollout_steps": 32, "epochs": 4, "minibatches": 4}),
+        "pixels": Plan(500_000, 16, 10, {"rollout_steps": 32, "epochs": 3, "minibatches": 4}),
+        "compiled": Plan(2_000_000, 128, 200, {"rollout_steps": 16, "epochs": 2, "minibatches": 8}),
+        "league": Plan(1_000_000, 128, 400, {"rollout_steps": 16, "epochs": 3, "minibatches": 8}),
+        "many actions": Plan(100_000, 16, 20, {"rollout_steps": 16, "epochs": 1, "minibatches": 4}),
     }
 
     kind: Literal["ppo"] = "ppo"

@@ -14,16 +14,10 @@ from sparring.learning.experience.frames import Stacks
 from sparring.learning.experience.rollouts import Rollout
 from sparring.learning.optimiser import Adam, Weights
 from sparring.learning.q_learning import PerSample
+from sparring.methods import updates
 from sparring.methods.actor_critic.settings import ActorCriticSettings, PPOSettings
 from sparring.methods.terms.protocol import Kept, Terms
-from sparring.methods.updates import (
-    Context,
-    Stats,
-    Vector,
-    named_rates,
-    stat_vector,
-    unless_diverged,
-)
+from sparring.methods.updates import Context, Stats, Vector
 from sparring.models.encoders import Scaling
 from sparring.models.networks import Architecture
 
@@ -109,7 +103,7 @@ def compiled_update(
         rate_vector: Vector,
         kept: Kept,
     ) -> tuple[Trained, Array]:
-        rates = named_rates(rate_names(settings), terms, rate_vector)
+        rates = updates.named_rates(rate_names(settings), terms, rate_vector)
         context = Context(settings, network, terms, scaling, rates, kept)
         _, last_values = network.heads(trained.weights, network.encode(scaling, last_seen))
         whole = batch_of(settings, rollout, last_values, team)
@@ -124,10 +118,12 @@ def compiled_update(
                 trained.weights, trained.adam, gradient, rates["learning_rate"]
             )
             stats |= {"loss": loss, "gradient_norm": norm}
-            return Trained(weights, adam, gradient), stat_vector(stat_names(settings), terms, stats)
+            return Trained(weights, adam, gradient), updates.stat_vector(
+                stat_names(settings), terms, stats
+            )
 
         trained, stats = jax.lax.scan(step, trained, minibatches)
-        return trained, unless_diverged(team.mean(stats.mean(axis=0)), trained.weights)
+        return trained, updates.unless_diverged(team.mean(stats.mean(axis=0)), trained.weights)
 
     return team.compiled(learn_from_rollout, own_arguments=[2, 3, 4])
 

@@ -19,18 +19,10 @@ from sparring.learning.experience.streams import Layout
 from sparring.learning.lanes import Lanes, one_copy
 from sparring.learning.optimiser import Weights, fresh_adam
 from sparring.learning.schedules import Clock
+from sparring.methods.bdpi import update
 from sparring.methods.bdpi.explorer import BDPIExplorer
 from sparring.methods.bdpi.settings import BDPISettings
-from sparring.methods.bdpi.update import (
-    RATES,
-    Batch,
-    Critic,
-    Trained,
-    Trainee,
-    compiled_outputs,
-    compiled_round,
-    stat_names,
-)
+from sparring.methods.bdpi.update import Batch, Trained
 from sparring.methods.learner import Setup
 from sparring.methods.replay_learner import ReplayLearner
 from sparring.models.encoders import Scaling
@@ -52,8 +44,10 @@ class BDPI(ReplayLearner[BDPISettings]):
         work = self._samples * settings.q_loops * (settings.critic_epochs + 1) * self.network.size
         is_shared = work >= _WORK_WORTH_SHARING and self.team.size == 1
         self._lanes = Lanes.for_jobs(self._width) if is_shared else Lanes(1)
-        self._outputs = compiled_outputs(self.network, settings.has_actor)
-        self._round = compiled_round(settings, self.network, self.losses, self._lanes, self.team)
+        self._outputs = update.compiled_outputs(self.network, settings.has_actor)
+        self._round = update.compiled_round(
+            settings, self.network, self.losses, self._lanes, self.team
+        )
         rng = stream(setup.seed, "weights")
         actor, *critics = (self.network.initial_weights(rng) for _ in range(networks))
         self._begin_with(actor, np.stack(critics[::2]), np.stack(critics[1::2]), setup.scaling)
@@ -63,7 +57,7 @@ class BDPI(ReplayLearner[BDPISettings]):
         return ReplayExperience(layout, settings.replay_size, settings.replay_compression)
 
     def stat_names(self) -> tuple[str, ...]:
-        return stat_names(self.settings)
+        return update.stat_names(self.settings)
 
     def explorer(self) -> BDPIExplorer:
         return BDPIExplorer(self.settings, self.experience, self.rng, self.outputs)
@@ -83,7 +77,7 @@ class BDPI(ReplayLearner[BDPISettings]):
         outcomes = experience.outcomes(self.number, rows, settings.n_steps)
         samples = Batch(experience.replay.moves(rows), outcomes, experience.labels_at(rows))
         self.finish()
-        drawn, rates = self.team.leaders(drawn), self.rates(RATES, now)
+        drawn, rates = self.team.leaders(drawn), self.rates(update.RATES, now)
         self.trained, stats = self._round(
             self.trained, self.scaling, drawn, samples, rates, self.kept()
         )
@@ -118,8 +112,8 @@ class BDPI(ReplayLearner[BDPISettings]):
         """Begin with these weights. Too few for the critics are used again in turn."""
         shape = self.settings.critics, self.network.size
         vectors = np.asarray(actor), np.resize(a, shape), np.resize(b, shape)
-        actor, a, b = (Trainee(weights, fresh_adam(weights)) for weights in vectors)
-        self.set_trained(Trained(actor, Critic(a, b)), scaling)
+        actor, a, b = (update.Trainee(weights, fresh_adam(weights)) for weights in vectors)
+        self.set_trained(Trained(actor, update.Critic(a, b)), scaling)
 
     def set_trained(self, trained: Any, scaling: Scaling) -> None:
         super().set_trained(self._lanes.copy_to_each(trained), scaling)

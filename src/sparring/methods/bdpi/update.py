@@ -16,16 +16,10 @@ from sparring.learning.experience.streams import Moves
 from sparring.learning.lanes import Lanes
 from sparring.learning.optimiser import Adam, Weights
 from sparring.learning.q_learning import Values
+from sparring.methods import updates
 from sparring.methods.bdpi.settings import BDPISettings
 from sparring.methods.terms.protocol import Kept, Terms
-from sparring.methods.updates import (
-    Context,
-    Stats,
-    Vector,
-    named_rates,
-    stat_vector,
-    unless_diverged,
-)
+from sparring.methods.updates import Context, Stats, Vector
 from sparring.models.encoders import Scaling
 from sparring.models.networks import Architecture
 
@@ -117,9 +111,8 @@ def train_actor(
             total = pursuit.squared_error(legal_softmax(logits, mask), targets, mask)
         return context.with_terms(total, weights, logits, batch, actor.adam.count)
 
-    actor, stats = _fit(
-        actor, loss, rates["actor_learning_rate"], settings.actor_epochs, Adam(), team
-    )
+    rate, epochs = rates["actor_learning_rate"], settings.actor_epochs
+    actor, stats = _fit(actor, loss, rate, epochs, Adam(), team)
     return actor, stats | {"entropy": jax.scipy.special.entr(probs).sum(axis=-1).mean()}
 
 
@@ -140,7 +133,7 @@ def compiled_round(
         kept: Kept,
     ) -> tuple[Trained, Array]:
         """Learn from [passes * critics * batch] samples. No critic is drawn twice in one pass."""
-        rates = named_rates(RATES, terms, rate_vector)
+        rates = updates.named_rates(RATES, terms, rate_vector)
         context = Context(settings, network, terms, scaling, rates, kept)
 
         def one_pass(trained: Trained, work: tuple[Array, Batch]) -> tuple[Trained, Stats]:
@@ -159,8 +152,8 @@ def compiled_round(
         batches = jax.tree.map(lambda x: x.reshape(*drawn.shape, -1, *x.shape[1:]), samples)
         trained, found = jax.lax.scan(one_pass, trained, (drawn, batches))
         weights = [each.weights for each in (trained.actor, *trained.critics)]
-        means = stat_vector(stat_names(settings), terms, jax.tree.map(jnp.mean, found))
-        return trained, unless_diverged(team.mean(means), *weights)
+        means = updates.stat_vector(stat_names(settings), terms, jax.tree.map(jnp.mean, found))
+        return trained, updates.unless_diverged(team.mean(means), *weights)
 
     return jax.jit(learning_round) if team.size == 1 else team.compiled(learning_round, [3])
 

@@ -17,16 +17,10 @@ from sparring.learning.experience.replay_sampling import ErrorSampler, RewardSam
 from sparring.learning.experience.streams import Layout, ReturnRule
 from sparring.learning.optimiser import Weights, fresh_adam
 from sparring.learning.schedules import Clock
+from sparring.methods.dqn import update
 from sparring.methods.dqn.explorer import EpsilonGreedy
 from sparring.methods.dqn.settings import DQNSettings
-from sparring.methods.dqn.update import (
-    RATES,
-    STATS,
-    Batch,
-    Trained,
-    compiled_q_values,
-    compiled_round,
-)
+from sparring.methods.dqn.update import Batch, Trained
 from sparring.methods.learner import Setup
 from sparring.methods.replay_learner import ReplayLearner
 from sparring.models.encoders import Scaling
@@ -43,8 +37,8 @@ class DQN(ReplayLearner[DQNSettings]):
         self.require_room(settings.members, 12, self._samples, 2, cure)
         self._sampler = experience.replay.samplers[self.number]
         self._errors: tuple[Indices, Any] | None = None  # the latest round's rows and TD errors
-        self._q_values = compiled_q_values(self.network, settings.members)
-        self._round = compiled_round(settings, self.network, self.losses, self.team)
+        self._q_values = update.compiled_q_values(self.network, settings.members)
+        self._round = update.compiled_round(settings, self.network, self.losses, self.team)
         rng = stream(setup.seed, "weights")
         weights = np.stack([self.network.initial_weights(rng) for _ in range(settings.members)])
         self._begin_with(weights, weights, setup.scaling)
@@ -58,7 +52,7 @@ class DQN(ReplayLearner[DQNSettings]):
         )
 
     def stat_names(self) -> tuple[str, ...]:
-        return STATS
+        return update.STATS
 
     def explorer(self) -> EpsilonGreedy:
         return EpsilonGreedy(self.settings, self.experience, self.rng, self.q_values)
@@ -78,7 +72,7 @@ class DQN(ReplayLearner[DQNSettings]):
         samples = self._batch_of(rows, now)
         self.finish()
         self.trained, stats, errors = self._round(
-            self.trained, self.scaling, samples, self.rates(RATES, now), self.kept()
+            self.trained, self.scaling, samples, self.rates(update.RATES, now), self.kept()
         )
         self.stats.started(stats)
         self._errors = rows, errors
@@ -127,9 +121,8 @@ class DQN(ReplayLearner[DQNSettings]):
         """Begin with weights for each member, or with one set for all."""
         members = (self.settings.members,) if self.settings.members > 1 else ()
         online, target = (np.resize(w, (*members, self.network.size)) for w in (online, target))
-        self.set_trained(
-            Trained(online, target, fresh_adam(online), np.zeros_like(online)), scaling
-        )
+        gradient = np.zeros_like(online)
+        self.set_trained(Trained(online, target, fresh_adam(online), gradient), scaling)
 
 
 def _sampler_for(settings: DQNSettings, rule: ReturnRule) -> Sampler:

@@ -10,20 +10,18 @@ from sparring.methods.settings import GameClass, Plan, ReplaySettings
 from sparring.models.settings import MAX_MEMBERS, Combine
 
 
-def _sizes(batch_size: int, learn_every: int, updates: int) -> dict[str, int]:
-    return {"batch_size": batch_size, "learn_every": learn_every, "updates": updates}
-
-
 class DQNSettings(ReplaySettings):
     summary = "Deep Q-learning: masked, double, dueling, with n-step returns"
     output, can_start_from, ewc_strength = "q-values", ("q-values",), 1000.0
     plans: ClassVar[dict[GameClass, Plan]] = {
-        "vectors": Plan(200_000, 16, 20, _sizes(128, 64, 8)),
-        "boards": Plan(200_000, 16, 20, _sizes(64, 64, 4)),
-        "pixels": Plan(500_000, 16, 10, _sizes(32, 16, 2)),
-        "compiled": Plan(1_000_000, 128, 200, _sizes(256, 128, 1)),
-        "league": Plan(600_000, 128, 400, _sizes(256, 128, 2)),
-        "many actions": Plan(100_000, 16, 20, _sizes(32, 64, 1)),
+        "vectors": Plan(200_000, 16, 20, {"batch_size": 128, "learn_every": 64, "updates": 8}),
+        "boards": Plan(200_000, 16, 20, {"batch_size": 64, "learn_every": 64, "updates": 4}),
+        "pixels": Plan(500_000, 16, 10, {"batch_size": 32, "learn_every": 16, "updates": 2}),
+        "compiled": Plan(
+            1_000_000, 128, 200, {"batch_size": 256, "learn_every": 128, "updates": 1}
+        ),
+        "league": Plan(600_000, 128, 400, {"batch_size": 256, "learn_every": 128, "updates": 2}),
+        "many actions": Plan(100_000, 16, 20, {"batch_size": 32, "learn_every": 64, "updates": 1}),
     }
 
     kind: Literal["dqn"] = "dqn"

@@ -16,15 +16,10 @@ from sparring.learning.experience.replay import Outcomes
 from sparring.learning.experience.streams import Moves
 from sparring.learning.optimiser import Adam, Weights
 from sparring.learning.q_learning import PerSample, Values
+from sparring.methods import updates
 from sparring.methods.dqn.settings import DQNSettings
 from sparring.methods.terms.protocol import Kept, Terms
-from sparring.methods.updates import (
-    Context,
-    Vector,
-    named_rates,
-    stat_vector,
-    unless_diverged,
-)
+from sparring.methods.updates import Context, Vector
 from sparring.models.encoders import Scaling
 from sparring.models.networks import Architecture
 
@@ -114,7 +109,7 @@ def compiled_round(
     def learning_round(
         trained: Trained, scaling: Scaling, samples: Batch, rate_vector: Vector, kept: Kept
     ) -> Any:
-        rates = named_rates(RATES, terms, rate_vector)
+        rates = updates.named_rates(RATES, terms, rate_vector)
 
         def update(trained: Trained, batch: Batch, kept: Kept) -> tuple[Trained, Any]:
             context = Context(settings, network, terms, scaling, rates, kept)
@@ -129,7 +124,9 @@ def compiled_round(
                 target = optax.incremental_update(online, trained.target, rates["target_rate"])
             else:
                 target = jnp.where(adam.count % settings.target_every == 0, online, trained.target)
-            stats = stat_vector(STATS, terms, report.stats | {"loss": loss, "gradient_norm": norm})
+            stats = updates.stat_vector(
+                STATS, terms, report.stats | {"loss": loss, "gradient_norm": norm}
+            )
             return Trained(online, target, adam, gradient), (stats, report.errors)
 
         # Samples come as [updates * members * batch]: each member has batches of its own.
@@ -139,7 +136,7 @@ def compiled_round(
         step = partial(jax.vmap(update) if members else update, kept=kept)
         trained, (stats, errors) = jax.lax.scan(step, trained, batches)
         means = team.mean(stats.reshape(-1, stats.shape[-1]).mean(axis=0))
-        return trained, unless_diverged(means, trained.online), errors
+        return trained, updates.unless_diverged(means, trained.online), errors
 
     return team.compiled(learning_round, own_arguments=[2])
 

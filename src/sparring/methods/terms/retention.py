@@ -57,10 +57,7 @@ class EWC(Retention):
     def estimate(self, policy: Policy, moves: Moves, logits: Logits) -> State:
         assert isinstance(policy.model, Network)
         fisher = _compiled_fisher(policy.model.architecture)(*policy.arrays, moves)
-        return {
-            "fisher": np.minimum(np.asarray(fisher), self._clip),
-            "weights": policy.arrays.weights,
-        }
+        return {"fisher": np.asarray(fisher).clip(max=self._clip), "weights": policy.arrays.weights}
 
     def consolidate(self, estimate: State, rng: np.random.Generator) -> None:
         earlier = jax.device_get(self._anchor)
@@ -106,13 +103,11 @@ class Rehearsal(Retention):
 
     def consolidate(self, estimate: State, rng: np.random.Generator) -> None:
         self._consolidations += 1
-        axis, earlier = estimate["mask"].ndim - 2, jax.device_get(self._states) or estimate
+        axis, older = estimate["mask"].ndim - 2, jax.device_get(self._states) or estimate
         count = estimate["mask"].shape[axis]
         new_rows = count + rng.permutation(count)[: count // self._consolidations]
         rows = rng.permutation(np.concatenate([new_rows, np.arange(count - len(new_rows))]))
-        states = jax.tree.map(
-            lambda *both: np.concatenate(both, axis).take(rows, axis), earlier, estimate
-        )
+        states = jax.tree.map(lambda *x: np.concatenate(x, axis).take(rows, axis), older, estimate)
         self._states = jax.device_put(states)
 
     def state(self) -> State:

@@ -14,14 +14,7 @@ from sparring.base.errors import SparringError
 from sparring.models.to_onnx.axes import AXES, stack, unstack
 from sparring.models.to_onnx.bits import BITS
 from sparring.models.to_onnx.folding import constant, folded, is_foldable
-from sparring.models.to_onnx.graph import (
-    BATCH,
-    Graph,
-    Unsupported,
-    Value,
-    carrier,
-    is_static,
-)
+from sparring.models.to_onnx.graph import BATCH, Graph, Unsupported, Value, carrier, is_static
 from sparring.models.to_onnx.indexing import INDEXING
 from sparring.models.to_onnx.operators import OPERATORS
 from sparring.models.to_onnx.special import SPECIAL
@@ -47,9 +40,7 @@ def to_onnx(
     outputs: Sequence[str],
 ) -> onnx.ModelProto:
     """Translate a function of batches. `inputs` has the shape and type of one item of each."""
-    values = {
-        key: Value(key, (BATCH, *shape), np.dtype(kind)) for key, (shape, kind) in inputs.items()
-    }
+    values = {k: Value(k, (BATCH, *shape), np.dtype(kind)) for k, (shape, kind) in inputs.items()}
     graph = Graph(values)
     try:
         results = _traced(graph, function, list(values.values()))

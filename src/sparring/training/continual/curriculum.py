@@ -36,9 +36,7 @@ class Curriculum:
         if not self.is_mixed:
             return self.open(self.task_after(step), self.batch_size)
         shares = pairwise([0, *shared_out(self.batch_size, self.settings.tasks)])
-        return MixedGames(
-            [self.open(task, end - start) for task, (start, end) in enumerate(shares)]
-        )
+        return MixedGames([self.open(n, end - start) for n, (start, end) in enumerate(shares)])
 
     def open(self, task: int, count: int) -> Games:
         return self.resources.enter_context(self.games[task].open(count, training=True))

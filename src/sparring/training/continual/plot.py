@@ -32,10 +32,8 @@ def draw_tasks(log: Path, report: State, out: Path) -> None:
         _mark(axes, consolidations, "consolidation", color="crimson", linestyle="--", linewidth=1)
         tidy(axes)
         handles = [line for line in axes.lines if axes is tests or "average" in line.get_label()]
-        handles = [line for line in handles if not line.get_label().startswith("_")]
-        legend = axes.legend(
-            handles=handles, frameon=False, loc="upper left", bbox_to_anchor=(1, 1)
-        )
+        named = [line for line in handles if not line.get_label().startswith("_")]
+        legend = axes.legend(handles=named, frameon=False, loc="upper left", bbox_to_anchor=(1, 1))
         for text in legend.get_texts():
             text.set_parse_math(False)  # a task's name may hold dollar signs
     tests.set(title=report["strategy"], ylabel="test return")

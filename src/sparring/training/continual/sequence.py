@@ -1,11 +1,10 @@
 """A run's way through its tasks: changing the game at each boundary, and testing them all."""
 
-import json
 from bisect import bisect_right
 from collections.abc import Callable
 
 from sparring.base.archive import State
-from sparring.base.files import replacing
+from sparring.base.files import write_json
 from sparring.games.protocol import Games
 from sparring.matches.evaluation import Results
 from sparring.models.policy import Policy
@@ -91,8 +90,7 @@ class Sequence:
         }
 
     def write_report(self) -> None:
-        with replacing(self._folder.continual) as draft:
-            draft.write_text(json.dumps(self.report(), indent=1) + "\n", encoding="utf-8")
+        write_json(self._folder.continual, self.report())
 
     def draw(self) -> None:
         draw_tasks(self._folder.metrics, self.report(), self._folder.continual_plot)

@@ -7,8 +7,8 @@ import jax
 import numpy as np
 
 from sparring.base.archive import State
-from sparring.base.seeds import episode_seeds, stream
-from sparring.games.protocol import Games, best_legal
+from sparring.base.seeds import stream
+from sparring.games.protocol import Games, best_legal, restarts
 from sparring.learning.drift import MovingAverages
 from sparring.learning.experience.streams import Moves
 from sparring.learning.exploration import Logits, sample_softmax
@@ -109,14 +109,9 @@ def fresh_moves(
     policy: Policy, games: Games, count: int, rng: np.random.Generator
 ) -> tuple[Moves, Logits]:
     """Return states that the policy reaches in every seat, its logits, and a draw from them."""
-    turn, memory, starting = (
-        games.turn,
-        policy.new_memory(games.count * games.spec.seats),
-        games.everyone,
-    )
+    turn, memory = games.turn, policy.new_memory(games.count * games.spec.seats)
     steps = []
-    for _ in range(ceil(count / games.count)):
-        games.reset(starting, episode_seeds(rng, len(starting)))
+    for starting in restarts(games, rng, ceil(count / games.count)):
         memory.forget(games.streams(starting))
         stacks = memory.push(games.movers(), turn.observation)
         logits = policy.logits_of(stacks, turn.mask)
@@ -124,5 +119,4 @@ def fresh_moves(
         steps.append(jax.tree.map(np.array, (Moves(stacks, turn.mask, drawn), logits)))
         # A Q-learner's softmax is nearly flat, and would not lead where its own play does.
         games.step(best_legal(logits, turn.mask) if policy.model.plays_by_value else drawn)
-        starting = np.flatnonzero(turn.over)
     return jax.tree.map(lambda *parts: np.concatenate(parts)[:count], *steps)

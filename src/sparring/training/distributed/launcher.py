@@ -16,8 +16,7 @@ from sparring.base.children import Ask, Child, CrashError
 from sparring.base.errors import GameError, SparringError
 from sparring.training.distributed.places import SECONDS_UNTIL_LOST, Place
 from sparring.training.distributed.rendezvous import not_all_joined
-from sparring.training.progress import Callback, Progress
-from sparring.training.run import Run
+from sparring.training.progress import Callback, Progress, Run
 from sparring.training.setup.request import Request
 from sparring.training.signals import absorb_signals, deferring_signals
 

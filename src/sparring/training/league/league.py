@@ -40,11 +40,8 @@ class League(Dealer):
 
     def deal(self, seating: Seating, tables: Indices, step: int) -> Lineups:
         self._renew_pool(seating, step)
-        rng, sizes, seats = (
-            self._rng,
-            seating.games.turn.seats[tables],
-            np.arange(self.hosts.shape[1]),
-        )
+        rng, sizes = self._rng, seating.games.turn.seats[tables]
+        seats = np.arange(self.hosts.shape[1])
         players, odds = self._candidates()
         who = rng.choice(players, (len(tables), len(seats)), p=odds)
         self.hosts[tables] = hosts = seats == rng.integers(sizes)[:, None]

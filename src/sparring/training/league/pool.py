@@ -75,12 +75,7 @@ class Pool:
             str(n): vars(each) | {"policy": each.policy.to_state()} | self.players[n].state()
             for n, each in self.frozen.items()
         }
-        return {
-            "frozen": frozen,
-            "pool": self.members,
-            "dealt": self.dealt,
-            "next": self._next_number,
-        }
+        return dict(frozen=frozen, pool=self.members, dealt=self.dealt, next=self._next_number)
 
     def restore(self, state: State) -> None:
         self.members, self.dealt, self._next_number = state["pool"], state["dealt"], state["next"]

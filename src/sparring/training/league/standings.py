@@ -44,10 +44,8 @@ class Standings:
         due = (step - self._rated_at) // _STEPS_PER_RATED_GAME if self._has_rivals else 0
         for table in tables[:due]:
             self._rated_at, size = step, turn.seats[table]
-            players, results = (
-                seating.who[table, :size].tolist(),
-                turn.figures[table, :size].tolist(),
-            )
+            players = seating.who[table, :size].tolist()
+            results = turn.figures[table, :size].tolist()
             self.ratings.add_game(players, results)
             host = results[hosts[table].argmax()]
             for number, result in zip(players, results, strict=True):
@@ -68,10 +66,8 @@ class Standings:
         return metrics | {f"rating/{name}": self.ratings[n] for n, name in names.items()}
 
     def state(self) -> State:
-        return {
-            "ratings": self.ratings.state(),
-            "tables": [self._rated_at, self._gained, self._totals],
-        }
+        tables = [self._rated_at, self._gained, self._totals]
+        return {"ratings": self.ratings.state(), "tables": tables}
 
     def restore(self, state: State) -> None:
         self.ratings.restore(state["ratings"])

@@ -45,11 +45,7 @@ class BestPolicy:
         (last if self.score is None else self.policy).save(self._folder.best)
 
     def state(self) -> State:
-        return {
-            "score": self.latest_score,
-            "best_score": self.score,
-            "best": self.policy.to_state(),
-        }
+        return dict(score=self.latest_score, best_score=self.score, best=self.policy.to_state())
 
     def restore(self, state: State, network: str) -> None:
         self.latest_score, self.score = state["score"], state["best_score"]

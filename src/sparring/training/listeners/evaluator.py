@@ -41,14 +41,11 @@ class Evaluator:
     def results(self, policy: Policy, episodes: int, purpose: str = "evaluation") -> list[Results]:
         """Play each of the run's games. The same `purpose` always gives the same episodes."""
         seeds, found = episode_seeds(stream(self._seed, purpose), episodes), []
+        sample = self.settings.sample
         for games, opponents in zip(self._batches, self._opponents, strict=True):
-            entrants, rng = (
-                [Entrant("", policy), *opponents],
-                stream(self._seed, f"{purpose} moves"),
-            )
-            seating = one_against_the_rest(
-                entrants, games, rng, self.settings.sample, self._override
-            )
+            entrants = [Entrant("", policy), *opponents]
+            rng = stream(self._seed, f"{purpose} moves")
+            seating = one_against_the_rest(entrants, games, rng, sample, self._override)
             found.append(play_episodes(seating, seeds))
         return found
 
@@ -65,10 +62,6 @@ class Evaluator:
 
     def compare(self, policies: dict[str, Policy]) -> list[dict[str, Any]]:
         """Play fresh episodes of the first game with each policy."""
-        seeds, metric = (
-            PlayOptions(episodes=self.settings.episodes, seed=0).seeds(),
-            self.settings.metric,
-        )
-        return compare(
-            policies, self._batches[0], seeds, metric, self._opponents[0], self._override
-        )
+        seeds = PlayOptions(episodes=self.settings.episodes, seed=0).seeds()
+        games, metric = self._batches[0], self.settings.metric
+        return compare(policies, games, seeds, metric, self._opponents[0], self._override)

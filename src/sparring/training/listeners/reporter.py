@@ -18,6 +18,8 @@ from sparring.training.runs.wandb_log import WandbLog
 
 _SECONDS_BETWEEN_CURVES = 10.0
 
+Stop = Callable[[], None]
+
 
 class Listener:
     """What a trainer tells of its progress. Only that of process 0 does anything with it."""
@@ -29,9 +31,7 @@ class Listener:
         return None
 
     @contextmanager
-    def following(
-        self, callback: Callback | None, quiet: bool, stop: Callable[[], None]
-    ) -> Iterator[None]:
+    def following(self, callback: Callback, quiet: bool, stop: Stop) -> Iterator[None]:
         yield
 
     def after_step(self, must_evaluate: bool, must_log: bool) -> None:
@@ -64,16 +64,13 @@ class Reporter(Listener):
         self._drawn_at, self._clock_origin = time.monotonic(), time.monotonic() - seconds
 
     @contextmanager
-    def following(
-        self, callback: Callback | None, quiet: bool, stop: Callable[[], None]
-    ) -> Iterator[None]:
+    def following(self, callback: Callback, quiet: bool, stop: Stop) -> Iterator[None]:
         self._callback, self._stop = callback, stop
         with closing(Display(self._loop.step, self._share_spent(), quiet)) as self._display:
             yield
         if self._wandb:
-            self._wandb.add_media(
-                self.best.policy if self._loop.is_finished else None, self.best.score
-            )
+            final = self.best.policy if self._loop.is_finished else None
+            self._wandb.add_media(final, self.best.score)
 
     @property
     def best_score(self) -> float | None:
@@ -109,11 +106,8 @@ class Reporter(Listener):
         self._logs.write_episodes(loop.tally.take_episodes())
         if time.monotonic() - self._drawn_at >= _SECONDS_BETWEEN_CURVES:
             self._draw()
-        if self._callback:
-            line, steps = {"step": loop.step, **metrics}, loop.budget.steps
-            self._callback(
-                Progress(loop.step, steps, line, best.latest_score, self._stop, best.latest)
-            )
+        line, mean = {"step": loop.step, **metrics}, best.latest_score
+        self._callback(Progress(loop.step, loop.budget.steps, line, mean, self._stop, best.latest))
 
     def _seconds(self) -> float:
         return round(time.monotonic() - self._clock_origin, 3)

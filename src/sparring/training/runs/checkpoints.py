@@ -6,9 +6,8 @@ from typing import TYPE_CHECKING
 from sparring.base.archive import State
 from sparring.base.errors import DamagedFileError, SparringError
 from sparring.base.files import discard, explained, move
-from sparring.base.names import CHECKPOINT_FORMAT, LAST
-from sparring.base.notices import notify
-from sparring.base.run_files import checkpoints_by_step
+from sparring.base.output import notify
+from sparring.base.run_files import CHECKPOINT_FORMAT, LAST, checkpoints_by_step
 
 if TYPE_CHECKING:
     from sparring.base.team import Team

@@ -5,10 +5,10 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from sparring.base import run_files
 from sparring.base.errors import DamagedFileError
 from sparring.base.files import owning, read_toml, remove_partial_files
-from sparring.base.names import BEST, CHECKPOINTS, CONFIG, LAST, POLICY_FORMAT
-from sparring.base.run_files import restore_config, write_config
+from sparring.base.run_files import BEST, CHECKPOINTS, CONFIG, LAST, POLICY_FORMAT
 from sparring.base.settings import Table
 from sparring.training.runs.checkpoints import Checkpoints
 
@@ -48,13 +48,13 @@ class RunFolder:
 
     @contextmanager
     def owned(self) -> Iterator[None]:
-        restore_config(self.path)
+        run_files.restore_config(self.path)
         with owning(self.path, self.config, "run", may_precede=(PROCESS, self.carried.name)):
             remove_partial_files(self.checkpoints.path)
             yield
 
     def write_config(self, table: Table) -> None:
-        write_config(self.path, table)
+        run_files.write_config(self.path, table)
 
     def broken_policies(self) -> list[Path]:
         """Return those of the best and the last that are missing or damaged."""

@@ -9,6 +9,8 @@ from typing import Any, NamedTuple
 
 from sparring.base.files import explained
 
+Metrics = dict[str, float]
+
 
 class Reading(NamedTuple):
     lines: dict[int, str]  # as a run writes them, by step or by episode

@@ -11,6 +11,7 @@ import time
 import uuid
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
+from functools import partial
 from itertools import count
 from pathlib import Path
 
@@ -21,15 +22,9 @@ from tensorboardX.proto.event_pb2 import Event, SessionLog
 
 from sparring.base.archive import State
 from sparring.base.files import explained, replacing
-from sparring.base.notices import notify
+from sparring.base.output import notify
+from sparring.training.runs import log_files
 from sparring.training.runs.folder import RunFolder
-from sparring.training.runs.log_files import (
-    Reading,
-    episode_line,
-    read_episodes,
-    read_metrics,
-    text_lines,
-)
 
 _EVENT_FILES = "events.out.tfevents.*"
 
@@ -53,11 +48,9 @@ class Logs:
         with explained("write the logs in", folder.path):
             # The first checkpoint comes before any line of its own step.
             last = step if step or saved.get(folder.metrics.name) else -1
-            _cut_back(folder.metrics, read_metrics, [], waited, last)
-            header = [",".join(columns)]
-            _cut_back(
-                folder.episodes, lambda x: read_episodes(x, columns), header, waited, episodes
-            )
+            _cut_back(folder.metrics, log_files.read_metrics, [], waited, last)
+            read = partial(log_files.read_episodes, columns=columns)
+            _cut_back(folder.episodes, read, [",".join(columns)], waited, episodes)
             for file in folder.tensorboard.glob(_EVENT_FILES):
                 _cut_to_size(file, saved.get(file.name, 0))
             if tensorboard:
@@ -83,7 +76,7 @@ class Logs:
             self._troubled.add(path)
 
     def write(
-        self, step: int, metrics: dict[str, float], histograms: dict[str, np.ndarray]
+        self, step: int, metrics: log_files.Metrics, histograms: dict[str, np.ndarray]
     ) -> None:
         self._append(self.folder.metrics, [json.dumps({"step": step, **metrics})])
         if self._events:
@@ -94,7 +87,7 @@ class Logs:
                 self._write_event(step, summary={"value": values})
 
     def write_episodes(self, rows: list[list[float]]) -> None:
-        self._append(self.folder.episodes, list(map(episode_line, rows)))
+        self._append(self.folder.episodes, list(map(log_files.episode_line, rows)))
 
     def state(self) -> State:
         """Return the length of each file once it is safely on disk, and the lines that are not."""
@@ -128,13 +121,13 @@ class Logs:
 
 def _cut_back(
     path: Path,
-    read: Callable[[list[str]], Reading],
+    read: Callable[[list[str]], log_files.Reading],
     header: list[str],
     waited: dict[str, list[str]],
     last: int,
 ) -> None:
     """Write a log again in its own form, up to the `last` step or episode."""
-    lines, is_whole = read(text_lines(path) if path.exists() else [])
+    lines, is_whole = read(log_files.text_lines(path) if path.exists() else [])
     if not is_whole:
         names = (path.with_stem(f"{path.stem}-as-found-{number}") for number in count(1))
         copy = shutil.copyfile(path, next(name for name in names if not name.exists()))

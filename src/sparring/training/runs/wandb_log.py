@@ -11,11 +11,12 @@ from typing import Any
 
 import numpy as np
 
-from sparring.base.files import read_text, replacing
-from sparring.base.notices import notify
+from sparring.base.files import read_text, write_text
+from sparring.base.output import notify
 from sparring.base.settings import Table
 from sparring.models.policy import Policy
 from sparring.training.runs.folder import RunFolder
+from sparring.training.runs.log_files import Metrics
 from sparring.training.runs.settings import LogSettings
 
 _SECONDS_TO_CONNECT = _SECONDS_TO_FINISH = 30
@@ -37,9 +38,7 @@ class WandbLog:
         self._thread = threading.Thread(target=self._serve, daemon=True)
         self._thread.start()
 
-    def write(
-        self, step: int, metrics: dict[str, float], histograms: dict[str, np.ndarray]
-    ) -> None:
+    def write(self, step: int, metrics: Metrics, histograms: dict[str, np.ndarray]) -> None:
         if self._thread.is_alive():
             self._tasks.put(partial(self._log, step, metrics, histograms))
 
@@ -101,11 +100,10 @@ class WandbLog:
 
     def _identity(self) -> str:
         if not (kept := self._folder.wandb / "id").exists():
-            with replacing(kept) as draft:
-                draft.write_text(uuid.uuid4().hex[:12], encoding="utf-8")
+            write_text(kept, uuid.uuid4().hex[:12])
         return read_text(kept).strip()
 
-    def _log(self, step: int, metrics: dict[str, float], histograms: dict[str, np.ndarray]) -> None:
+    def _log(self, step: int, metrics: Metrics, histograms: dict[str, np.ndarray]) -> None:
         import wandb
 
         # After a kill, a run repeats the lines since its checkpoint, which the server already has.

@@ -1,13 +1,14 @@
 """Building the parts of a run from its resolved settings. Each gets only what it needs."""
 
 from contextlib import ExitStack
-from functools import partial
+from dataclasses import dataclass
+from functools import cached_property, partial
 
 from sparring.base.archive import State
 from sparring.base.code import Code
 from sparring.base.memory import require_memory
 from sparring.base.seeds import MAX_SEED, stream
-from sparring.base.team import Team
+from sparring.base.team import ALONE, Team
 from sparring.games.protocol import Games, GameSpec
 from sparring.learning.experience.streams import Layout, ReturnRule
 from sparring.methods.learner import Learner, Setup
@@ -33,129 +34,100 @@ from sparring.training.settings import RunSettings
 from sparring.training.short_recording import short_gif
 
 
-def curriculum_for(settings: RunSettings, resources: ExitStack) -> Curriculum:
-    batch_size = settings.parallel_games // settings.processes
-    return Curriculum(settings.games, settings.continual, settings.horizon, batch_size, resources)
+@dataclass(frozen=True)
+class Assembly:
+    settings: RunSettings
+    folder: RunFolder
+    resources: ExitStack  # closes what is opened
+    team: Team = ALONE
 
+    @cached_property
+    def curriculum(self) -> Curriculum:
+        run, batch_size = self.settings, self.settings.parallel_games // self.settings.processes
+        return Curriculum(run.games, run.continual, run.horizon, batch_size, self.resources)
 
-def loop_for(
-    settings: RunSettings,
-    curriculum: Curriculum,
-    games: Games,
-    scaling: Scaling,
-    teacher: Policy | None,
-    folder: RunFolder,
-    team: Team,
-) -> tuple[Loop, Sequence | None]:
-    retentions = _retentions_for(settings, games.spec)
-    learners = _learners_for(settings, games, scaling, teacher, retentions, team)
-    dealer = (
-        _league_for(settings, games, learners, folder, team)
-        if games.spec.seats > 1
-        else Dealer(games)
-    )
-    loop = Loop(
-        games, learners, dealer, settings.budget, settings.seed, settings.override_function(), team
-    )
-    for explorer in loop.explorers if settings.league.greedy else ():
-        explorer.greedy = dealer.hosts.ravel()
-    if not settings.continual.tasks:
-        return loop, None
-    strategy = Strategy(settings.continual, retentions, settings.seed)
-    return loop, Sequence(curriculum, loop, strategy, folder)
+    def loop(
+        self, games: Games, scaling: Scaling, teacher: Policy | None
+    ) -> tuple[Loop, Sequence | None]:
+        settings, retentions = self.settings, self._retentions(games.spec)
+        learners = self._learners(games, scaling, teacher, retentions)
+        dealer = self._league(games, learners) if games.spec.seats > 1 else Dealer(games)
+        override = settings.override_function()
+        loop = Loop(games, learners, dealer, settings.budget, settings.seed, override, self.team)
+        for explorer in loop.explorers if settings.league.greedy else ():
+            explorer.greedy = dealer.hosts.ravel()
+        if not settings.continual.tasks:
+            return loop, None
+        strategy = Strategy(settings.continual, retentions, settings.seed)
+        return loop, Sequence(self.curriculum, loop, strategy, self.folder)
 
+    def _retentions(self, spec: GameSpec) -> list[Retention]:
+        continual, agent = self.settings.continual, self.settings.agent
+        if not (roster := self.settings.league.roster if continual.trigger else ()):
+            return []
+        state_bytes = agent.frames * sum(leaf.bytes for leaf in spec.leaves) + 5 * spec.actions
+        moves = continual.samples * len(roster) * getattr(agent, "members", 1)
+        what = f"Keeping {moves:,} fresh moves"
+        require_memory(6 * moves * state_bytes, what, "Lower continual.samples.")
+        return [retention_for(continual, agent) for _ in roster]
 
-def _retentions_for(settings: RunSettings, spec: GameSpec) -> list[Retention]:
-    continual, agent, roster = settings.continual, settings.agent, settings.league.roster
-    if not continual.trigger:
-        return []
-    state_bytes = agent.frames * sum(leaf.bytes for leaf in spec.leaves) + 5 * spec.actions
-    moves = continual.samples * len(roster) * getattr(agent, "members", 1)
-    require_memory(
-        6 * moves * state_bytes, f"Keeping {moves:,} fresh moves", "Lower continual.samples."
-    )
-    return [retention_for(continual, agent) for _ in roster]
+    def _learners(
+        self, games: Games, scaling: Scaling, teacher: Policy | None, retentions: list[Retention]
+    ) -> dict[str, Learner]:
+        settings, team, spec = self.settings, self.team, games.spec
+        agent, roster = settings.agent.share(team.size), settings.league.roster
+        terms, labellers, streams = [], {}, games.count * spec.seats
+        if teacher and not settings.teacher.power.is_always(0):
+            terms.append(distillation_term(settings.teacher))
+            labellers[TEACHER] = TeacherLabeller(teacher, settings.teacher, streams)
+        if agent.extra_loss:
+            loss = Code.of(agent.extra_loss).load("extra loss", "agent.extra_loss")
+            terms.append(LossTerm("extra", loss, agent.extra_weight))
+        rules = [
+            ReturnRule(agent.gamma, x.reward_weights(spec), *agent.reward_range, agent.reward_scale)
+            for x in roster
+        ]
+        method = METHODS[agent.kind].learner_class()
+        layout = Layout(spec, games.count, agent.frames, rules, labellers)
+        experience, seeds = method.new_experience(agent, layout, team), {"": settings.seed}
+        if spec.seats > 1:
+            drawn = stream(settings.seed, "learners").integers(MAX_SEED, size=len(roster)).tolist()
+            seeds = {each.name: seed for each, seed in zip(roster, drawn, strict=True)}
+        learners = {}
+        for number, (name, seed) in enumerate(seeds.items()):
+            own = [*terms, retentions[number].term] if retentions else terms
+            learners[name] = method(agent, experience, Setup(scaling, seed, number, own, team))
+        return learners
 
+    def _league(self, games: Games, learners: dict[str, Learner]) -> League:
+        settings, game = self.settings, self.settings.games[0]
 
-def _learners_for(
-    settings: RunSettings,
-    games: Games,
-    scaling: Scaling,
-    teacher: Policy | None,
-    retentions: list[Retention],
-    team: Team,
-) -> dict[str, Learner]:
-    agent, spec, roster = settings.agent.share(team.size), games.spec, settings.league.roster
-    terms, labellers = [], {}
-    if teacher and not settings.teacher.power.is_always(0):
-        terms.append(distillation_term(settings.teacher))
-        labellers[TEACHER] = TeacherLabeller(teacher, settings.teacher, games.count * spec.seats)
-    if agent.extra_loss:
-        loss = Code.of(agent.extra_loss).load("extra loss", "agent.extra_loss")
-        terms.append(LossTerm("extra", loss, agent.extra_weight))
-    rules = [
-        ReturnRule(agent.gamma, each.reward_weights(spec), *agent.reward_range, agent.reward_scale)
-        for each in roster
-    ]
-    method = METHODS[agent.kind].learner_class()
-    experience = method.new_experience(
-        agent, Layout(spec, games.count, agent.frames, rules, labellers), team
-    )
-    seeds = {"": settings.seed}
-    if spec.seats > 1:
-        drawn = stream(settings.seed, "learners").integers(MAX_SEED, size=len(roster)).tolist()
-        seeds = {each.name: seed for each, seed in zip(roster, drawn, strict=True)}
-    learners = {}
-    for number, (name, seed) in enumerate(seeds.items()):
-        own_terms = [*terms, retentions[number].term] if retentions else terms
-        learners[name] = method(agent, experience, Setup(scaling, seed, number, own_terms, team))
-    return learners
+        def freeze(number: int, title: str, step: int) -> Policy:
+            policy = list(learners.values())[number].policy(game.remembered(), step)
+            if self.team.leads:
+                policy.save(self.folder.generation(title))
+            return policy
 
+        rng, network = stream(settings.seed, self.team.own("league")), settings.agent.network.code
+        return League(settings.league, games, rng, freeze, not game.is_cooperative, network)
 
-def _league_for(
-    settings: RunSettings, games: Games, learners: dict[str, Learner], folder: RunFolder, team: Team
-) -> League:
-    game, rng = settings.games[0], stream(settings.seed, team.own("league"))
+    def evaluator(self) -> Evaluator:
+        run = self.settings
+        episodes = max(run.eval.episodes, run.continual.episodes or 0)
+        size = min(episodes, max(run.parallel_games, 32))
+        network, override = run.agent.network.code, run.override_function()
+        return Evaluator(run.eval, run.games, size, run.seed, network, override, self.resources)
 
-    def freeze(number: int, title: str, step: int) -> Policy:
-        policy = list(learners.values())[number].policy(game.remembered(), step)
-        if team.leads:
-            policy.save(folder.generation(title))
-        return policy
-
-    network = settings.agent.network.code
-    return League(settings.league, games, rng, freeze, not game.is_cooperative, network)
-
-
-def evaluator_for(settings: RunSettings, resources: ExitStack) -> Evaluator:
-    episodes = max(settings.eval.episodes, settings.continual.episodes or 0)
-    batch_size = min(episodes, max(settings.parallel_games, 32))
-    network, override = settings.agent.network.code, settings.override_function()
-    return Evaluator(
-        settings.eval, settings.games, batch_size, settings.seed, network, override, resources
-    )
-
-
-def reporter_for(
-    settings: RunSettings,
-    loop: Loop,
-    sequence: Sequence | None,
-    folder: RunFolder,
-    saved: State,
-    resources: ExitStack,
-) -> Reporter:
-    """Make the reporter. `saved` is the run's checkpoint, and is empty for a new run."""
-    log, tally, wandb = settings.log, loop.tally, None
-    best = BestPolicy(
-        loop, evaluator_for(settings, resources), settings.games[0].remembered(), folder
-    )
-    if saved:
-        best.restore(saved, settings.agent.network.code)
-    logs = Logs(
-        folder, log.tensorboard, loop.step, tally.episodes, tally.columns, saved.get("logs", {})
-    )
-    resources.callback(logs.close)
-    if log.wandb:
-        wandb = WandbLog(log, settings.table(), folder, partial(short_gif, settings=settings))
-        resources.callback(wandb.close)
-    return Reporter(log, loop, best, sequence, logs, wandb, saved.get("seconds", 0))
+    def reporter(self, loop: Loop, sequence: Sequence | None, saved: State) -> Reporter:
+        """Make the reporter. It goes on from `saved`, if that is a checkpoint."""
+        settings, folder, log, wandb = self.settings, self.folder, self.settings.log, None
+        best = BestPolicy(loop, self.evaluator(), settings.games[0].remembered(), folder)
+        if "best" in saved:
+            best.restore(saved, settings.agent.network.code)
+        tally, written = loop.tally, saved.get("logs", {})
+        logs = Logs(folder, log.tensorboard, loop.step, tally.episodes, tally.columns, written)
+        self.resources.callback(logs.close)
+        if log.wandb:
+            wandb = WandbLog(log, settings.table(), folder, partial(short_gif, settings=settings))
+            self.resources.callback(wandb.close)
+        return Reporter(log, loop, best, sequence, logs, wandb, saved.get("seconds", 0))

@@ -8,25 +8,20 @@ from sparring.learning.schedules import Schedule
 from sparring.methods.settings import GameClass, Job, Plan, evened
 from sparring.training.continual.settings import ContinualSettings
 from sparring.training.settings import MAX_STEPS, RunSettings
-from sparring.training.setup.refusals import (
-    require_compatible,
-    require_league_fits,
-    require_tasks_fit,
-)
+from sparring.training.setup import refusals
 
 _LOG_LINES, _GENERATIONS = 100, 20
 _EVALUATIONS, _EVALUATIONS_PER_TASK = 10, 5
 _READINGS_PER_TASK, _ESTIMATES_PER_TASK, _PERIODIC_CONSOLIDATIONS = 100, 10, 10
 _MANY_ACTIONS = 10_000
+_USUAL = Traits()
 
 
-def with_sizes_chosen(
-    settings: RunSettings, games: Games, traits: Traits | None = None
-) -> RunSettings:
+def with_sizes_chosen(settings: RunSettings, games: Games, traits: Traits = _USUAL) -> RunSettings:
     """Choose everything but what needs the rewards of random play."""
-    spec, traits = games.spec, traits or Traits()
-    require_compatible(settings)
-    require_league_fits(settings, spec)
+    spec = games.spec
+    refusals.require_compatible(settings)
+    refusals.require_league_fits(settings, spec)
     network = settings.agent.network.with_images_chosen(spec, traits.tables)
     network = network.suited_to(spec, settings.games[0].channels())
     settings = settings.changed(agent=settings.agent.changed(network=network))
@@ -40,7 +35,7 @@ def with_sizes_chosen(
             f"eval.metric = {settings.eval.metric!r}: it should be one of {', '.join(metrics)}."
         )
     if settings.continual.tasks:
-        require_tasks_fit(settings)
+        refusals.require_tasks_fit(settings)
         settings = settings.changed(continual=_sequence_chosen(settings))
     elif hasattr(settings.game, "time_limit"):  # a game that always ends has none
         settings = settings.with_game(settings.game.with_defaults(time_limit=games.time_limit))
@@ -86,9 +81,8 @@ def _with_budget_chosen(settings: RunSettings, plan: Plan, time_limit: int) -> R
     # A short run plays fewer games at once, or it would be over in a handful of steps.
     most_games = min(settings.horizon // _LOG_LINES, (settings.episodes or MAX_STEPS) // 10)
     games = min(plan.parallel_games, 2 ** (max(most_games, 1).bit_length() - 1))
-    games = evened(
-        max(games, len(settings.continual.tasks) * settings.processes), settings.processes
-    )
+    processes = settings.processes
+    games = evened(max(games, len(settings.continual.tasks) * processes), processes)
     return settings.with_defaults(parallel_games=games).changed(
         eval=settings.eval.with_defaults(episodes=plan.eval_episodes, **spread(evaluations)),
         log=settings.log.with_defaults(**spread(_LOG_LINES)),
@@ -110,9 +104,8 @@ def _with_league_chosen(settings: RunSettings, traits: Traits) -> RunSettings:
 
 def _sequence_chosen(settings: RunSettings) -> ContinualSettings:
     continual, horizon, count = settings.continual, settings.horizon, len(settings.continual.tasks)
-    drift = continual.drift.with_defaults(
-        reading_steps=max(horizon // count // _READINGS_PER_TASK, 1)
-    )
+    reading_steps = max(horizon // count // _READINGS_PER_TASK, 1)
+    drift = continual.drift.with_defaults(reading_steps=reading_steps)
     continual = continual.with_defaults(episodes=settings.eval.episodes).changed(drift=drift)
     if not continual.trigger:
         return continual

@@ -6,7 +6,7 @@ from pathlib import Path
 from sparring.base.archive import State
 from sparring.base.errors import SparringError
 from sparring.base.fingerprints import fingerprint
-from sparring.base.notices import notify
+from sparring.base.output import notify
 from sparring.games.conformance import digest_of_play
 from sparring.games.settings import GameSettings
 from sparring.training.settings import RunSettings
@@ -50,9 +50,7 @@ def require_same_code(was: State | None, now: State, folder: Path, accepts_edits
         return
     for title, piece in now["pieces"].items():
         earlier = was["pieces"].get(title, piece)
-        differs = {
-            x for x in piece if None not in (piece[x], earlier[x]) and piece[x] != earlier[x]
-        }
+        differs = {k for k, x in piece.items() if x is not None and earlier[k] not in (x, None)}
         if was["python"] != now["python"]:  # whose instructions are others
             differs &= {"play"}
         if "play" in differs and len(differs) > 1:

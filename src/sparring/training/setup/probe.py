@@ -7,8 +7,8 @@ import jax
 import numpy as np
 from jaxtyping import Bool, Float64
 
-from sparring.base.seeds import episode_seeds, stream
-from sparring.games.protocol import Games, GameSpec, Masks, random_legal
+from sparring.base.seeds import stream
+from sparring.games.protocol import Games, GameSpec, Masks, random_legal, restarts
 from sparring.games.spaces import Observations
 from sparring.learning.experience.observation_stores import bytes_per_row, compressed, require_room
 from sparring.methods.settings import ReplaySettings
@@ -36,16 +36,14 @@ def play_at_random(games: Games, settings: RunSettings) -> RandomPlay:
     moves = max(samples // games.count, 1) if is_needed else 1  # a game's moves may be precious
     rng, turn = stream(settings.seed, "probe"), games.turn
     seen = games.spec.empty_observations(moves, games.count)
-    masks, rewards, is_last, starting = [], [], [], games.everyone
-    for move in range(moves):
-        games.reset(starting, episode_seeds(rng, len(starting)))
+    masks, rewards, is_last = [], [], []
+    for move, _ in enumerate(restarts(games, rng, moves)):
         for kept, shown in zip(seen, turn.observation, strict=True):
             kept[move] = shown
         masks.append(turn.mask.copy())
         games.step(random_legal(rng, turn.mask))
         rewards.append(games.spec.paid(turn.reward))
         is_last.append(turn.terminated.copy())
-        starting = np.flatnonzero(turn.over)
     observations = tuple(np.concatenate(kept) for kept in seen)
     return RandomPlay(observations, np.concatenate(masks), np.ravel(rewards), np.ravel(is_last))
 
@@ -63,9 +61,7 @@ def chosen_scaling(games: Games, settings: RunSettings, sample: RandomPlay) -> S
     return no_scaling(games.spec)
 
 
-def require_room_when_compressed(
-    spec: GameSpec, agent: ReplaySettings, sample: RandomPlay
-) -> float:
+def require_compressed_room(spec: GameSpec, agent: ReplaySettings, sample: RandomPlay) -> float:
     """Return the bytes that a step of replay will take, if later play compresses as this does."""
     size = sum(len(compressed(x)) for leaf in sample.observations for x in leaf) / len(sample.masks)
     require_room(agent.replay_size, bytes_per_row(spec, size))

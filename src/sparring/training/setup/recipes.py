@@ -1,13 +1,13 @@
 """From `WHAT` (a recipe's name, a TOML file, or a game) to a table of settings."""
 
 import os
+import re
 from pathlib import Path
 
 from sparring.base.code import names_a_file
 from sparring.base.errors import SparringError, did_you_mean
 from sparring.base.files import read_text, read_toml
-from sparring.base.names import CONFIG
-from sparring.base.run_files import with_paths_found
+from sparring.base.run_files import CONFIG, with_paths_found
 from sparring.base.settings import Table, flatten, merge
 from sparring.games.adapters.sources import gym_ids, is_file_id, is_scenario_id
 from sparring.games.builtin.pacman.layout import BUILT_IN_LAYOUTS
@@ -16,13 +16,15 @@ from sparring.methods.registry import DEFAULT_METHOD
 from sparring.training.continual.tasks import listed_tasks
 from sparring.training.settings import CODE_KEYS, with_short_forms_spelt_out
 
-RECIPES = {
-    path.stem: path
-    for path in sorted(Path(__file__).parents[2].glob("recipes/*.toml"), key=lambda p: p.stem)
-}
+RECIPES = dict(sorted((x.stem, x) for x in Path(__file__).parents[2].glob("recipes/*.toml")))
 
 _POLICY_LISTS = ("teacher.policies", "league.pool", "eval.against")
 _LISTS_WITH_PATHS = ("continual.tasks", "league.learners", *_POLICY_LISTS)
+
+_OF_THE_GAME = re.compile(
+    r"game\.|eval\.(game\.|metric|against)|league\.(learners|bots)"
+    r"|continual\.(tasks|strategy|drift)|agent\.(gamma|frames|reward_clip|network\.convolutions)"
+)
 
 What = GameName | os.PathLike[str]
 
@@ -56,22 +58,7 @@ def for_method(recipe: Table, kind: object) -> Table:
     flat = flatten(recipe)
     if kind in (None, flat.get("agent.kind", DEFAULT_METHOD)) or "agent" not in recipe:
         return recipe
-    of_the_game = (
-        "game.",
-        "eval.game.",
-        "eval.metric",
-        "eval.against",
-        "league.learners",
-        "league.bots",
-        "continual.tasks",
-        "continual.strategy",
-        "continual.drift",
-        "agent.gamma",
-        "agent.frames",
-        "agent.reward_clip",
-        "agent.network.convolutions",
-    )
-    return merge({key: value for key, value in flat.items() if key.startswith(of_the_game)})
+    return merge({key: value for key, value in flat.items() if _OF_THE_GAME.match(key)})
 
 
 def read_recipe(path: Path) -> Table:

@@ -79,9 +79,7 @@ def require_same_spaces(first: GameSpec, other: GameSpec, number: int) -> None:
     if other.seats != first.seats:
         raise SparringError(f"Task 1 has {first.seats} seats, but task {number} has {other.seats}.")
     if (other.figures, other.reward_components) != (first.figures, first.reward_components):
-        raise SparringError(
-            f"Tasks 1 and {number} are kinds of game that report different figures."
-        )
+        raise SparringError(f"Tasks 1 and {number} are games that report different figures.")
 
 
 def require_tasks_fit(settings: RunSettings) -> None:
@@ -99,9 +97,6 @@ def require_tasks_fit(settings: RunSettings) -> None:
         raise SparringError(
             f"steps = {settings.horizon} leaves a task without a move in each of {games} games."
         )
-    if settings.continual.strategy == "multitask" and not smallest_share(
-        games // settings.processes
-    ):
-        raise SparringError(
-            f"With multitask, parallel_games = {games} leaves a task without a game."
-        )
+    is_mixed = settings.continual.strategy == "multitask"
+    if is_mixed and not smallest_share(games // settings.processes):
+        raise SparringError(f"With multitask, parallel_games = {games} leaves a task no game.")

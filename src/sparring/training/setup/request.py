@@ -1,11 +1,11 @@
-"""Deciding whether a request is for the run that a folder already holds."""
+"""Deciding whether a request is for the run that a folder, or another process, already holds."""
 
 from collections.abc import Collection
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from sparring.base.code import CALLABLE
+from sparring.base.code import CALLABLE, names_a_file
 from sparring.base.errors import SparringError, brief
 from sparring.base.literals import LITERAL, loosened
 from sparring.base.run_files import with_paths_found
@@ -29,11 +29,8 @@ class Request:
     def given_keys(self) -> list[str]:
         """Return the keys of `settings` that the user spoke of. The rest are defaults."""
         spoken = {key for key, value in flatten(self.table).items() if not _is_open(key, value)}
-        return [
-            key
-            for key in flatten(self.settings.table())
-            if any(_overlap(key, other) for other in spoken)
-        ]
+        held = flatten(self.settings.table())
+        return [key for key in held if any(_overlap(key, other) for other in spoken)]
 
 
 def _is_open(key: str, value: object) -> bool:
@@ -124,3 +121,24 @@ def _refusal(differing: list[str], was: Table, asked: Table, folder: Path) -> st
     is_longer = len(differing) == 1 and first in BUDGETS and asked.get(first, 0) > was[first] > 0
     longer = f" {first}=N" if is_longer else ""
     return "\n".join([f"{folder} holds a different run:", *lines, f"{advice} {folder}{longer}"])
+
+
+def comparable(settings: RunSettings) -> Table:
+    """Return what must be the same in every process. Code may lie elsewhere on each machine."""
+
+    def anywhere(value: Any) -> Any:
+        return Path(value).name if isinstance(value, str) and names_a_file(value) else value
+
+    free = settings.free_keys()
+    return {key: anywhere(x) for key, x in flatten(settings.table()).items() if key not in free}
+
+
+def require_agreement(tables: list[Table]) -> None:
+    for rank, table in enumerate(tables):
+        for key in {**tables[0], **table}:
+            if table.get(key) != tables[0].get(key):
+                raise SparringError(
+                    f"The processes need the same settings, but {key} is "
+                    f"{brief(tables[0].get(key, 'auto'), 200)} in process 0 and "
+                    f"{brief(table.get(key, 'auto'), 200)} in process {rank}."
+                )

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from sparring.base.errors import situated
-from sparring.base.notices import notify
+from sparring.base.output import notify
 from sparring.base.team import Team
 from sparring.games.conformance import check_games
 from sparring.games.protocol import GameSpec
@@ -15,11 +15,10 @@ from sparring.matches.lookup import opponents_for
 from sparring.models.encoders import Scaling
 from sparring.models.policy import Policy
 from sparring.training.settings import RunSettings
-from sparring.training.setup.agreement import comparable, require_agreement
 from sparring.training.setup.defaults import with_sizes_chosen
 from sparring.training.setup.probe import RandomPlay, chosen_scaling, play_at_random, pooled
 from sparring.training.setup.refusals import require_same_spaces
-from sparring.training.setup.request import Request
+from sparring.training.setup.request import Request, comparable, require_agreement
 from sparring.training.setup.warm_start import WarmStart, read_warm_start, with_shape_of
 
 _PROBE_GAMES, _CHECK_MOVES = 4, 32

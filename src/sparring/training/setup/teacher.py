@@ -1,6 +1,5 @@
 """A run's teacher: where it comes from, and how the student compares with it at the end."""
 
-import json
 from collections.abc import Callable
 from contextlib import ExitStack
 from math import ceil
@@ -9,8 +8,8 @@ from tempfile import TemporaryDirectory
 from typing import Any
 
 from sparring.base.errors import SparringError, situated
-from sparring.base.files import read_json, replacing
-from sparring.base.names import BEST
+from sparring.base.files import read_json, write_json
+from sparring.base.run_files import BEST
 from sparring.base.runtime import start_jax
 from sparring.base.settings import Table, merge
 from sparring.base.team import Team
@@ -21,7 +20,7 @@ from sparring.models.policy import Policy
 from sparring.models.policy_files import as_policy, ensemble, load, matching
 from sparring.training.runs.folder import RunFolder
 from sparring.training.settings import RunSettings
-from sparring.training.setup.assembly import evaluator_for
+from sparring.training.setup.assembly import Assembly
 from sparring.training.setup.probe import RandomPlay
 from sparring.training.setup.recipes import table_for
 from sparring.training.setup.refusals import require_shareable
@@ -45,11 +44,7 @@ def teacher_stage(settings: RunSettings, given: Table) -> Request | None:
         "seed": settings.seed,
         "threads": settings.threads,
         "device": settings.device,
-        "eval": {
-            "game": settings.eval.game,
-            "metric": settings.eval.metric,
-            "against": settings.eval.against,
-        },
+        "eval": {key: getattr(settings.eval, key) for key in ("game", "metric", "against")},
         "checkpoint": settings.checkpoint.table(),
         "log": settings.log.changed(every=None, every_episodes=None).table(),
     }
@@ -118,8 +113,7 @@ def comparison_of(folder: RunFolder, settings: RunSettings, step: int) -> dict[s
     policies["student"] = load(folder.best, network=settings.agent.network.code)
     metric, episodes = settings.eval.metric, settings.eval.episodes
     with ExitStack() as resources:
-        rows = evaluator_for(settings, resources).compare(policies)
+        rows = Assembly(settings, folder, resources).evaluator().compare(policies)
     comparison = {"step": step, "metric": metric, "episodes": episodes, "policies": rows}
-    with replacing(folder.comparison) as draft:
-        draft.write_text(json.dumps(comparison, indent=1) + "\n", encoding="utf-8")
+    write_json(folder.comparison, comparison)
     return comparison

@@ -8,7 +8,7 @@ import jax
 from sparring.base.archive import State
 from sparring.base.errors import SparringError
 from sparring.base.migrations import CHOSEN_SINCE_VERSION_2
-from sparring.base.notices import notify
+from sparring.base.output import notify
 from sparring.base.runtime import default_threads, devices, platform_summary, start_jax
 from sparring.base.settings import flatten
 from sparring.base.team import Team
@@ -22,19 +22,13 @@ from sparring.training.listeners.reporter import Listener
 from sparring.training.loop import Loop
 from sparring.training.runs.folder import RunFolder
 from sparring.training.settings import RunSettings
-from sparring.training.setup.assembly import curriculum_for, loop_for, reporter_for
+from sparring.training.setup import teacher as teaching
+from sparring.training.setup.assembly import Assembly
 from sparring.training.setup.identity import identity_of
-from sparring.training.setup.probe import require_room_when_compressed
+from sparring.training.setup.probe import require_compressed_room
 from sparring.training.setup.recipes import read_recipe
 from sparring.training.setup.request import BUDGETS, Request, settings_to_resume
 from sparring.training.setup.survey import survey
-from sparring.training.setup.teacher import (
-    StageRunner,
-    load_teacher,
-    teacher_stage,
-    trained_teacher,
-    with_softness_for,
-)
 from sparring.training.setup.warm_start import fill_pool, start_learners
 from sparring.training.trainer import Trainer
 
@@ -46,40 +40,35 @@ class TrainerFactory:
     resources: ExitStack
 
     def new(
-        self, request: Request, quiet: bool, run_stage: StageRunner
+        self, request: Request, quiet: bool, run_stage: teaching.StageRunner
     ) -> tuple[RunSettings, Trainer] | None:
         """Open a run that has no checkpoint. Return None if it stopped in its teacher's stage."""
-        folder, team, threads = (
-            self.folder,
-            self.team,
-            request.settings.threads or default_threads(),
-        )
+        folder, team = self.folder, self.team
+        threads = request.settings.threads or default_threads()
         self._use_device(threads, request.settings.device)
         settings, spec, start, is_exact, sample, scaling = survey(request, threads, team)
         if isinstance(settings.agent, ReplaySettings) and settings.agent.replay_compression:
-            step_bytes = require_room_when_compressed(spec, settings.agent, sample)
+            step_bytes = require_compressed_room(spec, settings.agent, sample)
             if not quiet:
                 notify(f"Replay is compressed to about {step_bytes:,.0f} bytes a step.")
-        stage = teacher_stage(settings, request.table)
+        stage = teaching.teacher_stage(settings, request.table)
         if stage and (code := stage.settings.agent.network.code):
             settings = settings.changed(teacher=settings.teacher.changed(network=code))
         if folder.config.exists():  # stopped before its first checkpoint, or somebody else's file
             _require_config_is(settings, folder)
 
-        teacher = (
-            load_teacher(settings.teacher, spec, folder) if settings.teacher.policies else None
-        )
+        asked = settings.teacher
+        teacher = teaching.load_teacher(asked, spec, folder) if asked.policies else None
         if stage:
             folder.write_config(settings.table())  # so that `resume` works in that stage too
             if not (trained := run_stage(stage)):
                 return None
-            teacher = trained_teacher(trained, settings.teacher, spec, team)
+            teacher = teaching.trained_teacher(trained, asked, spec, team)
         if teacher:
-            settings = with_softness_for(teacher, settings, sample)
+            settings = teaching.with_softness_for(teacher, settings, sample)
 
-        curriculum = curriculum_for(settings, self.resources)
-        games = curriculum.open_after(0)
-        loop, sequence = loop_for(settings, curriculum, games, scaling, teacher, folder, team)
+        parts = Assembly(settings, folder, self.resources, team)
+        loop, sequence = parts.loop(parts.curriculum.open_after(0), scaling, teacher)
         start_learners(loop, start, settings)
         fill_pool(loop, settings)
         loop.begin()
@@ -90,26 +79,22 @@ class TrainerFactory:
         folder.write_config(settings.table())
         given = [] if request.from_folder else request.given_keys()
         origin = {"given": given, "identity": identity_of(settings) if team.leads else None}
-        return settings, self._trainer(settings, loop, sequence, teacher, origin, saved={})
+        return settings, _trainer(parts, loop, sequence, teacher, origin)
 
     def saved(self, settings: RunSettings, saved: State) -> Trainer:
         """Open the run that a checkpoint holds."""
         folder, team, path = self.folder, self.team, self.folder.path
         self._use_device(settings.threads, settings.device)
-        curriculum = curriculum_for(settings, self.resources)
-        games, spec = (
-            curriculum.open_after(saved["loop"]["step"]),
-            GameSpec.from_state(saved["spec"]),
-        )
+        parts = Assembly(settings, folder, self.resources, team)
+        games = parts.curriculum.open_after(saved["loop"]["step"])
+        spec = GameSpec.from_state(saved["spec"])
         spec.require_spaces_of(games.spec, f"The run in {path}")
         if spec.rules_version != games.spec.rules_version:
             raise SparringError(f"The game's rules have changed since the run in {path} began.")
         teacher = saved["teacher"] and policy_from_state(saved["teacher"], settings.teacher.network)
         if team.leads and (code := settings.agent.network.code):
             policy_from_state(saved["best"], code)  # refuses code whose arrays have changed
-        loop, sequence = loop_for(
-            settings, curriculum, games, no_scaling(spec), teacher, folder, team
-        )
+        loop, sequence = parts.loop(games, no_scaling(spec), teacher)
         # Taken out of `saved`, so that memory does not hold the replay twice from here on.
         lost = loop.restore(saved.pop("loop"))
         if sequence:
@@ -123,48 +108,33 @@ class TrainerFactory:
             )
         if saved["platform"] != platform_summary():
             notify(f"The last bits may differ from here on: it was saved on {saved['platform']}.")
-        origin = {key: saved[key] for key in ("given", "identity")}
-        return self._trainer(settings, loop, sequence, teacher, origin, saved)
+        return _trainer(parts, loop, sequence, teacher, saved)
 
     def _use_device(self, threads: int, kind: str) -> None:
         start_jax(threads)
         self.resources.enter_context(jax.default_device(devices(kind)[0]))
 
-    def _trainer(
-        self,
-        settings: RunSettings,
-        loop: Loop,
-        sequence: Sequence | None,
-        teacher: Policy | None,
-        origin: State,
-        saved: State,
-    ) -> Trainer:
-        folder, reporter = self.folder, None
-        constants = origin | {
-            "settings": settings.table(),
-            "spec": loop.games.spec.to_state(),
-            "platform": platform_summary(),
-            "teacher": teacher and teacher.to_state(),
-        }
-        if self.team.leads:
-            reporter = reporter_for(settings, loop, sequence, folder, saved, self.resources)
-        trainer = Trainer(
-            loop,
-            sequence,
-            reporter or Listener(),
-            folder.checkpoints,
-            settings.checkpoint,
-            constants,
-        )
-        # The checkpoint first: it is the truth, and the other files may be ahead of it.
-        if not self.team.all(saved.get("settings") == settings.table()):
-            trainer.write_checkpoint()
-            folder.write_config(settings.table())
-        if reporter:
-            reporter.best.write_policies()
-            if teacher:
-                teacher.save(folder.teacher)
-        return trainer
+
+def _trainer(
+    parts: Assembly, loop: Loop, sequence: Sequence | None, teacher: Policy | None, saved: State
+) -> Trainer:
+    """`saved` is the run's checkpoint, or for a new run only what it was given and its identity."""
+    folder, settings, table = parts.folder, parts.settings, parts.settings.table()
+    constants = {key: saved[key] for key in ("given", "identity")}
+    constants |= {"settings": table, "spec": loop.games.spec.to_state()}
+    constants |= {"platform": platform_summary(), "teacher": teacher and teacher.to_state()}
+    reporter = parts.reporter(loop, sequence, saved) if parts.team.leads else None
+    listener = reporter or Listener()
+    trainer = Trainer(loop, sequence, listener, folder.checkpoints, settings.checkpoint, constants)
+    # The checkpoint first: it is the truth, and the other files may be ahead of it.
+    if not parts.team.all(saved.get("settings") == table):
+        trainer.write_checkpoint()
+        folder.write_config(table)
+    if reporter:
+        reporter.best.write_policies()
+        if teacher:
+            teacher.save(folder.teacher)
+    return trainer
 
 
 def _require_config_is(settings: RunSettings, folder: RunFolder) -> None:

@@ -8,7 +8,7 @@ import numpy as np
 
 from sparring.base.archive import State
 from sparring.base.errors import SparringError, situated
-from sparring.base.notices import notify
+from sparring.base.output import notify
 from sparring.base.settings import Table, flatten, merge
 from sparring.games.protocol import GameSpec
 from sparring.methods.registry import METHODS
@@ -33,9 +33,7 @@ def read_warm_start(path: Path, spec: GameSpec, network: Networks) -> WarmStart:
         folder = RunFolder(path)
         checkpoint = folder.checkpoints.read()
         if checkpoint is None:
-            raise SparringError(
-                f"start_from: {path} has no checkpoint. Name a policy file instead."
-            )
+            raise SparringError(f"start_from: {path} has no checkpoint. Name a policy file.")
         settings = checkpoint["settings"]
         names = (each.name for each in LeagueSettings.parse(settings.get("league", {})).roster)
         learners = dict(zip(names, checkpoint["loop"]["learners"], strict=True))

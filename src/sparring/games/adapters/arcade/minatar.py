@@ -5,8 +5,7 @@ from typing import Any
 import gymnasium
 import numpy as np
 
-from sparring.base.errors import GameError, did_you_mean
-from sparring.base.extras import require_extra
+from sparring.base.errors import GameError, did_you_mean, require_extra
 from sparring.games.protocol import Picture
 
 NAMES = ("asterix", "breakout", "freeway", "seaquest", "space_invaders")

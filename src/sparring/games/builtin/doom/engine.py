@@ -12,7 +12,7 @@ from typing import Any
 
 import psutil
 
-from sparring.base.errors import GameError, SparringError
+from sparring.base.errors import GameError, SparringError, require_extra
 from sparring.games.builtin.doom import launcher
 
 _SHARED_MEMORY = Path("/dev/shm")
@@ -22,10 +22,9 @@ _ONE_START_AT_A_TIME = threading.Lock()
 
 
 def import_vizdoom() -> Any:
-    try:
-        import vizdoom
-    except ImportError as error:
-        raise SparringError('ViZDoom needs an extra: pip install "sparring[doom]"') from error
+    require_extra("doom", "ViZDoom", "vizdoom")
+    import vizdoom
+
     if os.name != "posix":
         raise SparringError("Sparring runs ViZDoom on Linux and macOS only. On Windows, use WSL.")
     return vizdoom

@@ -48,14 +48,10 @@ class DoomEnv(gymnasium.Env[Any, int]):
         self._box = (0, min(top, height - 1), width, max(bottom, top + 1))
         self._variables = np.zeros(game.get_available_game_variables_size())
         self.action_space = spaces.Discrete(len(moves))  # type: ignore[assignment]
-        self.observation_space = spaces.Dict(
-            {
-                name: spaces.Box(0, 255, part.shape, np.uint8)
-                if name == "screen"
-                else spaces.Box(-np.inf, np.inf, part.shape)
-                for name, part in self._observe().items()
-            }
-        )
+        parts: Any = {k: spaces.Box(-np.inf, np.inf, x.shape) for k, x in self._observe().items()}
+        if "screen" in parts:
+            parts["screen"] = spaces.Box(0, 255, parts["screen"].shape, np.uint8)
+        self.observation_space = spaces.Dict(parts)
 
     def reset(
         self, *, seed: int | None = None, options: dict[str, Any] | None = None

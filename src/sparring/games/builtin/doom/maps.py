@@ -141,9 +141,8 @@ actor Director {_DIRECTOR} {{
     loop
   }}
 }}"""
-    return (
-        _pickup("Good", "COUNTITEM", look.good) + _pickup("Bad", "COUNTSECRET", look.bad) + director
-    )
+    pickups = _pickup("Good", "COUNTITEM", look.good) + _pickup("Bad", "COUNTSECRET", look.bad)
+    return pickups + director
 
 
 def _pickup(name: str, counter: str, sprite: Sprite) -> str:
@@ -177,11 +176,9 @@ def _pick(allowed: np.ndarray) -> str:
     return f'A_SetUserVar("user_cell", randompick({cells}))'
 
 
-def _warp(who: str, offset: str, more_flags: str = "") -> str:
+def _warp(who: str, offset: str, flags: str = "") -> str:
     x, y = (f"(user_cell {part} {_SIDE}) * {CELL} + {offset}" for part in "/%")
-    return (
-        f"A_Warp({who}, {x}, {y}, 0, 0, WARPF_ABSOLUTEPOSITION|WARPF_NOCHECKPOSITION{more_flags})"
-    )
+    return f"A_Warp({who}, {x}, {y}, 0, 0, WARPF_ABSOLUTEPOSITION|WARPF_NOCHECKPOSITION{flags})"
 
 
 def _emit(name: str, count: int) -> str:

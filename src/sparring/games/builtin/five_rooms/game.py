@@ -4,16 +4,15 @@ from typing import Any, NamedTuple
 
 import numpy as np
 from gymnasium import spaces
-from jaxtyping import Bool, Float32, Float64, UInt8
+from jaxtyping import Float32, Float64, UInt8
 from PIL import Image
 
 from sparring.base.kernels import kernel
 from sparring.games import driver
-from sparring.games.as_gymnasium import CompiledEnv
 from sparring.games.builtin.five_rooms.settings import FiveRoomsSettings
 from sparring.games.driver import GOES_ON, TERMINATED, Record
 from sparring.games.pictures import captioned
-from sparring.games.protocol import GameSpec, Picture
+from sparring.games.protocol import GameSpec, Mask, Picture
 from sparring.games.spaces import read_leaves
 
 ROWS, COLUMNS = 29, 27
@@ -36,25 +35,12 @@ class Rules(NamedTuple):
     last_move: int
 
 
-def five_rooms(settings: FiveRoomsSettings, count: int, training: bool) -> driver.CompiledGames:
-    game = driver.CompiledGame(
-        spec=GameSpec(read_leaves(_SPACE), len(_ROW_STEP), figures=("win",), rules_version=1),
-        observation_space=_SPACE,
-        rules=Rules(settings.time_limit),
-        record=_RECORD,
-        reset_batch=_reset_batch,
-        step_batch=_step_batch,
-        draw=draw,
-        time_limit=settings.time_limit,
-    )
-    return driver.CompiledGames(game, count)
-
-
-class FiveRoomsEnv(CompiledEnv):
-    """`sparring/FiveRooms-v0`. Takes Five Rooms' settings as keywords."""
-
-    def __init__(self, render_mode: str | None = None, **settings: Any) -> None:
-        super().__init__(FiveRoomsSettings.parse({**settings, "id": "five-rooms"}), render_mode)
+class FiveRooms(driver.CompiledGames):
+    def __init__(self, settings: FiveRoomsSettings, count: int, training: bool) -> None:
+        spec = GameSpec(read_leaves(_SPACE), len(_ROW_STEP), figures=("win",), rules_version=1)
+        rules, records = Rules(settings.time_limit), np.zeros(count, _RECORD)
+        kernels = _reset_batch, _step_batch
+        super().__init__(spec, _SPACE, rules, records, kernels, draw, settings.time_limit)
 
 
 @kernel
@@ -84,11 +70,7 @@ def _is_at_goal(game: Record) -> bool:
 
 @kernel
 def observe(
-    rules: Rules,
-    game: Record,
-    seat: int,
-    cells: UInt8[np.ndarray, " cells"],
-    mask: Bool[np.ndarray, " 4"],
+    rules: Rules, game: Record, seat: int, cells: UInt8[np.ndarray, " cells"], mask: Mask
 ) -> None:
     cells.fill(0)
     cells[game.row * COLUMNS + game.column] = 1

@@ -4,19 +4,13 @@ from math import log10
 from typing import NamedTuple
 
 import numpy as np
-from jaxtyping import Bool, Float32, Float64, Int8, Int32
+from jaxtyping import Float32, Float64, Int8, Int32
 
 from sparring.base.kernels import kernel
+from sparring.games import driver
 from sparring.games.builtin.maze.settings import MAX_LOOP_WINDOW
-from sparring.games.driver import (
-    COMMON_FIELDS,
-    CUT,
-    GOES_ON,
-    STUCK,
-    TERMINATED,
-    Record,
-    random_fraction,
-)
+from sparring.games.driver import CUT, GOES_ON, STUCK, TERMINATED, Record, random_fraction
+from sparring.games.protocol import Mask
 
 # Left, right, up, down.
 ROW_STEP = (0, 0, -1, 1)
@@ -33,7 +27,7 @@ _FINDING_REWARD, _IDLING_REWARD = 1.3, -0.7
 
 RECORD = np.dtype(
     [
-        *COMMON_FIELDS,
+        *driver.COMMON_FIELDS,
         ("board", np.int64),  # its place in the arrays of `Boards`
         ("row", np.int64),
         ("column", np.int64),
@@ -150,11 +144,7 @@ def _score(rules: Rules, game: Record) -> float:
 
 @kernel
 def observe(
-    rules: Rules,
-    game: Record,
-    seat: int,
-    minimap: Float32[np.ndarray, "width width 2"],
-    mask: Bool[np.ndarray, " 4"],
+    rules: Rules, game: Record, seat: int, minimap: Float32[np.ndarray, "width width 2"], mask: Mask
 ) -> None:
     known, visited_at = rules.boards.known[game.board], rules.boards.visited_at[game.board]
     width, side = len(minimap), len(known)

@@ -8,35 +8,18 @@ from gymnasium import spaces
 from sparring.base.kernels import kernel
 from sparring.games.builtin.pacman.drawing import Artist
 from sparring.games.builtin.pacman.layout import load_layout
-from sparring.games.builtin.pacman.rules import (
-    CAPSULE,
-    DOT,
-    DX,
-    EMPTY,
-    RECORD,
-    WALL,
-    Rules,
-    report,
-    reset,
-    step,
-)
+from sparring.games.builtin.pacman.rules import CELL_KINDS, DX, RECORD, Rules, report, reset, step
 from sparring.games.builtin.pacman.settings import PacmanSettings
 from sparring.games.builtin.pacman.threat import threat_table
 from sparring.games.builtin.pacman.views import BOARD_PLANES, FULL, WINDOW_PLANES, observe
-from sparring.games.driver import CompiledGame, CompiledGames, reset_batch, step_batch
+from sparring.games.driver import CompiledGames, reset_batch, step_batch
 from sparring.games.protocol import GameSpec
-from sparring.games.spaces import Leaf
-
-_CELL_KINDS = {"%": WALL, ".": DOT, "o": CAPSULE}
+from sparring.games.spaces import read_leaves
 
 
 def pacman(settings: PacmanSettings, count: int, training: bool) -> CompiledGames:
-    return CompiledGames(_game_of(settings), count)
-
-
-def _game_of(settings: PacmanSettings) -> CompiledGame:
     layout = load_layout(settings.layout)
-    rows = [[_CELL_KINDS.get(character, EMPTY) for character in row] for row in layout.rows]
+    rows = [[CELL_KINDS[character] for character in row] for row in layout.rows]
     cells = np.array(rows[::-1], np.uint8).T.copy()  # [x, y]
     rules = Rules(
         cells,
@@ -52,17 +35,10 @@ def _game_of(settings: PacmanSettings) -> CompiledGame:
     width, height = layout.size
     side = 2 * settings.radius + 1
     shape = (height, width, BOARD_PLANES) if rules.whole_board else (side, side, WINDOW_PLANES)
-    leaf = Leaf((), shape, "uint8")
-    return CompiledGame(
-        spec=GameSpec((leaf,), len(DX), figures=("win", "score"), rules_version=1),
-        observation_space=spaces.Box(0, FULL, shape, np.uint8),
-        rules=rules,
-        record=RECORD,
-        reset_batch=_reset_batch,
-        step_batch=_step_batch,
-        draw=Artist(rules).draw,
-        time_limit=settings.time_limit,
-    )
+    space, records = spaces.Box(0, FULL, shape, np.uint8), np.zeros(count, RECORD)
+    spec = GameSpec(read_leaves(space), len(DX), figures=("win", "score"), rules_version=1)
+    kernels, draw = (_reset_batch, _step_batch), Artist(rules).draw
+    return CompiledGames(spec, space, rules, records, kernels, draw, settings.time_limit)
 
 
 @kernel

@@ -96,8 +96,6 @@ def parse_layout(text: str, source: str) -> Layout:
     if len(ghosts) > MAX_GHOSTS:
         raise SparringError(f"{source} has {len(ghosts)} ghosts; the limit is {MAX_GHOSTS}.")
     for x, y in ghosts:
-        if all(
-            layout.at(*cell) == "%" for cell in [(x + 1, y), (x - 1, y), (x, y + 1), (x, y - 1)]
-        ):
+        if all(layout.at(x + dx, y + dy) == "%" for dx, dy in [(1, 0), (-1, 0), (0, 1), (0, -1)]):
             raise fault(height - 1 - y, x, "this ghost is walled in and cannot move")
     return layout

@@ -1,23 +1,14 @@
 """What the agent sees: planes of bytes, top row first, as in the layout file."""
 
 import numpy as np
-from jaxtyping import Bool, UInt8
+from jaxtyping import UInt8
 
 from sparring.base.kernels import kernel
-from sparring.games.builtin.pacman.rules import (
-    CAPSULE,
-    DOT,
-    DX,
-    DY,
-    EMPTY,
-    REVERSE,
-    SCARED_MOVES,
-    STOP,
-    WALL,
-    Rules,
-)
+from sparring.games.builtin.pacman import rules as pacman
+from sparring.games.builtin.pacman.rules import CAPSULE, DOT, DX, DY, EMPTY, STOP, WALL, Rules
 from sparring.games.builtin.pacman.threat import THREAT_MOVES
 from sparring.games.driver import Record
+from sparring.games.protocol import Mask
 
 Planes = UInt8[np.ndarray, "rows columns planes"]
 
@@ -28,9 +19,7 @@ FULL, FAINT = 255, 96
 
 
 @kernel
-def observe(
-    rules: Rules, game: Record, seat: int, planes: Planes, mask: Bool[np.ndarray, " 5"]
-) -> None:
+def observe(rules: Rules, game: Record, seat: int, planes: Planes, mask: Mask) -> None:
     for move in range(len(mask)):
         mask[move] = rules.cells[game.x + DX[move], game.y + DY[move]] != WALL
     planes.fill(0)
@@ -75,7 +64,8 @@ def _show_ghosts(rules: Rules, game: Record, planes: Planes, left: int, top: int
                 _brighten(planes, row, column, DANGER, FAINT)
             continue
         if scared:
-            _brighten(planes, row, column, SCARED, FAINT + (FULL - FAINT) * scared // SCARED_MOVES)
+            level = FAINT + (FULL - FAINT) * scared // pacman.SCARED_MOVES
+            _brighten(planes, row, column, SCARED, level)
         else:
             _brighten(planes, row, column, DANGER, FULL)
 
@@ -110,7 +100,7 @@ def _show_route(rules: Rules, game: Record, planes: Planes, left: int, top: int)
         if game.cells[x, y] == DOT:
             while entered_by[x, y] != STOP:
                 _brighten(planes, top - y, x - left, ROUTE, FULL)
-                back = REVERSE[entered_by[x, y]]
+                back = pacman.REVERSE[entered_by[x, y]]
                 x, y = x + DX[back], y + DY[back]
             return
         for move in range(STOP):

@@ -5,16 +5,15 @@ from typing import Any, NamedTuple
 
 import numpy as np
 from gymnasium import spaces
-from jaxtyping import Bool, Float32, Float64
+from jaxtyping import Float32, Float64
 from PIL import Image, ImageDraw
 
 from sparring.base.kernels import kernel
 from sparring.games import driver
-from sparring.games.as_gymnasium import CompiledEnv
 from sparring.games.builtin.table.settings import TableSettings
 from sparring.games.driver import GOES_ON, TERMINATED, Record, random_fraction
 from sparring.games.pictures import captioned
-from sparring.games.protocol import GameSpec, Picture
+from sparring.games.protocol import GameSpec, Mask, Picture
 from sparring.games.spaces import read_leaves
 
 TURN_LEFT, TURN_RIGHT, FORWARD = range(3)
@@ -34,26 +33,14 @@ class Rules(NamedTuple):
     random_start: bool
 
 
-def tables(settings: TableSettings, count: int, training: bool) -> driver.CompiledGames:
-    game = driver.CompiledGame(
-        spec=GameSpec(read_leaves(_SPACE), actions=3, figures=("win",), rules_version=1),
-        observation_space=_SPACE,
-        rules=Rules(settings.start == "random"),
-        record=_RECORD,
-        reset_batch=_reset_batch,
-        step_batch=_step_batch,
-        draw=draw,
-        time_limit=settings.time_limit,
-        frames_per_second=50,
-    )
-    return driver.CompiledGames(game, count)
+class Tables(driver.CompiledGames):
+    frames_per_second = 50
 
-
-class TableEnv(CompiledEnv):
-    """`sparring/Table-v0`. Takes Table's settings as keywords."""
-
-    def __init__(self, render_mode: str | None = None, **settings: Any) -> None:
-        super().__init__(TableSettings.parse({**settings, "id": "table"}), render_mode)
+    def __init__(self, settings: TableSettings, count: int, training: bool) -> None:
+        spec = GameSpec(read_leaves(_SPACE), actions=3, figures=("win",), rules_version=1)
+        rules, records = Rules(settings.start == "random"), np.zeros(count, _RECORD)
+        kernels = _reset_batch, _step_batch
+        super().__init__(spec, _SPACE, rules, records, kernels, draw, settings.time_limit)
 
 
 @kernel
@@ -92,11 +79,7 @@ def _is_docked(game: Record) -> bool:
 
 @kernel
 def observe(
-    rules: Rules,
-    game: Record,
-    seat: int,
-    pose: Float32[np.ndarray, " 3"],
-    mask: Bool[np.ndarray, " 3"],
+    rules: Rules, game: Record, seat: int, pose: Float32[np.ndarray, " 3"], mask: Mask
 ) -> None:
     # A fall ends a little past the edge, and the observation stays within its space.
     pose[0], pose[1], pose[2] = min(max(game.x, 0), 1), min(max(game.y, 0), 1), game.heading

@@ -6,28 +6,11 @@ import numpy as np
 from jaxtyping import Float64
 
 from sparring.base.kernels import kernel
-from sparring.games.builtin.wonders.pieces import (
-    AGES,
-    CARDS,
-    FROM_DISCARD,
-    LEFT,
-    NONE,
-    RAW_SETS,
-    RIGHT,
-    SINGLES,
-    STAGE,
-    Tables,
-)
+from sparring.games.builtin.wonders import pieces, state
+from sparring.games.builtin.wonders.pieces import CARDS, LEFT, NONE, RIGHT, Tables
 from sparring.games.builtin.wonders.rules import LAST_TURN, piece_of, war_points
 from sparring.games.builtin.wonders.scoring import gain
-from sparring.games.builtin.wonders.state import (
-    BUILD_STAGE,
-    DECLINE,
-    FREE,
-    SALE_PRICE,
-    SELL,
-    seat_at,
-)
+from sparring.games.builtin.wonders.state import seat_at
 from sparring.games.builtin.wonders.trade import price
 from sparring.games.driver import Record
 from sparring.games.protocol import Actions, Indices, Masks, random_legal
@@ -44,8 +27,10 @@ _SHIELD = (1.7, 1.4, 0.0)  # on top of this age's war
 _POWER = (3.3, 2.8, 1.3)
 _STAGE_CAN_WAIT = (1.7, 0.4, 0.2)
 
-_IS_SALE = np.arange(DECLINE + 1) // CARDS == SELL
-_IS_BUILD = ~_IS_SALE & (np.arange(DECLINE + 1) != DECLINE)
+Scores = Float64[np.ndarray, "some actions"]
+
+_IS_SALE = np.arange(state.DECLINE + 1) // CARDS == state.SELL
+_IS_BUILD = ~_IS_SALE & (np.arange(state.DECLINE + 1) != state.DECLINE)
 
 
 def builder(rng: np.random.Generator, masks: Masks) -> Actions:
@@ -55,17 +40,11 @@ def builder(rng: np.random.Generator, masks: Masks) -> Actions:
 
 
 @kernel
-def score_moves(
-    tables: Tables,
-    games: Any,
-    which: Indices,
-    masks: Masks,
-    scores: Float64[np.ndarray, "some actions"],
-) -> None:
+def score_moves(tables: Tables, games: Any, which: Indices, masks: Masks, scores: Scores) -> None:
     """Score the legal moves as `rules` sees them, in points."""
     for row, i in enumerate(which):
         game = games[i]
-        for action in range(DECLINE):
+        for action in range(state.DECLINE):
             if masks[i, action]:
                 scores[row, action] = _score_move(tables, game, game.player, action)
 
@@ -73,22 +52,22 @@ def score_moves(
 @kernel
 def _score_move(tables: Tables, game: Record, seat: int, action: int) -> float:
     use, card, age = action // CARDS, action % CARDS, game.age
-    if use == SELL:
-        return SALE_PRICE * _COIN[age]
+    if use == state.SELL:
+        return state.SALE_PRICE * _COIN[age]
     number = piece_of(tables, game, seat, action)
     piece = tables.pieces[number]
     points, coins = gain(tables, game, seat, number)
-    if use != FREE:
+    if use != state.FREE:
         coins -= price(tables, game, seat, number)
     score = points + coins * _COIN[age] + _score_war(game, seat, piece.shields)
     score += _score_resources(tables, game, seat, piece)
     score += _SYMBOL[age] * (piece.symbol != NONE) + _DISCOUNT[age] * piece.discount.sum()
     if piece.power != NONE:
-        score += _POWER[AGES - 2 if piece.power == FROM_DISCARD else age]
-    if use == BUILD_STAGE:  # with the card that the next player would like best
+        score += _POWER[pieces.AGES - 2 if piece.power == pieces.FROM_DISCARD else age]
+    if use == state.BUILD_STAGE:  # with the card that the next player would like best
         taker = seat_at(game, seat, RIGHT if age == 1 else LEFT)
         score += 0.01 * gain(tables, game, taker, card)[0] - _STAGE_CAN_WAIT[age]
-    return score - 0.001 * (use == FREE)  # a free build is kept for a card that costs something
+    return score - 0.001 * (use == state.FREE)  # a free build is kept for a dear card
 
 
 @kernel
@@ -107,24 +86,22 @@ def _score_war(game: Record, seat: int, shields: int) -> float:
 def _score_resources(tables: Tables, game: Record, seat: int, piece: Record) -> float:
     """Score the best use of each of its units, and a little for having a choice."""
     age, best, rest = game.age, 0.0, 0.0
-    for single in SINGLES:
+    for single in pieces.SINGLES:
         has, worth = game.supplies[seat, single], 0.0
         for unit in range(has + 1, has + 1 + piece.supplies[single]):
             if unit == 1:
-                worth += _LACKING_RESOURCE[age] * (1 if single < RAW_SETS else 0.8)
-            elif unit <= 3 and single < RAW_SETS:
+                worth += _LACKING_RESOURCE[age] * (1 if single < pieces.RAW_SETS else 0.8)
+            elif unit <= 3 and single < pieces.RAW_SETS:
                 worth += _FURTHER_RESOURCE[age] / (unit - 1)
-            worth += _WONDER_RESOURCE[age] * (
-                unit <= _needed_for_wonder(tables, game, seat, single)
-            )
+            worth += _WONDER_RESOURCE[age] * (unit <= _wonder_needs(tables, game, seat, single))
         best, rest = max(best, worth), rest + min(best, worth)
     return best + 0.5 * rest
 
 
 @kernel
-def _needed_for_wonder(tables: Tables, game: Record, seat: int, single: int) -> int:
+def _wonder_needs(tables: Tables, game: Record, seat: int, single: int) -> int:
     most = 0
-    for stage in tables.stages[game.board[seat], game.counts[seat, STAGE] :]:
+    for stage in tables.stages[game.board[seat], game.counts[seat, pieces.STAGE] :]:
         if stage != NONE:
             most = max(most, tables.pieces[stage].needs[single])
     return most

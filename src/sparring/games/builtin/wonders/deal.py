@@ -4,14 +4,8 @@ import numpy as np
 from jaxtyping import Integer
 
 from sparring.base.kernels import kernel
-from sparring.games.builtin.wonders.pieces import (
-    AGES,
-    CARDS,
-    FEWEST_SEATS,
-    FIRST_GUILD,
-    HAND,
-    Tables,
-)
+from sparring.games.builtin.wonders import pieces
+from sparring.games.builtin.wonders.pieces import CARDS, HAND, Tables
 from sparring.games.builtin.wonders.state import CHOOSING, Rules
 from sparring.games.driver import Record, random_fraction
 
@@ -29,11 +23,9 @@ def reset(rules: Rules, game: Record) -> None:
     _shuffle(game, game.board)
     for seat in range(game.seats):
         game.coins[seat] = _FIRST_COINS
-        for each in range(tables.start.shape[1]):
-            game.supplies[seat, each] = game.sells[seat, each] = tables.start[
-                game.board[seat], each
-            ]
-    for age in range(AGES):
+        for each, units in enumerate(tables.start[game.board[seat]]):
+            game.supplies[seat, each] = game.sells[seat, each] = units
+    for age in range(pieces.AGES):
         _make_deck(tables, game, age)
     deal(game)
 
@@ -49,11 +41,11 @@ def deal(game: Record) -> None:
 @kernel
 def _make_deck(tables: Tables, game: Record, age: int) -> None:
     deck, size = game.decks[age, : game.seats * HAND], 0
-    for card in range(FIRST_GUILD):
-        for _ in range(tables.copies[age, game.seats - FEWEST_SEATS, card]):
+    for card in range(pieces.FIRST_GUILD):
+        for _ in range(tables.copies[age, game.seats - pieces.FEWEST_SEATS, card]):
             deck[size] = card
             size += 1
-    for guild in range(FIRST_GUILD, CARDS):  # each is as likely to fill the places that are left
+    for guild in range(pieces.FIRST_GUILD, CARDS):  # each is as likely to fill what is left
         if random_fraction(game) * (CARDS - guild) < len(deck) - size:
             deck[size] = guild
             size += 1

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from sparring.games.adapters.sources import import_petting_zoo
+from sparring.base.errors import require_extra
 
 
 def wonders_env(players: int = 4, render_mode: str | None = None) -> Any:
@@ -18,7 +18,7 @@ def wonders_env(players: int = 4, render_mode: str | None = None) -> Any:
     Raises:
         SparringError: An argument is wrong, or the `boards` extra is missing.
     """
-    import_petting_zoo()
+    require_extra("boards", "PettingZoo", "pettingzoo")
     from sparring.games.builtin.wonders.env import WondersEnv
 
     return WondersEnv(players, render_mode)

@@ -27,11 +27,8 @@ class WondersEnv(AECEnv):
         self._games = Wonders(WondersSettings.parse({"id": "wonders", "players": players}), 1)
         self._rng, self.render_mode = np.random.default_rng(), render_mode
         self.possible_agents = [f"player_{seat}" for seat in range(players)]
-        actions = self._games.spec.actions
-        parts = {
-            "observation": self._games.observation_space,
-            MASK_KEY: spaces.MultiBinary(actions),
-        }
+        actions, row = self._games.spec.actions, self._games.observation_space
+        parts = {"observation": row, MASK_KEY: spaces.MultiBinary(actions)}
         self.observation_spaces = {agent: spaces.Dict(parts) for agent in self.possible_agents}
         self.action_spaces = {agent: spaces.Discrete(actions) for agent in self.possible_agents}
 
@@ -63,9 +60,8 @@ class WondersEnv(AECEnv):
         games, turn = self._games, self._games.turn
         games.step(np.array([operator.index(action)]))
         self._cumulative_rewards[self.agent_selection] = 0
-        self.rewards = dict(
-            zip(self.agents, games.spec.paid(turn.reward[0]).tolist(), strict=False)
-        )
+        paid = games.spec.paid(turn.reward[0]).tolist()
+        self.rewards = dict(zip(self.agents, paid, strict=False))
         self._accumulate_rewards()
         self.agent_selection = self.agents[turn.player[0]]
         if turn.over[0]:

@@ -13,8 +13,8 @@ from sparring.games.builtin.wonders.pieces import MOST_SEATS, tables
 from sparring.games.builtin.wonders.rules import report, step
 from sparring.games.builtin.wonders.settings import WondersSettings
 from sparring.games.builtin.wonders.state import ACTIONS, COMPONENTS, RECORD, SCORED, Rules
-from sparring.games.driver import CompiledGame, CompiledGames, reset_batch, step_batch
-from sparring.games.protocol import Actions, Bot, GameSpec, Indices, best_legal
+from sparring.games.driver import CompiledGames, reset_batch, step_batch
+from sparring.games.protocol import Actions, Bot, GameSpec, Indices, Picture, best_legal
 from sparring.games.spaces import Leaf
 
 _LONGER_THAN_ANY_GAME = 200
@@ -32,17 +32,12 @@ class Wonders(CompiledGames):
             figures=("win", "score"),
             rules_version=1,
         )
-        game = CompiledGame(
-            spec=spec,
-            observation_space=spaces.Box(0, 255, (INPUTS,), np.uint8),
-            rules=Rules(self.tables, np.array(settings.players)),
-            record=RECORD,
-            reset_batch=_reset_batch,
-            step_batch=_step_batch,
-            draw=lambda record: view.draw(self.tables, record.view((np.record, RECORD))),
-            time_limit=_LONGER_THAN_ANY_GAME,
-        )
-        super().__init__(game, count)
+        space, records = spaces.Box(0, 255, (INPUTS,), np.uint8), np.zeros(count, RECORD)
+        rules, kernels = Rules(self.tables, np.array(settings.players)), (_reset_batch, _step_batch)
+        super().__init__(spec, space, rules, records, kernels, self._picture, _LONGER_THAN_ANY_GAME)
+
+    def _picture(self, record: Any) -> Picture:
+        return view.draw(self.tables, record.view((np.record, RECORD)))
 
     def reset(self, which: Indices, seeds: Indices) -> None:
         super().reset(which, seeds)
@@ -71,7 +66,7 @@ class Wonders(CompiledGames):
     def seen_from(self, game: int, seat: int) -> tuple[np.ndarray, np.ndarray]:
         """Return any seat's observation and mask, also when it is not the one to move."""
         row, mask = np.zeros(INPUTS, np.uint8), np.zeros(ACTIONS, bool)
-        observe(self.game.rules, self.records[game], seat, row, mask)
+        observe(self.rules, self.records[game], seat, row, mask)
         return row, mask
 
 

@@ -1,53 +1,43 @@
 """What a seat knows, as a row of small whole numbers. docs/reference/wonders.md lists them."""
 
 import numpy as np
-from jaxtyping import Bool, UInt8
+from jaxtyping import UInt8
 
 from sparring.base.kernels import kernel
-from sparring.games.builtin.wonders.pieces import (
-    AGES,
-    BOARDS,
-    CARDS,
-    COUNTED,
-    FEWEST_SEATS,
-    FREE_BUILD,
-    HAND,
-    LEFT,
-    MOST_SEATS,
-    NONE,
-    OWN,
-    POWERS,
-    RESOURCES,
-    RIGHT,
-    SINGLES,
-    SYMBOLS,
-    Tables,
-)
+from sparring.games.builtin.wonders import pieces
+from sparring.games.builtin.wonders.pieces import CARDS, LEFT, NONE, OWN, RIGHT, Tables
 from sparring.games.builtin.wonders.rules import legal_moves
 from sparring.games.builtin.wonders.scoring import gain, total
 from sparring.games.builtin.wonders.state import BUILD, SEARCHING, Rules, seat_at
 from sparring.games.builtin.wonders.trade import next_stage, price
 from sparring.games.driver import Record
+from sparring.games.protocol import Mask
 
 Row = UInt8[np.ndarray, " inputs"]
 
-_SIZES = MOST_SEATS - FEWEST_SEATS + 1
-_TURNS, _PHASES = HAND - 1, 3
+_SIZES = pieces.MOST_SEATS - pieces.FEWEST_SEATS + 1
+_TURNS, _PHASES = pieces.HAND - 1, 3
 _POINTS_SHIFT = 6  # the lowest score, which makes it a byte
 _OUT_OF_REACH = 10  # what a stage's price is capped at
 
 HELD, WORTH, PRICE, BUILT, PASSED = (part * CARDS for part in range(5))
 _TABLE = 5 * CARDS
-_CITIES = _TABLE + _SIZES + AGES + _TURNS + _PHASES + 6
-_CITY = BOARDS + len(RESOURCES) + len(COUNTED) + len(SYMBOLS) + len(POWERS) + 4 + 3
+_CITIES = _TABLE + _SIZES + pieces.AGES + _TURNS + _PHASES + 6
+_CITY = (
+    pieces.BOARDS
+    + len(pieces.RESOURCES)
+    + len(pieces.COUNTED)
+    + len(pieces.SYMBOLS)
+    + len(pieces.POWERS)
+    + 4
+    + 3
+)
 _FAR_CITIES, _FAR_CITY = _CITIES + 3 * _CITY, 3
-INPUTS = _FAR_CITIES + (MOST_SEATS - 3) * _FAR_CITY
+INPUTS = _FAR_CITIES + (pieces.MOST_SEATS - 3) * _FAR_CITY
 
 
 @kernel
-def observe(
-    rules: Rules, game: Record, seat: int, row: Row, mask: Bool[np.ndarray, " actions"]
-) -> None:
+def observe(rules: Rules, game: Record, seat: int, row: Row, mask: Mask) -> None:
     tables = rules.tables
     row.fill(0)
     legal_moves(tables, game, seat, mask)
@@ -74,8 +64,8 @@ def observe(
 def _show_table(tables: Tables, game: Record, seat: int, row: Row) -> None:
     at = 0
     for value, values in (
-        (game.seats - FEWEST_SEATS, _SIZES),
-        (game.age, AGES),
+        (game.seats - pieces.FEWEST_SEATS, _SIZES),
+        (game.age, pieces.AGES),
         (game.turn, _TURNS),
         (game.phase, _PHASES),
     ):
@@ -86,7 +76,7 @@ def _show_table(tables: Tables, game: Record, seat: int, row: Row) -> None:
     if stage != NONE:
         row[at] = min(price(tables, game, seat, stage), _OUT_OF_REACH)
         row[at + 1] = gain(tables, game, seat, stage)[0]
-    row[at + 2] = game.powers[seat, FREE_BUILD] and not game.has_built_free[seat]
+    row[at + 2] = game.powers[seat, pieces.FREE_BUILD] and not game.has_built_free[seat]
     row[at + 3] = game.pile.sum()
     for side in (LEFT, RIGHT):  # from 0 for three shields behind to 6 for three ahead
         lead = game.shields[seat] - game.shields[seat_at(game, seat, side)]
@@ -96,8 +86,8 @@ def _show_table(tables: Tables, game: Record, seat: int, row: Row) -> None:
 @kernel
 def _show_city(game: Record, seat: int, row: Row) -> None:
     row[game.board[seat]] = 1
-    at = BOARDS
-    for single in SINGLES:
+    at = pieces.BOARDS
+    for single in pieces.SINGLES:
         row[at] = game.supplies[seat, single]
         at += 1
     at = _append(row, at, game.counts[seat])

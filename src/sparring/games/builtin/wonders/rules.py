@@ -1,116 +1,80 @@
 """Playing a turn. Seats choose one after another, and nothing shows until all have chosen."""
 
 import numpy as np
-from jaxtyping import Bool, Float32, Float64
+from jaxtyping import Float32, Float64
 
 from sparring.base.kernels import kernel
+from sparring.games.builtin.wonders import pieces, scoring, state
 from sparring.games.builtin.wonders.deal import deal
-from sparring.games.builtin.wonders.pieces import (
-    AGES,
-    CARDS,
-    DEFEAT,
-    FREE_BUILD,
-    FROM_DISCARD,
-    GREY,
-    HAND,
-    LEFT,
-    NONE,
-    RIGHT,
-    SEVENTH_CARD,
-    STAGE,
-    Tables,
-)
-from sparring.games.builtin.wonders.scoring import (
-    margin,
-    score_city,
-    things_counted,
-    total,
-    win_share,
-)
-from sparring.games.builtin.wonders.state import (
-    BANK,
-    BUILD,
-    BUILD_STAGE,
-    CHOOSING,
-    CIVIC,
-    DECLINE,
-    FREE,
-    MARGIN,
-    SALE_PRICE,
-    SEARCHING,
-    SELL,
-    SEVENTH,
-    WAR,
-    WIN,
-    WONDER,
-    Rules,
-    seat_at,
-)
+from sparring.games.builtin.wonders.pieces import CARDS, LEFT, NONE, RIGHT, Tables
+from sparring.games.builtin.wonders.state import Rules, seat_at
 from sparring.games.builtin.wonders.trade import next_stage, payment, price
 from sparring.games.driver import GOES_ON, TERMINATED, Record
+from sparring.games.protocol import Mask
 
 Rewards = Float64[np.ndarray, "seats components"]
 
-LAST_TURN = HAND - 2
+LAST_TURN = pieces.HAND - 2
 
 
 @kernel
-def legal_moves(
-    tables: Tables, game: Record, seat: int, mask: Bool[np.ndarray, " actions"]
-) -> None:
+def legal_moves(tables: Tables, game: Record, seat: int, mask: Mask) -> None:
     mask.fill(False)
-    if game.phase == SEARCHING:
-        mask[DECLINE] = True
+    if game.phase == state.SEARCHING:
+        mask[state.DECLINE] = True
         for card in range(CARDS):
-            mask[FREE * CARDS + card] = game.pile[card] > 0 and not game.built[seat, card]
+            mask[state.FREE * CARDS + card] = game.pile[card] > 0 and not game.built[seat, card]
         return
     stage, coins = next_stage(tables, game, seat), game.coins[seat]
     can_build_stage = stage != NONE and price(tables, game, seat, stage) <= coins
-    can_build_free = game.powers[seat, FREE_BUILD] and not game.has_built_free[seat]
+    can_build_free = game.powers[seat, pieces.FREE_BUILD] and not game.has_built_free[seat]
     for card in range(CARDS):
         if game.hand[seat, card]:
             is_new = not game.built[seat, card]
-            mask[BUILD * CARDS + card] = is_new and price(tables, game, seat, card) <= coins
-            mask[BUILD_STAGE * CARDS + card] = can_build_stage
-            mask[SELL * CARDS + card] = True
-            mask[FREE * CARDS + card] = is_new and can_build_free
+            mask[state.BUILD * CARDS + card] = is_new and price(tables, game, seat, card) <= coins
+            mask[state.BUILD_STAGE * CARDS + card] = can_build_stage
+            mask[state.SELL * CARDS + card] = True
+            mask[state.FREE * CARDS + card] = is_new and can_build_free
 
 
 @kernel
 def step(rules: Rules, game: Record, action: int, reward: Rewards) -> int:
     tables, seat = rules.tables, game.player
     _choose(tables, game, seat, action)
-    if game.phase == CHOOSING and seat + 1 < game.seats:
+    if game.phase == state.CHOOSING and seat + 1 < game.seats:
         game.player += 1
         return GOES_ON
-    first, last = (0, game.seats) if game.phase == CHOOSING else (seat, seat + 1)
+    first, last = (0, game.seats) if game.phase == state.CHOOSING else (seat, seat + 1)
     _reveal(tables, game, first, last)
     is_over = not _call_a_power(game) and _end_turn(game)
     for seat in range(game.seats):
         for part in range(game.points.shape[1]):
             reward[seat, part] -= game.points[seat, part]
-        score_city(tables, game, seat)
+        scoring.score_city(tables, game, seat)
         for part in range(game.points.shape[1]):
             reward[seat, part] += game.points[seat, part]
     if not is_over:
         return GOES_ON
     for seat in range(game.seats):
-        reward[seat, WIN], reward[seat, MARGIN] = win_share(game, seat), margin(game, seat)
+        reward[seat, state.WIN], reward[seat, state.MARGIN] = (
+            scoring.win_share(game, seat),
+            scoring.margin(game, seat),
+        )
     return TERMINATED
 
 
 @kernel
 def report(rules: Rules, game: Record, seat: int, figures: Float32[np.ndarray, " 2"]) -> None:
-    figures[0], figures[1] = win_share(game, seat), total(game, seat)
+    figures[0], figures[1] = scoring.win_share(game, seat), scoring.total(game, seat)
 
 
 @kernel
 def piece_of(tables: Tables, game: Record, seat: int, action: int) -> int:
     """Return what a move builds."""
     use, card = divmod(action, CARDS)
-    if use == BUILD_STAGE:
+    if use == state.BUILD_STAGE:
         return next_stage(tables, game, seat)
-    return card if use in (BUILD, FREE) else NONE
+    return card if use in (state.BUILD, state.FREE) else NONE
 
 
 @kernel
@@ -118,9 +82,9 @@ def _choose(tables: Tables, game: Record, seat: int, action: int) -> None:
     """Note a move. Its payment is fixed now, so nothing that this turn brings can count."""
     game.chosen[seat] = action
     game.payment[seat].fill(0)
-    if action // CARDS <= BUILD_STAGE:
+    if action // CARDS <= state.BUILD_STAGE:
         owed = payment(tables, game, seat, piece_of(tables, game, seat, action))
-        game.payment[seat, LEFT], game.payment[seat, RIGHT], game.payment[seat, BANK] = owed
+        game.payment[seat, LEFT], game.payment[seat, RIGHT], game.payment[seat, state.BANK] = owed
 
 
 @kernel
@@ -130,25 +94,25 @@ def _reveal(tables: Tables, game: Record, first: int, last: int) -> None:
     # Afterwards, so that a Vineyard or Bazar counts what the neighbours have just built.
     for seat in range(first, last):
         use, card = divmod(game.chosen[seat], CARDS)
-        if use in (BUILD, FREE):
+        if use in (state.BUILD, state.FREE):
             piece = tables.pieces[card]
-            game.coins[seat] += piece.per_coins * things_counted(game, seat, piece)
+            game.coins[seat] += piece.per_coins * scoring.things_counted(game, seat, piece)
 
 
 @kernel
 def _carry_out(tables: Tables, game: Record, seat: int) -> None:
     action = game.chosen[seat]
-    if action == DECLINE:
+    if action == state.DECLINE:
         return
     use, card = divmod(action, CARDS)
-    if game.phase == SEARCHING:
+    if game.phase == state.SEARCHING:
         game.pile[card] -= 1
     else:
         game.hand[seat, card] -= 1
-        game.has_built_free[seat] |= use == FREE
-    if use == SELL:
+        game.has_built_free[seat] |= use == state.FREE
+    if use == state.SELL:
         game.pile[card] += 1
-        game.coins[seat] += SALE_PRICE
+        game.coins[seat] += state.SALE_PRICE
         return
     game.coins[seat] -= game.payment[seat].sum()
     for side in (LEFT, RIGHT):
@@ -159,17 +123,18 @@ def _carry_out(tables: Tables, game: Record, seat: int) -> None:
 @kernel
 def place(tables: Tables, game: Record, seat: int, number: int) -> None:
     piece = tables.pieces[number]
-    if piece.colour != STAGE:
+    if piece.colour != pieces.STAGE:
         game.built[seat, number] = True
     game.counts[seat, piece.colour] += 1
     for each in range(len(piece.supplies)):
         game.supplies[seat, each] += piece.supplies[each]
-        if piece.colour <= GREY:
+        if piece.colour <= pieces.GREY:
             game.sells[seat, each] += piece.supplies[each]
     for side in range(2):
         for kind in range(2):
             game.discount[seat, side, kind] |= piece.discount[side, kind]
-    game.fixed_points[seat, WONDER if piece.colour == STAGE else CIVIC] += piece.vp
+    part = state.WONDER if piece.colour == pieces.STAGE else state.CIVIC
+    game.fixed_points[seat, part] += piece.vp
     game.shields[seat] += piece.shields
     game.coins[seat] += piece.coins
     if piece.symbol != NONE:
@@ -181,20 +146,20 @@ def place(tables: Tables, game: Record, seat: int, number: int) -> None:
 @kernel
 def _call_a_power(game: Record) -> bool:
     """Return whether somebody has a move of their own to make before the turn ends."""
-    if game.turn == LAST_TURN and game.phase == CHOOSING:
+    if game.turn == LAST_TURN and game.phase == state.CHOOSING:
         for seat in range(game.seats):
-            if game.powers[seat, SEVENTH_CARD]:
-                game.phase, game.player = SEVENTH, seat
+            if game.powers[seat, pieces.SEVENTH_CARD]:
+                game.phase, game.player = state.SEVENTH, seat
             else:
                 _discard_hand(game, seat)
-        if game.phase == SEVENTH:
+        if game.phase == state.SEVENTH:
             return True
     for seat in range(game.seats):
-        if game.powers[seat, FROM_DISCARD]:
-            game.powers[seat, FROM_DISCARD] = False
+        if game.powers[seat, pieces.FROM_DISCARD]:
+            game.powers[seat, pieces.FROM_DISCARD] = False
             for card in range(CARDS):
                 if game.pile[card] and not game.built[seat, card]:
-                    game.phase, game.player = SEARCHING, seat
+                    game.phase, game.player = state.SEARCHING, seat
                     return True
     return False
 
@@ -209,13 +174,13 @@ def _discard_hand(game: Record, seat: int) -> None:
 @kernel
 def _end_turn(game: Record) -> bool:
     """End the turn, and return whether the game is over."""
-    game.phase, game.player = CHOOSING, 0
+    game.phase, game.player = state.CHOOSING, 0
     if game.turn < LAST_TURN:
         game.turn += 1
         _pass_hands(game)
         return False
     _wage_war(game)
-    if game.age + 1 == AGES:
+    if game.age + 1 == pieces.AGES:
         return True
     game.age, game.turn = game.age + 1, 0
     deal(game)
@@ -244,8 +209,7 @@ def war_points(age: int, shields: int, neighbours_shields: int) -> int:
 def _wage_war(game: Record) -> None:
     for seat in range(game.seats):
         for side in (LEFT, RIGHT):
-            points = war_points(
-                game.age, game.shields[seat], game.shields[seat_at(game, seat, side)]
-            )
-            game.fixed_points[seat, WAR] += points
-            game.counts[seat, DEFEAT] += points < 0
+            theirs = game.shields[seat_at(game, seat, side)]
+            points = war_points(game.age, game.shields[seat], theirs)
+            game.fixed_points[seat, state.WAR] += points
+            game.counts[seat, pieces.DEFEAT] += points < 0

@@ -1,17 +1,8 @@
 """Points: of a city as it stands, and of a piece that it might add."""
 
 from sparring.base.kernels import kernel
-from sparring.games.builtin.wonders.pieces import (
-    CARDS,
-    COPY_GUILD,
-    FIRST_GUILD,
-    LEFT,
-    NONE,
-    OWN,
-    PURPLE,
-    RIGHT,
-    Tables,
-)
+from sparring.games.builtin.wonders import pieces
+from sparring.games.builtin.wonders.pieces import CARDS, LEFT, NONE, OWN, RIGHT, Tables
 from sparring.games.builtin.wonders.state import COINS, COMMERCE, GUILDS, SCIENCE, WONDER, seat_at
 from sparring.games.driver import Record
 
@@ -61,9 +52,9 @@ def score_city(tables: Tables, game: Record, seat: int) -> None:
     for card in tables.scoring_cards:
         if game.built[seat, card]:
             piece = tables.pieces[card]
-            part = GUILDS if piece.colour == PURPLE else COMMERCE
+            part = GUILDS if piece.colour == pieces.PURPLE else COMMERCE
             points[part] += piece.per_vp * things_counted(game, seat, piece)
-    if game.powers[seat, COPY_GUILD]:
+    if game.powers[seat, pieces.COPY_GUILD]:
         points[WONDER] += _best_copy(tables, game, seat)
 
 
@@ -71,7 +62,7 @@ def score_city(tables: Tables, game: Record, seat: int) -> None:
 def _best_copy(tables: Tables, game: Record, seat: int) -> int:
     """Score the best guild to copy. It is no card of the city's own, so does not count itself."""
     best, left, right = 0, seat_at(game, seat, LEFT), seat_at(game, seat, RIGHT)
-    for card in range(FIRST_GUILD, CARDS):
+    for card in range(pieces.FIRST_GUILD, CARDS):
         if game.built[left, card] or game.built[right, card]:
             piece = tables.pieces[card]
             best = max(best, _worth(game, seat, piece, things_counted(game, seat, piece)))
@@ -85,7 +76,7 @@ def gain(tables: Tables, game: Record, seat: int, number: int) -> tuple[int, int
     things = things_counted(game, seat, piece)
     things += piece.per_place[OWN] and piece.per_thing[piece.colour]
     points = _worth(game, seat, piece, things)
-    if piece.power == COPY_GUILD:
+    if piece.power == pieces.COPY_GUILD:
         points += _best_copy(tables, game, seat)
     return points, piece.coins + piece.per_coins * things
 

@@ -6,20 +6,8 @@ import numpy as np
 from jaxtyping import Int64
 
 from sparring.base.kernels import kernel
-from sparring.games.builtin.wonders.pieces import (
-    AGES,
-    CARDS,
-    COUNTED,
-    FLAG,
-    HAND,
-    LEFT,
-    MOST_SEATS,
-    OWN,
-    POWERS,
-    SETS,
-    SYMBOLS,
-    Tables,
-)
+from sparring.games.builtin.wonders import pieces
+from sparring.games.builtin.wonders.pieces import CARDS, FLAG, MOST_SEATS, Tables
 from sparring.games.driver import COMMON_FIELDS, Record
 
 # An action is `use * CARDS + card`. FREE is Olympia's build, and Halicarnassus's from the pile.
@@ -45,7 +33,7 @@ RECORD = np.dtype(
         ("age", np.int64),
         ("turn", np.int64),
         ("phase", np.int64),
-        ("decks", np.int8, (AGES, MOST_SEATS * HAND)),
+        ("decks", np.int8, (pieces.AGES, MOST_SEATS * pieces.HAND)),
         ("pile", np.int8, CARDS),  # like a hand, a count of each card
         # The rest is by seat. First, what the others cannot see.
         ("hand", np.int8, (MOST_SEATS, CARDS)),
@@ -56,13 +44,13 @@ RECORD = np.dtype(
         ("board", np.int64, MOST_SEATS),
         ("coins", np.int64, MOST_SEATS),
         ("built", FLAG, (MOST_SEATS, CARDS)),
-        ("counts", np.int8, (MOST_SEATS, len(COUNTED))),
-        ("supplies", np.int8, (MOST_SEATS, len(SETS))),
-        ("sells", np.int8, (MOST_SEATS, len(SETS))),
+        ("counts", np.int8, (MOST_SEATS, len(pieces.COUNTED))),
+        ("supplies", np.int8, (MOST_SEATS, len(pieces.SETS))),
+        ("sells", np.int8, (MOST_SEATS, len(pieces.SETS))),
         ("discount", FLAG, (MOST_SEATS, 2, 2)),
         ("shields", np.int64, MOST_SEATS),
-        ("symbols", np.int64, (MOST_SEATS, len(SYMBOLS))),
-        ("powers", FLAG, (MOST_SEATS, len(POWERS))),  # FROM_DISCARD only until it is used
+        ("symbols", np.int64, (MOST_SEATS, len(pieces.SYMBOLS))),
+        ("powers", FLAG, (MOST_SEATS, len(pieces.POWERS))),  # FROM_DISCARD only until it is used
         ("has_built_free", FLAG, MOST_SEATS),  # in this age
         ("fixed_points", np.int64, (MOST_SEATS, len(SCORED))),  # from wars, stages and blue cards
         ("points", np.int64, (MOST_SEATS, len(SCORED))),  # were the game to end now
@@ -78,6 +66,6 @@ class Rules(NamedTuple):
 @kernel
 def seat_at(game: Record, seat: int, place: int) -> int:
     """Return the seat at some distance. The next seat is the one to the left."""
-    if place == OWN:
+    if place == pieces.OWN:
         return seat
-    return (seat + (1 if place == LEFT else game.seats - 1)) % game.seats
+    return (seat + (1 if place == pieces.LEFT else game.seats - 1)) % game.seats

@@ -6,27 +6,18 @@ cheapest, as covering a need is a matroid. So no search is needed.
 """
 
 from sparring.base.kernels import kernel
-from sparring.games.builtin.wonders.pieces import (
-    GOODS,
-    LEFT,
-    NONE,
-    RAW,
-    RAW_SETS,
-    RIGHT,
-    SETS,
-    STAGE,
-    Tables,
-)
+from sparring.games.builtin.wonders import pieces
+from sparring.games.builtin.wonders.pieces import LEFT, NONE, RIGHT, Tables
 from sparring.games.builtin.wonders.state import seat_at
 from sparring.games.driver import Record
 
 UNOBTAINABLE = 100_000
-_ALL_SETS = len(SETS)
+_ALL_SETS = len(pieces.SETS)
 
 
 @kernel
 def next_stage(tables: Tables, game: Record, seat: int) -> int:
-    return tables.stages[game.board[seat], game.counts[seat, STAGE]]
+    return tables.stages[game.board[seat], game.counts[seat, pieces.STAGE]]
 
 
 @kernel
@@ -36,8 +27,8 @@ def payment(tables: Tables, game: Record, seat: int, number: int) -> tuple[int, 
     for earlier in piece.chain:
         if earlier != NONE and game.built[seat, earlier]:
             return 0, 0, 0
-    raw_left, raw_right = _purchase(game, seat, piece, RAW)
-    goods_left, goods_right = _purchase(game, seat, piece, GOODS)
+    raw_left, raw_right = _purchase(game, seat, piece, pieces.RAW)
+    goods_left, goods_right = _purchase(game, seat, piece, pieces.GOODS)
     return raw_left + goods_left, raw_right + goods_right, int(piece.coin_cost)
 
 
@@ -54,7 +45,7 @@ def _purchase(game: Record, seat: int, piece: Record, kind: int) -> tuple[int, i
     left, right = seat_at(game, seat, LEFT), seat_at(game, seat, RIGHT)
     first, second = (left, right) if left_price <= right_price else (right, left)
     short_alone = short_after_first = short_after_both = 0
-    for each in range(RAW_SETS) if kind == RAW else range(RAW_SETS, _ALL_SETS):
+    for each in range(pieces.RAW_SETS) if kind == pieces.RAW else range(pieces.RAW_SETS, _ALL_SETS):
         short = piece.needs[each] - game.supplies[seat, each]
         short_alone = max(short_alone, short)
         short -= game.sells[first, each]

@@ -1,4 +1,4 @@
-"""Going on when nobody reads standard output or error: a pipe has closed, or the terminal."""
+"""Standard output and error, whose reader may have gone: a pipe has closed, or the terminal."""
 
 import errno
 import os
@@ -54,6 +54,12 @@ class Forgiving:
         except ValueError:
             if not self._stream.closed:
                 raise
+
+
+def notify(message: str) -> None:
+    """Say what is going on. Messages go to standard error, and results to standard output."""
+    if sys.stderr is not None:  # as under pythonw, or after 2>&-
+        print(message, file=Forgiving(sys.stderr), flush=True)
 
 
 @contextmanager
