@@ -38,7 +38,8 @@ def main() -> None:
                 score += "  score {mean:.3f} (p10 {p10:.3f}, p90 {p90:.3f})".format(
                     **result["score"]
                 )
-            spent = f"{steps:,} steps  {cost.seconds:.1f} s  {cost.peak_megabytes:.0f} MB"
+            spent = f"{steps:,} steps  {cost.seconds:.1f} s  {cost.cpu_seconds:.1f} CPU-s"
+            spent += f"  {cost.peak_megabytes:.0f} MB"
             print(f"  seed {seed}  {spent}  {score}", flush=True)
 
 
