@@ -10,7 +10,7 @@ import numba
 
 from sparring.base.caches import cache_folder, heal_numba_cache
 
-KERNEL_SOURCES = ("base/kernels.py", "games/**/*.py", "learning/experience/*.py")
+KERNEL_SOURCES = ("base/kernels.py", "games/*.py", "games/builtin/*/*.py", "learning/*/*.py")
 """Every file that holds a kernel, or a constant that one reads."""
 
 _Function = TypeVar("_Function", bound=Callable[..., Any])

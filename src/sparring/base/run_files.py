@@ -59,6 +59,16 @@ def read_best(run: Path) -> State:
     return best
 
 
+def outline_of(policy: Path) -> State:
+    """Return what a policy file or a run says of its first network, if it can be read."""
+    with suppress(SparringError):
+        outline = POLICY_FORMAT.outline(policy / LAST if policy.is_dir() else policy)
+        while "members" in outline:
+            outline = outline["members"][0]
+        return outline
+    return {}
+
+
 def newest_checkpoint(run: Path, with_arrays: bool) -> State | None:
     for path in checkpoints_by_step(run / CHECKPOINTS).values():
         with suppress(DamagedFileError):
@@ -78,7 +88,7 @@ def with_paths_found(settings: Any, run: Path) -> Any:
     if not (isinstance(settings, str) and Path(settings).is_absolute()):
         return settings
     # What may follow a path: the name in a Python file, or how a policy is to play.
-    after = re.search(r"(?<=\.py):\w+$|(@[\w.]+)*$", settings)
+    after = re.search(r"(?<=\.py):\w+$|(@[\w.=]+)*$", settings)
     assert after
     if Path(settings).exists() or (path := Path(settings[: after.start()])).exists():
         return settings

@@ -81,9 +81,14 @@ def _key_and_text(word: str) -> tuple[str, str]:
 
 
 def players_and_settings(words: Iterable[str]) -> tuple[list[str], tuple[str, ...]]:
-    """Split the words. One with = in it is a setting, unless it names a file or folder."""
-    settings = tuple(w for w in words if "=" in w and not Path(w.partition("@")[0]).exists())
+    """Split the words. One with = in it is a setting, unless it names a file or has it after @."""
+    settings = tuple(w for w in words if "=" in w and not _is_player(w))
     return [word for word in words if word not in settings], settings
+
+
+def _is_player(word: str) -> bool:
+    name = word.partition("@")[0]
+    return "=" not in name or Path(name).exists()
 
 
 def read_value(text: str) -> Any:

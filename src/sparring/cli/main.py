@@ -54,14 +54,16 @@ def list_command() -> None:
         "openspiel:NAME": "An OpenSpiel game, with any (key=value,...) after it (boards extra)",
         "minatar:NAME": "asterix, breakout, freeway, seaquest or space_invaders (minatar extra)",
         "atari:NAME": "An Atari game such as pong, with the usual preprocessing (atari extra)",
-        "FILE.py:NAME": "Your class or function that returns a Gymnasium, PettingZoo or fast game",
+        "FILE.py:NAME": "Your own game: a plain class, or a Gymnasium, PettingZoo or fast game",
         "FILE.cfg": ScenarioSettings.summary,
     }
     groups = {
         "Recipes": {name: recipe_summary(name) for name in RECIPES},
         "Games": games,
         "Bots": {bot: f"{game}: {BUILT_IN[game].bots[bot]}" for bot, game in BOTS.items()}
-        | {"mcts": "OpenSpiel games: tree search with 100 simulations, or with N as mcts-N"},
+        | {
+            "mcts": "Games that hide nothing: tree search with 100 simulations, or with N as mcts-N"
+        },
         "Agents": {name: method.settings.summary for name, method in METHODS.items()},
     }
     for title, entries in groups.items():
@@ -157,6 +159,7 @@ def arena(
     games: int | None = None,
     seed: int = 0,
     sample: bool = False,
+    opening: int = 0,
     network: Networks = None,
     as_json: AsJson = False,
 ) -> None:
@@ -165,17 +168,19 @@ def arena(
     Args:
         game: A game id.
         players: Run folders, policy files, bots or random, each perhaps with @STRENGTH from 0 to 1.
+            A policy searches with @sims=N or @seconds=S. In a plain game, FILE.py:NAME is a bot.
             Game settings, such as game.players=4, go here too.
         games: How many games to play in all: by default about 1,000.
         seed: Which deals to play.
         sample: Every policy draws its moves from its distribution instead of taking the best.
             PLAYER@sample and PLAYER@best say so for one.
+        opening: Start each deal with this many random moves, so that games vary.
     """
     from sparring.matches.arena import arena
 
     names, settings = arguments.players_and_settings(players)
-    changes = _game_changes(settings)
-    result = arena(game, names, games=games, seed=seed, sample=sample, network=network, **changes)
+    options = {"sample": sample, "opening": opening, **_game_changes(settings)}
+    result = arena(game, names, games=games, seed=seed, network=network, **options)
     print(json.dumps(result) if as_json else arena_table(result))
 
 

@@ -12,9 +12,18 @@ _MOST_ROWS = 20
 
 def evaluation_table(result: dict[str, Any]) -> str:
     rows: list[tuple[str, ...]]
-    rows = [(f"{result['episodes']} episodes", "mean", "95% interval", "std", "p10", "p90")]
+    rows = [
+        (
+            f"{result['episodes']} episodes{_search_of(result)}",
+            "mean",
+            "95% interval",
+            "std",
+            "p10",
+            "p90",
+        )
+    ]
     for name, stats in result.items():
-        if name != "episodes":
+        if isinstance(stats, dict):
             rows.append((name, *_cells(name, stats, "std", "p10", "p90")))
     return _aligned(rows)
 
@@ -57,13 +66,18 @@ def arena_table(result: dict[str, Any]) -> str:
         if has_winners:
             wins = _cells("win", row | {"mean": row["win_share"]})
             cells = [*wins, *cells, f"{row['rating']:.1f}"]
-        rows.append((f"{number}. {row['name']}", *cells))
+        rows.append((f"{number}. {row['name']}{_search_of(row)}", *cells))
     if "cross" not in result:
         return _aligned(rows)
     cross = [("finished ahead of", *(f"{number}." for number in range(1, len(rows))))]
     for (name, *_), shares in zip(rows[1:], result["cross"], strict=True):
         cross.append((name, *("-" if share is None else f"{share:.0%}" for share in shares)))
     return f"{_aligned(rows)}\n\n{_aligned(cross)}"
+
+
+def _search_of(player: dict[str, Any]) -> str:
+    said = (f" ({player[key]:,g} {key})" for key in ("simulations", "seconds") if key in player)
+    return next(said, "")
 
 
 def _cells(name: str, stats: dict[str, Any], *more: str) -> list[str]:
@@ -118,9 +132,11 @@ def check_summary(report: "GameReport") -> str:
 
     lines = [
         f"The game follows the protocol. It has {report.spaces}.",
+        *(f"  {line}" for line in report.encoding),
         f"Some moves are illegal: {said(report.masked)}",
         f"Repeats itself given a seed: {said(report.repeats_exactly)}",
         f"Restores exactly: {said(report.restores_exactly)}",
+        f"Can be searched: {f'no, {report.why_no_search}' if report.why_no_search else 'yes'}",
         f"Speed: {report.moves_per_second:,.0f} moves a second",
     ]
     if not (report.repeats_exactly and report.restores_exactly):

@@ -8,7 +8,7 @@ from jaxtyping import Float64
 from sparring.base.archive import State
 from sparring.base.kernels import kernel
 from sparring.games.driver import random_fraction
-from sparring.games.protocol import IDLE, Actions, Bot, Games, Indices, Picture, Seeds
+from sparring.games.protocol import IDLE, Actions, Bot, Games, Indices, Picture, Roots, Seeds
 
 # Each game's random state, and its draws for the coming move: whether to replace it, and by which.
 _RECORD = np.dtype([("rng", np.uint64), ("whether", np.float64), ("which", np.float64)])
@@ -22,6 +22,7 @@ class NoisyGames(Games):
         super().__init__(games.spec, games.count, games.time_limit, games.observation_space)
         self.turn, self.frames_per_second = games.turn, games.frames_per_second
         self._games, self._prob, self.is_compiled = games, prob, games.is_compiled
+        self.why_no_search = games.why_no_search
         self._records = np.zeros(games.count, _RECORD)
 
     def reset(self, which: Indices, seeds: Seeds) -> None:
@@ -43,8 +44,11 @@ class NoisyGames(Games):
     def draw(self, game: int) -> Picture:
         return self._games.draw(game)
 
-    def bot(self, name: str, rng: np.random.Generator) -> Bot:
+    def bot(self, name: str, rng: np.random.Generator) -> Bot | None:
         return self._games.bot(name, rng)
+
+    def roots(self, which: Indices) -> list[Roots]:
+        return self._games.roots(which)
 
     def describe(self, game: int, seat: int) -> str:
         return self._games.describe(game, seat)

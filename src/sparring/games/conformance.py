@@ -9,8 +9,9 @@ import numpy as np
 
 from sparring.base.errors import GameError, SparringError, brief, situated
 from sparring.base.seeds import episode_seeds, stream
+from sparring.games.adapters.plain.encoding import encoding_from
 from sparring.games.catalog import GameName, game_settings
-from sparring.games.protocol import Games, random_legal
+from sparring.games.protocol import Games, GameSpec, random_legal
 
 Doubts = dict[str, None]  # a set that keeps the order in which they arose
 
@@ -29,6 +30,10 @@ class GameReport:
     """In random play of a batch on one core, with its resets."""
     doubts: tuple[str, ...] = ()
     """What looks like a mistake but breaks no rule, such as a mask under an unknown key."""
+    encoding: tuple[str, ...] = ()
+    """For a game in plain Python, how its observations and moves become numbers."""
+    why_no_search: str = ""
+    """Why it cannot be searched. It is empty if it can."""
 
 
 def check_game(game: GameName, *, moves: int = 300, **settings: Any) -> GameReport:
@@ -41,15 +46,17 @@ def check_game(game: GameName, *, moves: int = 300, **settings: Any) -> GameRepo
 
     Returns:
         A report with `spaces`, `masked`, `repeats_exactly`, `restores_exactly`,
-        `moves_per_second` and `doubts`.
+        `moves_per_second`, `doubts`, `encoding` and `why_no_search`.
 
     Raises:
         SparringError: The game breaks the protocol. The message names the first fault.
     """
     if not (isinstance(moves, int) and moves >= 1):
         raise SparringError(f"moves = {brief(moves)}: it should be at least 1.")
-    with (chosen := game_settings({**settings, "id": game})).open(2) as games:
+    doubts = (chosen := game_settings({**settings, "id": game})).check_rules(moves)
+    with chosen.open(2) as games:
         report = check_games(games, moves)
+        report = replace(report, doubts=(*doubts, *report.doubts))
         count = 128 if games.is_compiled else 4
     with chosen.open(count) as games:
         return replace(report, moves_per_second=_speed(games, moves))
@@ -82,7 +89,12 @@ def check_games(games: Games, moves: int) -> GameReport:
     games.reset(games.everyone, seeds)
     repeats = _play(games, half)[0] == opening
     masked = masked_early or masked_late
-    return GameReport(games.spec.describe(), masked, repeats, restores, doubts=tuple(doubts))
+    spec, more = games.spec, (tuple(doubts), encoding_in_words(games.spec), games.why_no_search)
+    return GameReport(spec.describe(), masked, repeats, restores, 0.0, *more)
+
+
+def encoding_in_words(spec: GameSpec) -> tuple[str, ...]:
+    return tuple(encoding_from(spec.encoding).in_words()) if spec.encoding else ()
 
 
 def digest_of_play(games: Games, moves: int) -> int:

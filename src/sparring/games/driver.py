@@ -18,8 +18,21 @@ import numpy as np
 from gymnasium import spaces
 
 from sparring.base.archive import State
+from sparring.base.code import blamed_on
 from sparring.base.kernels import inlined_kernel, kernel
-from sparring.games.protocol import IDLE, Actions, Games, GameSpec, Indices, Picture, Seeds
+from sparring.games.protocol import (
+    IDLE,
+    Actions,
+    Games,
+    GameSpec,
+    Indices,
+    Picture,
+    Roots,
+    Seeds,
+    Simulator,
+    Steps,
+    Turn,
+)
 
 Record = Any  # one element of a structured array; Numba reads its fields as attributes
 Kernel = Callable[..., Any]
@@ -28,6 +41,8 @@ COMMON_FIELDS = [("rng", np.uint64), ("moves", np.int64), ("player", np.int64)]
 
 # A game's status after a move. A STUCK game goes on, and asks for more exploration.
 GOES_ON, TERMINATED, CUT, STUCK = range(4)
+
+_NO_TIME_LIMIT = 2**62
 
 
 @kernel
@@ -92,7 +107,7 @@ def step_batch(
 class CompiledGames(Games):
     """`kernels` are a game's own `reset_batch` and `step_batch`."""
 
-    is_compiled = True
+    is_compiled, why_no_search = True, ""
 
     def __init__(
         self,
@@ -107,9 +122,8 @@ class CompiledGames(Games):
         super().__init__(spec, len(records), time_limit, space)
         self.rules, self.records, self._draw = rules, records, draw
         self._reset_batch, self._step_batch = kernels
-        # A compiled game has one leaf, and its kernels get that array without the tuple.
-        leaves: Any = self.turn.observation[0], self.turn.final_observation[0]
-        self._turn = self.turn._replace(observation=leaves[0], final_observation=leaves[1])
+        self._turn = _for_kernels(self.turn)
+        self.simulator = CompiledSimulator(spec, rules, records.dtype, self._step_batch)
 
     def reset(self, which: Indices, seeds: Seeds) -> None:
         self._reset_batch(self.rules, self.records, self._turn, which, seeds)
@@ -120,9 +134,42 @@ class CompiledGames(Games):
     def draw(self, game: int) -> Picture:
         return self._draw(self.records[game])
 
+    def roots(self, which: Indices) -> list[Roots]:
+        turn = self.turn
+        return [Roots(self.simulator, self.records[which], turn.player[which], turn.mask[which])]
+
     def state(self) -> State:
         return super().state() | {"records": self.records.view(np.uint8).copy()}
 
     def restore(self, state: State) -> Indices:
         self.records.view(np.uint8)[:] = state["records"]
         return super().restore(state)
+
+
+class CompiledSimulator(Simulator):
+    """All of a game's state is in its record, so a copy is a row of bytes."""
+
+    def __init__(self, spec: GameSpec, rules: Any, record: np.dtype, step: Kernel) -> None:
+        self.spec, self.has_rivals, self.slot_bytes = spec, spec.seats > 1, record.itemsize
+        self._rules, self._record, self._step_batch = rules, record, step
+
+    def load(self, positions: Any, slots: Indices, capacity: int, seed: int) -> None:
+        self._slots = np.empty((capacity, self.slot_bytes), np.uint8)
+        self._slots[slots] = positions.view(np.uint8).reshape(len(slots), -1)
+        self._rng, self._turn = np.random.default_rng(seed), Turn.empty(self.spec, len(slots))
+
+    def step(self, parents: Indices, actions: Actions, children: Indices) -> Steps:
+        rows, turn, count = self._slots[parents], self._turn, len(parents)
+        games = rows.ravel().view(self._record)
+        games["rng"] = seeds = self._rng.bit_generator.random_raw(count)
+        with blamed_on("In a search, the game"):
+            self._step_batch(self._rules, games, _for_kernels(turn), actions, _NO_TIME_LIMIT)
+        self._slots[children] = rows
+        seen, reward = (turn.observation[0][:count],), self.spec.paid(turn.reward[:count])
+        return Steps(turn.player[:count], seen, turn.mask[:count], reward, games["rng"] != seeds)
+
+
+def _for_kernels(turn: Turn) -> Any:
+    """A compiled game has one leaf, and its kernels get that array without the tuple."""
+    leaves: Any = turn.observation[0], turn.final_observation[0]
+    return turn._replace(observation=leaves[0], final_observation=leaves[1])

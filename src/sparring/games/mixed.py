@@ -6,7 +6,7 @@ from itertools import accumulate, pairwise
 import numpy as np
 
 from sparring.base.archive import State
-from sparring.games.protocol import Actions, Bot, Games, Indices, Picture, Seeds
+from sparring.games.protocol import Actions, Bot, Games, Indices, Picture, Roots, Seeds
 
 
 class MixedGames(Games):
@@ -16,6 +16,7 @@ class MixedGames(Games):
         first, edges = batches[0], list(accumulate((b.count for b in batches), initial=0))
         time_limit = max(batch.time_limit for batch in batches)
         super().__init__(first.spec, edges[-1], time_limit, first.observation_space)
+        self.why_no_search = max(batch.why_no_search for batch in batches)
         self._parts = [(b, slice(*ends)) for b, ends in zip(batches, pairwise(edges), strict=True)]
 
     def reset(self, which: Indices, seeds: Seeds) -> None:
@@ -32,8 +33,8 @@ class MixedGames(Games):
             batch.step(actions[place])
             self._show(batch, place)
 
-    def bot(self, name: str, rng: np.random.Generator) -> Bot:
-        bots = [(batch.bot(name, rng), place) for batch, place in self._parts]
+    def bot(self, name: str, rng: np.random.Generator) -> Bot | None:
+        bots = [(bot, place) for batch, place in self._parts if (bot := batch.bot(name, rng))]
 
         def choose(which: Indices) -> Actions:
             actions = np.zeros(len(which), np.int64)
@@ -42,7 +43,15 @@ class MixedGames(Games):
                 actions[own] = bot(which[own] - place.start)
             return actions
 
-        return choose
+        return choose if len(bots) == len(self._parts) else None
+
+    def roots(self, which: Indices) -> list[Roots]:
+        return [
+            roots
+            for batch, place in self._parts
+            if len(own := which[(which >= place.start) & (which < place.stop)])
+            for roots in batch.roots(own - place.start)
+        ]
 
     def draw(self, game: int) -> Picture:
         batch, place = next(part for part in self._parts if game < part[1].stop)

@@ -1,9 +1,11 @@
 """The one protocol that every game follows: a batch steps at once, over preallocated arrays."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import asdict, dataclass
-from typing import NamedTuple, Self
+from math import inf
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 from gymnasium import Space
@@ -15,6 +17,7 @@ from sparring.base.seeds import episode_seeds
 from sparring.games.spaces import Leaf, Observations
 
 MAX_SEATS = 64
+LONGEST_PLAYOUT = 1000
 IDLE = -1
 """The action that leaves a game as it is."""
 
@@ -42,6 +45,7 @@ class GameSpec:
     unpaid_components: int = 0  # the last few only serve objectives, and are no part of a return
     figures: tuple[str, ...] = ()  # what it may report when an episode ends
     rules_version: int = 0  # raised when a built-in game changes what it does or shows
+    encoding: str = ""  # of a game in plain Python: how its observations and moves become numbers
 
     def empty_observations(self, *batch: int) -> Observations:
         return tuple(np.zeros((*batch, *leaf.shape), leaf.dtype) for leaf in self.leaves)
@@ -61,9 +65,13 @@ class GameSpec:
             raise SparringError(
                 f"{what} was made for {self.describe()}, but the game has {game.describe()}."
             )
+        if self.encoding != game.encoding:
+            raise SparringError(
+                f"{what} was made for another version of the game, or another game."
+            )
 
     def to_state(self) -> State:
-        return asdict(self)
+        return {key: item for key, item in asdict(self).items() if item != ""}
 
     @classmethod
     def from_state(cls, state: State) -> Self:
@@ -120,11 +128,67 @@ class Turn(NamedTuple):
         return [self.player, self.mask, *self.observation]
 
 
+class Steps(NamedTuple):
+    """The positions that some simulated moves led to. The next call may overwrite the arrays."""
+
+    player: Int64[np.ndarray, " some"]
+    observation: Observations
+    mask: Masks  # empty where the game is over
+    reward: Float64[np.ndarray, "some seats"]
+    is_lucky: Bool[np.ndarray, " some"]  # the move drew luck, so it may turn out otherwise
+
+
+class Simulator(ABC):
+    """A game's second face, for search: copies of positions in numbered slots, to play on from.
+
+    A copy draws its luck from the seed given to `load`, and never from the real game's.
+    """
+
+    spec: GameSpec
+    has_rivals: bool
+    highest_return = inf  # known only if all rewards come at the end
+    slot_bytes = 4096  # roughly
+    microseconds = 1.0  # a step's cost, as estimated without a clock
+    guard: AbstractContextManager[None] = nullcontext()  # goes around calls, against a stuck game
+
+    @abstractmethod
+    def load(self, positions: Sequence[Any], slots: Indices, capacity: int, seed: int) -> None:
+        """Make room for `capacity` slots, and copy positions into some."""
+
+    @abstractmethod
+    def step(self, parents: Indices, actions: Actions, children: Indices) -> Steps:
+        """Copy each parent slot to a child slot, and play a move there."""
+
+    def play_out(
+        self, slots: Indices, mask: Masks, spare: Indices, rng: np.random.Generator
+    ) -> Float64[np.ndarray, "some seats"]:
+        """Return what random play from each slot pays. It may overwrite the `spare` ones."""
+        returns, live = np.zeros((len(slots), self.spec.seats)), np.arange(len(slots))
+        for _ in range(LONGEST_PLAYOUT):
+            steps = self.step(slots, random_legal(rng, mask), spare[live])
+            returns[live] += steps.reward
+            goes_on = steps.mask.any(axis=-1)
+            live, mask = live[goes_on], steps.mask[goes_on]
+            if not len(slots := spare[live]):
+                break
+        return returns
+
+
+class Roots(NamedTuple):
+    """Positions to search from, with the seat to move in each and its legal moves."""
+
+    simulator: Simulator
+    positions: Any  # a list or an array, of whatever the simulator loads
+    player: Int64[np.ndarray, " some"]
+    mask: Masks
+
+
 class Games(ABC):
     """A batch of games. None resets itself: the caller starts each episode, with a seed."""
 
     frames_per_second = 10.0
     is_compiled = False  # so that its moves cost next to nothing
+    why_no_search = "its positions cannot be copied"  # empty if it has a simulator
 
     def __init__(self, spec: GameSpec, count: int, time_limit: int, space: Space) -> None:
         self.spec, self.observation_space = spec, space
@@ -168,9 +232,17 @@ class Games(ABC):
     @abstractmethod
     def draw(self, game: int) -> Picture: ...
 
-    def bot(self, name: str, rng: np.random.Generator) -> Bot:
-        """Make a bot that the game's settings know. It leaves the game's own luck as it is."""
-        raise NotImplementedError(name)
+    def bot(self, name: str, rng: np.random.Generator) -> Bot | None:
+        """Make a bot of the game's own, if it has that one. It leaves the game's luck as it is."""
+        return None
+
+    def roots(self, which: Indices) -> list[Roots]:
+        """Return some games' positions in order, in one part for each simulator that they need."""
+        raise NotImplementedError(self.why_no_search)
+
+    def require_search(self, searcher: str) -> None:
+        if self.why_no_search:
+            raise SparringError(f"{searcher} cannot search this game: {self.why_no_search}.")
 
     def describe(self, game: int, seat: int) -> str:
         """Return what a person in that seat may see."""

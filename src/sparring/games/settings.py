@@ -1,5 +1,6 @@
 """What the settings of every game have in common."""
 
+import re
 from collections.abc import Callable
 from pathlib import Path
 from pkgutil import resolve_name
@@ -11,11 +12,28 @@ from sparring.base.settings import Free, Settings, Table, merge
 from sparring.games.protocol import Games
 
 MAX_TIME_LIMIT = 10_000_000
+MCTS = re.compile(r"mcts(-[1-9]\d{1,5})?")
+
+
+def simulations_of(bot: str) -> int:
+    """Read the N of `mcts-N`."""
+    return int(bot.partition("-")[2] or 100)
+
+
+def why_hidden(hidden_information: bool | None) -> str:
+    """Return why a game that declares this may not be searched, or nothing if it may."""
+    if hidden_information is None:
+        return (
+            "it does not say whether it hides anything from its players. If it hides nothing, set "
+            "game.hidden_information=false"
+        )
+    return "it hides something from its players, and a search would see it" * hidden_information
 
 
 class GameSettings(Settings):
     summary: ClassVar[str]
     compiled: ClassVar[bool] = False
+    hides_nothing: ClassVar[bool] = False
     maker: ClassVar[str]  # of a batch: named and not imported, so that settings load no Numba
     bots: ClassVar[dict[str, str]] = {}  # each one's summary, by name
 
@@ -29,10 +47,22 @@ class GameSettings(Settings):
         return self
 
     def has_bot(self, name: str) -> bool:
-        return name in self.bots
+        return ("mcts" if MCTS.fullmatch(name) else name) in self.bot_names()
 
     def bot_names(self) -> list[str]:
-        return list(self.bots)
+        return [*self.bots, *(("mcts", "mcts-N") if self.hides_nothing else ())]
+
+    def is_board_game(self) -> bool:
+        """Return whether it has several players, hides nothing and can be copied."""
+        return False
+
+    def check_rules(self, moves: int) -> list[str]:
+        """Test what a game in plain Python claims. Raise at a fault, and return any doubts."""
+        return []
+
+    def encoded_as(self, encoding: str) -> Self:
+        """Return the game with a policy's encoding in place of its own, if it is a plain one."""
+        return self
 
     def usual_opponents(self) -> tuple[str, ...]:
         """Return who a policy is tested against by default. The last bot is the best."""
@@ -63,7 +93,7 @@ class GameSettings(Settings):
         if not changes:
             return self
         checked = self.parse(merge(self.table(), changes), "game.").located(Path())
-        return self.changed(**dict(checked))  # a copy, which keeps the callable that makes it
+        return self.changed(**dict(checked))  # a copy, which keeps its callable and encoding
 
     def remembered(self) -> Table:
         """Return what a policy keeps of these settings: not those that only say how it was run."""

@@ -23,11 +23,34 @@ _SHARED_TO_OWN = 10  # the ratio of variances from which the seats' returns coun
 class Traits(NamedTuple):
     tables: Sequence[str] = ()  # the leaves with two axes that hold features, and not places
     is_cooperative: bool = False
+    # Measured only for a method that searches.
+    length: float = 20  # moves in a game
+    branching: float = 8  # legal moves
+    luck: float = 0  # the share of moves that draw some
+    microseconds: float = 10  # that a simulated move costs
 
 
-def traits_of(game: GameSettings, games: Games) -> Traits:
+def traits_of(game: GameSettings, games: Games, for_search: bool) -> Traits:
     tables = [x.label for x in games.spec.leaves if not game.compiled and _is_table(x, games)]
-    return Traits(tables, is_cooperative(game, games))
+    return Traits(
+        tables, is_cooperative(game, games), *(_shape_of_play(games) if for_search else ())
+    )
+
+
+def _shape_of_play(games: Games) -> tuple[float, float, float, float]:
+    rng, turn, ended = stream(0, "traits"), games.turn, 0
+    choices, lucky = [], []
+    for _ in restarts(games, rng, _MOST_MOVES // games.count):
+        ((simulator, positions, *_),) = games.roots(games.everyone)
+        actions = random_legal(rng, turn.mask)
+        simulator.load(positions, games.everyone, games.count, 0)
+        lucky.append(simulator.step(games.everyone, actions, games.everyone).is_lucky.mean())
+        choices.append(turn.mask.sum(axis=-1).mean())
+        games.step(actions)
+        if (ended := ended + int(turn.over.sum())) >= _EPISODES:
+            break
+    length = len(choices) * games.count / max(ended, 1)
+    return length, float(np.mean(choices)), float(np.mean(lucky)), simulator.microseconds
 
 
 def is_cooperative(game: GameSettings, games: Games) -> bool:

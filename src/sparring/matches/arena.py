@@ -20,7 +20,7 @@ from sparring.games.traits import opened_to_play
 from sparring.matches.courses import NEARLY_ALL, Courses
 from sparring.matches.evaluation import batch_size, moves_of_episodes
 from sparring.matches.intervals import Deals, Repeats, share_interval
-from sparring.matches.lookup import PlayerName, entrant_for, only_game_settings
+from sparring.matches.lookup import PlayerName, as_seen_by, entrant_for, only_game_settings
 from sparring.matches.ratings import Ratings
 from sparring.matches.seating import Lineups, Seating
 from sparring.models.policy_files import Networks
@@ -35,6 +35,7 @@ Results = Float32[np.ndarray, "games seats 2"]  # the share of the win, and the 
 class ArenaOptions(Settings):
     games: int = Field(AUTO, ge=1, le=MAX_GAMES)
     seed: int = Field(ge=0, le=MAX_SEED)
+    opening: int = Field(ge=0, le=10_000)
 
 
 def arena(
@@ -45,6 +46,7 @@ def arena(
     games: int | None = None,
     seed: int = 0,
     sample: bool = False,
+    opening: int = 0,
     network: Networks = None,
     **settings: Any,
 ) -> dict[str, Any]:
@@ -56,27 +58,29 @@ def arena(
         games: How many to play in all. By default there are about 1,000.
         seed: Picks the deals.
         sample: Policies draw their moves, unless they are named as "PLAYER@best".
+        opening: Each deal starts with this many random moves, the same from every seat.
         network: The class or `FILE.py:NAME` of a policy's network, if that is your own code.
         settings: `game` is a dict of the game's settings.
 
     Returns:
         `games`, `distinct_games`, `seats`, any `cross` table, and `players`, each with its `name`,
-        `games`, `win_share`, `low` and `high` for its 95% interval, `score` and `rating`.
+        `games`, `win_share`, `low` and `high` for its 95% interval, `score` and `rating`, and if
+        it searches its `simulations` or `seconds`.
 
     Raises:
         SparringError: A player cannot be found, or the players cannot fill a table.
     """
-    options = ArenaOptions.parse({"games": games, "seed": seed})
+    options = ArenaOptions.parse({"games": games, "seed": seed, "opening": opening})
     game, seats = table_for(name, players, settings)
     entrants = [entrant_for(player, game, network) for player in players]
     lineups, deals = _schedule(len(players), seats, options)
     seeds = episode_seeds(stream(options.seed, "test"), deals.max() + 1)[deals]
-    with game.open(batch_size(game, len(seeds))) as batch:
+    with as_seen_by(entrants, game).open(batch_size(game, len(seeds), entrants)) as batch:
         rng = stream(options.seed, "moves")
         seated = {n: entrant.player(batch, rng, sample) for n, entrant in enumerate(entrants)}
         seating = Seating(batch, seated, lambda n, _: lineups[n])
         courses = Courses(len(seeds), batch)
-        results = _play(seating, seeds, seats, courses)
+        results = _play(seating, seeds, seats, courses, options.opening)
     repeats = courses.repeats([list(players).index(player) for player in players])
     if repeats.any():
         notify(courses.notice())
@@ -95,7 +99,7 @@ def arena(
             low, high = share_interval(wins, deals[played], repeats[played])
             row |= {"win_share": float(wins.mean()), "low": low, "high": high}
             row["rating"] = ratings[number]
-        rows.append(row | {"games": len(wins)})
+        rows.append(row | {"games": len(wins)} | entrant.search_in(batch))
     report = {"games": len(seeds), "seats": seats, "players": rows}
     report["distinct_games"] = courses.distinct
     if len(players) > seats and has_winners:
@@ -140,9 +144,9 @@ def _schedule(players: int, seats: int, options: ArenaOptions) -> tuple[Lineups,
     return turned.reshape(-1, seats)[:games], np.arange(games) // seats
 
 
-def _play(seating: Seating, seeds: Seeds, seats: int, courses: Courses) -> Results:
+def _play(seating: Seating, seeds: Seeds, seats: int, courses: Courses, opening: int) -> Results:
     games, results = seating.games, np.zeros((len(seeds), seats, 2), np.float32)
-    for playing, episodes in moves_of_episodes(seating, seeds, courses):
+    for playing, episodes in moves_of_episodes(seating, seeds, courses, opening):
         over = games.turn.over[playing]
         results[episodes[over]] = games.turn.figures[playing[over], :seats, :2]
     return results

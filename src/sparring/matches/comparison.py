@@ -10,6 +10,7 @@ from sparring.base.seeds import stream
 from sparring.games.protocol import Games, Seeds
 from sparring.matches.evaluation import summarise, summary_of_episodes
 from sparring.matches.seating import one_against_the_rest
+from sparring.models.judging import Effort
 from sparring.models.policy import Policy
 from sparring.players.entrant import Entrant
 from sparring.players.wrappers import Override
@@ -26,11 +27,15 @@ def compare(
     metric: str,
     opponents: Sequence[Entrant],
     override: Override | None,
+    effort: Effort,
 ) -> list[dict[str, Any]]:
     rows = []
     for name, policy in policies.items():
         seating = one_against_the_rest(
-            [Entrant(name, policy), *opponents], games, stream(0, "moves"), override=override
+            [Entrant(name, policy, effort=effort), *opponents],
+            games,
+            stream(0, "moves"),
+            override=override,
         )
         summary = summary_of_episodes(seating, seeds)
         # A game may mention `win` only when it is won.

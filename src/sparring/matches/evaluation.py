@@ -18,6 +18,7 @@ from sparring.matches.intervals import Repeats, Values, mean_interval, share_int
 from sparring.matches.lookup import PlayerName, arrange_match, opponents_for
 from sparring.matches.seating import Seating, one_against_the_rest
 from sparring.models.policy_files import Networks
+from sparring.players.entrant import Entrant
 
 MAX_EPISODES = 100_000  # as for `eval.episodes` in training
 
@@ -54,6 +55,7 @@ def evaluate(
 
     Args:
         policy: A `Policy`, its file, a run folder, "random" or a bot, perhaps with "@STRENGTH".
+            A policy may have "@sims=N" or "@seconds=S". In a plain game, a function is a bot.
         episodes: How many to play.
         seed: Picks the episodes, from a stream that neither trains a policy nor picks the best.
         sample: Draw its moves from its distribution instead of taking the best.
@@ -64,24 +66,27 @@ def evaluate(
 
     Returns:
         `episodes`, and for `return`, `length` and each figure of the game its `mean`, `std`, `p10`,
-        `p90`, and `low` and `high` for the 95% interval of the mean.
+        `p90`, and `low` and `high` for the 95% interval of the mean. A policy that searches adds
+        its `simulations` or `seconds`.
 
     Raises:
         SparringError: A player cannot be found or does not fit the game, or the game fails.
     """
     options = PlayOptions.parse({"episodes": episodes, "seed": seed})
     match = arrange_match(policy, settings, network)
-    with opened_to_play(match.game, batch_size(match.game, options.episodes)) as (game, games):
+    count = batch_size(match.game, options.episodes, [match.player])
+    with opened_to_play(match.game, count) as (game, games):
         entrants = [match.player, *opponents_for(game, games.spec.seats, against, network)]
         seating = one_against_the_rest(entrants, games, stream(options.seed, "moves"), sample)
         summary = summary_of_episodes(seating, options.seeds())
     if summary.notice:
         notify(summary.notice)
-    return {"episodes": options.episodes, **summary.stats}
+    return {"episodes": options.episodes, **match.player.search_in(games), **summary.stats}
 
 
-def batch_size(game: GameSettings, episodes: int) -> int:
-    return min(episodes, 128 if game.compiled else 16)
+def batch_size(game: GameSettings, episodes: int, players: Sequence[Entrant] = ()) -> int:
+    """A search gains much from a large batch, and other players of an outside game little."""
+    return min(episodes, 128 if game.compiled or any(x.may_search for x in players) else 16)
 
 
 def summary_of_episodes(seating: Seating, seeds: Seeds) -> Summary:
@@ -104,15 +109,17 @@ def summary_of_episodes(seating: Seating, seeds: Seeds) -> Summary:
     return Summary(stats, courses.distinct, notice)
 
 
-def play_episodes(seating: Seating, seeds: Seeds) -> Results:
+def play_episodes(seating: Seating, seeds: Seeds, opening: int = 0) -> Results:
     """Play one episode for each seed, each to its end, so that short ones are not favoured."""
-    return reported(_unfiltered_results(seating, seeds, None))
+    return reported(_unfiltered_results(seating, seeds, None, opening))
 
 
-def _unfiltered_results(seating: Seating, seeds: Seeds, courses: Courses | None) -> Results:
+def _unfiltered_results(
+    seating: Seating, seeds: Seeds, courses: Courses | None, opening: int = 0
+) -> Results:
     games, turn = seating.games, seating.games.turn
     table = np.zeros((len(seeds), 2 + len(games.spec.figures)))
-    for playing, episodes in moves_of_episodes(seating, seeds, courses):
+    for playing, episodes in moves_of_episodes(seating, seeds, courses, opening):
         table[episodes, 0] += games.spec.paid(seating.first_players_mean(playing, turn.reward))
         table[episodes, 1] += 1
         # What an episode's last move writes stays.
@@ -122,10 +129,13 @@ def _unfiltered_results(seating: Seating, seeds: Seeds, courses: Courses | None)
 
 
 def moves_of_episodes(
-    seating: Seating, seeds: Seeds, courses: Courses | None = None
+    seating: Seating, seeds: Seeds, courses: Courses | None = None, opening: int = 0
 ) -> Iterator[tuple[Indices, Indices]]:
-    """Play episodes, and after each step yield the games that moved and their episodes' numbers."""
-    games = seating.games
+    """Play episodes, and after each step yield the games that moved and their episodes' numbers.
+
+    The first `opening` moves of each are random ones, which follow its seed.
+    """
+    games, moves = seating.games, np.zeros(seating.games.count, np.int64)
     episode = np.full(games.count, IDLE)
     free, started = games.everyone, 0
     while True:
@@ -133,13 +143,17 @@ def moves_of_episodes(
         starting = free[: len(seeds) - started]
         if len(starting):
             episode[starting] = started + np.arange(len(starting))
-            started += len(starting)
+            started, moves[starting] = started + len(starting), 0
             games.reset(starting, seeds[episode[starting]])
             seating.begin_episodes(starting, seating.lineups_by_rota(starting, episode[starting]))
         playing = np.flatnonzero(episode != IDLE)
         if not len(playing):
             return
         actions = np.where(episode == IDLE, IDLE, seating.choose())
+        for game in playing[moves[playing] < opening]:
+            rng = np.random.default_rng([seeds[episode[game]], moves[game]])
+            actions[game] = rng.choice(np.flatnonzero(games.turn.mask[game]))
+        moves += 1
         if courses:
             courses.note_moves(seating.who, actions, playing, episode[playing])
         games.step(actions)

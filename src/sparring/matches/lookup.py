@@ -1,28 +1,31 @@
 """From a name on the command line to a player, and the game that it is to play."""
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from sparring.base.errors import SparringError
+from sparring.base.code import Code, names_a_file
+from sparring.base.errors import SparringError, situated
 from sparring.base.files import read_toml
 from sparring.base.output import notify
 from sparring.base.run_files import CONFIG, restore_config, with_paths_found
 from sparring.base.settings import Table, flatten, merge
 from sparring.games.adapters.sources import is_code_id, is_file_id
 from sparring.games.catalog import BOTS, game_settings, game_table
-from sparring.games.settings import GameSettings
+from sparring.games.settings import MCTS, GameSettings
 from sparring.matches.seating import SELF
+from sparring.models.judging import Effort
 from sparring.models.policy import Policy
 from sparring.models.policy_files import Networks, PolicyName, as_policy
 from sparring.players.bots import RANDOM
 from sparring.players.entrant import Entrant
 
-PlayerName = PolicyName
+PlayerName = PolicyName | Callable[[Any], Any]
 """A policy, a policy file, a run folder, "random" or a game's bot, perhaps with @STRENGTH.
 
-A saved policy may also have @sample or @best.
+A saved policy may also have @sample or @best, and @sims=N or @seconds=S. In a plain game, a
+function or its FILE.py:NAME is a bot.
 """
 
 
@@ -34,18 +37,26 @@ class Match(NamedTuple):
 class _Manner(NamedTuple):
     strength: float = 1.0
     sample: bool | None = None
+    effort: Effort = Effort()
 
 
 def _split_manner(player: PlayerName) -> tuple[PlayerName, _Manner]:
     """Split a name from its suffixes, and read them. A file's own name may hold an @."""
     name, said = player, dict[str, Any]()
     while isinstance(name, str) and not Path(name).expanduser().exists():
-        if not (found := re.fullmatch(r"(.+)@(-?[\d.]+|sample|best)", name)):
+        if not (found := re.fullmatch(r"(.+)@(-?[\d.]+|sample|best|(?:sims|seconds)=[^@]*)", name)):
             break
         name, suffix = found.groups()
-        key = "sample" if suffix.isalpha() else "strength"
+        key = "effort" if "=" in suffix else "sample" if suffix.isalpha() else "strength"
         if key in said:
-            raise SparringError(f"{player}: give at most one strength, and @sample or @best once.")
+            raise SparringError(
+                f"{player}: give at most one strength, and @sample or @best once, and @sims or "
+                "@seconds once."
+            )
+        if key == "effort":
+            with situated(lambda: f"This is about the player {player}."):
+                said[key] = Effort.parse(dict([suffix.split("=", 1)]))
+            continue
         if key == "strength" and not re.fullmatch(r"0?\.\d+|0|1(\.0+)?", suffix):
             raise SparringError(f"{player}: a strength is a number from 0 to 1, as in {name}@0.5.")
         said[key] = suffix == "sample" if key == "sample" else float(suffix)
@@ -53,6 +64,8 @@ def _split_manner(player: PlayerName) -> tuple[PlayerName, _Manner]:
 
 
 def _bot(title: str, name: str, manner: _Manner) -> Entrant:
+    if manner.effort != Effort():
+        raise SparringError(f"{title}: only a policy has @sims and @seconds. Name mcts-N for N.")
     if manner.sample is not None:
         raise SparringError(
             f"{title}: only a policy has @sample and @best. {name} may have a strength, as in "
@@ -64,6 +77,14 @@ def _bot(title: str, name: str, manner: _Manner) -> Entrant:
 def entrant_for(player: PlayerName, game: GameSettings, network: Networks) -> Entrant:
     title = f"the policy of step {player.step:,}" if isinstance(player, Policy) else str(player)
     name, manner = _split_manner(player)
+    if callable(name) or (isinstance(name, str) and names_a_file(name)):
+        bot = Code.of(name)
+        if not game.has_bot(bot):
+            raise SparringError(
+                f"A function such as {bot.name} can play only a game in plain Python."
+            )
+        bot.load("bot", "a player")  # so that a mistake in its name shows at once
+        return _bot(bot.name if callable(name) else title, bot, manner)
     if isinstance(name, str) and (name == RANDOM or game.has_bot(name)):
         return _bot(title, name, manner)
     if not isinstance(name, Policy) and not Path(name).expanduser().exists():
@@ -73,12 +94,23 @@ def entrant_for(player: PlayerName, game: GameSettings, network: Networks) -> En
                 "suffix. Name the policy again instead."
             )
         others = ", ".join([RANDOM, *game.bot_names()])
-        hint = " After @ comes a strength, sample or best." if "@" in str(name) else ""
+        hint = " After @ comes a strength, sample or best, sims=N or seconds=S." * (
+            "@" in str(name)
+        )
+        if MCTS.fullmatch(str(name)):
+            with game.open(1) as games:
+                hint = f" {name} cannot search this game: {games.why_no_search}."
         raise SparringError(
             f"There is no policy file or run folder {name}. "
             f"The other players of {game.id} are: {others}.{hint}"
         )
     return Entrant(title, as_policy(name, network), *manner)
+
+
+def as_seen_by(entrants: Iterable[Entrant], game: GameSettings) -> GameSettings:
+    """Give a plain game the encoding of the first policy among the players."""
+    policies = (entrant.who for entrant in entrants if isinstance(entrant.who, Policy))
+    return next((game.encoded_as(policy.spec.encoding) for policy in policies), game)
 
 
 def opponents_for(
@@ -106,17 +138,18 @@ def only_game_settings(settings: Mapping[str, Any]) -> Table:
 def arrange_match(player: PlayerName, settings: Mapping[str, Any], network: Networks) -> Match:
     """Return the player's own game, changed by the `game` keys in `settings`."""
     changes = only_game_settings(settings)
-    title = "" if isinstance(player, Policy) else str(player)
+    named, title = player, "" if isinstance(player, Policy) else str(player)
     player, manner = _split_manner(player)
+    if callable(player) or (isinstance(player, str) and names_a_file(player)):
+        game = game_settings(changes)
+        return Match(entrant_for(named, game, network), game)
     if isinstance(player, str) and (
         player in (RANDOM, *BOTS) or (player.startswith("mcts") and "id" in changes)
     ):
         game = game_settings({"id": BOTS.get(player), **changes})
-        if player != RANDOM and not game.has_bot(player):
-            raise SparringError(
-                f"The bot {player} plays {BOTS.get(player, 'OpenSpiel games')}, not {game.id}."
-            )
-        return Match(_bot(title, player, manner), game)
+        if player in BOTS and not game.has_bot(player):
+            raise SparringError(f"The bot {player} plays {BOTS[player]}, not {game.id}.")
+        return Match(entrant_for(named, game, network), game)
     policy = as_policy(player, network)
     remembered = dict(policy.game)
     if "id" in changes:
@@ -124,7 +157,8 @@ def arrange_match(player: PlayerName, settings: Mapping[str, Any], network: Netw
             remembered = {}
     elif is_code_id(remembered["id"]):
         remembered["id"] = _trusted_id(player, remembered)
-    return Match(Entrant(title, policy, *manner), game_settings(merge(remembered, changes)))
+    game = game_settings(merge(remembered, changes)).encoded_as(policy.spec.encoding)
+    return Match(Entrant(title, policy, *manner), game)
 
 
 def _is_same_game(named: object, remembered: str) -> bool:
@@ -133,7 +167,7 @@ def _is_same_game(named: object, remembered: str) -> bool:
     return named == remembered
 
 
-def _trusted_id(player: PlayerName, game: Table) -> str:
+def _trusted_id(player: PolicyName, game: Table) -> str:
     """Read the id from a run folder, the user's own work. A policy file may come from anyone."""
     if isinstance(player, Policy) or not Path(player).expanduser().is_dir():
         raise SparringError(

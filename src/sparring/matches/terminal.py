@@ -10,7 +10,7 @@ from sparring.base.errors import SparringError
 from sparring.base.seeds import stream
 from sparring.matches.arena import table_for
 from sparring.matches.evaluation import PlayOptions, moves_of_episodes
-from sparring.matches.lookup import entrant_for
+from sparring.matches.lookup import as_seen_by, entrant_for
 from sparring.matches.seating import Seating
 from sparring.models.policy import Policy
 from sparring.models.policy_files import Networks
@@ -39,7 +39,7 @@ def play(
     wisest = entrant_for(adviser, game, network) if adviser else _best_adviser(others.values())
     seed = secrets.randbelow(10**6) if seed is None else seed
     deal = PlayOptions.parse({"episodes": 1, "seed": seed}).seeds()
-    with game.open(1) as games:
+    with as_seen_by([*others.values(), *filter(None, [wisest])], game).open(1) as games:
         rng, advice_rng, turn = stream(seed, "moves"), stream(seed, "advice"), games.turn
         person = Person(replace(wisest, strength=1).player(games, advice_rng) if wisest else None)
         seated = {s: others[s].player(games, rng) if s in others else person for s in range(seats)}

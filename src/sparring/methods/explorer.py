@@ -18,24 +18,39 @@ S = TypeVar("S", bound=AgentSettings)
 E = TypeVar("E", bound=Experience)
 
 
-class Explorer(Player, Generic[S, E]):
+class TrainingPlayer(Player, Generic[S, E]):
     """It shares its learner's generator, and its frames are those that experience keeps."""
 
     greedy: Bool[np.ndarray, " streams"] | None = None  # where it is to play its best move
 
-    def __init__(
-        self, settings: S, experience: E, rng: np.random.Generator, predict: Callable[..., Logits]
-    ) -> None:
-        self.settings, self.experience, self.rng, self.predict = settings, experience, rng, predict
+    def __init__(self, settings: S, experience: E, rng: np.random.Generator) -> None:
+        self.settings, self.experience, self.rng = settings, experience, rng
 
-    def choose(self, games: Games, which: Indices) -> Actions:
-        decisions = self.experience.decisions.of(which)
-        outputs = self.outputs(decisions)
-        actions = self.explore(decisions, outputs)
+    def unless_greedy(self, decisions: Decisions, outputs: Logits, actions: Actions) -> Actions:
+        """Return the actions, but the best by `outputs` where it is not to explore."""
         if self.greedy is None:
             return actions
         best = best_legal(outputs, decisions.mask)
         return np.where(self.greedy[decisions.streams], best, actions)
+
+    def metrics(self, now: Clock) -> dict[str, float]:
+        """Return how much it explores now."""
+        return {}
+
+
+class Explorer(TrainingPlayer[S, E]):
+    """Chooses from one look at the network's outputs."""
+
+    def __init__(
+        self, settings: S, experience: E, rng: np.random.Generator, predict: Callable[..., Logits]
+    ) -> None:
+        super().__init__(settings, experience, rng)
+        self.predict = predict
+
+    def choose(self, games: Games, which: Indices) -> Actions:
+        decisions = self.experience.decisions.of(which)
+        outputs = self.outputs(decisions)
+        return self.unless_greedy(decisions, outputs, self.explore(decisions, outputs))
 
     def outputs(self, decisions: Decisions) -> Logits:
         """Return the network's logits or Q-values."""
@@ -44,7 +59,3 @@ class Explorer(Player, Generic[S, E]):
     @abstractmethod
     def explore(self, decisions: Decisions, outputs: Logits) -> Actions:
         """Return a legal move for each decision."""
-
-    def metrics(self, now: Clock) -> dict[str, float]:
-        """Return how much it explores now."""
-        return {}

@@ -16,7 +16,7 @@ from sparring.base.team import ALONE, Team
 from sparring.learning.experience.streams import Layout
 from sparring.learning.optimiser import Weights
 from sparring.learning.schedules import Clock, ScheduleFunction
-from sparring.methods.explorer import E, Explorer, S
+from sparring.methods.explorer import E, S, TrainingPlayer
 from sparring.methods.terms.protocol import Kept, LossTerm
 from sparring.methods.updates import RoundStats
 from sparring.models.encoders import LeafScaling, Scaling
@@ -38,10 +38,13 @@ class Learner(ABC, Generic[S, E]):
     trained: Any
     """A named tuple of all the arrays that an update changes."""
 
-    def __init__(self, settings: S, experience: E, setup: Setup) -> None:
+    def __init__(
+        self, settings: S, experience: E, setup: Setup, extra_heads: tuple[int, ...] = ()
+    ) -> None:
         self.settings, self.experience = settings, experience
         self.number, self.team = setup.number, setup.team
-        self.network = architecture_for(experience.layout.spec, settings.network, settings.frames)
+        spec = experience.layout.spec
+        self.network = architecture_for(spec, settings.network, settings.frames, extra_heads)
         self.scaling = jax.device_put(setup.scaling)
         self.rng = stream(setup.seed, setup.team.own("agent"))
         self.learning_rate: ScheduleFunction = settings.learning_rate.at  # a task may replace it
@@ -61,7 +64,7 @@ class Learner(ABC, Generic[S, E]):
         """Name what its update reports, before the mean of each loss term. One is `value`."""
 
     @abstractmethod
-    def explorer(self) -> Explorer:
+    def explorer(self) -> TrainingPlayer:
         """Make the player that acts by its current weights."""
 
     @abstractmethod

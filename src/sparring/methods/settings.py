@@ -9,16 +9,17 @@ from pydantic import Field, field_validator
 from sparring.base.code import CodeSetting
 from sparring.base.errors import SparringError
 from sparring.base.settings import AUTO, Settings
+from sparring.games.protocol import GameSpec
+from sparring.games.traits import Traits
 from sparring.learning.schedules import Amount, Schedule
-from sparring.models.settings import NetworkSettings
+from sparring.models.settings import TYPICAL_VALUE, NetworkSettings
 
-_TYPICAL_VALUE = 5.0  # what the reward scale makes of a large return
 _DWARFING, _DWARFING_AT_THE_END = 10, 100  # times the size of the other rewards
 _FEWEST_REPLAY_STEPS, _REPLAY_BYTES = 50_000, 1_000_000_000
 _COMPRESSED_FROM_BYTES = 4096
 
 GameClass = Literal["vectors", "boards", "pixels", "compiled", "league", "many actions"]
-Output = Literal["q-values", "logits"]
+Output = Literal["q-values", "logits", "plans"]  # the last is logits with values for a search
 Rewards = Float[np.ndarray, " samples"]
 
 
@@ -38,6 +39,7 @@ class Job(NamedTuple):
     parallel_games: int
     processes: int
     seats: int
+    actions: int
     observation_bytes: int
     row_bytes: float  # of one step in replay
 
@@ -49,10 +51,11 @@ class AgentSettings(Settings):
     can_start_from: ClassVar[tuple[Output, ...]]
     inherited: ClassVar[tuple[str, ...]] = ("reward_scale",)  # from the run that it starts from
     is_on_policy: ClassVar[bool] = False
+    searches: ClassVar[bool] = False
     ewc_strength: ClassVar[float] = 100.0
 
     kind: str
-    """The learning method: `dqn`, which is the default, `bdpi`, `a2c` or `ppo`."""
+    """The learning method: `dqn`, `bdpi`, `a2c`, `ppo` or `alphazero`. [Which is the default](methods.md)."""  # noqa: E501
     gamma: float = Field(0.99, ge=0, le=1)
     """The discount."""
     reward_scale: float = Field(AUTO, gt=0)
@@ -88,6 +91,10 @@ class AgentSettings(Settings):
         """The reason, if it has no network that a teacher or another loss term could train."""
         return ""
 
+    def planned(self, plan: Plan, spec: GameSpec, traits: Traits) -> tuple[Self, Plan]:
+        """Fit its own settings and its plan to the game, before anything else is chosen."""
+        return self, plan
+
     def sized_for(self, job: Job, plan: Plan) -> Self:
         """Choose the sizes that were left open."""
         return self.with_defaults(**plan.agent)
@@ -99,8 +106,8 @@ class AgentSettings(Settings):
         """
         sizes = abs(rewards.clip(*self.reward_range))
         lookahead = 1 / max(1 - self.gamma, 0.001)
-        large_return = max(sizes.max(), np.median(sizes) * lookahead) or _TYPICAL_VALUE
-        return self.with_defaults(reward_scale=float(f"{_TYPICAL_VALUE / large_return:.2g}"))
+        large_return = max(sizes.max(), np.median(sizes) * lookahead) or TYPICAL_VALUE
+        return self.with_defaults(reward_scale=float(f"{TYPICAL_VALUE / large_return:.2g}"))
 
     def share(self, processes: int) -> Self:
         """Return the settings of one process among several."""

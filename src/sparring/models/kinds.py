@@ -5,7 +5,7 @@ from statistics import fmean
 from typing import Any, ClassVar, NamedTuple, Protocol
 
 import jax.numpy as jnp
-from jaxtyping import Array
+from jaxtyping import Array, Float
 
 from sparring.base.archive import State
 from sparring.base.code import CALLABLE, Code
@@ -17,7 +17,7 @@ from sparring.learning.optimiser import Weights
 from sparring.learning.q_learning import PerSample, Values
 from sparring.models.encoders import Scaling
 from sparring.models.networks import Architecture
-from sparring.models.settings import Combine
+from sparring.models.settings import TYPICAL_VALUE, Combine
 
 
 class Model(Protocol):
@@ -36,6 +36,14 @@ class Model(Protocol):
     @property
     def plays_by_value(self) -> bool:
         """Whether its move is the one with the highest of its `values`."""
+
+    @property
+    def large_return(self) -> float:
+        """The size of the returns that it was trained for, in the game's reward units."""
+
+    @property
+    def simulations(self) -> int:
+        """How many it searches with when nothing else is asked."""
 
     def logits(self, arrays: Any, stacks: Stacks, mask: Array) -> Values:
         """Return outputs whose legal argmax is its move, and whose softmax is its distribution."""
@@ -76,6 +84,14 @@ class Network:
     @property
     def size(self) -> int:
         return self.architecture.size
+
+    @property
+    def large_return(self) -> float:
+        return TYPICAL_VALUE / getattr(self, "reward_scale", TYPICAL_VALUE)
+
+    @property
+    def simulations(self) -> int:
+        return 0
 
     def logits(self, arrays: NetworkArrays, stacks: Stacks, mask: Array) -> Values:
         return self.architecture(*arrays, stacks)
@@ -152,6 +168,47 @@ class ActorWithCritic(Actor):
 
 
 @dataclass(frozen=True)
+class Planner(Actor):
+    """An actor that was trained by search, with heads for each seat's and each action's value."""
+
+    kind: ClassVar[str] = "planner"
+
+    reward_scale: float  # makes a large return 1
+    discount: float
+    play_simulations: int
+
+    @staticmethod
+    def extra_heads(spec: GameSpec) -> tuple[int, ...]:
+        return spec.seats, spec.actions
+
+    @property
+    def large_return(self) -> float:
+        return 1 / self.reward_scale
+
+    @property
+    def simulations(self) -> int:
+        return self.play_simulations
+
+    def seat_values(self, arrays: NetworkArrays, stacks: Stacks) -> Float[Array, "batch seats"]:
+        """Return each seat's value, from the mover's on."""
+        return self.architecture.all_heads(*arrays, stacks)[1] / self.reward_scale
+
+    def values(self, arrays: NetworkArrays, stacks: Stacks) -> Values:
+        _, seats, advantages = self.architecture.all_heads(*arrays, stacks)
+        return (seats[:, :1] + advantages) / self.reward_scale
+
+    def state_values(self, arrays: NetworkArrays, stacks: Stacks, mask: Array) -> PerSample:
+        return self.seat_values(arrays, stacks)[:, 0]
+
+    def to_state(self, arrays: NetworkArrays) -> State:
+        own = {name: getattr(self, name) for name in PLANNER_FIELDS}
+        return super().to_state(arrays) | own
+
+
+PLANNER_FIELDS = "reward_scale", "discount", "play_simulations"
+
+
+@dataclass(frozen=True)
 class Ensemble:
     """Its arrays are a tuple of its members' arrays."""
 
@@ -179,6 +236,14 @@ class Ensemble:
     @property
     def plays_by_value(self) -> bool:
         return self.combine == "mean-q"
+
+    @property
+    def large_return(self) -> float:
+        return fmean(member.large_return for member in self.members)
+
+    @property
+    def simulations(self) -> int:
+        return min(member.simulations for member in self.members)
 
     def logits(self, arrays: tuple[Any, ...], stacks: Stacks, mask: Array) -> Values:
         if self.combine == "mean-q":  # in the game's units, as members' own scales may differ
@@ -211,4 +276,4 @@ def _reward_scales(model: Model) -> list[float]:
     if isinstance(model, Ensemble):
         each = list(map(_reward_scales, model.members))
         return [scale for scales in each for scale in scales] if all(each) else []
-    return [model.reward_scale] if isinstance(model, QNetwork) else []
+    return [model.reward_scale] if isinstance(model, QNetwork | Planner) else []

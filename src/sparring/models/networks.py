@@ -75,18 +75,25 @@ class Network(eqx.Module):
     towers: list[list[Convolution]]  # one for each leaf; empty where the leaf is only flattened
     hidden: list[Dense]
     head: Dense
+    extra_heads: list[Dense]
     activation: str = eqx.field(static=True)
+    is_residual: bool = eqx.field(static=True)
 
-    def __call__(self, leaves: list[Float32[Array, "batch ..."]]) -> Float32[Array, "batch out"]:
+    def __call__(self, leaves: list[Float32[Array, "batch ..."]]) -> list[Array]:
+        """Return each head's outputs. One that nobody reads is compiled away."""
         features = []
         for x, tower in zip(leaves, self.towers, strict=True):
             for convolution in tower:
                 x = jax.nn.relu(convolution(x))
             features.append(x.reshape(x.shape[0], -1))
-        x = jnp.concatenate(features, axis=-1)
-        for layer in self.hidden:
-            x = getattr(jax.nn, self.activation)(layer(x))
-        return self.head(x)
+        x = skipping = jnp.concatenate(features, axis=-1)
+        for depth, layer in enumerate(self.hidden):
+            x, ends_a_pair = layer(x), depth % 2 == 0
+            if self.is_residual and depth and ends_a_pair and x.shape == skipping.shape:
+                x += skipping
+            x = getattr(jax.nn, self.activation)(x)
+            skipping = x if ends_a_pair else skipping
+        return [head(x) for head in (self.head, *self.extra_heads)]
 
 
 @dataclass(frozen=True)
@@ -96,6 +103,7 @@ class Architecture:
     spec: GameSpec
     settings: NetworkSettings
     frames: int
+    extra_heads: tuple[int, ...] = ()  # the number of outputs of each further head
 
     def __call__(
         self, weights: Weights, scaling: Scaling, stacks: Stacks
@@ -111,19 +119,25 @@ class Architecture:
 
     def heads(self, weights: Weights, encoded: list[Array]) -> Heads:
         """Return the action outputs and the state value, which without a head is their mean."""
-        arrays = self.named(weights).values()
-        network = jax.tree.unflatten(jax.tree.structure(self._outline), arrays)
-        outputs, value = self._heads(network, encoded)
+        outputs, value, _ = self._heads(self._network(weights), encoded)
         value, optimism = outputs.mean(axis=-1) if value is None else value, self.settings.optimism
         return (outputs + optimism, value + optimism) if optimism else (outputs, value)
 
-    def _heads(self, network: Any, encoded: list[Array]) -> tuple[Array, Array | None]:
-        outputs = network(list(map(self._arrange, self.spec.leaves, encoded)))
+    def all_heads(self, weights: Weights, scaling: Scaling, stacks: Stacks) -> list[Array]:
+        """Return the action outputs, and then those of each extra head."""
+        outputs, _, extra = self._heads(self._network(weights), self.encode(scaling, stacks))
+        return [outputs, *extra]
+
+    def _network(self, weights: Weights) -> Any:
+        return jax.tree.unflatten(jax.tree.structure(self._outline), self.named(weights).values())
+
+    def _heads(self, network: Any, encoded: list[Array]) -> tuple[Array, Array | None, list[Array]]:
+        outputs, *extra = network(list(map(self._arrange, self.spec.leaves, encoded)))
         if not self.settings.dueling:
-            return outputs, None
+            return outputs, None, extra
         # The mean is over all actions, so that an action's value does not depend on the mask.
         value, advantages = outputs[:, -1:], outputs[:, :-1]
-        return value + advantages - advantages.mean(axis=-1, keepdims=True), value[:, 0]
+        return value + advantages - advantages.mean(axis=-1, keepdims=True), value[:, 0], extra
 
     @cached_property
     def shapes(self) -> dict[str, tuple[int, ...]]:
@@ -143,7 +157,7 @@ class Architecture:
             layer, _, part = name.rpartition(".")
             spread = sqrt(variance / self.shapes[f"{layer}.weight"][0])
             if part == "weight":
-                shrink = _HEAD_SHRINK if layer == "head" else 1
+                shrink = _HEAD_SHRINK if "head" in layer else 1
                 named[name] = rng.normal(0, spread * shrink, shape)
             elif part == "bias" and f"{layer}.gain" in self.shapes:
                 # With no bias, the layer norm would hide how large the input is.
@@ -190,7 +204,9 @@ class Architecture:
             width = units
         outputs = self.spec.actions + self.settings.dueling
         head = _dense(width, outputs, normalised=False, biased=self.settings.output_bias)
-        return Network(list(towers), hidden, head, self.settings.activation)
+        extra = [_dense(width, size, normalised=False) for size in self.extra_heads]
+        style = self.settings.activation, self.settings.residual
+        return Network(list(towers), hidden, head, extra, *style)
 
     def _tower(self, leaf: Leaf) -> tuple[list[Convolution], int]:
         """Return a leaf's convolutions, and how many features come out."""

@@ -1,12 +1,14 @@
 """A user's own Equinox network, behind the same face as the built-in ones."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
+from itertools import accumulate
 from typing import Any
 
 import equinox as eqx
 import jax
+import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Array
 
@@ -19,13 +21,15 @@ from sparring.models.networks import Architecture
 from sparring.models.settings import NetworkSettings
 
 
-def architecture_for(spec: GameSpec, settings: NetworkSettings, frames: int) -> Architecture:
+def architecture_for(
+    spec: GameSpec, settings: NetworkSettings, frames: int, extra_heads: tuple[int, ...] = ()
+) -> Architecture:
     if not settings.code:
-        return Architecture(spec, settings, frames)
+        return Architecture(spec, settings, frames, extra_heads)
     make = Code.of(settings.code).load("network", "agent.network.code")
     if isinstance(make, eqx.Module):
         raise SparringError("Give the network's class, or a function that makes it, not a network.")
-    return OwnArchitecture(spec, settings, frames, make)
+    return OwnArchitecture(spec, settings, frames, extra_heads, make=make)
 
 
 @dataclass(frozen=True)
@@ -36,14 +40,14 @@ class OwnArchitecture(Architecture):
     weights. All else is made afresh from the code.
     """
 
-    make: Callable[..., Any]
+    make: Callable[..., Any] = field(kw_only=True)
 
     def initial_weights(self, rng: np.random.Generator) -> Weights:
         module = self._module(int(rng.integers(2**31)))
         arrays = jax.tree.leaves(eqx.filter(module, eqx.is_inexact_array))
         return self.join(dict(zip(self.shapes, map(np.asarray, arrays), strict=True)))
 
-    def _heads(self, learnt: Any, encoded: list[Array]) -> tuple[Array, Array | None]:
+    def _heads(self, learnt: Any, encoded: list[Array]) -> tuple[Array, Array | None, list[Array]]:
         module = eqx.combine(learnt, self._parts[1])
         inputs = [
             x.reshape(x.shape[0], *self._input_shape(leaf))
@@ -53,13 +57,22 @@ class OwnArchitecture(Architecture):
             outputs, value = jax.vmap(module)(self._by_leaf(inputs)), None
         if isinstance(outputs, tuple) and len(outputs) == 2 and outputs[1].size == len(inputs[0]):
             outputs, value = outputs[0], outputs[1].ravel()
-        if getattr(outputs, "shape", ())[1:] != (self.spec.actions,):
+        if getattr(outputs, "shape", ())[1:] != (self._width,):
             gave = f"shape {outputs.shape[1:]}" if hasattr(outputs, "shape") else "no single array"
             raise SparringError(
                 f"{self._title} gives {gave}. It should give a value for each action: shape "
-                f"({self.spec.actions},)."
+                f"({self._width},)."
             )
-        return outputs, value
+        if not self.extra_heads:
+            return outputs, value, []
+        ends = list(accumulate((self.spec.actions, *self.extra_heads[:-1])))
+        outputs, *extra = jnp.split(outputs, ends, axis=-1)
+        return outputs, value, extra
+
+    @property
+    def _width(self) -> int:
+        """What it is told the number of actions is. Any extra heads are further outputs."""
+        return self.spec.actions + sum(self.extra_heads)
 
     @cached_property
     def _outline(self) -> Any:
@@ -76,7 +89,7 @@ class OwnArchitecture(Architecture):
     def _module(self, seed: int) -> eqx.Module:
         shape = self._by_leaf([self._input_shape(leaf) for leaf in self.spec.leaves])
         with blamed_on(f"{self._title}, called with (shape, actions, key),"):
-            module = self.make(shape, self.spec.actions, jax.random.key(seed))
+            module = self.make(shape, self._width, jax.random.key(seed))
         if not isinstance(module, eqx.Module):
             raise SparringError(f"{self._title} gave {brief(module)}, which is no equinox.Module.")
         return module

@@ -15,10 +15,11 @@ from sparring.base.archive import State
 from sparring.base.errors import GameError, SparringError
 from sparring.base.run_files import POLICY_FORMAT
 from sparring.base.settings import Table
-from sparring.games.protocol import Indices, Masks, best_legal
+from sparring.games.protocol import Actions, Indices, Masks, Roots, best_legal
 from sparring.games.spaces import MASK_KEY, Observations, read_mask
 from sparring.learning.experience.frames import FrameMemory, Stacks
 from sparring.learning.exploration import Logits, legal_softmax, weakened
+from sparring.models.judging import Effort, judge_by, rule_for
 from sparring.models.kinds import Ensemble, Model
 
 _ONLY_GAME = np.zeros(1, np.int64)
@@ -30,7 +31,7 @@ def _compiled(model: Model) -> tuple[Callable[..., Any], ...]:
 
 
 class Policy:
-    """A trained agent, from `sparring.load`. It follows one game, and only `act` remembers."""
+    """A trained agent, from `sparring.load`. It follows one game, through `act` or `choose`."""
 
     def __init__(self, model: Model, arrays: Any, game: Table, step: int) -> None:
         self.model, self.arrays = model, arrays
@@ -75,6 +76,41 @@ class Policy:
         action = weakened(self._rng, best_legal(logits, legal), legal, strength)
         return int(action[0]) + self.spec.first_action
 
+    def choose(
+        self,
+        game: Any,
+        sims: int | None = None,
+        seconds: float | None = None,
+        *,
+        seed: int | None = None,
+    ) -> Any:
+        """Choose a move in a position of your own, which is left as it was.
+
+        Args:
+            game: A game in plain Python, or an OpenSpiel state.
+            sims: Simulations to search with. 0 is the bare network. By default, a policy searches
+                only if it was trained with search.
+            seconds: Search for about this long instead.
+            seed: Makes the luck within the search, and so its choice, repeatable.
+
+        Returns:
+            One of the game's own legal moves.
+
+        Raises:
+            SparringError: The game is over, is not the policy's, or cannot be searched.
+        """
+        from sparring.games.adapters.standalone import position_of
+
+        effort = Effort.parse({"sims": sims, "seconds": seconds, "seed": seed})
+        roots, seen, moves, why_no_search = position_of(game, self.spec, self.game)
+        if why_no_search and (effort.sims or effort.seconds):
+            raise SparringError(f"The policy cannot search this game: {why_no_search}.")
+        stacks = self._memory.push(_ONLY_GAME, seen)
+        if why_no_search or not effort.searches(self.model):
+            return moves[int(best_legal(self.logits_of(stacks, roots.mask), roots.mask)[0])]
+        rng = self._rng if seed is None else np.random.default_rng(effort.seed)
+        return moves[int(self.search([roots], stacks, effort, rng)[0])]
+
     def values(self, observation: Any) -> Float32[np.ndarray, " actions"]:
         """Return each action's value in the game's reward units. For an actor it raises."""
         stacks = self._memory.stack(_ONLY_GAME, self._leaves_of(observation))
@@ -110,6 +146,25 @@ class Policy:
     ) -> Logits:
         """Return the logits for a batch of observations, which go into `memory`."""
         return self.logits_of(memory.push(streams, observations), masks)
+
+    def search(
+        self,
+        parts: list[Roots],
+        stacks: Stacks,
+        effort: Effort,
+        rng: np.random.Generator,
+        is_noisy: bool = False,
+        usual_batch: int = 1,
+    ) -> Actions:
+        """Return the move that a search finds at each root."""
+        from sparring.learning.search import search  # here, as it imports Numba
+
+        judge = judge_by(self.model, self._on_device, 1 if effort.seconds else usual_batch)
+        rule = rule_for(self.model, is_noisy)
+        if effort.seconds:
+            return search.search_for(effort.seconds, parts, stacks, judge, rule, rng)
+        simulations = effort.sims or self.model.simulations
+        return search.search(parts, stacks, judge, rule, simulations, rng).action
 
     def logits_of(self, stacks: Stacks, masks: Masks) -> Logits:
         return np.asarray(self._logits(self._on_device, stacks, masks))

@@ -14,8 +14,9 @@ from sparring.base.errors import DamagedFileError, SparringError, brief
 from sparring.base.run_files import POLICY_FORMAT, read_best
 from sparring.base.runtime import start_jax
 from sparring.games.protocol import GameSpec
+from sparring.models import kinds
 from sparring.models.encoders import LeafScaling
-from sparring.models.kinds import Actor, ActorWithCritic, Ensemble, Model, NetworkArrays, QNetwork
+from sparring.models.kinds import Actor, Ensemble, Model, NetworkArrays, Planner
 from sparring.models.own_networks import architecture_for
 from sparring.models.policy import Policy
 from sparring.models.settings import MAX_MEMBERS, Combine, NetworkSettings
@@ -26,7 +27,7 @@ PolicyName = Policy | str | os.PathLike[str]
 Networks = CodeName | Sequence[CodeName] | None
 """The code of a user's own network, or of each one in an ensemble."""
 
-_SCALED: dict[str, Any] = {model.kind: model for model in (QNetwork, ActorWithCritic)}
+_SCALED: dict[str, Any] = {model.kind: model for model in (kinds.QNetwork, kinds.ActorWithCritic)}
 
 
 def load(path: str | os.PathLike[str], *, network: Networks = None) -> Policy:
@@ -86,7 +87,9 @@ def ensemble(
         for number, name in enumerate(names, start=1)
     ]
     for title, member in zip(titles, members, strict=True):
-        if member.spec.describe() != members[0].spec.describe():
+        if member.spec.describe() == members[0].spec.describe():
+            member.spec.require_spaces_of(members[0].spec, title)
+        else:
             raise SparringError(
                 f"The members are for different games: {first} has {members[0].spec.describe()}, "
                 f"but {title} has {member.spec.describe()}."
@@ -126,17 +129,21 @@ def _model_from_state(state: State, codes: list[Code]) -> tuple[Model, Any]:
         members = (_model_from_state(member, codes) for member in state["members"])
         models, arrays = zip(*members, strict=True)
         return Ensemble(models, state["combine"]), arrays
-    if state["kind"] not in (*_SCALED, Actor.kind):
+    if state["kind"] not in (*_SCALED, Actor.kind, Planner.kind):
         raise SparringError(f"This Sparring knows no {state['kind']!r} policies. Upgrade it.")
     code = _code_for(state["network"].get("code", ""), codes)
     settings = NetworkSettings.parse(state["network"] | {"code": code})
-    architecture = architecture_for(GameSpec.from_state(state["spec"]), settings, state["frames"])
+    spec, is_planner = GameSpec.from_state(state["spec"]), state["kind"] == Planner.kind
+    extra_heads = Planner.extra_heads(spec) if is_planner else ()
+    architecture = architecture_for(spec, settings, state["frames"], extra_heads)
     weights, value_head = state["weights"], state.get("value_head", {})
     weights = weights | {name: np.append(weights[name], x, -1) for name, x in value_head.items()}
     if code:
         _require_same_shapes(weights, architecture.shapes, code)
     scaling = tuple(LeafScaling(**leaf) for leaf in state["scaling"])
     arrays = NetworkArrays(architecture.join(weights), scaling)
+    if is_planner:
+        return Planner(architecture, *(state[name] for name in kinds.PLANNER_FIELDS)), arrays
     if state["kind"] == Actor.kind:
         return Actor(architecture), arrays
     return _SCALED[state["kind"]](architecture, state["reward_scale"]), arrays

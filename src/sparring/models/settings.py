@@ -16,6 +16,7 @@ Width = Annotated[int, Field(ge=1, le=16_384)]
 Channels = Literal["first", "last"]
 Combine = Literal["product", "mean", "mean-q", "vote"]
 
+TYPICAL_VALUE = 5.0  # what the reward scale makes of a large return
 MAX_MEMBERS = 64  # the product of an ensemble reaches 2 to this power, which float32 still holds
 
 
@@ -34,6 +35,8 @@ class NetworkSettings(Settings):
     """What follows each dense layer. Convolutions always have a ReLU."""
     dueling: bool = True
     """Give the state's value a head of its own, apart from each action's advantage or logit (Wang et al. 2016)."""  # noqa: E501
+    residual: bool = False
+    """After the first dense layer, each pair of layers adds to its input, if it has that width."""
     layer_norm: bool = True
     """Normalise each layer before its activation."""
     init: Literal["he", "lecun"] = "he"

@@ -1,11 +1,17 @@
-"""Players with no network: random play, and the scripted bots of a game."""
+"""Players with no network: random play, a game's scripted bots, and plain tree search."""
+
+from functools import partial
+from math import inf
 
 import numpy as np
 
 from sparring.games.protocol import Actions, Bot, Games, Indices, random_legal
+from sparring.games.settings import simulations_of
+from sparring.learning.search.forest import Rule
 from sparring.players.player import Player
 
 RANDOM = "random"
+_SMALLEST_UNIT = 1e-6
 
 
 class BotPlayer(Player):
@@ -17,5 +23,16 @@ class BotPlayer(Player):
         if self._name == RANDOM:
             return random_legal(self._rng, games.turn.mask[which])
         if not self._bound or self._bound[0] is not games:  # each task brings another batch
-            self._bound = games, games.bot(self._name, self._rng)
+            self._bound = games, games.bot(self._name, self._rng) or partial(self._by_mcts, games)
         return self._bound[1](which)
+
+    def _by_mcts(self, games: Games, which: Indices) -> Actions:
+        """Choose by UCT (Kocsis and Szepesvari 2006), with a random playout from each new node."""
+        from sparring.learning.search.search import by_playouts, search  # it imports Numba
+
+        games.require_search(self._name)
+        parts, rng = games.roots(which), self._rng
+        highest = parts[0].simulator.highest_return
+        rule = Rule(highest if 0 < highest < inf else _SMALLEST_UNIT, is_uct=True)
+        stacks = tuple(leaf[which, None] for leaf in games.turn.observation)
+        return search(parts, stacks, by_playouts(rng), rule, simulations_of(self._name), rng).action

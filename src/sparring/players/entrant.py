@@ -1,10 +1,11 @@
 """A player as a user names it, before it has a batch of games to play in."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 
 from sparring.games.protocol import Games
+from sparring.models.judging import Effort
 from sparring.models.policy import Policy
 from sparring.players.bots import BotPlayer
 from sparring.players.player import Player
@@ -18,6 +19,22 @@ class Entrant:
     who: Policy | str  # or the name of a bot
     strength: float = 1.0  # the share of its moves that are not random
     sample: bool | None = None  # a policy's own choice, which overrides that of the command
+    effort: Effort = field(default_factory=Effort)
+
+    @property
+    def may_search(self) -> bool:
+        return isinstance(self.who, Policy) and self.effort.searches(self.who.model)
+
+    def search_in(self, games: Games) -> dict[str, float]:
+        """Return the `simulations` or `seconds` that it searches with in this game, if any."""
+        if not (isinstance(self.who, Policy) and self.may_search):
+            return {}
+        if self.effort.seconds or self.effort.sims:
+            games.require_search(self.name or "The policy")
+        if self.effort.seconds:
+            return {"seconds": self.effort.seconds}
+        simulations = self.effort.sims or self.who.model.simulations
+        return {} if games.why_no_search else {"simulations": simulations}
 
     def player(self, games: Games, rng: np.random.Generator, sample: bool = False) -> Player:
         """Make its player, for batches of the size and spaces of this one."""
@@ -25,7 +42,8 @@ class Entrant:
         if isinstance(self.who, Policy):
             self.who.spec.require_spaces_of(games.spec, f"The policy {self.name}".rstrip())
             sample = sample if self.sample is None else self.sample
-            player = PolicyPlayer(self.who, games.count * games.spec.seats, rng, sample)
+            effort = self.effort if self.search_in(games) else None
+            player = PolicyPlayer(self.who, games.count * games.spec.seats, rng, sample, effort)
         else:
             player = BotPlayer(self.who, rng)
         return player if self.strength == 1 else Weakened(player, self.strength, rng)

@@ -5,23 +5,35 @@ import numpy as np
 from sparring.base.archive import State
 from sparring.games.protocol import Actions, Games, Indices, best_legal
 from sparring.learning.exploration import sample_softmax
+from sparring.models.judging import Effort
 from sparring.models.padding import call_padded
 from sparring.models.policy import Policy
 from sparring.players.player import Player
 
 
 class PolicyPlayer(Player):
-    """Plays a policy's best move, or with `sample` a draw from its distribution."""
+    """Plays a policy's best move, or with `sample` a draw from its distribution.
+
+    With an `effort` it searches first, and the distribution is the one that the search improves.
+    """
 
     def __init__(
-        self, policy: Policy, streams: int, rng: np.random.Generator, sample: bool
+        self,
+        policy: Policy,
+        streams: int,
+        rng: np.random.Generator,
+        sample: bool,
+        effort: Effort | None = None,
     ) -> None:
-        self._policy, self._rng, self._sample = policy, rng, sample
+        self._policy, self._rng, self._sample, self._effort = policy, rng, sample, effort
         self._memory = policy.new_memory(streams)
 
     def choose(self, games: Games, which: Indices) -> Actions:
         seen, mask = tuple(leaf[which] for leaf in games.turn.observation), games.turn.mask[which]
         stacks = self._memory.push(games.movers()[which], seen)
+        if self._effort:
+            how = self._effort, self._rng, self._sample, games.count
+            return self._policy.search(games.roots(which), stacks, *how)
         logits = call_padded(self._policy.logits_of, games.count, stacks, mask)
         return sample_softmax(self._rng, logits, mask) if self._sample else best_legal(logits, mask)
 

@@ -25,6 +25,7 @@ from sparring.training.distributed.places import Place, free_address, places_for
 from sparring.training.progress import Callback, Progress, Run
 from sparring.training.runs.folder import RunFolder
 from sparring.training.settings import RunSettings, with_short_forms_spelt_out
+from sparring.training.setup.method import method_of, recipe_for, with_method_chosen
 from sparring.training.setup.recipes import What, for_method, read_recipe, table_for
 from sparring.training.setup.refusals import require_shareable
 from sparring.training.setup.request import (
@@ -56,7 +57,7 @@ def train(
 
     Args:
         what: A recipe's name, a TOML file, a game id such as `gym:CartPole-v1`, or a callable that
-            returns a Gymnasium, PettingZoo or fast game.
+            returns a Gymnasium, PettingZoo or fast game, or the class of a game in plain Python.
         out: The run folder. By default it is under `runs/`, named after the call.
         callback: Called with a `Progress` at each line of the log.
         quiet: Show no progress.
@@ -99,11 +100,14 @@ def resume(
 def training_request(
     what: What, out: str | os.PathLike[str] | None, settings: Table
 ) -> tuple[Request, Path]:
-    if "sweep" in (recipe := table_for(what)):
+    if "sweep" in table_for(what):
         raise SparringError(f"{what} has a [sweep] table. Run it with: sparring sweep {what}")
-    request = request_for(recipe, settings)
+    named = flatten(merge(with_short_forms_spelt_out(settings)))
+    request = request_for(recipe_for(what, named), settings)
     path = default_folder(what, settings, request.settings) if out is None else Path(out)
-    return request, path.expanduser()
+    if begun_with := method_of(path := path.expanduser()):
+        request = request_for(recipe_for(what, {"agent.kind": begun_with} | named), settings)
+    return request, path
 
 
 def resuming_request(path: str | os.PathLike[str], settings: Table) -> tuple[Request, Path]:
@@ -139,6 +143,8 @@ def carry_out(
     places: list[Place] | None = None,
 ) -> Run:
     """Train as requested. Of several processes, this machine runs those at `places`, or all."""
+    own = RunFolder(path).of_process(places[0].rank if places else 0)
+    request = with_method_chosen(request, method_of(own.path))
     if request.settings.log.wandb:
         require_extra("wandb", "log.wandb")
     if (size := request.settings.processes) == 1:
@@ -156,6 +162,7 @@ def _train_here(
             return callback and callback(replace(progress, stage=TEACHER_STAGE))
 
         train = carry_out if request.settings.processes == 1 else partial(_train_here, team=team)
+        stage = with_method_chosen(stage, method_of(path / TEACHER_STAGE))
         run = train(stage, path / TEACHER_STAGE, tell, quiet)
         return run.folder if run.finished else None
 

@@ -14,7 +14,7 @@ from sparring.base.seeds import MAX_SEED
 from sparring.base.settings import AUTO, Free, Settings, Table
 from sparring.games.catalog import game_settings, game_table
 from sparring.games.settings import GameSettings
-from sparring.methods.registry import DEFAULT_METHOD, METHODS
+from sparring.methods.registry import BOARD_GAME_METHOD, DEFAULT_METHOD, METHODS
 from sparring.methods.settings import AgentSettings
 from sparring.methods.terms.teacher_settings import TeacherSettings
 from sparring.training.budget import Budget
@@ -105,6 +105,12 @@ class RunSettings(Settings):
         settings._task_games = tuple(tasks.as_cooperative_as(game, own) for own in self._task_games)
         return settings
 
+    def encoded_as(self, encoding: str) -> Self:
+        """Return a copy in which every plain game has this encoding."""
+        settings = self.changed(game=self.game.encoded_as(encoding))
+        settings._task_games = tuple(game.encoded_as(encoding) for game in self._task_games)
+        return settings
+
     def override_function(self) -> Callable[..., Any] | None:
         return Code.of(self.override).load("override", "override") if self.override else None
 
@@ -129,8 +135,12 @@ def _agent_settings(table: object) -> AgentSettings:
         raise SparringError(
             f"agent = {brief(table)}: this is a group of settings, such as agent.kind."
         )
-    kind = str(table.get("kind", DEFAULT_METHOD))
     classes = {k: m.settings for k, m in METHODS.items()}
+    others = (own.model_fields for kind, own in classes.items() if kind != BOARD_GAME_METHOD)
+    is_implied = classes[BOARD_GAME_METHOD].model_fields.keys() & table.keys() - set().union(
+        *others
+    )
+    kind = str(table.get("kind", BOARD_GAME_METHOD if is_implied else DEFAULT_METHOD))
     if kind not in classes:
         kinds = ", ".join(classes)
         raise SparringError(f"agent.kind = {brief(kind)}: it should be one of {kinds}.")

@@ -25,8 +25,10 @@ from sparring.experiments.sweeps.plan import Plan, Range, folder_name, label_of,
 from sparring.experiments.sweeps.pools import LocalPool, Pool, RayPool
 from sparring.experiments.sweeps.runner import Runner
 from sparring.games.catalog import game_table
+from sparring.methods.registry import DEFAULT_METHOD
 from sparring.training.api import default_folder, request_for
 from sparring.training.settings import with_short_forms_spelt_out
+from sparring.training.setup.method import method_of, recipe_for
 from sparring.training.setup.recipes import What, table_for
 from sparring.training.setup.request import Request, comparable, settings_with_code_of
 from sparring.training.signals import deferring_signals
@@ -111,6 +113,9 @@ def sweep_with(
         varied = (key.rpartition(".")[2] for key in sorted(plan.grid | plan.search))
         out = "-".join([str(named), "search" if plan.search else "sweep", *varied])[:200]
     folder = SweepFolder(Path(out).expanduser())
+    if begun_with := next((method_of(run.parent) for run in _configs_in(folder.path)), ""):
+        requests = _Requests(what, settings, planned, begun_with)
+        requests.checked()
 
     with ExitStack() as stack:
         cluster = ray and stack.enter_context(connected(ray))
@@ -131,7 +136,7 @@ def sweep_with(
 class _Requests:
     """Makes the request of any run in the sweep."""
 
-    def __init__(self, what: What, settings: Table, planned: Table) -> None:
+    def __init__(self, what: What, settings: Table, planned: Table, begun_with: str = "") -> None:
         if "game" in settings:
             settings = {**settings, "game": game_table(settings["game"])}
         self._recipe, self.settings = table_for(what), merge(with_short_forms_spelt_out(settings))
@@ -141,12 +146,23 @@ class _Requests:
         )
         self._first_point: Table = {}
         self.plan = Plan.parse(merge(in_recipe, in_settings, {"sweep": asked})["sweep"], "sweep.")
+        named = {"agent.kind": begun_with} if begun_with else {}
+        named |= flatten(self.settings) | self.plan.grid | self.plan.search
+        self._recipe = {k: x for k, x in recipe_for(what, named).items() if k != "sweep"}
+        self._begun_with = begun_with
 
     def at(self, point: Table, seed: int | None = None) -> Request:
         own = with_short_forms_spelt_out(point | ({} if seed is None else {"seed": seed}))
         # One thread each gets the most from a machine, and the same bits on any pool.
         request = request_for({"threads": 1} | self._recipe, merge(self.settings, own))
         return replace(request, accepts_edits=True)  # as a sweep has no `resume` to ask for that
+
+    def of_run(self, point: Table, seed: int | None = None) -> Request:
+        """Return the same with its method settled, so that a sweep that has begun keeps to one."""
+        request = self.at(point, seed)
+        if self._begun_with == DEFAULT_METHOD == request.settings.agent.kind:
+            return replace(request, table=merge(request.table, {"agent.kind": DEFAULT_METHOD}))
+        return request
 
     def checked(self) -> Request:
         """Return the first run's request. Any value that cannot work is refused now, not later."""
@@ -176,9 +192,13 @@ class _Requests:
         return fixed | space | {"grid": sorted(self.plan.grid)}
 
 
+def _configs_in(sweep: Path) -> list[Path]:
+    return sorted([*sweep.glob(f"*/{CONFIG}"), *sweep.glob(f"*/*/{CONFIG}")])
+
+
 def _require_same_code(request: Request, sweep: Path) -> None:
     """Compare the code with that of one run, since finished ones will not be opened again."""
-    for config in sorted([*sweep.glob(f"*/{CONFIG}"), *sweep.glob(f"*/*/{CONFIG}")]):
+    for config in _configs_in(sweep):
         saved = newest_checkpoint(config.parent, with_arrays=False)
         if saved and saved["identity"] and saved["identity"]["pieces"]:
             from sparring.training.setup.identity import identity_of, require_same_code
@@ -195,7 +215,7 @@ def _carry_out(requests: _Requests, folder: SweepFolder, runner: Runner, seed: i
     if plan.search:
         from sparring.experiments.sweeps.search import Search
 
-        search = Search(plan, folder, lambda name, at: Job(root, name, requests.at(at)), seed)
+        search = Search(plan, folder, lambda name, at: Job(root, name, requests.of_run(at)), seed)
         points, seed = {}, seed + 1  # the trials' own seed would flatter the winner
         if (best := search.best_point(runner)) and not runner.is_stopping:
             points, recipe = {f"check-{folder_name(best)}": best}, folder.recipe
@@ -205,7 +225,7 @@ def _carry_out(requests: _Requests, folder: SweepFolder, runner: Runner, seed: i
     names = {place: [Path(place, f"seed-{s}").as_posix() for s in seeds] for place in points}
     # Seed by seed, so that a sweep that is stopped early has something of every setting.
     runner.run(
-        Job(root, names[place][number], requests.at(point, own_seed))
+        Job(root, names[place][number], requests.of_run(point, own_seed))
         for number, own_seed in enumerate(seeds)
         for place, point in points.items()
     )

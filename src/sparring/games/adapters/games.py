@@ -1,6 +1,7 @@
 """Outside games as a batch. Their insides cannot be saved, so a restore plays the episode again."""
 
 from contextlib import closing
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -9,14 +10,26 @@ from sparring.base.archive import State
 from sparring.base.watchdog import Watchdog
 from sparring.games.adapters.group import Group
 from sparring.games.adapters.workers import WorkerPool
-from sparring.games.protocol import IDLE, Actions, Bot, Games, Indices, Picture, Seeds
+from sparring.games.protocol import (
+    IDLE,
+    Actions,
+    Bot,
+    Games,
+    Indices,
+    Picture,
+    Roots,
+    Seeds,
+    Simulator,
+)
+from sparring.games.settings import MCTS
 
 
 class OutsideGames(Games):
     def __init__(self, envs: Group | WorkerPool, timeout: float | None = None) -> None:
         """`timeout` is for games that run in the caller's thread. The others have their own."""
         self._envs, count = envs, len(envs.turn.player)
-        spec, time_limit, self.frames_per_second, space = self._envs.description
+        spec, time_limit, self.frames_per_second, space, *_ = description = envs.description
+        self.why_no_search, self._has_mcts = description.why_no_search, description.has_mcts
         super().__init__(spec, count, time_limit, space)
         self.turn = self._envs.turn
         # Each game's episode so far.
@@ -52,11 +65,25 @@ class OutsideGames(Games):
     def doubts(self, game: int) -> list[str]:
         return self._envs.ask(game, "doubts")
 
-    def bot(self, name: str, rng: np.random.Generator) -> Bot:
+    def bot(self, name: str, rng: np.random.Generator) -> Bot | None:
+        if MCTS.fullmatch(name) and not self._has_mcts:
+            return None
+
         def move(game: int) -> int:
             return self._ask(game, "move_by_bot", name, int(rng.integers(2**31)))
 
         return lambda which: np.array([move(game) for game in which.tolist()], np.int64)
+
+    def roots(self, which: Indices) -> list[Roots]:
+        positions = [self._ask(game, "give_position") for game in which.tolist()]
+        return [Roots(self._simulator, positions, self.turn.player[which], self.turn.mask[which])]
+
+    @cached_property
+    def _simulator(self) -> Simulator:
+        """It runs in this process, even if the games are in workers."""
+        simulator = self._ask(0, "give_simulator")
+        simulator.guard = self._watchdog
+        return simulator
 
     def state(self) -> State:
         return super().state() | {

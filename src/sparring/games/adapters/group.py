@@ -11,7 +11,7 @@ import numpy as np
 from sparring.base.code import USER_FAULTS
 from sparring.base.errors import GameError
 from sparring.games.adapters.sources import game_error
-from sparring.games.protocol import IDLE, Actions, GameSpec, Indices, Picture, Seeds, Turn
+from sparring.games.protocol import IDLE, Actions, Games, GameSpec, Indices, Picture, Seeds, Turn
 from sparring.games.spaces import MASK_KEY, read_action_space, read_leaves
 
 DEFAULT_TIME_LIMIT = 10_000  # so that no episode lasts for ever
@@ -22,6 +22,8 @@ class Description(NamedTuple):
     time_limit: int
     frames_per_second: float
     observation_space: gymnasium.Space
+    why_no_search: str = Games.why_no_search
+    has_mcts: bool = False  # of its library's own
 
 
 class Group(ABC):

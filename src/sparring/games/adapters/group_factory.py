@@ -10,6 +10,9 @@ from sparring.base.errors import GameError
 from sparring.games.adapters.group import Group
 from sparring.games.adapters.gym_group import GymGroup
 from sparring.games.adapters.open_spiel import OpenSpielGame, load_game
+from sparring.games.adapters.plain.game import PlainGame
+from sparring.games.adapters.plain.probing import encoding_for
+from sparring.games.adapters.plain.rules import Rules, is_plain_game
 from sparring.games.adapters.seated import SeatedGroup
 from sparring.games.adapters.sources import OPEN_SPIEL, EnvSource, game_error
 from sparring.games.fast.game import Game
@@ -26,6 +29,11 @@ def open_group(source: EnvSource, count: int) -> Group | Game:
             game = load_game(source.id.removeprefix(OPEN_SPIEL))
             games: Any = [OpenSpielGame(game) for _ in range(count)]
             return SeatedGroup(games, source.time_limit, made, source.is_cooperative)
+        if is_plain_game(make := source.code()):
+            rules = Rules(make, source.options)
+            encoding = encoding_for(rules, source.encoding, source.timeout)
+            games = [PlainGame(rules, encoding, source.is_cooperative) for _ in range(count)]
+            return SeatedGroup(games, source.time_limit, made, source.is_cooperative)
         envs = make_environments(source, count, made)
         if isinstance(envs[0], Game):
             return envs[0]
@@ -34,7 +42,7 @@ def open_group(source: EnvSource, count: int) -> Group | Game:
         from sparring.games.adapters.petting_zoo import seated_game  # its library is an extra
 
         try:
-            games = list(map(seated_game, envs))
+            games = [seated_game(env, source.hidden_information) for env in envs]
             return SeatedGroup(games, source.time_limit, made, source.is_cooperative)
         except USER_FAULTS as error:
             raise game_error(error, "while being made") from error

@@ -1,19 +1,25 @@
 """An OpenSpiel game (Lanctot et al. 2019) as a seated game. Its chance moves are played here."""
 
 import random
+from collections.abc import Callable, Sequence
+from functools import cached_property
+from math import prod
 from typing import Any
 
 import numpy as np
 from gymnasium import spaces
 
 from sparring.base.errors import GameError, did_you_mean, require_extra
+from sparring.games.adapters.object_simulator import ObjectSimulator, mask_of
 from sparring.games.adapters.seated import Outcome, SeatedGame
 from sparring.games.pictures import text_picture
-from sparring.games.protocol import Picture
+from sparring.games.protocol import Picture, Simulator, Steps
+from sparring.games.settings import simulations_of, why_hidden
 
-_SIMULATIONS, _SEARCH_MEGABYTES = 100, 1000
+_SEARCH_MEGABYTES = 1000
 _OWN_VIEW = "egocentric_obs_tensor"  # "mine" and "theirs", so that both seats learn one game
 _OWN_SEED = "rng_seed"  # of the games that draw their own luck
+_CHANCE = -1  # as the player to move
 _EXPLORATION = 2.0  # of UCT, as in OpenSpiel's own examples
 
 
@@ -25,9 +31,7 @@ def load_game(name: str) -> Any:
     if short_name not in (known := pyspiel.registered_names()):
         raise GameError(f"OpenSpiel has no game {short_name!r}.{did_you_mean(short_name, known)}")
     try:
-        game = pyspiel.load_game(name)
-        if _OWN_VIEW in game.get_parameters() and _OWN_VIEW not in name:
-            game = pyspiel.load_game(short_name, game.get_parameters() | {_OWN_VIEW: True})
+        game = with_own_view(pyspiel.load_game(name), name)
     except pyspiel.SpielError as error:
         raise GameError(f"OpenSpiel cannot load {name}: {str(error).splitlines()[0]}") from None
     if game.get_type().dynamics == pyspiel.GameType.Dynamics.MEAN_FIELD:
@@ -37,10 +41,28 @@ def load_game(name: str) -> Any:
     return game
 
 
-def can_be_searched(game: Any) -> bool:
+def with_own_view(game: Any, name: str) -> Any:
+    """Return the game with its egocentric observations on, unless its `name` turns them off."""
+    import pyspiel
+
+    if _OWN_VIEW not in (parameters := game.get_parameters()):
+        return game
+    is_on = f"{_OWN_VIEW}=false" not in name.lower().replace(" ", "")
+    return pyspiel.load_game(game.get_type().short_name, parameters | {_OWN_VIEW: is_on})
+
+
+def has_mcts(game: Any) -> bool:
     """Return whether OpenSpiel's tree search can play it: all rewards must come at the end."""
     kind = game.get_type()
     return kind.reward_model == kind.RewardModel.TERMINAL
+
+
+def why_no_search(game: Any) -> str:
+    kind = game.get_type()
+    if kind.chance_mode == kind.ChanceMode.SAMPLED_STOCHASTIC:
+        return "it draws its own luck, which a copy would know beforehand"
+    is_open = kind.information == kind.Information.PERFECT_INFORMATION
+    return why_hidden(not is_open or kind.short_name == "turn_based_simultaneous_game")
 
 
 def declared_cooperation(game: Any) -> bool | None:
@@ -68,6 +90,7 @@ class OpenSpielGame(SeatedGame):
         board = spaces.Box(-np.inf, np.inf, self._shape)
         self.observation_space = spaces.Dict(observation=board, seat=spaces.Discrete(self.seats))
         self.action_space: Any = spaces.Discrete(game.num_distinct_actions())
+        self.why_no_search, self.has_mcts = why_no_search(game), has_mcts(game)
         self._nobody, self._everybody = np.zeros(self.seats, bool), np.ones(self.seats, bool)
 
     @property
@@ -82,17 +105,20 @@ class OpenSpielGame(SeatedGame):
             self._game = pyspiel.load_game(self._game.get_type().short_name, parameters)
         self._state, self._rng = self._game.new_initial_state(), random.Random(seed)
         self._returns = np.zeros(self.seats)
-        self._play_chance()
+        _play_chance(self._state, self._rng)
 
     def step(self, action: int) -> Outcome:
         self._state.apply_action(action)
-        self._play_chance()
+        _play_chance(self._state, self._rng)
         before, self._returns = self._returns, np.array(self._state.returns())
         terminated = self._everybody if self._state.is_terminal() else self._nobody
         return Outcome(self._returns - before, terminated, self._nobody)
 
     def observe(self, seat: int) -> tuple[Any, Any]:
-        state, mask = self._state, np.zeros(self.action_space.n, bool)
+        return self.seen_in(self._state, seat)
+
+    def seen_in(self, state: Any, seat: int) -> tuple[Any, Any]:
+        mask = np.zeros(self.action_space.n, bool)
         numbers = np.array(getattr(state, self._tensor)(seat), np.float32)
         mask[state.legal_actions(seat)] = True
         return {"observation": numbers.reshape(self._shape), "seat": seat}, mask
@@ -111,16 +137,67 @@ class OpenSpielGame(SeatedGame):
     def draw(self) -> Picture:
         return text_picture(str(self._state))
 
+    def position(self) -> Any:
+        return self._state
+
+    def simulator(self) -> Simulator:
+        return OpenSpielSimulator(self._game, self._tensor, self._shape)
+
     def bot_move(self, name: str, seed: int) -> int:
         """Choose by OpenSpiel's tree search with random playouts, which sees all that is hidden."""
         import pyspiel
 
         playouts = pyspiel.RandomRolloutEvaluator(1, seed)
-        limits = int(name.partition("-")[2] or _SIMULATIONS), _SEARCH_MEGABYTES
+        limits = simulations_of(name), _SEARCH_MEGABYTES
         bot = pyspiel.MCTSBot(self._game, playouts, _EXPLORATION, *limits, True, seed, False)
         return bot.step(self._state)
 
-    def _play_chance(self) -> None:
-        while self._state.is_chance_node():
-            actions, probs = zip(*self._state.chance_outcomes(), strict=True)
-            self._state.apply_action(self._rng.choices(actions, probs)[0])
+
+class OpenSpielSimulator(ObjectSimulator):
+    def __init__(self, game: Any, tensor: str, shape: tuple[int, ...]) -> None:
+        self._game, self._tensor, self._shape = game, tensor, shape
+        self._pays_only_at_the_end = has_mcts(game)
+        if self._pays_only_at_the_end:
+            self.highest_return = game.max_utility()
+        self.slot_bytes = 500 + 4 * prod(shape)
+        self.microseconds = 10 + prod(shape) / 100 + game.num_distinct_actions() / 100
+
+    def _copies_of(self, positions: Sequence[Any], seed: int) -> list[Any]:
+        self._rng = random.Random(seed)
+        return list(positions)  # a step makes a new state, and leaves these as they are
+
+    def _after(self, positions: list[Any], actions: list[int]) -> tuple[list[Any], Steps]:
+        count, spec = len(actions), self.spec
+        states = [state.child(action) for state, action in zip(positions, actions, strict=True)]
+        players = [state.current_player() for state in states]
+        is_lucky, reward = np.equal(players, _CHANCE), np.zeros((count, spec.seats))
+        for i in np.flatnonzero(is_lucky).tolist():
+            _play_chance(states[i], self._rng)
+            players[i] = states[i].current_player()
+        seen, legal = np.zeros((count, prod(self._shape)), np.float32), []
+        write, written = self._observer
+        for i, (state, player) in enumerate(zip(states, players, strict=True)):
+            if player < 0 or not self._pays_only_at_the_end:
+                reward[i] = np.subtract(state.returns(), positions[i].returns())
+            if player >= 0:
+                write(state, player)
+                seen[i] = written
+            legal.append(state.legal_actions())
+        seats, mask = np.maximum(players, 0), mask_of(legal, spec.actions)
+        leaves = seen.reshape(count, *self._shape), seats.astype(np.uint8)
+        return states, Steps(seats, leaves, mask, reward, is_lucky)
+
+    @cached_property
+    def _observer(self) -> tuple[Callable[[Any, int], None], np.ndarray]:
+        """A way to write an observation into one array, which is quicker than making a list."""
+        from open_spiel.python.observation import INFO_STATE_OBS_TYPE, make_observation
+
+        kind = None if self._tensor == "observation_tensor" else INFO_STATE_OBS_TYPE
+        observer = make_observation(self._game, kind)
+        return observer.set_from, observer.tensor
+
+
+def _play_chance(state: Any, rng: random.Random) -> None:
+    while state.is_chance_node():
+        actions, probs = zip(*state.chance_outcomes(), strict=True)
+        state.apply_action(rng.choices(actions, probs)[0])

@@ -1,7 +1,7 @@
 """A PettingZoo environment as a seated game. A parallel one's moves wait until all have chosen."""
 
 from abc import abstractmethod
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -10,14 +10,33 @@ from pettingzoo import ParallelEnv
 from sparring.base.errors import GameError
 from sparring.games.adapters import masks
 from sparring.games.adapters.aec_rewards import RewardReader
+from sparring.games.adapters.copying import Copier
+from sparring.games.adapters.object_simulator import ObjectSimulator
 from sparring.games.adapters.seated import Flags, Outcome, SeatedGame
 from sparring.games.pictures import text_picture
-from sparring.games.protocol import Picture
-from sparring.games.spaces import MASK_KEY
+from sparring.games.protocol import Picture, Simulator, Steps
+from sparring.games.settings import why_hidden
+from sparring.games.spaces import MASK_KEY, read_mask
+
+_OPEN_CLASSICS = ("chess", "connect_four", "go", "tictactoe")
 
 
-def seated_game(env: Any) -> SeatedGame:
-    return ParallelGame(env) if isinstance(env, ParallelEnv) else TurnBasedGame(env)
+def seated_game(env: Any, hides: bool | None = None) -> SeatedGame:
+    game = ParallelGame(env) if isinstance(env, ParallelEnv) else TurnBasedGame(env)
+    game.why_no_search = why_no_search(env, hides)
+    return game
+
+
+def why_no_search(env: Any, hides: bool | None) -> str:
+    """Go by the user's word, or else by the game's own `hidden_information`."""
+    if isinstance(env, ParallelEnv):
+        return "its players move at once, and a search would see the moves already chosen"
+    own = env.unwrapped
+    is_open = type(own).__module__.startswith(
+        tuple(f"pettingzoo.classic.{name}." for name in _OPEN_CLASSICS)
+    )
+    declared = getattr(own, "hidden_information", False if is_open else None)
+    return why_hidden(declared if hides is None else hides)
 
 
 class PettingZooGame(SeatedGame):
@@ -115,7 +134,7 @@ class TurnBasedGame(PettingZooGame):
         self._last_seen = {}
         self._last_seen = {seat: self.observe(seat) for seat in np.flatnonzero(truncated).tolist()}
         # Agents that have ended each take one empty step, unless that would clear the table.
-        while self._has_ended(env.agent_selection) and not all(map(self._has_ended, env.agents)):
+        while self._has_ended(env.agent_selection) and not self.is_over:
             env.step(None)
         return Outcome(rewards, terminated, truncated)
 
@@ -131,11 +150,42 @@ class TurnBasedGame(PettingZooGame):
     def doubts(self) -> list[str]:
         return super().doubts() + self._rewards.doubts()
 
+    @property
+    def is_over(self) -> bool:
+        return all(map(self._has_ended, self._env.agents))
+
+    def simulator(self) -> Simulator:
+        return TurnBasedSimulator()
+
     def _shown_to(self, agent: Any) -> tuple[Any, Mapping[str, Any]]:
         return self._env.observe(agent), getattr(self._env, "infos", {}).get(agent, {})
 
     def _has_ended(self, agent: Any) -> bool:
         return bool(self._env.terminations[agent] or self._env.truncations[agent])
+
+
+class TurnBasedSimulator(ObjectSimulator):
+    microseconds, slot_bytes = 400, 20_000
+
+    def _copies_of(self, positions: Sequence[Any], seed: int) -> list[Any]:
+        self._copier = Copier(seed)
+        return list(positions)  # each step copies them
+
+    def _after(self, positions: list[Any], actions: list[int]) -> tuple[list[Any], Steps]:
+        spec, count, games = self.spec, len(actions), list(map(self._copier.copy, positions))
+        seen, mask = spec.empty_observations(count), np.zeros((count, spec.actions), bool)
+        player, is_lucky = np.zeros(count, np.int64), np.zeros(count, bool)
+        reward = np.zeros((count, spec.seats))
+        for i, (game, action) in enumerate(zip(games, actions, strict=True)):
+            reward[i] = game.step(action + spec.first_action).rewards
+            is_lucky[i] = self._copier.was_drawn_from()
+            if not game.is_over:
+                player[i] = game.player
+                observation, legal = game.observe(game.player)
+                mask[i] = True if legal is None else read_mask(legal, spec.actions)
+                for leaf, array in zip(spec.leaves, seen, strict=True):
+                    array[i] = leaf.take_from(observation)
+        return games, Steps(player, seen, mask, reward, is_lucky)
 
 
 class ParallelGame(PettingZooGame):

@@ -1,6 +1,8 @@
 """Outside games for several players, stepped one after another."""
 
+from collections.abc import Sequence
 from contextlib import ExitStack
+from dataclasses import replace
 from typing import Any, NamedTuple, Protocol
 
 import gymnasium
@@ -9,7 +11,7 @@ from jaxtyping import Bool, Float64
 
 from sparring.base.errors import GameError, SparringError
 from sparring.games.adapters.group import DEFAULT_TIME_LIMIT, Description, Group, spec_of
-from sparring.games.protocol import MAX_SEATS, Picture
+from sparring.games.protocol import MAX_SEATS, Games, Picture, Simulator
 from sparring.games.settings import MAX_TIME_LIMIT
 from sparring.games.spaces import read_mask
 
@@ -20,6 +22,7 @@ class Outcome(NamedTuple):
     rewards: Float64[np.ndarray, " seats"]
     terminated: Flags  # in this move
     truncated: Flags
+    scores: Sequence[float] | None = None  # at the end, if they are not the returns
 
 
 class SeatedGame(Protocol):
@@ -29,6 +32,9 @@ class SeatedGame(Protocol):
     most_moves: int  # in an episode, if it declares that, and otherwise 0
     observation_space: gymnasium.Space
     action_space: gymnasium.Space
+    why_no_search: str = Games.why_no_search
+    has_mcts: bool = False
+    encoding: str = ""
 
     @property
     def player(self) -> int: ...
@@ -52,6 +58,13 @@ class SeatedGame(Protocol):
 
     def draw(self) -> Picture: ...
 
+    def position(self) -> Any:
+        """Return what its simulator loads. It may be the game itself, and must be picklable."""
+        return self
+
+    def simulator(self) -> Simulator:
+        raise GameError(f"This game has no simulator: {self.why_no_search}.")
+
     def bot_move(self, name: str, seed: int) -> int:
         raise GameError(f"This game has no bot {name}.")
 
@@ -67,10 +80,13 @@ class SeatedGroup(Group):
         if not 1 <= first.seats <= MAX_SEATS:
             raise SparringError(f"The game has {first.seats} players; the limit is {MAX_SEATS}.")
         spec = spec_of(first.observation_space, first.action_space, first.seats)
+        spec = replace(spec, encoding=first.encoding)
         # A larger number only says that the game sets no limit.
         own_limit = first.most_moves if first.most_moves <= MAX_TIME_LIMIT else 0
         time_limit = time_limit or max(own_limit, DEFAULT_TIME_LIMIT)
-        description = Description(spec, time_limit, 2, first.observation_space)
+        description = Description(
+            spec, time_limit, 2, first.observation_space, first.why_no_search, first.has_mcts
+        )
         super().__init__(description, len(games), made)
         self._returns = np.zeros((len(games), spec.seats))
         self._has_left = np.zeros((len(games), spec.seats), bool)
@@ -90,6 +106,14 @@ class SeatedGroup(Group):
     def move_by_bot(self, game: int, name: str, seed: int) -> int:
         return self._games[game].bot_move(name, seed)
 
+    def give_position(self, game: int) -> Any:
+        return self._games[game].position()
+
+    def give_simulator(self, game: int) -> Simulator:
+        simulator = self._games[game].simulator()
+        simulator.spec, simulator.has_rivals = self._spec, self._has_rivals
+        return simulator
+
     def _reset_one(self, i: int, seed: int) -> None:
         self._games[i].reset(seed)
         self._moves[i], self._returns[i], self._has_left[i] = 0, 0, False
@@ -97,13 +121,16 @@ class SeatedGroup(Group):
 
     def _step_one(self, i: int, action: int) -> None:
         turn, has_left = self.turn, self._has_left[i]
-        rewards, terminated, truncated = self._games[i].step(action + self._spec.first_action)
+        outcome = self._games[i].step(action + self._spec.first_action)
+        rewards, terminated, truncated, scores = outcome
         turn.reward[i, :, 0] = rewards
         self._returns[i] += rewards
         self._moves[i] += 1
         is_late = self._moves[i] >= self.description.time_limit
         if (ending := (terminated | truncated | is_late) & ~has_left).any():
             self._show_endings(i, ending, terminated)
+        if scores is not None:
+            turn.figures[i, :, 1] = scores
         if not turn.over[i]:
             self._show(i)
 

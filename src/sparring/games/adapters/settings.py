@@ -1,26 +1,36 @@
 """The settings of an outside game."""
 
-import re
 from collections.abc import Callable
+from contextlib import ExitStack, closing
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
+import gymnasium
 from pydantic import Field, PrivateAttr
 
-from sparring.base.code import CALLABLE, blamed_on, find_in_file, located
+from sparring.base.code import CALLABLE, Code, blamed_on, find_in_file, located, names_a_file
 from sparring.base.settings import AUTO, Free, Keywords
+from sparring.base.watchdog import Watchdog
 from sparring.games.adapters.games import OutsideGames
-from sparring.games.adapters.group_factory import open_group
-from sparring.games.adapters.open_spiel import can_be_searched, declared_cooperation, load_game
-from sparring.games.adapters.sources import OPEN_SPIEL, EnvSource, is_file_id
+from sparring.games.adapters.group import DEFAULT_TIME_LIMIT
+from sparring.games.adapters.group_factory import make_environments, open_group
+from sparring.games.adapters.open_spiel import (
+    declared_cooperation,
+    has_mcts,
+    load_game,
+    why_no_search,
+)
+from sparring.games.adapters.plain.checks import check_rules
+from sparring.games.adapters.plain.rules import Rules, is_plain_game
+from sparring.games.adapters.sources import OPEN_SPIEL, PETTING_ZOO, EnvSource, is_file_id
 from sparring.games.adapters.workers import WorkerPool
 from sparring.games.fast.game import Game
 from sparring.games.protocol import Games
-from sparring.games.settings import MAX_TIME_LIMIT, GameSettings
+from sparring.games.settings import MAX_TIME_LIMIT, MCTS, GameSettings
 
 
 class OutsideSettings(GameSettings):
-    summary = "Any Gymnasium, PettingZoo or OpenSpiel game with discrete actions"
+    summary = "A game in plain Python, or any Gymnasium, PettingZoo or OpenSpiel game"
 
     options: Keywords = Field(default_factory=dict)
     """Keywords for the environment, as in `game.options.is_slippery=false`."""
@@ -28,12 +38,15 @@ class OutsideSettings(GameSettings):
     """Moves after which an episode is cut: the registered limit, or else 10,000."""
     cooperative: bool = AUTO
     """Whether its players share one goal, so that none of them wins. Chosen by whether their returns in random play go together."""  # noqa: E501
+    hidden_information: bool = AUTO
+    """For a PettingZoo or fast game that does not say: whether it hides anything from a player. Search needs `false`."""  # noqa: E501
     workers: Annotated[int, Free] = Field(0, ge=0, le=256)
     """Processes that share the games. Worth it from about a millisecond a move. 0 uses none."""
     timeout: Annotated[float, Free] = Field(120.0, gt=0, le=86_400)
     """Seconds to wait for the game's answer."""
 
     _make: Callable[..., Any] | None = PrivateAttr(None)
+    _encoding: str = PrivateAttr("")
 
     def made_by(self, make: Callable[..., Any]) -> Self:
         self._make = make
@@ -42,16 +55,58 @@ class OutsideSettings(GameSettings):
     def located(self, folder: Path) -> Self:
         return self.changed(id=located(self.id, folder)) if is_file_id(self.id) else self
 
+    def encoded_as(self, encoding: str) -> Self:
+        (game := self.changed())._encoding = encoding
+        return game
+
     def has_bot(self, name: str) -> bool:
-        return bool(re.fullmatch(r"mcts(-[1-9]\d{1,5})?", name) and self.bot_names())
+        if isinstance(name, Code) or names_a_file(name):
+            return self.plain_rules() is not None
+        return bool(MCTS.fullmatch(name) and self.bot_names())
 
     def bot_names(self) -> list[str]:
-        game = self._open_spiel_game()
-        return ["mcts", "mcts-N"] if game and can_be_searched(game) else []
+        has_own = (game := self._open_spiel_game()) and has_mcts(game)
+        return ["mcts", "mcts-N"] if has_own or self._seats_to_search() else []
+
+    def is_board_game(self) -> bool:
+        return self._seats_to_search() > 1
+
+    def _seats_to_search(self) -> int:
+        """Return its seats, or 0 if it has no simulator. Nothing is compiled or played for this."""
+        if game := self._open_spiel_game():
+            return 0 if why_no_search(game) else game.num_players()
+        if rules := self.plain_rules():
+            return 0 if rules.hides else rules.seats
+        make, made = self._source().code(), ExitStack()
+        is_gym = isinstance(make, type) and issubclass(make, gymnasium.Env)
+        if is_gym or not (make or self.id.startswith(PETTING_ZOO)):
+            return 0
+        with made:
+            (env,) = make_environments(self._source(), 1, made)
+            if isinstance(env, gymnasium.Env):
+                return 0
+            hides = self.hidden_information
+            if isinstance(env, Game):
+                return env.seats * ((env.hidden_information if hides is None else hides) is False)
+            from sparring.games.adapters import petting_zoo  # its library is an extra
+
+            return 0 if petting_zoo.why_no_search(env, hides) else len(env.possible_agents)
+
+    def check_rules(self, moves: int) -> list[str]:
+        if not (rules := self.plain_rules()):
+            return []
+        with closing(Watchdog(self.timeout)) as watchdog:
+            return check_rules(rules, moves, self.time_limit or DEFAULT_TIME_LIMIT, watchdog)
+
+    def plain_rules(self) -> Rules | None:
+        """Return its rules, if it is a game in plain Python."""
+        return Rules(make, self.options) if is_plain_game(make := self._source().code()) else None
 
     def declares_cooperation(self) -> bool | None:
         if self.cooperative is AUTO and (game := self._open_spiel_game()):
             return declared_cooperation(game)
+        if self.cooperative is AUTO and (rules := self.plain_rules()):
+            return rules.is_cooperative
         return self.cooperative
 
     def own_code(self) -> Callable[..., Any] | None:
@@ -61,6 +116,8 @@ class OutsideSettings(GameSettings):
             return find_in_file(self.id, "game", "game.id")
 
     def channels(self) -> Literal["first", "last"] | None:
+        if self.plain_rules():
+            return "last"
         game = self._open_spiel_game()
         return game and ("first" if game.observation_tensor_layout().name == "CHW" else "last")
 
@@ -68,14 +125,16 @@ class OutsideSettings(GameSettings):
         name = self.id.removeprefix(OPEN_SPIEL)
         return load_game(name) if self.id.startswith(OPEN_SPIEL) else None
 
+    def _source(self, drawing: bool = False, is_cooperative: bool = False) -> EnvSource:
+        known = is_cooperative, self.hidden_information, self._encoding, self.timeout
+        return EnvSource(self.id, self.options, self._make, self.time_limit, drawing, *known)
+
     def make(self, count: int, drawing: bool, training: bool) -> Games:
-        source = EnvSource(
-            self.id, self.options, self._make, self.time_limit, drawing, self.is_cooperative
-        )
+        source = self._source(drawing, self.is_cooperative)
         if self.workers:
             return OutsideGames(WorkerPool(source, count, self.workers, self.timeout))
         if not isinstance(opened := open_group(source, count), Game):
             return OutsideGames(opened, self.timeout)
         from sparring.games.fast.batch import FastGames  # here, as it imports Numba
 
-        return FastGames(opened, count, self.time_limit)
+        return FastGames(opened, count, self.time_limit, self.hidden_information)

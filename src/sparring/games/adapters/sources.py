@@ -12,6 +12,7 @@ import gymnasium
 
 from sparring.base.code import CALLABLE, USER_FAULTS, find_in_file, names_a_file
 from sparring.base.errors import GameError, SparringError, brief, did_you_mean, require_extra
+from sparring.base.importing import is_library_file
 from sparring.base.literals import from_literals
 from sparring.games.adapters.arcade.atari import AtariEnv
 from sparring.games.adapters.arcade.minatar import MinAtarEnv
@@ -64,7 +65,8 @@ def game_error(error: BaseException, during: str) -> SparringError:
         return GameError(f"The game's reset() takes no seed, as in the old gym API. {NEW_GYM_API}")
     if isinstance(error, ModuleNotFoundError) and error.name == "gym":
         return GameError(f"The game imports the old gym package. {NEW_GYM_API}")
-    frame = traceback.extract_tb(error.__traceback__)[-1]
+    frames = traceback.extract_tb(error.__traceback__)
+    frame = next((x for x in reversed(frames) if not is_library_file(x.filename)), frames[-1])
     place = "" if isinstance(error, SyntaxError) else f" ({frame.filename}, line {frame.lineno})"
     if isinstance(error, SystemExit):
         return GameError(f"The game called sys.exit({brief(error.code)}) {during}{place}.")
@@ -89,6 +91,18 @@ class EnvSource:
     time_limit: int | None
     drawing: bool
     is_cooperative: bool = False
+    hidden_information: bool | None = None  # the user's word, for a game that does not say
+    encoding: str = ""  # of a plain game, if it is not to be inferred
+    timeout: float | None = None
+
+    def code(self) -> Callable[..., Any] | None:
+        """Return the user's class or function, if the game is their own."""
+        if self.make or not (self.id.startswith(CALLABLE) or is_file_id(self.id)):
+            return self.make
+        try:
+            return find_in_file(self.id, "game", "game.id")
+        except USER_FAULTS as error:
+            raise game_error(error, "while being made") from error
 
     def __call__(self) -> Any:
         try:
@@ -110,7 +124,7 @@ class EnvSource:
         if not isinstance(env, gymnasium.Env):
             raise GameError(
                 f"{self.id} gave {brief(env)}, which is not a gymnasium.Env, a PettingZoo one or "
-                "a sparring.fast.Game."
+                "a sparring.fast.Game. A game in plain Python is a class that takes `rng`."
             )
         for space in ("observation_space", "action_space"):
             if not hasattr(env, space):

@@ -90,7 +90,7 @@ class _Worker:
 
     def ask(self, method: str, *arguments: Any) -> None:
         with suppress(ConnectionError):  # `answer` reports the death
-            self.connection.send((method, arguments))
+            self.connection.send_bytes(cloudpickle.dumps((method, arguments)))
 
     def answer(self, timeout: float) -> Any:
         try:
@@ -128,7 +128,7 @@ def _serve(connection: Connection, packed_source: bytes, count: int, parent: int
                 connection.send(group.description)
                 while True:
                     method, arguments = connection.recv()
-                    connection.send(getattr(group, method)(*arguments))
+                    connection.send_bytes(cloudpickle.dumps(getattr(group, method)(*arguments)))
             finally:
                 group.close()
         except SparringError as error:

@@ -16,11 +16,12 @@ from sparring.games.driver import COMMON_FIELDS, CompiledGames, Kernel, Record
 from sparring.games.fast.compiler import PARAMETERS, batch_kernels, compiled
 from sparring.games.fast.game import Game
 from sparring.games.protocol import IDLE, Actions, GameSpec, Indices, Picture, Seeds, Turn
+from sparring.games.settings import why_hidden
 from sparring.games.spaces import read_action_space, read_leaves
 
 
 class FastGames(CompiledGames):
-    def __init__(self, own: Game, count: int, time_limit: int | None) -> None:
+    def __init__(self, own: Game, count: int, time_limit: int | None, hides: bool | None) -> None:
         self._own, record = own, _record_of(own)
         spec = _spec_of(own, record)
         turn = Turn.empty(spec, 1)
@@ -47,6 +48,7 @@ class FastGames(CompiledGames):
         space, records, draw = own.observation_space, np.zeros(count, record), partial(_drawn, own)
         time_limit = time_limit or own.time_limit
         super().__init__(spec, space, own.rules, records, kernels, draw, time_limit)
+        self.why_no_search = why_hidden(own.hidden_information if hides is None else hides)
 
     def reset(self, which: Indices, seeds: Seeds) -> None:
         self.records[which] = 0

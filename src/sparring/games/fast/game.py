@@ -27,6 +27,8 @@ class Game:
     """What all the games share and none changes: a `NamedTuple` of numbers and arrays."""
     time_limit: int = 10_000
     seats: int = 1
+    hidden_information: bool | None = None
+    """Whether the record holds anything that a seat may not know. Search needs it to be False."""
     reward_components: tuple[str, ...] = ("reward",)
     figures: tuple[str, ...] = ()
     report: Callable[..., None] | None = None

@@ -33,11 +33,17 @@ class FrameMemory:
         return tuple(stacks)
 
     def push(self, streams: Indices, observations: Observations) -> Stacks:
-        stacks = self.stack(streams, observations)
+        self.remember(streams, stacks := self.stack(streams, observations))
+        return stacks
+
+    def remember(self, streams: Indices, stacks: Stacks) -> None:
         for earlier, stack in zip(self.earlier, stacks, strict=True):
             earlier[streams] = stack[:, 1:]
         self.is_fresh[streams] = False
-        return stacks
+
+    def copy(self, sources: Indices, targets: Indices) -> None:
+        for array in self.arrays():
+            array[targets] = array[sources]
 
     def arrays(self) -> list[np.ndarray]:
         return [self.is_fresh, *self.earlier]

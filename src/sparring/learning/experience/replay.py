@@ -69,7 +69,12 @@ class Replay:
         self._episode_returns = _empty_returns(capacity if episode_rule else 0)
 
     def __len__(self) -> int:
-        return min(int(self._links.written[0]), self.capacity)
+        return min(self.written, self.capacity)
+
+    @property
+    def written(self) -> int:
+        """How many rows it has been given, which is the number of the next."""
+        return int(self._links.written[0])
 
     def add(
         self, streams: Indices, observations: Observations, masks: Masks, actions: Indices

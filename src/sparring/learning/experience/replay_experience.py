@@ -1,6 +1,6 @@
 """Experience for off-policy learners: one replay of every seat's moves, which all draw from."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Literal
 
 import numpy as np
@@ -24,17 +24,19 @@ class ReplayExperience(Experience):
         compress: bool = False,
         samplers: Sequence[Sampler] = (),
         whole_episodes: bool = False,
+        columns: Mapping[str, np.dtype] | None = None,
     ) -> None:
         """Each learner has a sampler. `whole_episodes` says that they will ask for such returns."""
         super().__init__(layout)
         self._is_shared = layout.spec.seats > 1
+        owner = {OWNER: np.dtype(np.int32)} if self._is_shared else {}
         self.replay = Replay(
             layout.spec,
             layout.streams,
             capacity,
             layout.frames,
             layout.rules[0] if whole_episodes and not self._is_shared else None,
-            self._label_types | ({OWNER: np.dtype(np.int32)} if self._is_shared else {}),
+            {**self._label_types, **owner, **(columns or {})},
             samplers or [Sampler() for _ in layout.rules],
             compress,
         )

@@ -7,6 +7,7 @@ import numpy as np
 
 from sparring.base.archive import State
 from sparring.games.protocol import Games
+from sparring.models.judging import NO_SEARCH
 from sparring.models.kinds import Actor
 from sparring.models.policy import Policy
 from sparring.models.policy_files import policy_from_state
@@ -65,7 +66,9 @@ class Pool:
             frozen.beats_learners += _MEMORY * (lead - frozen.beats_learners)
 
     def _enter(self, number: int, frozen: Frozen) -> None:
-        entrant = Entrant(frozen.name, frozen.policy, self._settings.frozen_strength)
+        entrant = Entrant(
+            frozen.name, frozen.policy, self._settings.frozen_strength, None, NO_SEARCH
+        )
         is_actor = isinstance(frozen.policy.model, Actor)
         self.frozen[number] = frozen
         self.players[number] = entrant.player(self._games, self._rng, sample=is_actor)

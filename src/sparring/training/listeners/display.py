@@ -32,8 +32,8 @@ class Display:
             self._bar.start()
             self._bar.console.show_cursor()  # or it would stay hidden after a kill
 
-    def show_score(self, step: int, share: float, name: str, score: float) -> None:
-        self._score = f"{name} {score:,.{2 if abs(score) < 100 else 0}f}"
+    def show_score(self, step: int, share: float, summary: str) -> None:
+        self._score = summary
         self._show(step, share)
 
     def tick(self, step: int, share: float) -> None:

@@ -12,10 +12,13 @@ from sparring.matches.comparison import compare
 from sparring.matches.evaluation import PlayOptions, Results, play_episodes
 from sparring.matches.lookup import opponents_for
 from sparring.matches.seating import one_against_the_rest
+from sparring.models.judging import Effort
 from sparring.models.policy import Policy
 from sparring.players.entrant import Entrant
 from sparring.players.wrappers import Override
 from sparring.training.listeners.settings import EvalSettings
+
+_OPENING = 2  # random moves, or two policies would play one game over and over
 
 
 class Evaluator:
@@ -31,6 +34,7 @@ class Evaluator:
     ) -> None:
         self.settings, self._seed = settings, seed
         self._override = override if settings.override else None
+        self._effort = Effort(sims=settings.simulations or 0)
         self._batches = [
             resources.enter_context(settings.version_of(game).open(batch_size)) for game in games
         ]
@@ -43,7 +47,7 @@ class Evaluator:
         seeds, found = episode_seeds(stream(self._seed, purpose), episodes), []
         sample = self.settings.sample
         for games, opponents in zip(self._batches, self._opponents, strict=True):
-            entrants = [Entrant("", policy), *opponents]
+            entrants = [Entrant("", policy, effort=self._effort), *opponents]
             rng = stream(self._seed, f"{purpose} moves")
             seating = one_against_the_rest(entrants, games, rng, sample, self._override)
             found.append(play_episodes(seating, seeds))
@@ -60,8 +64,20 @@ class Evaluator:
             found |= {f"task-{number}/{name}": mean for name, mean in means.items()}
         return found
 
+    def share_against(self, policy: Policy, earlier: Policy) -> float:
+        """Return a policy's share of wins in the first game, with `earlier` in the other seats."""
+        games, rng = self._batches[0], stream(self._seed, f"rating at {policy.step}")
+        entrants = [Entrant("", each, effort=self._effort) for each in (policy, earlier)]
+        # The same opening from each seat.
+        deals = episode_seeds(rng, self.settings.episodes)
+        seeds = deals.repeat(games.spec.seats)[: len(deals)]
+        results = play_episodes(one_against_the_rest(entrants, games, rng), seeds, _OPENING)
+        return float(results["win"].mean()) if "win" in results else 0.0
+
     def compare(self, policies: dict[str, Policy]) -> list[dict[str, Any]]:
         """Play fresh episodes of the first game with each policy."""
         seeds = PlayOptions(episodes=self.settings.episodes, seed=0).seeds()
-        games, metric = self._batches[0], self.settings.metric
-        return compare(policies, games, seeds, metric, self._opponents[0], self._override)
+        games, metric = self._batches[0], self.settings.played_metric
+        return compare(
+            policies, games, seeds, metric, self._opponents[0], self._override, self._effort
+        )

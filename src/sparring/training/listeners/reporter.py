@@ -95,8 +95,7 @@ class Reporter(Listener):
         loop, best, metrics = self._loop, self.best, self._loop.take_metrics()
         if evaluating:
             metrics |= best.evaluate(by_task=bool(self._sequence))
-            score = best.latest_score or 0.0
-            self._display.show_score(loop.step, self._share_spent(), self._evaluation.metric, score)
+            self._display.show_score(loop.step, self._share_spent(), best.summary)
         metrics |= self._sequence.metrics() if self._sequence else {}
         metrics = {"episodes": loop.tally.episodes, "seconds": self._seconds(), **metrics}
         first = next(iter(loop.learners.values()))
@@ -106,8 +105,8 @@ class Reporter(Listener):
         self._logs.write_episodes(loop.tally.take_episodes())
         if time.monotonic() - self._drawn_at >= _SECONDS_BETWEEN_CURVES:
             self._draw()
-        line, mean = {"step": loop.step, **metrics}, best.latest_score
-        self._callback(Progress(loop.step, loop.budget.steps, line, mean, self._stop, best.latest))
+        line, score = {"step": loop.step, **metrics}, best.latest_score
+        self._callback(Progress(loop.step, loop.budget.steps, line, score, self._stop, best.latest))
 
     def _seconds(self) -> float:
         return round(time.monotonic() - self._clock_origin, 3)

@@ -5,9 +5,12 @@ from typing import Annotated
 
 from pydantic import Field, field_validator
 
+from sparring.base.code import located, names_a_file
 from sparring.base.errors import SparringError, situated
 from sparring.base.settings import AUTO, OneOrMore, PlainTable, Settings
 from sparring.games.settings import GameSettings
+
+RATING = "rating"
 
 
 class EvalSettings(Settings):
@@ -18,11 +21,13 @@ class EvalSettings(Settings):
     episodes: int = Field(AUTO, ge=1, le=100_000)
     """Episodes in each, always on the same seeds, which training never uses."""
     metric: str = AUTO
-    """What picks the best policy: `return`, `length` or a game's figure. Rivals use `win`."""
+    """What picks the best policy: `return`, `length`, a game's figure, or among rivals `rating`."""
     against: Annotated[tuple[str, ...], OneOrMore] = Field(AUTO, min_length=1, max_length=64)
     """Who fills the other seats, where a game has several: bots, `random`, `self` or policies."""
     sample: bool = False
     """The policy draws its moves from its distribution instead of taking the best."""
+    simulations: int = Field(AUTO, ge=0, le=100_000)
+    """The policy searches with this many. By default, only `alphazero` does, as in its training."""
     game: PlainTable = Field(default_factory=dict)
     """Game settings that differ in evaluation, as in `eval.game.size=64`."""
     override: bool = False
@@ -34,6 +39,11 @@ class EvalSettings(Settings):
         """Make the paths absolute, since a resume reads them again, perhaps in another folder."""
         return tuple(map(_located_if_saved, names))
 
+    @property
+    def played_metric(self) -> str:
+        """The metric as episodes report it. A rating rests on wins."""
+        return "win" if self.metric == RATING else self.metric
+
     def version_of(self, game: GameSettings) -> GameSettings:
         """Return the game as evaluation plays it."""
         with situated(lambda: "This is about the setting eval.game."):
@@ -43,6 +53,8 @@ class EvalSettings(Settings):
 
 
 def _located_if_saved(player: str) -> str:
+    if names_a_file(player):
+        return located(player)
     # A bare word is left alone, as a folder may chance to have the name of a bot.
     path = Path(player).expanduser()
     is_saved = path.parent != Path() or path.suffix == ".safetensors"

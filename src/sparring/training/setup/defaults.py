@@ -7,6 +7,7 @@ from sparring.learning.experience.observation_stores import bytes_per_row
 from sparring.learning.schedules import Schedule
 from sparring.methods.settings import GameClass, Job, Plan, evened
 from sparring.training.continual.settings import ContinualSettings
+from sparring.training.listeners.settings import RATING
 from sparring.training.settings import MAX_STEPS, RunSettings
 from sparring.training.setup import refusals
 
@@ -23,14 +24,18 @@ def with_sizes_chosen(settings: RunSettings, games: Games, traits: Traits = _USU
     refusals.require_compatible(settings)
     refusals.require_league_fits(settings, spec)
     network = settings.agent.network.with_images_chosen(spec, traits.tables)
-    network = network.suited_to(spec, settings.games[0].channels())
     settings = settings.changed(agent=settings.agent.changed(network=network))
-    plan = _plan_for(settings, games)
+    agent, plan = settings.agent.planned(_plan_for(settings, games), spec, traits)
+    network = agent.network.suited_to(spec, settings.games[0].channels())
+    settings = settings.changed(agent=agent.changed(network=network))
     settings = _with_budget_chosen(settings, plan, games.time_limit)
     if spec.seats > 1:
         settings = _with_league_chosen(settings, traits)
-    settings = settings.changed(eval=settings.eval.with_defaults(metric="return"))
-    if settings.eval.metric not in (metrics := ("return", "length", *spec.figures)):
+    usual = {"metric": "return", "simulations": getattr(agent, "simulations", None)}
+    settings = settings.changed(eval=settings.eval.with_defaults(**usual))
+    has_rivals = spec.seats > 1 and not settings.games[0].is_cooperative
+    metrics = ("return", "length", *spec.figures, *[RATING] * has_rivals)
+    if settings.eval.metric not in metrics:
         raise SparringError(
             f"eval.metric = {settings.eval.metric!r}: it should be one of {', '.join(metrics)}."
         )
@@ -39,7 +44,7 @@ def with_sizes_chosen(settings: RunSettings, games: Games, traits: Traits = _USU
         settings = settings.changed(continual=_sequence_chosen(settings))
     elif hasattr(settings.game, "time_limit"):  # a game that always ends has none
         settings = settings.with_game(settings.game.with_defaults(time_limit=games.time_limit))
-    sizes = spec.seats, sum(leaf.bytes for leaf in spec.leaves), bytes_per_row(spec)
+    sizes = spec.seats, spec.actions, sum(leaf.bytes for leaf in spec.leaves), bytes_per_row(spec)
     job = Job(settings.horizon, settings.parallel_games, settings.processes, *sizes)
     return settings.changed(agent=settings.agent.sized_for(job, plan))
 
@@ -95,9 +100,16 @@ def _with_league_chosen(settings: RunSettings, traits: Traits) -> RunSettings:
         is_found = traits.is_cooperative and settings.eval.metric != "win"
         settings = settings.with_game(settings.game.with_defaults(cooperative=is_found))
     game = settings.games[0]
-    metric = "return" if game.is_cooperative else "win"
+    league = settings.league.with_defaults(freeze_every=max(settings.horizon // _GENERATIONS, 1))
+    # A search soon beats every bot, and learns best from playing itself.
+    is_rated = settings.agent.searches and not (settings.eval.against or settings.continual.tasks)
+    metric = "return" if game.is_cooperative else RATING if is_rated else "win"
+    if settings.agent.searches and not (
+        league.pool or {"live", "frozen"} & league.model_fields_set
+    ):
+        league = league.changed(frozen=0.0)
     return settings.changed(
-        league=settings.league.with_defaults(freeze_every=max(settings.horizon // _GENERATIONS, 1)),
+        league=league,
         eval=settings.eval.with_defaults(against=game.usual_opponents(), metric=metric),
     )
 

@@ -104,7 +104,9 @@ def _is_path(key: str, value: str, folder: Path) -> bool:
     if key in CODE_KEYS:
         return names_a_file(value)
     if key == "eval.against":  # or it is a bot
-        return any((folder / name).exists() for name in (value, value.partition("@")[0]))
+        return names_a_file(value) or any(
+            (folder / name).exists() for name in (value, value.partition("@")[0])
+        )
     if key == "teacher.recipe":
         return value not in ("", *RECIPES)
     return bool(value) and key in ("start_from", *_POLICY_LISTS)

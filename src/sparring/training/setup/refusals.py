@@ -23,6 +23,10 @@ def require_compatible(settings: RunSettings) -> None:
         raise SparringError(
             f"league.greedy: {agent.kind} learns only from moves that are drawn from its policy."
         )
+    if agent.searches and any(learner.objective for learner in settings.league.learners):
+        raise SparringError(
+            f"{agent.kind} takes no objective, since a search must know what every seat plays for."
+        )
     if continual.tasks and teacher.is_named and not teacher.policies:
         raise SparringError(
             "A teacher that is trained first would meet the later tasks before their turn. Train "

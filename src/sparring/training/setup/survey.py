@@ -19,7 +19,12 @@ from sparring.training.setup.defaults import with_sizes_chosen
 from sparring.training.setup.probe import RandomPlay, chosen_scaling, play_at_random, pooled
 from sparring.training.setup.refusals import require_same_spaces
 from sparring.training.setup.request import Request, comparable, require_agreement
-from sparring.training.setup.warm_start import WarmStart, read_warm_start, with_shape_of
+from sparring.training.setup.warm_start import (
+    WarmStart,
+    encoding_of,
+    read_warm_start,
+    with_shape_of,
+)
 
 _PROBE_GAMES, _CHECK_MOVES = 4, 32
 
@@ -37,18 +42,29 @@ def survey(request: Request, threads: int, team: Team) -> Survey:
     settings, start = request.settings, None
     require_agreement(team.gather(comparable(settings)))
     at_step_0 = partial(str, "This happened at step 0, in the random play before training.")
+    origins = (settings.start_from, *(each.start_from for each in settings.league.learners))
+    origin = next(filter(None, origins), "")  # every learner takes its shape
+    for game in settings.games:
+        with situated(at_step_0):
+            game.check_rules(_CHECK_MOVES)
     with ExitStack() as opened:
-        batches = [opened.enter_context(game.open(_PROBE_GAMES)) for game in settings.games]
+        first = settings.games[0].encoded_as(encoding_of(Path(origin)) if origin else "")
+        batches = [opened.enter_context(first.open(_PROBE_GAMES))]
         spec = batches[0].spec
+        others = settings.encoded_as(spec.encoding).games[1:]
+        batches += [opened.enter_context(game.open(_PROBE_GAMES)) for game in others]
         require_agreement(team.gather({"the game": spec.describe()}))
         for number, games in enumerate(batches, 1):
             require_same_spaces(spec, games.spec, number)
-        origins = (settings.start_from, *(each.start_from for each in settings.league.learners))
-        if origin := next(filter(None, origins), ""):  # every learner takes its shape
+            if settings.agent.searches or settings.eval.simulations:
+                games.require_search(settings.agent.kind)
+        if origin:
             start = read_warm_start(Path(origin), spec, settings.agent.network.code)
             settings = with_shape_of(start, request.table)
+        settings = settings.encoded_as(spec.encoding)
         with situated(at_step_0):
-            traits = Traits(*team.gather(traits_of(settings.games[0], batches[0]))[0])
+            found = traits_of(settings.games[0], batches[0], settings.agent.searches)
+            traits = Traits(*team.gather(found)[0])
         settings = with_sizes_chosen(settings.changed(threads=threads), batches[0], traits)
         with situated(at_step_0):
             reports = [check_games(games, _CHECK_MOVES) for games in batches]

@@ -111,7 +111,8 @@ def comparison_of(folder: RunFolder, settings: RunSettings, step: int) -> dict[s
     policies = {f"member {number}": member for number, member in enumerate(teacher.members, 1)}
     policies["ensemble" if teacher.members else "teacher"] = teacher
     policies["student"] = load(folder.best, network=settings.agent.network.code)
-    metric, episodes = settings.eval.metric, settings.eval.episodes
+    metric, episodes = settings.eval.played_metric, settings.eval.episodes
+    settings = settings.encoded_as(teacher.spec.encoding)
     with ExitStack() as resources:
         rows = Assembly(settings, folder, resources).evaluator().compare(policies)
     comparison = {"step": step, "metric": metric, "episodes": episodes, "policies": rows}

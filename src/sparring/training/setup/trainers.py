@@ -12,6 +12,7 @@ from sparring.base.output import notify
 from sparring.base.runtime import default_threads, devices, platform_summary, start_jax
 from sparring.base.settings import flatten
 from sparring.base.team import Team
+from sparring.games.conformance import encoding_in_words
 from sparring.games.protocol import GameSpec
 from sparring.methods.settings import ReplaySettings
 from sparring.models.encoders import no_scaling
@@ -85,6 +86,7 @@ class TrainerFactory:
         """Open the run that a checkpoint holds."""
         folder, team, path = self.folder, self.team, self.folder.path
         self._use_device(settings.threads, settings.device)
+        settings = settings.encoded_as(saved["spec"].get("encoding", ""))
         parts = Assembly(settings, folder, self.resources, team)
         games = parts.curriculum.open_after(saved["loop"]["step"])
         spec = GameSpec.from_state(saved["spec"])
@@ -158,6 +160,8 @@ def _announce(asked: RunSettings, settings: RunSettings, spec: GameSpec, folder:
             chosen.pop(f"agent.network.{key}", None)
     what = ", then ".join(settings.continual.task_names()) or settings.game.id
     notify(f"Training on {what} in {folder.path}")
+    if lines := encoding_in_words(spec):
+        notify("\n  ".join(["In random games it showed:", *lines]))
     notify(f"The game has {spec.describe()}. Chosen to suit it:")
     for key, value in chosen.items():
         notify(f"  {key} = {value}")

@@ -9,10 +9,11 @@ import numpy as np
 from sparring.base.archive import State
 from sparring.base.errors import SparringError, situated
 from sparring.base.output import notify
+from sparring.base.run_files import outline_of
 from sparring.base.settings import Table, flatten, merge
 from sparring.games.protocol import GameSpec
 from sparring.methods.registry import METHODS
-from sparring.models.kinds import ActorWithCritic, Network, QNetwork
+from sparring.models.kinds import ActorWithCritic, Network, Planner, QNetwork
 from sparring.models.policy import Policy
 from sparring.models.policy_files import Networks, load, matching
 from sparring.training.league.league import League
@@ -26,6 +27,11 @@ class WarmStart(NamedTuple):
     policy: Policy
     learners: dict[str, State]  # by name, from a run folder's latest checkpoint
     agent_settings: Table  # likewise, or empty
+
+
+def encoding_of(origin: Path) -> str:
+    """Return the encoding of the policy or run to start from, if it is for a plain game."""
+    return outline_of(origin).get("spec", {}).get("encoding", "")
 
 
 def read_warm_start(path: Path, spec: GameSpec, network: Networks) -> WarmStart:
@@ -58,7 +64,7 @@ def with_shape_of(start: WarmStart, given: Table) -> RunSettings:
     if start.policy.members and hasattr(agent, "members"):
         shape["agent"]["members"] = len(start.policy.members)
     usual = {k: v for k, v in start.agent_settings.items() if k in agent.inherited}
-    if isinstance(model, QNetwork | ActorWithCritic):
+    if isinstance(model, QNetwork | ActorWithCritic | Planner):
         usual["reward_scale"] = model.reward_scale
     settings = RunSettings.from_table(merge(shape, {"agent": usual}, given))
     if settings.agent.network.code and not model.architecture.settings.code:
@@ -77,7 +83,9 @@ def _kinds_that_can_use(start: WarmStart, model: Network) -> list[str]:
     if earlier := start.agent_settings.get("kind"):
         kinds = [kind for kind in METHODS if METHODS[kind].learner == METHODS[earlier].learner]
         return sorted(kinds, key=lambda kind: kind != earlier)
-    output = "q-values" if model.plays_by_value else "logits"
+    output = (
+        "plans" if isinstance(model, Planner) else "q-values" if model.plays_by_value else "logits"
+    )
     return [kind for kind, method in METHODS.items() if output in method.settings.can_start_from]
 
 

@@ -21,7 +21,7 @@ _BOARD_TYPES = (np.int8, np.int8, np.int32)
 
 
 class Mazes(CompiledGames):
-    frames_per_second = 30
+    frames_per_second, why_no_search = 30, "a search would see through the fog"
 
     def __init__(self, settings: MazeSettings, count: int, training: bool) -> None:
         side = settings.size + 2 * settings.field_of_view

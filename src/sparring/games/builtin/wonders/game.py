@@ -21,6 +21,8 @@ _LONGER_THAN_ANY_GAME = 200
 
 
 class Wonders(CompiledGames):
+    why_no_search = "a search would see the other players' hands"
+
     def __init__(self, settings: WondersSettings, count: int, training: bool = False) -> None:
         self.tables = tables()
         spec = GameSpec(

@@ -1,0 +1,84 @@
+"""How a plain game's observations and moves become numbers. A policy keeps it as JSON text."""
+
+import json
+from collections.abc import Sequence
+from functools import cache
+from itertools import chain
+from math import prod
+from typing import Any
+
+import numpy as np
+from gymnasium import spaces
+
+from sparring.games.adapters.plain.inference import in_words, listed
+from sparring.games.adapters.plain.moves import MoveTable
+from sparring.games.adapters.plain.writers import Inputs, Sheet, writer_for
+from sparring.games.spaces import Observations
+
+
+class Encoding:
+    """Its leaves are each board, the `flags` and `numbers` of all else, and the `seat`."""
+
+    def __init__(self, text: str) -> None:
+        self.text, self._stored = text, json.loads(text)
+        self.seats = self._stored["seats"]
+        self.moves = MoveTable(self._stored["moves"], self._stored["actions"])
+        self._write = writer_for(self._stored["observation"], inputs := Inputs())
+        self._size = inputs.size
+        parts: dict[str, tuple[Any, tuple[int, ...], Any]] = {}  # each one's inputs, shape and type
+        for number, (first, shape, has_numbers) in enumerate(inputs.boards, 1):
+            name = f"board{number}" if len(inputs.boards) > 1 else "board"
+            parts[name] = slice(first, first + prod(shape)), shape, "f" if has_numbers else "B"
+        for name, own, kind in (("flags", inputs.flags, "B"), ("numbers", inputs.numbers, "f")):
+            if own:
+                parts[name] = np.array(own), (len(own),), kind
+        self._parts = dict(sorted(parts.items()))  # as the leaves of a space are
+        boxes: Any = {
+            name: spaces.Box(
+                0 if kind == "B" else -np.inf, 255 if kind == "B" else np.inf, shape, kind
+            )
+            for name, (_, shape, kind) in self._parts.items()
+        }
+        self.space = spaces.Dict(boxes | {"seat": spaces.Discrete(self.seats)})
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return encoding_from, (self.text,)
+
+    def write(self, observation: Any) -> Sheet:
+        self._write(observation, sheet := Sheet())
+        return sheet
+
+    def batch(self, sheets: Sequence[Sheet], seats: Sequence[int]) -> Observations:
+        count, size = len(sheets), self._size
+        ones = _flat([sheet.ones for sheet in sheets], size)
+        inputs = np.bincount(ones, minlength=count * size).clip(max=255).astype(np.float32)
+        numbers = list(chain.from_iterable(sheet.numbers for sheet in sheets))
+        inputs[_flat([sheet.places for sheet in sheets], size)] = numbers
+        rows = inputs.reshape(count, size)
+        leaves = (
+            rows[:, own].reshape(count, *shape).astype(kind)
+            for own, shape, kind in self._parts.values()
+        )
+        return *leaves, np.array(seats, np.uint8)
+
+    def one(self, observation: Any, seat: int) -> dict[str, Any]:
+        """Return an observation as its space has it."""
+        leaves = self.batch([self.write(observation)], [seat])
+        return {name: leaf[0] for name, leaf in zip([*self._parts, "seat"], leaves, strict=True)}
+
+    def in_words(self) -> list[str]:
+        known, spare = self.moves.known, self.moves.actions - len(self.moves.known)
+        moves = f"moves: {listed(known)}" + f", and room for {spare:,} others" * bool(spare)
+        return [*in_words(self._stored["observation"]), moves]
+
+
+@cache
+def encoding_from(text: str) -> Encoding:
+    return Encoding(text)
+
+
+def _flat(rows: list[list[int]], size: int) -> np.ndarray:
+    """Join each row's places into places in the whole batch."""
+    lengths = list(map(len, rows))
+    places = np.fromiter(chain.from_iterable(rows), np.int64, sum(lengths))
+    return places + (size * np.arange(len(rows))).repeat(lengths)

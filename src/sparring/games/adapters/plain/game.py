@@ -1,0 +1,103 @@
+"""A plain game as a seated game."""
+
+from enum import Enum
+from pprint import pformat
+from typing import Any
+
+import numpy as np
+from gymnasium import spaces
+
+from sparring.base.code import Code, blamed_on
+from sparring.base.errors import GameError, brief
+from sparring.games.adapters.copying import Copier
+from sparring.games.adapters.plain.encoding import Encoding
+from sparring.games.adapters.plain.probing import lines_per_move
+from sparring.games.adapters.plain.rules import Rules, mover_of, moves_of, rewards_for, scores_of
+from sparring.games.adapters.plain.simulator import PlainSimulator
+from sparring.games.adapters.plain.values import text_of
+from sparring.games.adapters.seated import Outcome, SeatedGame
+from sparring.games.pictures import text_picture
+from sparring.games.protocol import Picture, Simulator
+from sparring.games.settings import why_hidden
+
+_MICROSECONDS_A_LINE, _MICROSECONDS_BESIDE = 0.08, 35
+
+
+class PlainGame(SeatedGame):
+    most_moves = 0
+
+    def __init__(self, rules: Rules, encoding: Encoding, is_cooperative: bool) -> None:
+        self._rules, self._encoding, self.seats = rules, encoding, rules.seats
+        self._has_rivals = rules.seats > 1 and not is_cooperative
+        self.observation_space, self.encoding = encoding.space, encoding.text
+        self.action_space: Any = spaces.Discrete(encoding.moves.actions)
+        self.why_no_search = why_hidden(rules.hides)
+
+    @property
+    def player(self) -> int:
+        return mover_of(self._game, self.seats)
+
+    def reset(self, seed: int) -> None:
+        self._game = self._rules.new_game(seed)
+        self._moves = self._encoding.moves.number(moves_of(self._game))
+
+    def step(self, action: int) -> Outcome:
+        self._game.play(self._moves[action])
+        nobody = np.zeros(self.seats, bool)
+        if (scores := scores_of(self._game, self.seats)) is None:
+            self._moves = self._encoding.moves.number(moves_of(self._game))
+            return Outcome(np.zeros(self.seats), nobody, nobody)
+        self._moves = {}
+        rewards = np.array(rewards_for(scores, self._has_rivals), float)
+        return Outcome(rewards, ~nobody, nobody, scores)
+
+    def observe(self, seat: int) -> tuple[Any, Any]:
+        mask = np.zeros(self.action_space.n, bool)
+        mask[list(self._moves)] = seat == self._game.player
+        return self._encoding.one(self._game.observe(seat), seat), mask
+
+    def describe(self, seat: int) -> str:
+        game = self._game
+        if hasattr(game, "describe"):
+            return str(game.describe(seat))
+        has_text = type(game).__str__ is not object.__str__ and not self._rules.hides
+        return str(game) if has_text else pformat(game.observe(seat), sort_dicts=False)
+
+    def move_name(self, action: int) -> str:
+        move = self._moves[action]
+        return move.name if isinstance(move, Enum) else str(move)
+
+    def draw(self) -> Picture:
+        return text_picture(self.describe(self.player if self._moves else 0))
+
+    def position(self) -> Any:
+        return self._game
+
+    def simulator(self) -> Simulator:
+        simulator = PlainSimulator(self._encoding, self._has_rivals)
+        inputs = sum(np.prod(part.shape or 1) for part in self._encoding.space.values())
+        own = _MICROSECONDS_A_LINE * lines_per_move(self._rules)
+        simulator.microseconds = _MICROSECONDS_BESIDE + own + float(inputs) / 10
+        return simulator
+
+    def bot_move(self, name: str, seed: int) -> int:
+        """Ask the user's function, with a copy that holds nothing which the player may not know."""
+        if not self._moves:
+            return 0
+        bot, game = Code.of(name), Copier(seed).copy(self._game)
+        if self._rules.hides and not hasattr(game, "resample"):
+            raise GameError(
+                f"The bot {bot.name} would see what the game hides. Give the game a "
+                "resample(player) that deals all that afresh."
+            )
+        if self._rules.hides:
+            game.resample(self.player)
+        with blamed_on(f"The bot {bot.name}"):
+            move = bot.load("bot", "a player")(game)
+        actions = {text_of(legal): action for action, legal in self._moves.items()}
+        if (action := actions.get(text_of(move))) is None:
+            raise GameError(
+                f"The bot {bot.name} chose {brief(move)}, but the legal moves are "
+                f"{brief(list(self._moves.values()), 200)}."
+            )
+        return action

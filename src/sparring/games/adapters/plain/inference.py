@@ -1,0 +1,190 @@
+"""From many observations to their schema: plain JSON that says how to make numbers of the next.
+
+value    categories, number          one of some values, or a number, or both
+board    rows, columns, cell, origin a grid of values. With an origin, its keys are places
+row      length, cell                that many values
+list     items                       one schema for each place
+set      categories                  how many there are of each
+dict     fields, sparse              a schema for each key, by the key's text
+parts    forms                       each of these that fits a value's form is written
+"""
+
+from collections import defaultdict
+from itertools import chain
+from typing import Any
+
+from sparring.base.errors import GameError, brief
+from sparring.games.adapters.plain.values import (
+    as_dict,
+    as_list,
+    form_of,
+    is_number,
+    text_of,
+    texts_of,
+)
+
+Schema = dict[str, Any]
+
+_SMALL_NUMBERS, _KINDS_OF_CELL, _MOST_CATEGORIES = 16, 32, 512
+_SMALLEST_BOARD, _LARGEST_BOARD, _LONGEST_PADDED, _DEEPEST = 3, 128, 32, 12
+
+
+def schema_of(values: list[Any], place: str = "observe()", depth: int = 0) -> Schema:
+    """`place` names these values in messages."""
+    forms = {type(value): value for value in values}
+    for value in forms.values():
+        if form_of(value) is None or depth > _DEEPEST:
+            raise GameError(
+                f"The game's {place} is {brief(value)}, which is not plain data. Use numbers, "
+                "strings, enums and None, in lists, tuples, sets, dicts or dataclasses."
+            )
+    form_of_type = {kind: form_of(value) for kind, value in forms.items()}
+    if forms.keys() == {str} and len(set(values)) > _KINDS_OF_CELL and max(map(len, values)) > 3:
+        return _list_schema(values, place, depth)  # such as a board in one string
+    by_form = defaultdict(list)
+    for value in values:
+        by_form[str(form_of_type[type(value)])].append(value)
+    parts = {form: _BY_FORM[form](by_form[form], place, depth) for form in sorted(by_form)}
+    if len(parts) > 1:
+        return {"kind": "parts", "forms": list(map(list, parts.items()))}
+    return next(iter(parts.values())) if parts else _value_schema([])
+
+
+def _value_schema(values: list[Any], *_: Any) -> Schema:
+    kinds = {type(value): is_number(value) for value in values}
+    numbers = {x for x in values if kinds[type(x)] and x == x}
+    others = texts_of(x for x in values if not kinds[type(x)])
+    are_small = len(numbers) <= _SMALL_NUMBERS and all(x % 1 == 0 for x in numbers)
+    is_flag = kinds.keys() == {bool}
+    categories = [*map(text_of, sorted(numbers) if are_small and not is_flag else ()), *others]
+    return {
+        "kind": "value",
+        "categories": categories[:_MOST_CATEGORIES],
+        "number": bool(numbers),
+        "open": bool(others or not numbers),  # it has room for a category that was never met
+    }
+
+
+def _list_schema(values: list[Any], place: str, depth: int) -> Schema:
+    lists = list(map(as_list, values))
+    lengths, items = set(map(len, lists)), list(chain.from_iterable(lists))
+    longest = max(lengths)
+    if len(lengths) == 1 and longest:
+        if board := _grid_schema(items, longest):
+            return board
+        if _are_values(items) and longest > 4:
+            return {"kind": "row", "length": longest, "cell": _value_schema(items)}
+        each = ([own[n] for own in lists] for n in range(longest))
+        schemas = [schema_of(own, f"{place}[{n}]", depth + 1) for n, own in enumerate(each)]
+        return {"kind": "list", "items": schemas}
+    # A list that varies may be a hand or a history, so it is both counted and padded.
+    length = min(longest + longest // 4 + 1, max(_LONGEST_PADDED, longest * (longest <= 128)))
+    item = schema_of(items, f"{place}[...]", depth + 1)
+    padded: Schema = {"kind": "row", "length": length, "cell": item}
+    if item["kind"] != "value":
+        padded = {"kind": "list", "items": [item] * min(length, _LONGEST_PADDED)}
+    return {"kind": "parts", "forms": [["any", _counted(items)], ["any", padded]]}
+
+
+def _grid_schema(rows: list[Any], height: int) -> Schema | None:
+    if not all(isinstance(row, str) or form_of(row) == "list" for row in _one_of_each(rows)):
+        return None
+    width, *others = {len(as_list(row)) for row in rows}
+    if others or min(height, width) < _SMALLEST_BOARD:
+        return None
+    return _board(height, width, list(chain.from_iterable(map(as_list, rows))), None)
+
+
+def _set_schema(values: list[Any], *_: Any) -> Schema:
+    items = list(chain.from_iterable(values))
+    return _keyed_board(set(items), [True]) or _counted(items)
+
+
+def _counted(items: list[Any]) -> Schema:
+    return {"kind": "set", "categories": texts_of(items)[:_MOST_CATEGORIES]}
+
+
+def _dict_schema(values: list[Any], place: str, depth: int) -> Schema:
+    by_key = defaultdict(list)
+    for value in values:
+        for key, item in as_dict(value).items():
+            by_key[key].append(item)
+    if board := _keyed_board(set(by_key), list(chain.from_iterable(by_key.values()))):
+        return board
+    texts = {text_of(key): key for key in by_key}
+    fields = {
+        text: schema_of(by_key[texts[text]], f"{place}[{text}]", depth + 1)
+        for text in sorted(texts)[:_MOST_CATEGORIES]
+    }
+    is_sparse = any(len(items) < len(values) for items in by_key.values())
+    return {"kind": "dict", "fields": fields, "sparse": is_sparse}
+
+
+def _keyed_board(keys: set[Any], cells: list[Any]) -> Schema | None:
+    if not keys or not all(map(is_place, keys)):
+        return None
+    rows, columns = zip(*keys, strict=True)
+    height, width = (max(axis) - min(axis) + 1 for axis in (rows, columns))
+    if max(height, width) > _LARGEST_BOARD or len(keys) < 4:
+        return None
+    return _board(height, width, cells, [min(rows), min(columns)])
+
+
+def _board(rows: int, columns: int, cells: list[Any], origin: list[int] | None) -> Schema | None:
+    if not all(map(form_of, _one_of_each(cells))):
+        return None
+    cell = _value_schema(cells)
+    if len(cell["categories"]) > _KINDS_OF_CELL:
+        return None
+    return {"kind": "board", "rows": rows, "columns": columns, "cell": cell, "origin": origin}
+
+
+def is_place(key: Any) -> bool:
+    return isinstance(key, tuple) and len(key) == 2 and all(isinstance(x, int) for x in key)
+
+
+def _are_values(items: list[Any]) -> bool:
+    return all(form_of(item) == "value" for item in _one_of_each(items))
+
+
+def _one_of_each(items: list[Any]) -> list[Any]:
+    """Return one item of each type."""
+    return list(dict(zip(map(type, items), items, strict=True)).values())
+
+
+_BY_FORM = {"value": _value_schema, "list": _list_schema, "set": _set_schema, "dict": _dict_schema}
+
+
+def in_words(schema: Schema, name: str = "observation") -> list[str]:
+    """Describe a schema, with a line for each part that has a name."""
+    if schema["kind"] != "dict" or len(schema["fields"]) > 16:
+        return [f"{name}: {_phrase(schema)}"]
+    fields = schema["fields"].items()
+    return [line for key, own in fields for line in in_words(own, f"{name}[{key}]")]
+
+
+def _phrase(schema: Schema) -> str:
+    match schema["kind"]:
+        case "value":
+            ways = ["a number"] * schema["number"]
+            if schema["categories"]:
+                ways.append(f"one of {listed(schema['categories'])}")
+            return " and ".join(ways) or "never seen"
+        case "board":
+            return f"a {schema['rows']}x{schema['columns']} board, each {_phrase(schema['cell'])}"
+        case "row":
+            return f"{schema['length']} places, each {_phrase(schema['cell'])}"
+        case "list":
+            first, *others = phrases = list(map(_phrase, schema["items"]))
+            alike = f"{len(phrases)} places, each {first}"
+            return alike if set(others) <= {first} else f"({'; '.join(phrases[:4])})"[:200]
+        case "set":
+            return f"counts of {listed(schema['categories']) or 'whatever turns up'}"
+        case "dict":
+            return f"a dict of {listed(list(schema['fields']))}"
+    return ", plus ".join(_phrase(part) for _, part in schema["forms"])
+
+
+def listed(texts: Any) -> str:
+    shown = [text[:40] for text in texts[:8]]
+    return ", ".join(shown) + f" and {len(texts) - 8:,} more" * (len(texts) > 8)

@@ -1,0 +1,81 @@
+"""A plain game's simulator."""
+
+import random
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from sparring.games.adapters.copying import Copier
+from sparring.games.adapters.object_simulator import ObjectSimulator, mask_of
+from sparring.games.adapters.plain.encoding import Encoding
+from sparring.games.adapters.plain.rules import mover_of, moves_of, rewards_for, scores_of
+from sparring.games.adapters.plain.writers import Sheet
+from sparring.games.protocol import LONGEST_PLAYOUT, Indices, Masks, Steps
+
+_NOTHING = Sheet()
+
+
+class _Position(NamedTuple):
+    game: Any
+    moves: dict[int, Any]  # by action
+
+
+class PlainSimulator(ObjectSimulator):
+    def __init__(self, encoding: Encoding, has_rivals: bool) -> None:
+        self._encoding, self.has_rivals = encoding, has_rivals
+        if has_rivals:
+            self.highest_return = 1.0
+
+    def _copies_of(self, positions: Sequence[Any], seed: int) -> list[Any]:
+        # Never by the game's own `copy`, which may keep the real generator somewhere.
+        self._copier = Copier(seed)
+        games, number = list(map(self._copier.copy, positions)), self._encoding.moves.number
+        held = getattr(games[0], "__dict__", {})
+        self._generators = [name for name, item in held.items() if item is self._copier.luck]
+        self._copy = self._by_own_copy if hasattr(games[0], "copy") else self._copier.copy
+        return [_Position(x, number(moves_of(x) if x.scores() is None else [])) for x in games]
+
+    def _by_own_copy(self, game: Any) -> Any:
+        game = game.copy()
+        for name in self._generators:
+            setattr(game, name, self._copier.luck)
+        return game
+
+    def _after(self, positions: list[Any], actions: list[int]) -> tuple[list[Any], Steps]:
+        encoding, copier, seats = self._encoding, self._copier, self._encoding.seats
+        count, reached, sheets = len(actions), [], []
+        players, is_lucky, reward = [0] * count, [False] * count, np.zeros((count, seats))
+        for i, ((parent, moves), action) in enumerate(zip(positions, actions, strict=True)):
+            game = self._copy(parent)
+            game.play(moves[action])
+            if (scores := scores_of(game, seats)) is None:
+                players[i] = player = mover_of(game, seats)
+                reached.append(_Position(game, encoding.moves.number(moves_of(game))))
+                sheets.append(encoding.write(game.observe(player)))
+            else:
+                reward[i] = rewards_for(scores, self.has_rivals)
+                reached.append(_Position(None, {}))
+                sheets.append(_NOTHING)
+            is_lucky[i] = copier.was_drawn_from()
+        mask = mask_of([position.moves for position in reached], encoding.moves.actions)
+        seen = encoding.batch(sheets, players)
+        return reached, Steps(np.array(players), seen, mask, reward, np.array(is_lucky))
+
+    def play_out(
+        self, slots: Indices, mask: Masks, spare: Indices, rng: np.random.Generator
+    ) -> np.ndarray:
+        games = [self._slots[slot].game for slot in slots.tolist()]
+        chooser = random.Random(int(rng.integers(2**63)))
+        returns = [self._safely(self._play_out, game, chooser) for game in games]
+        self._copier.was_drawn_from()  # so that the next step is not taken for a lucky one
+        return np.array(returns, float)
+
+    def _play_out(self, game: Any, chooser: random.Random) -> Sequence[float]:
+        game, seats = self._copy(game), self._encoding.seats
+        for _ in range(LONGEST_PLAYOUT):
+            moves = self._encoding.moves.number(moves_of(game))  # whose own order may vary
+            game.play(moves[chooser.choice(sorted(moves))])
+            if (scores := scores_of(game, seats)) is not None:
+                return rewards_for(scores, self.has_rivals)
+        return [0.0] * seats

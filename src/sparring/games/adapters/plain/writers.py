@@ -1,0 +1,221 @@
+"""Writing an observation as numbers, by its schema. Whatever it holds, nothing here raises.
+
+A writer owns some of the inputs. It appends to a `Sheet`, which NumPy then turns into a whole batch
+at once, because that is several times quicker than setting each element from Python.
+"""
+
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import dataclass, field
+from functools import partial
+from itertools import chain, product
+from operator import add
+from typing import Any
+
+from sparring.base.errors import GameError
+from sparring.games.adapters.plain.inference import Schema, is_place
+from sparring.games.adapters.plain.values import (
+    as_dict,
+    as_list,
+    checksum,
+    form_of,
+    is_number,
+    text_of,
+)
+
+MAX_INPUTS = 100_000
+_SPARE, _SPARE_COUNTS = 2, 8
+_LARGEST = 1e30  # within float32
+
+
+@dataclass(slots=True)
+class Sheet:
+    ones: list[int] = field(default_factory=list)  # the inputs that 1 is added to
+    places: list[int] = field(default_factory=list)  # those that are set to `numbers`
+    numbers: list[float] = field(default_factory=list)
+
+
+Writer = Callable[[Any, Sheet], None]
+
+
+@dataclass
+class Inputs:
+    """Hands out the inputs, and remembers which leaf of the observation each belongs to."""
+
+    size: int = 0
+    flags: list[int] = field(default_factory=list)
+    numbers: list[int] = field(default_factory=list)
+    boards: list[tuple[int, tuple[int, int, int], bool]] = field(default_factory=list)
+
+    def take(self, count: int) -> int:
+        first, self.size = self.size, self.size + count
+        if self.size > MAX_INPUTS:
+            raise GameError(f"The game's observe() needs over {MAX_INPUTS:,} inputs. Show less.")
+        return first
+
+    def take_flags(self, count: int) -> int:
+        first = self.take(count)
+        self.flags += range(first, self.size)
+        return first
+
+
+def writer_for(schema: Schema, inputs: Inputs) -> Writer:
+    return _WRITERS[schema["kind"]](schema, inputs)
+
+
+class _Cells:
+    """Values of one schema, side by side: each its categories, any spare ones, and its number."""
+
+    def __init__(self, schema: Schema, count: int, inputs: Inputs, board: Any = None) -> None:
+        self._by_text = {text: n for n, text in enumerate(schema["categories"])}
+        self._by_value: dict[Any, int] = {}  # the known ones that have come up
+        self._has_number, self._is_open = schema["number"], schema["open"]
+        self._flags = len(self._by_text) + _SPARE * self._is_open
+        width = self._flags + self._has_number
+        first = inputs.take(count * width)
+        self.starts = list(range(first, inputs.size, width))
+        self._number_places = [start + self._flags for start in self.starts]
+        if board:
+            inputs.boards.append((first, (*board, width), self._has_number))
+        else:
+            inputs.flags += (start + n for start in self.starts for n in range(self._flags))
+            inputs.numbers += self._number_places if self._has_number else ()
+
+    def write_all(self, values: Any, sheet: Sheet) -> None:
+        if len(values) == len(self.starts) and not (self._has_number and self._is_open):
+            with suppress(KeyError, TypeError):  # or else one of them is new
+                sheet.ones += list(map(add, self.starts, map(self._by_value.__getitem__, values)))
+                if self._has_number:
+                    sheet.places += self._number_places
+                    sheet.numbers += values
+                return
+        for start, value in zip(self.starts, values, strict=False):
+            self.write(start, value, sheet)
+
+    def write(self, start: int, value: Any, sheet: Sheet) -> None:
+        if is_amount := self._has_number and (type(value) is int or is_number(value)):
+            sheet.places.append(start + self._flags)
+            sheet.numbers.append(value if -_LARGEST < value < _LARGEST else 0)
+            if not self._by_text:
+                return
+        try:
+            sheet.ones.append(start + self._by_value[value])
+        except (KeyError, TypeError):
+            if (known := self._by_text.get(text := text_of(value))) is not None:
+                sheet.ones.append(start + known)
+                with suppress(TypeError):
+                    self._by_value[value] = known
+            elif self._is_open and not is_amount:
+                # The last flag says that it is new, and a pattern of the others which one it is.
+                bits = checksum(text) | 1 << self._flags - 1
+                sheet.ones += (start + n for n in range(self._flags) if bits >> n & 1)
+
+
+def _value(schema: Schema, inputs: Inputs) -> Writer:
+    cells = _Cells(schema, 1, inputs)
+    return partial(cells.write, cells.starts[0])
+
+
+def _row(schema: Schema, inputs: Inputs) -> Writer:
+    cells = _Cells(schema["cell"], schema["length"], inputs)
+    return lambda value, sheet: cells.write_all(as_list(value), sheet)
+
+
+def _board(schema: Schema, inputs: Inputs) -> Writer:
+    rows, columns = shape = schema["rows"], schema["columns"]
+    cells = _Cells(schema["cell"], rows * columns, inputs, shape)
+    top, left = schema["origin"] or (0, 0)
+
+    def write_grid(value: Any, sheet: Sheet) -> None:
+        lines = list(map(as_list, as_list(value)))
+        if len(flat := list(chain.from_iterable(lines))) == rows * columns:
+            cells.write_all(flat, sheet)
+        else:
+            places = {(r, c): x for r, line in enumerate(lines) for c, x in enumerate(line)}
+            write_places(places, sheet)
+
+    def write_places(value: Any, sheet: Sheet) -> None:
+        taken = dict.fromkeys(value, True) if form_of(value) == "set" else as_dict(value)
+        for key, item in taken.items():
+            if (start := starts.get(key)) is None and is_place(key):  # beyond the edge it wraps
+                start = cells.starts[(key[0] - top) % rows * columns + (key[1] - left) % columns]
+            if start is not None:
+                cells.write(start, item, sheet)
+
+    places = product(range(top, top + rows), range(left, left + columns))
+    starts = dict(zip(places, cells.starts, strict=True))
+    return write_places if schema["origin"] else write_grid
+
+
+def _list(schema: Schema, inputs: Inputs) -> Writer:
+    writers = [writer_for(item, inputs) for item in schema["items"]]
+
+    def write(value: Any, sheet: Sheet) -> None:
+        for writer, item in zip(writers, as_list(value), strict=False):
+            writer(item, sheet)
+
+    return write
+
+
+def _set(schema: Schema, inputs: Inputs) -> Writer:
+    first = inputs.take_flags(len(schema["categories"]) + _SPARE_COUNTS)
+    by_text = {text: n for n, text in enumerate(schema["categories"], first)}
+    by_value: dict[Any, int] = {}
+
+    def write(value: Any, sheet: Sheet) -> None:
+        items = value if form_of(value) == "set" else as_list(value)
+        try:
+            sheet.ones += list(map(by_value.__getitem__, items))
+        except (KeyError, TypeError):
+            for item, text in zip(items, map(text_of, items), strict=True):
+                spare = first + len(by_text) + checksum(text) % _SPARE_COUNTS
+                sheet.ones.append(by_text.get(text, spare))
+                with suppress(KeyError, TypeError):
+                    by_value[item] = by_text[text]
+
+    return write
+
+
+def _dict(schema: Schema, inputs: Inputs) -> Writer:
+    is_sparse = schema["sparse"]
+    by_text = {
+        text: (inputs.take_flags(is_sparse), writer_for(own, inputs))
+        for text, own in schema["fields"].items()
+    }
+    by_key: dict[Any, tuple[int, Writer]] = {}
+    spare = inputs.take_flags(_SPARE_COUNTS)
+
+    def write(value: Any, sheet: Sheet) -> None:
+        for key, item in as_dict(value).items():
+            if not (known := by_key.get(key) or by_text.get(text_of(key))):
+                bits = checksum(text_of((key, item))) | 1
+                sheet.ones += (spare + n for n in range(_SPARE_COUNTS) if bits >> n & 1)
+                continue
+            is_there, writer = by_key[key] = known
+            if is_sparse:
+                sheet.ones.append(is_there)
+            writer(item, sheet)
+
+    return write
+
+
+def _parts(schema: Schema, inputs: Inputs) -> Writer:
+    parts = [(form, writer_for(part, inputs)) for form, part in schema["forms"]]
+
+    def write(value: Any, sheet: Sheet) -> None:
+        for form, writer in parts:
+            if form == "any" or form == form_of(value):
+                writer(value, sheet)
+
+    return write
+
+
+_WRITERS: dict[str, Callable[[Schema, Inputs], Writer]] = {
+    "value": _value,
+    "row": _row,
+    "board": _board,
+    "list": _list,
+    "set": _set,
+    "dict": _dict,
+    "parts": _parts,
+}

@@ -1,0 +1,1 @@
+"""One tree search, over many games at once."""

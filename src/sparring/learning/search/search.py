@@ -1,0 +1,189 @@
+"""Running a search: the trees ask, the simulator plays, and a judge values the new positions."""
+
+import time
+import zlib
+from collections.abc import Callable, Iterator, Sequence
+from math import inf
+from typing import NamedTuple
+
+import numpy as np
+from jaxtyping import Float32, UInt32
+
+from sparring.base.memory import require_memory
+from sparring.games.protocol import Actions, Indices, Masks, Roots, Simulator, Steps
+from sparring.learning.experience.frames import FrameMemory, Stacks
+from sparring.learning.search import growth
+from sparring.learning.search.forest import MAX_SIMULATIONS, Forest, Rule
+from sparring.learning.search.growth import Findings
+
+_BYTES_AT_ONCE, _BYTES_AN_EDGE = 300_000_000, 64
+_TRIAL_SIMULATIONS = 8
+
+
+class Leaves(NamedTuple):
+    """New positions that need a value."""
+
+    stacks: Stacks
+    mask: Masks
+    player: Indices
+    simulator: Simulator
+    slots: Indices
+    spare: Indices  # a slot for each that holds nothing
+
+
+Judge = Callable[[Leaves], Float32[np.ndarray, "some outputs"]]
+"""Gives each action's logit, and then each seat's value, from the mover's on."""
+
+
+def by_playouts(rng: np.random.Generator) -> Judge:
+    """Return the judge that needs no network: it plays on at random, and prefers no move."""
+
+    def judge(leaves: Leaves) -> np.ndarray:
+        seats, mask = leaves.simulator.spec.seats, leaves.mask
+        returns = leaves.simulator.play_out(leaves.slots, mask, leaves.spare, rng)
+        order = (leaves.player[:, None] + np.arange(seats)) % seats
+        values = np.take_along_axis(returns, order, axis=1)
+        return np.hstack([rng.random(mask.shape), values], dtype=np.float32)
+
+    return judge
+
+
+def search(
+    parts: Sequence[Roots],
+    stacks: Stacks,
+    judge: Judge,
+    rule: Rule,
+    simulations: int,
+    rng: np.random.Generator,
+    deadline: float = inf,
+) -> Findings:
+    """Search each root. `stacks` are what their movers have seen. A forced move costs nothing."""
+    found, first = [], 0
+    for roots in _fitting_memory(parts, simulations):
+        own = tuple(stack[first : first + len(roots.player)] for stack in stacks)
+        found.append(_Search(roots, own, judge, rule, simulations, rng).run(deadline))
+        first += len(roots.player)
+    return Findings(*map(np.concatenate, zip(*found, strict=True)))
+
+
+def search_for(
+    seconds: float,
+    parts: Sequence[Roots],
+    stacks: Stacks,
+    judge: Judge,
+    rule: Rule,
+    rng: np.random.Generator,
+) -> Actions:
+    """Search each root alone, for about this long."""
+    alone = (roots for part in parts for roots in _in_groups(part, 1))
+    own_stacks = (tuple(stack[row : row + 1] for stack in stacks) for row in range(len(stacks[0])))
+    found = (_timed(seconds, *own, judge, rule, rng) for own in zip(alone, own_stacks, strict=True))
+    return np.concatenate([each.action for each in found])
+
+
+def _timed(
+    seconds: float, roots: Roots, stacks: Stacks, judge: Judge, rule: Rule, rng: np.random.Generator
+) -> Findings:
+    """Halving needs to know its budget, so shorter searches first find how many fit."""
+    deadline, simulations = time.monotonic() + seconds, _TRIAL_SIMULATIONS
+    while True:
+        start = time.monotonic()
+        # The first is never cut short, as it may have had to compile.
+        limit = inf if simulations == _TRIAL_SIMULATIONS else deadline
+        found = search([roots], stacks, judge, rule, simulations, rng, limit)
+        now = time.monotonic()
+        fitting = int(0.9 * simulations * (deadline - now) / max(now - start, 1e-9))
+        most = min(MAX_SIMULATIONS, _BYTES_AT_ONCE // _node_bytes(roots))
+        if min(fitting, most) <= simulations:
+            return found
+        simulations = min(fitting if fitting < 40 * simulations else 6 * simulations, most)
+
+
+def _node_bytes(roots: Roots) -> int:
+    return roots.simulator.slot_bytes + _BYTES_AN_EDGE * (2 + int(roots.mask.sum(axis=-1).max()))
+
+
+def _fitting_memory(parts: Sequence[Roots], simulations: int) -> Iterator[Roots]:
+    for roots in parts:
+        if (needed := (simulations + 2) * _node_bytes(roots)) > _BYTES_AT_ONCE:
+            require_memory(needed, f"A search of {simulations:,} simulations", "Ask for fewer.")
+        yield from _in_groups(roots, max(_BYTES_AT_ONCE // needed, 1))
+
+
+def _in_groups(roots: Roots, size: int) -> Iterator[Roots]:
+    for first in range(0, len(roots.player), size):
+        yield Roots(roots.simulator, *(field[first : first + size] for field in roots[1:]))
+
+
+class _Search:
+    def __init__(
+        self,
+        roots: Roots,
+        stacks: Stacks,
+        judge: Judge,
+        rule: Rule,
+        simulations: int,
+        rng: np.random.Generator,
+    ) -> None:
+        self._simulator, self._judge, self._rule = roots.simulator, judge, rule
+        spec, count, frames = roots.simulator.spec, len(roots.player), stacks[0].shape[1]
+        forest = Forest.empty(count, spec.seats, simulations, rule, roots.simulator.highest_return)
+        slots, self._spare = forest.trees["root"].astype(int), len(forest.nodes) + np.arange(count)
+        self._simulator.load(roots.positions, slots, self._spare[-1] + 1, int(rng.integers(2**63)))
+        self._forest = forest.with_room_for(1, int(roots.mask.sum()) * (simulations + 1))
+        # What each seat has seen on the way to each node, for a network with several frames.
+        self._seen = (
+            FrameMemory(spec, len(forest.nodes) * spec.seats, frames) if frames > 1 else None
+        )
+        if self._seen:
+            self._seen.remember(slots * spec.seats + roots.player, stacks)
+        if len(live := np.flatnonzero(roots.mask.any(axis=-1))):
+            own = tuple(stack[live] for stack in stacks)
+            self._expand(live, slots[live], own, roots.mask[live], roots.player[live])
+        if rule.is_noisy:
+            edges = int(self._forest.edges_used[0])
+            self._forest.edges["noise"][:edges] = rng.gumbel(size=edges)
+
+    def run(self, deadline: float) -> Findings:
+        spec, trees = self._simulator.spec, len(self._spare)
+        asked = np.zeros((4, trees), np.int64)
+        while (count := growth.descend(self._forest, asked)) and time.monotonic() < deadline:
+            self._play(*asked[:, :count])
+        policy, q = np.zeros((2, trees, spec.actions), np.float32)
+        found = Findings(np.zeros(trees, np.int64), policy, q, np.zeros((trees, spec.seats), "f"))
+        growth.report(self._forest, found)
+        return found
+
+    def _play(self, trees: Indices, parents: Indices, actions: Indices, children: Indices) -> None:
+        steps, rows = self._simulator.step(parents, actions, children), np.empty_like(trees)
+        reward = steps.reward.clip(self._rule.lowest_reward, self._rule.highest_reward)
+        outcomes = reward, steps.is_lucky, _keys_of(steps), steps.mask
+        if not len(new := rows[: growth.attach(self._forest, trees, *outcomes, rows)]):
+            return
+        player, stacks = steps.player[new], tuple(leaf[new, None] for leaf in steps.observation)
+        if self._seen:
+            seats = np.arange(self._simulator.spec.seats)
+            sources, targets = (x[new, None] * len(seats) + seats for x in (parents, children))
+            self._seen.copy(sources.ravel(), targets.ravel())
+            movers = children[new] * len(seats) + player
+            stacks = self._seen.push(movers, tuple(stack[:, 0] for stack in stacks))
+        self._expand(trees[new], children[new], stacks, steps.mask[new], player)
+
+    def _expand(
+        self, trees: Indices, slots: Indices, stacks: Stacks, mask: Masks, player: Indices
+    ) -> None:
+        outputs = self._judge(
+            Leaves(stacks, mask, player, self._simulator, slots, self._spare[trees])
+        )
+        self._forest = self._forest.with_room_for(int(np.count_nonzero(mask)))
+        growth.expand(self._forest, trees, player, mask, outputs)
+
+
+def _keys_of(steps: Steps) -> UInt32[np.ndarray, " some"]:
+    """Return a checksum of all that shows of each lucky outcome."""
+    keys, lucky = np.zeros(len(steps.player), np.uint32), np.flatnonzero(steps.is_lucky)
+    if len(lucky):
+        shown = (steps.player, steps.reward, steps.mask, *steps.observation)
+        rows = np.hstack([x[lucky].reshape(len(lucky), -1).view(np.uint8) for x in shown])
+        keys[lucky] = list(map(zlib.crc32, rows))
+    return keys

@@ -1,0 +1,1 @@
+"""Gumbel AlphaZero: a network that learns from its own searches."""

@@ -1,0 +1,79 @@
+"""AlphaZero's learner."""
+
+import jax
+import numpy as np
+
+from sparring.base.archive import State
+from sparring.base.seeds import stream
+from sparring.base.settings import Table
+from sparring.base.team import Team
+from sparring.learning.experience.streams import Layout
+from sparring.learning.optimiser import Weights, fresh_adam
+from sparring.learning.schedules import Clock
+from sparring.learning.search.replay import SearchReplay
+from sparring.learning.search.search import Judge
+from sparring.methods.alphazero import update
+from sparring.methods.alphazero.explorer import Searcher
+from sparring.methods.alphazero.settings import AlphaZeroSettings
+from sparring.methods.learner import Setup
+from sparring.methods.replay_learner import ReplayLearner
+from sparring.models.encoders import Scaling
+from sparring.models.judging import judge_by
+from sparring.models.kinds import NetworkArrays, Planner
+from sparring.models.policy import Policy
+
+
+class AlphaZero(ReplayLearner[AlphaZeroSettings]):
+    experience: SearchReplay
+
+    def __init__(self, settings: AlphaZeroSettings, experience: SearchReplay, setup: Setup) -> None:
+        super().__init__(settings, experience, setup, Planner.extra_heads(experience.layout.spec))
+        self._samples = settings.updates * settings.batch_size
+        cure = "agent.network.hidden, agent.batch_size or agent.updates"
+        self.require_room(1, 10, self._samples, 3, cure)
+        own = settings.reward_scale, settings.gamma, settings.play_simulations
+        self._model = Planner(self.network, *own)
+        self._round = update.compiled_round(settings, self.network, self.losses, self.team)
+        self._begin_with(self.network.initial_weights(stream(setup.seed, "weights")), setup.scaling)
+
+    @staticmethod
+    def new_experience(settings: AlphaZeroSettings, layout: Layout, team: Team) -> SearchReplay:
+        compress = settings.replay_compression
+        return SearchReplay(layout, settings.replay_size, compress, settings.td_lambda)
+
+    def stat_names(self) -> tuple[str, ...]:
+        return update.STATS
+
+    def explorer(self) -> Searcher:
+        return Searcher(self.settings, self.experience, self.rng, self._judge)
+
+    def _judge(self) -> Judge:
+        arrays = NetworkArrays(self.trained.weights, self.scaling)
+        return judge_by(self._model, arrays, self.experience.layout.games)
+
+    def start_round(self, now: Clock) -> None:
+        if (rows := self.sample(self._samples)) is None:
+            return
+        experience, rates = self.experience, self.rates(update.RATES, now)
+        moves, labels = experience.replay.moves(rows), experience.labels_at(rows)
+        samples = update.Batch(moves, experience.targets(rows), labels)
+        self.finish()
+        self.trained, stats = self._round(self.trained, self.scaling, samples, rates, self.kept())
+        self.stats.started(stats)
+
+    def take_metrics(self, now: Clock) -> dict[str, float]:
+        return super().take_metrics(now) | {"updates": int(self.trained.adam.count)}
+
+    def plotted(self) -> dict[str, Weights]:
+        return {"weights/": self.trained.weights}
+
+    def policy(self, game: Table, step: int) -> Policy:
+        self.finish()
+        arrays = NetworkArrays(*jax.device_get((self.trained.weights, self.scaling)))
+        return Policy(self._model, arrays, game, step)
+
+    def start_from(self, policy: Policy, earlier: State | None) -> None:
+        self._begin_with(*(policy.members or [policy])[0].arrays)
+
+    def _begin_with(self, weights: Weights, scaling: Scaling) -> None:
+        self.set_trained(update.Trained(weights, fresh_adam(np.asarray(weights))), scaling)

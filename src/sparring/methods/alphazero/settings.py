@@ -1,0 +1,78 @@
+"""AlphaZero's settings, and the sizes that suit a game."""
+
+from math import ceil, log
+from typing import ClassVar, Literal, Self
+
+import numpy as np
+from jaxtyping import Bool
+from pydantic import Field
+
+from sparring.base.settings import AUTO
+from sparring.games.protocol import GameSpec
+from sparring.games.traits import Traits
+from sparring.learning.schedules import Amount, Schedule
+from sparring.methods.settings import GameClass, Job, Plan, ReplaySettings, Rewards
+from sparring.models.settings import NetworkSettings
+
+# A run's work, in microseconds of a 2 GHz core. They are estimates: no clock is read.
+_LEAST_WORK, _MOST_WORK, _WORK_PER_SQUARED_NAT = 15e6, 330e6, 0.2e6
+_TREE_MICROSECONDS, _WEIGHTS_A_MICROSECOND = 3, 15_000
+_USES = 6  # how often each position is learnt from
+
+
+class AlphaZeroSettings(ReplaySettings):
+    summary = "Gumbel AlphaZero: learns from tree search, for games that hide nothing"
+    output, can_start_from, searches = "logits", ("plans",), True
+    plans: ClassVar[dict[GameClass, Plan]] = {"vectors": Plan(0, 256, 128, {"batch_size": 256})}
+
+    kind: Literal["alphazero"] = "alphazero"
+    """The learning method."""
+    simulations: int = Field(AUTO, ge=2, le=100_000)
+    """Simulations for each move in training."""
+    play_simulations: int = Field(200, ge=0, le=1_000_000)
+    """Simulations that its policy plays with, unless it is told otherwise."""
+    random_opening: int = Field(AUTO, ge=0, le=10**6)
+    """Each training game opens with up to this many random moves, so that odd positions are learnt too."""  # noqa: E501
+    td_lambda: float = Field(0.8, ge=0, le=1)
+    """A position's target is its search's value at 0, and the game's result at 1."""
+    gamma: float = Field(AUTO, ge=0, le=1)
+    """The discount for each move: 1 for several players, and 0.99 for one."""
+    value_weight: Amount = Schedule.constant(1)
+    """Weight of the loss of the values."""
+    updates: int = Field(AUTO, ge=1, le=2**16)
+    """Updates in one round."""
+    learning_rate: Amount = Schedule(start=3e-3, end=5e-5, shape="cosine")
+    """Adam's step size."""
+    weight_decay: float = Field(0.02, ge=0)
+    """Each step also shrinks the weights by this times the step size."""
+    network: NetworkSettings = NetworkSettings(residual=True, dueling=False)
+
+    def planned(self, plan: Plan, spec: GameSpec, traits: Traits) -> tuple[Self, Plan]:
+        """Spend more on a game with more ways to go, and share that out by the cost of a move."""
+        nats = traits.length * log(max(traits.branching, 1.5))
+        width = 64 if nats < 15 else 128
+        network = self.network.with_defaults(hidden=(width,) * 5, convolutions=())
+        own = self.with_defaults(
+            simulations=16 if traits.branching <= 4 else 24 if traits.branching <= 10 else 32,
+            random_opening=min(round(traits.length / 2.5), 30),
+            gamma=1.0 if spec.seats > 1 else 0.99,
+        ).changed(network=network)
+        inputs = sum(leaf.inputs for leaf in spec.leaves)
+        forward = (inputs + 4 * width + spec.actions) * width / _WEIGHTS_A_MICROSECOND
+        simulation = traits.microseconds * (1 + traits.luck) + _TREE_MICROSECONDS + forward
+        move = (own.simulations + 3) * simulation + 4 * _USES * forward
+        work = min(max(_WORK_PER_SQUARED_NAT * nats**2, _LEAST_WORK), _MOST_WORK)
+        return own, plan._replace(steps=int(float(f"{work / move:.2g}")))
+
+    def sized_for(self, job: Job, plan: Plan) -> Self:
+        row_bytes = job.row_bytes + 4 * job.actions + 8 * job.seats
+        own = self.with_defaults(learn_every=job.parallel_games)
+        sized = ReplaySettings.sized_for(own, job._replace(row_bytes=2 * row_bytes), plan)
+        return sized.with_defaults(updates=ceil(_USES * sized.learn_every / sized.batch_size))
+
+    def suited_to(self, rewards: Rewards, is_last: Bool[np.ndarray, " samples"]) -> Self:
+        """Scale a large return to 1."""
+        sizes = abs(rewards.clip(*self.reward_range))
+        lookahead = min(len(sizes) / max(is_last.sum(), 1), 1 / max(1 - self.gamma, 0.001))
+        large_return = max(sizes.max(), sizes.mean() * lookahead) or 1
+        return self.with_defaults(reward_scale=float(f"{1 / large_return:.2g}"))

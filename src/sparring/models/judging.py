@@ -1,0 +1,67 @@
+"""A network as the judge of a search, and how long that search is."""
+
+from collections.abc import Callable
+from functools import cache, partial
+from typing import TYPE_CHECKING, Any, Self
+
+import jax
+import jax.numpy as jnp
+from jaxtyping import Array
+from pydantic import Field, model_validator
+
+from sparring.base.settings import AUTO, Settings
+from sparring.learning.experience.frames import Stacks
+from sparring.learning.search.forest import MAX_SIMULATIONS, Rule
+from sparring.models.kinds import Model, Planner
+from sparring.models.padding import call_padded
+
+if TYPE_CHECKING:
+    from sparring.learning.search.search import Judge, Leaves
+
+_USUAL_DISCOUNT = 0.99  # for one player, since only a planner's file tells its own
+
+
+class Effort(Settings):
+    """How much search is asked for. With neither, it is the policy's own."""
+
+    sims: int = Field(AUTO, ge=0, le=MAX_SIMULATIONS)
+    seconds: float = Field(AUTO, gt=0, le=3600)
+    seed: int = Field(AUTO, ge=0)
+
+    @model_validator(mode="after")
+    def _is_one_measure(self) -> Self:
+        if self.sims is not None and self.seconds:
+            raise ValueError("A search is given sims or seconds, and not both")
+        return self
+
+    def searches(self, model: Model) -> bool:
+        return bool(self.seconds or (model.simulations if self.sims is None else self.sims))
+
+
+NO_SEARCH = Effort(sims=0)
+
+
+def judge_by(model: Model, arrays: Any, usual_batch: int) -> "Judge":
+    def judge(leaves: "Leaves") -> Any:
+        forward = partial(_compiled(model, leaves.simulator.has_rivals), arrays)
+        return call_padded(forward, usual_batch, leaves.stacks, leaves.mask)
+
+    return judge
+
+
+def rule_for(model: Model, is_noisy: bool) -> Rule:
+    usual = 1.0 if model.spec.seats > 1 else _USUAL_DISCOUNT
+    return Rule(model.large_return, getattr(model, "discount", usual), is_noisy=is_noisy)
+
+
+@cache
+def _compiled(model: Model, has_rivals: bool) -> Callable[..., Any]:
+    def outputs(arrays: Any, stacks: Stacks, mask: Array) -> Array:
+        logits, others = model.logits(arrays, stacks, mask), model.spec.seats - 1
+        if isinstance(model, Planner):
+            return jnp.hstack([logits, model.seat_values(arrays, stacks)])
+        # It knows only the mover's value. Partners get the same, and rivals share the loss.
+        own = model.state_values(arrays, stacks, mask)
+        return jnp.column_stack([logits, own, *[-own / others if has_rivals else own] * others])
+
+    return jax.jit(outputs)
