@@ -1,9 +1,5 @@
 """Tic-tac-toe. A move is (row, column)."""
 
-LINES = [[(r, c) for c in range(3)] for r in range(3)]
-LINES += [[(r, c) for r in range(3)] for c in range(3)]
-LINES += [[(n, n) for n in range(3)], [(n, 2 - n) for n in range(3)]]
-
 
 class TicTacToe:
     players = 2
@@ -22,8 +18,9 @@ class TicTacToe:
         self.player = 1 - self.player
 
     def scores(self):
-        lines = {"".join(self.board[r][c] for r, c in line) for line in LINES}
-        if "XXX" in lines or "OOO" in lines or not self.legal_moves():
+        s = "".join(map("".join, self.board))
+        lines = s[:3], s[3:6], s[6:], s[::3], s[1::3], s[2::3], s[::4], s[2:7:2]
+        if "XXX" in lines or "OOO" in lines or "." not in s:
             return ["XXX" in lines, "OOO" in lines]
         return None
 

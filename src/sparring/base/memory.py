@@ -65,7 +65,7 @@ def _room_in(group: Path, limit: str, use: str, prefix: str) -> int:
 
 @contextmanager
 def collector_paused() -> Iterator[None]:
-    """Pause the collector for large imports, whose objects it would search again and again."""
+    """Pause the collector while many objects are made, which it would search again and again."""
     was_on = gc.isenabled()
     gc.disable()
     try:

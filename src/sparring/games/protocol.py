@@ -155,6 +155,9 @@ class Simulator(ABC):
     def load(self, positions: Sequence[Any], slots: Indices, capacity: int, seed: int) -> None:
         """Make room for `capacity` slots, and copy positions into some."""
 
+    def unload(self) -> None:  # noqa: B027 (arrays cost nothing to keep)
+        """Let go of the positions."""
+
     @abstractmethod
     def step(self, parents: Indices, actions: Actions, children: Indices) -> Steps:
         """Copy each parent slot to a child slot, and play a move there."""

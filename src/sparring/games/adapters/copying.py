@@ -2,8 +2,10 @@
 
 import copy
 import random
+from collections.abc import Collection
 from enum import Enum
 from functools import cache
+from itertools import chain
 from types import BuiltinMethodType, FunctionType, MethodType, ModuleType
 from typing import Any, Self
 
@@ -14,6 +16,8 @@ _GENERATORS = (random.Random, np.random.Generator, np.random.RandomState)
 _NEVER_CHANGED = (Enum, type, np.generic, gymnasium.Space, FunctionType, ModuleType)
 # The types whose values are shared. It grows as subclasses of those above are met.
 _shared: set[type] = {type(None), bool, int, float, complex, str, bytes, range}
+_TUPLES = {tuple}
+_are_shared = _shared.issuperset
 
 
 class Luck(random.Random):
@@ -64,17 +68,22 @@ class Copier:
             return new
         if kind is list:
             new = memo[id(thing)] = thing[:]
-            if not _shared.issuperset(map(type, new)):
-                new[:] = [self._copy(item, memo) for item in thing]
+            if not _are_shared(map(type, thing)):
+                for place, item in enumerate(thing):
+                    # The rows of a board are most of what is copied, so they are spared a call.
+                    if type(item) is list and id(item) not in memo and _are_shared(map(type, item)):
+                        new[place] = memo[id(item)] = item[:]
+                    else:
+                        new[place] = self._copy(item, memo)
         elif kind is dict:
             new = memo[id(thing)] = {}
-            if _shared.issuperset(map(type, thing)):
+            if _are_constants(thing):
                 self._fill(new, thing, memo)
             else:
                 new.update((self._copy(k, memo), self._copy(x, memo)) for k, x in thing.items())
         elif kind in (tuple, set, frozenset):
-            is_flat = _shared.issuperset(map(type, thing))
-            new = memo[id(thing)] = kind(thing if is_flat else [self._copy(x, memo) for x in thing])
+            items = thing if _are_constants(thing) else [self._copy(x, memo) for x in thing]
+            new = memo[id(thing)] = kind(items)
         elif _is_ordinary(kind):
             new = memo[id(thing)] = object.__new__(kind)
             self._fill(new.__dict__, thing.__dict__, memo)
@@ -83,8 +92,10 @@ class Copier:
         return new
 
     def _fill(self, new: dict[Any, Any], old: dict[Any, Any], memo: dict[int, Any]) -> None:
+        new.update(old)
         for key, item in old.items():
-            new[key] = item if type(item) in _shared else self._copy(item, memo)
+            if type(item) not in _shared:
+                new[key] = self._copy(item, memo)
 
     def _copy_other(self, thing: Any, memo: dict[int, Any]) -> Any:
         for kind, swap in zip(_GENERATORS, self._swaps, strict=True):
@@ -97,6 +108,12 @@ class Copier:
             _shared.add(type(thing))
             return thing
         return copy.deepcopy(thing, memo)
+
+
+def _are_constants(items: Collection[Any]) -> bool:
+    """Return whether they are all shared values, or else all flat tuples, such as places."""
+    kinds = set(map(type, items))
+    return _are_shared(map(type, chain.from_iterable(items)) if kinds == _TUPLES else kinds)
 
 
 @cache

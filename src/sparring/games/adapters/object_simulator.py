@@ -19,6 +19,9 @@ class ObjectSimulator(Simulator):
         for slot, position in zip(slots.tolist(), copies, strict=True):
             self._slots[slot] = position
 
+    def unload(self) -> None:
+        self._slots = []
+
     def step(self, parents: Indices, actions: Actions, children: Indices) -> Steps:
         positions = [self._slots[parent] for parent in parents.tolist()]
         reached, steps = self._safely(self._after, positions, actions.tolist())

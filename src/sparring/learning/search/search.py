@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 from jaxtyping import Float32, UInt32
 
-from sparring.base.memory import require_memory
+from sparring.base.memory import collector_paused, require_memory
 from sparring.games.protocol import Actions, Indices, Masks, Roots, Simulator, Steps
 from sparring.learning.experience.frames import FrameMemory, Stacks
 from sparring.learning.search import growth
@@ -61,7 +61,9 @@ def search(
     found, first = [], 0
     for roots in _fitting_memory(parts, simulations):
         own = tuple(stack[first : first + len(roots.player)] for stack in stacks)
-        found.append(_Search(roots, own, judge, rule, simulations, rng).run(deadline))
+        with collector_paused():  # it would look through every copy of the game, many times over
+            found.append(_Search(roots, own, judge, rule, simulations, rng).run(deadline))
+            roots.simulator.unload()
         first += len(roots.player)
     return Findings(*map(np.concatenate, zip(*found, strict=True)))
 

@@ -12,6 +12,7 @@ import numpy as np
 
 Form = Literal["value", "list", "set", "dict"]
 
+_NUMBERS = (int, float, Real, np.bool)  # the quickest to test first
 _LISTS = (list, tuple, deque, range, bytes, bytearray, np.ndarray)
 
 
@@ -27,7 +28,7 @@ def form_of(value: Any) -> Form | None:
 
 
 def is_number(value: Any) -> bool:
-    return isinstance(value, int | float | Real | np.bool)
+    return isinstance(value, _NUMBERS)
 
 
 def as_list(value: Any) -> Any:

@@ -4,7 +4,7 @@ A writer owns some of the inputs. It appends to a `Sheet`, which NumPy then turn
 at once, because that is several times quicker than setting each element from Python.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import partial
@@ -25,14 +25,17 @@ from sparring.games.adapters.plain.values import (
 
 MAX_INPUTS = 100_000
 _SPARE, _SPARE_COUNTS = 2, 8
+_SEQUENCES = {list, tuple, str}
 _LARGEST = 1e30  # within float32
 
 
-@dataclass(slots=True)
 class Sheet:
-    ones: list[int] = field(default_factory=list)  # the inputs that 1 is added to
-    places: list[int] = field(default_factory=list)  # those that are set to `numbers`
-    numbers: list[float] = field(default_factory=list)
+    __slots__ = "numbers", "ones", "places"
+
+    def __init__(self) -> None:
+        self.ones: list[int] = []  # the inputs that 1 is added to
+        self.places: list[int] = []  # those that are set to `numbers`
+        self.numbers: list[float] = []
 
 
 Writer = Callable[[Any, Sheet], None]
@@ -74,23 +77,30 @@ class _Cells:
         width = self._flags + self._has_number
         first = inputs.take(count * width)
         self.starts = list(range(first, inputs.size, width))
-        self._number_places = [start + self._flags for start in self.starts]
         if board:
             inputs.boards.append((first, (*board, width), self._has_number))
         else:
             inputs.flags += (start + n for start in self.starts for n in range(self._flags))
-            inputs.numbers += self._number_places if self._has_number else ()
+            inputs.numbers += [start + self._flags for start in self.starts] * self._has_number
 
     def write_all(self, values: Any, sheet: Sheet) -> None:
-        if len(values) == len(self.starts) and not (self._has_number and self._is_open):
-            with suppress(KeyError, TypeError):  # or else one of them is new
-                sheet.ones += list(map(add, self.starts, map(self._by_value.__getitem__, values)))
-                if self._has_number:
-                    sheet.places += self._number_places
-                    sheet.numbers += values
-                return
-        for start, value in zip(self.starts, values, strict=False):
-            self.write(start, value, sheet)
+        if len(values) > len(self.starts) or not self.write_known(self.starts, values, sheet):
+            for start, value in zip(self.starts, values, strict=False):
+                self.write(start, value, sheet)
+
+    def write_known(self, starts: Iterable[int], values: Any, sheet: Sheet) -> bool:
+        """Write them the quick way, and return whether that worked: none of them may be new."""
+        if self._has_number and self._is_open:
+            return False
+        try:
+            starts = list(starts)
+            sheet.ones += list(map(add, starts, map(self._by_value.__getitem__, values)))
+        except (KeyError, TypeError):
+            return False
+        if self._has_number:
+            sheet.places += [start + self._flags for start in starts[: len(values)]]
+            sheet.numbers += values
+        return True
 
     def write(self, start: int, value: Any, sheet: Sheet) -> None:
         if is_amount := self._has_number and (type(value) is int or is_number(value)):
@@ -127,7 +137,8 @@ def _board(schema: Schema, inputs: Inputs) -> Writer:
     top, left = schema["origin"] or (0, 0)
 
     def write_grid(value: Any, sheet: Sheet) -> None:
-        lines = list(map(as_list, as_list(value)))
+        is_usual = type(value) is list and _SEQUENCES.issuperset(map(type, value))
+        lines = value if is_usual else list(map(as_list, as_list(value)))
         if len(flat := list(chain.from_iterable(lines))) == rows * columns:
             cells.write_all(flat, sheet)
         else:
@@ -135,7 +146,9 @@ def _board(schema: Schema, inputs: Inputs) -> Writer:
             write_places(places, sheet)
 
     def write_places(value: Any, sheet: Sheet) -> None:
-        taken = dict.fromkeys(value, True) if form_of(value) == "set" else as_dict(value)
+        taken = dict.fromkeys(value, True) if isinstance(value, set | frozenset) else as_dict(value)
+        if cells.write_known(map(starts.__getitem__, taken), taken.values(), sheet):
+            return
         for key, item in taken.items():
             if (start := starts.get(key)) is None and is_place(key):  # beyond the edge it wraps
                 start = cells.starts[(key[0] - top) % rows * columns + (key[1] - left) % columns]
