@@ -9,6 +9,7 @@ import argparse
 import json
 import re
 import tomllib
+from itertools import product
 from pathlib import Path
 
 from measure import SPARRING, TEST_SEED, output_of, timed
@@ -32,22 +33,26 @@ def main() -> None:
     parser.add_argument("--against", nargs="+", default=["random"])
     parser.add_argument("--seats", nargs="+", type=int, default=[2])
     parser.add_argument("--games", type=int, default=1000)
+    parser.add_argument("--sims", nargs="+", type=int, default=[None])
+    parser.add_argument("--opening", type=int, default=0)
     options = parser.parse_args()
     for what in options.what:
         for seed in range(options.seeds):
             run = options.out / re.sub(r"\W+", "-", f"{what}-{seed}")
             cost = timed([*SPARRING, "train", what, *options.set, f"seed={seed}", "--out", run])
             config = tomllib.loads((run / "config.toml").read_text())
-            spent = f"{cost.seconds:.0f} s, {cost.peak_megabytes:.0f} MB"
-            print(f"{what}, seed {seed}: {config['steps']:,} steps, {spent}")
+            spent = (
+                f"{cost.seconds:.0f} s, {cost.cpu_seconds:.0f} CPU-s, {cost.peak_megabytes:.0f} MB"
+            )
+            print(f"{what}, seed {seed}: {config['steps']:,} steps, {spent}", flush=True)
             for other in options.against:
-                for seats in options.seats:
-                    table = run, *[other] * (seats - 1)
-                    own = arena(config["game"]["id"], *table, games=options.games)["players"][0]
-                    print(
-                        f"  {seats} seats, {other}: {share(own)}, score {own['score']:.2f}",
-                        flush=True,
-                    )
+                for seats, sims in product(options.seats, options.sims):
+                    search = "" if sims is None else f"@sims={sims}"
+                    words = f"{run}{search}", *[other] * (seats - 1), "--opening", options.opening
+                    words += tuple(word for word in options.set if word.startswith("game."))
+                    own = arena(config["game"]["id"], *words, games=options.games)["players"][0]
+                    result = f"{share(own)}, score {own['score']:.2f}"
+                    print(f"  {seats} seats{search}, {other}: {result}", flush=True)
 
 
 if __name__ == "__main__":

@@ -1,36 +1,41 @@
-"""Train `tictactoe`, and play it against every possible line of play, from both seats.
+"""Train examples/tictactoe.py with no settings, and play it against every line of play.
 
 python benchmarks/tictactoe.py [SEEDS]
 """
 
+import copy
+import runpy
 import sys
 import tempfile
+from pathlib import Path
 
-import numpy as np
-import pyspiel
+from measure import SPARRING, timed
 
 import sparring
 
+FILE = Path(__file__).parent.parent / "examples/tictactoe.py"
 
-def worst_results(policy: sparring.Policy) -> list[float]:
-    """From each seat: 0 is a draw, and -1 means that some opponent can beat it."""
 
-    def worst(state: pyspiel.State, seat: int) -> float:
-        if state.is_terminal():
-            return state.returns()[seat]
-        if state.current_player() != seat:
-            return min(worst(state.child(action), seat) for action in state.legal_actions())
-        seen = {"observation": np.reshape(state.observation_tensor(), (3, 3, 3)), "seat": seat}
-        return worst(state.child(policy.act(seen, state.legal_actions_mask())), seat)
-
-    return [worst(pyspiel.load_game("tic_tac_toe").new_initial_state(), seat) for seat in (0, 1)]
+def can_lose(policy: sparring.Policy, game, seat: int, sims: int | None) -> bool:
+    if (scores := game.scores()) is not None:
+        return scores[seat] < scores[1 - seat]
+    for move in [policy.choose(game, sims)] if game.player == seat else game.legal_moves():
+        (after := copy.deepcopy(game)).play(move)
+        if can_lose(policy, after, seat, sims):
+            return True
+    return False
 
 
 def main(seeds: int = 3) -> None:
+    start = runpy.run_path(str(FILE))["TicTacToe"](None)
     for seed in range(seeds):
         with tempfile.TemporaryDirectory() as folder:
-            run = sparring.train("tictactoe", folder, quiet=True, seed=seed, threads=1)
-            print(f"seed {seed}: at worst {worst_results(run.policy())}", flush=True)
+            cost = timed([*SPARRING, "train", f"{FILE}:TicTacToe", f"seed={seed}", "--out", folder])
+            policy = sparring.load(folder)
+        print(f"seed {seed}: {cost.seconds:.0f} s, {cost.cpu_seconds:.0f} CPU-s")
+        for title, sims in (("as it plays by default", None), ("with no search", 0)):
+            seats = [seat for seat in (0, 1) if can_lose(policy, start, seat, sims)]
+            print(f"  {title}, it can be beaten in seats {seats}", flush=True)
 
 
 if __name__ == "__main__":

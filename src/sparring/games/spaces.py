@@ -91,6 +91,12 @@ class Leaf:
                 )
 
     def _counted_from_zero(self, array: np.ndarray) -> np.ndarray:
+        if (
+            not self.shape
+            and self.first_category == (0,)
+            and 0 <= array.item() < self.categories[0]
+        ):
+            return array  # the usual case, such as a seat, without NumPy's overhead
         index = array.ravel() - self.first_category
         if ((index < 0) | (index >= self.categories)).any():
             raise GameError(f"The {self.name} is {brief(array.tolist())}, outside its space.")
