@@ -19,7 +19,7 @@ These names, and the members shown here, are public. [Runs](runs.md#from-python)
 and [settings](settings.md) every keyword that `train` takes.
 """
 MEMBERS = {
-    "Policy": "act values probabilities state_value reset save parameters members",
+    "Policy": "choose act values probabilities state_value reset save parameters members",
     "Run": "policy",
 }
 

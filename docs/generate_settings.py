@@ -92,7 +92,7 @@ def rows(settings, prefix, skip=()):
 def own_rows(settings, prefix):
     """Of the settings that a class adds to those of its parent."""
     inherited = settings.__base__.model_fields.keys() - settings.__annotations__.keys()
-    return rows(settings, prefix, inherited | {"kind"})
+    return rows(settings, prefix, inherited | {"kind", "network"})
 
 
 def page():
@@ -102,12 +102,12 @@ def page():
         **{f"The game `{name}`": own_rows(game, "game.") for name, game in BUILT_IN.items()},
         "Every ViZDoom game": own_rows(DoomSettings, "game."),
         "ViZDoom scenario files": own_rows(ScenarioSettings, "game."),
-        "Gymnasium, PettingZoo and OpenSpiel games": own_rows(OutsideSettings, "game."),
+        "Plain, Gymnasium, PettingZoo and OpenSpiel games": own_rows(OutsideSettings, "game."),
         "Every agent": rows(AgentSettings, "agent.", skip=["learning_rate"]),
-        "The agents `dqn` and `bdpi`": own_rows(ReplaySettings, "agent."),
+        "The agents `dqn`, `bdpi` and `alphazero`": own_rows(ReplaySettings, "agent."),
         **{
             f"The agent `{name}`": own_rows(METHODS[name].settings, "agent.")
-            for name in ("dqn", "bdpi")
+            for name in ("dqn", "bdpi", "alphazero")
         },
         "The agents `a2c` and `ppo`": own_rows(ActorCriticSettings, "agent."),
         "The agent `ppo`": own_rows(PPOSettings, "agent."),

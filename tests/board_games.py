@@ -76,3 +76,9 @@ class Knockout(ParallelEnv):
         self.agents = [agent for agent in playing if not (is_out[agent] or is_cut[agent])]
         rewards = {agent: float(actions[agent]) for agent in playing}
         return dict.fromkeys(playing, seen), rewards, is_out, is_cut, {a: {} for a in playing}
+
+
+class OpenRace(Race):
+    """The same, but it says that it may be searched."""
+
+    hidden_information = False

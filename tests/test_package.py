@@ -42,7 +42,7 @@ def test_the_generated_pages_are_current(name):
 
 def test_every_public_function_documents_its_arguments_result_and_errors():
     functions = [getattr(sparring, name) for name in sparring.__all__ if name.islower()]
-    for function in [*functions, sparring.Policy.act]:
+    for function in [*functions, sparring.Policy.act, sparring.Policy.choose]:
         arguments, rest = inspect.getdoc(function).split("Args:")[1].split("Returns:")
         named = re.findall(r"\w+", " ".join(re.findall(r"^    (\w[\w, ]*):", arguments, re.M)))
         assert set(named) == inspect.signature(function).parameters.keys() - {"self"}, function

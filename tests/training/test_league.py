@@ -147,7 +147,9 @@ def test_a_wonders_policy_plays_the_pettingzoo_form():
 
 
 def test_an_outside_league_resumes_exactly_with_its_bot():
-    run = partial(train, "openspiel:pig(winscore=8)", league={"bots": {"mcts-10": 1}})
+    run = partial(
+        train, "openspiel:pig(winscore=8)", league={"bots": {"mcts-10": 1}}, agent={"kind": "dqn"}
+    )
     run("broken", callback=stop_at(330))
     assert_same_run(run("unbroken"), run("broken"))
 

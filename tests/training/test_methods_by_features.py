@@ -23,6 +23,7 @@ SIZES = {
     "bdpi": {"batch_size": 16, "learn_every": 16, "critics": 2},
     "a2c": {"rollout_steps": 2},
     "ppo": {"rollout_steps": 2, "epochs": 2, "minibatches": 2},
+    "alphazero": {"batch_size": 16, "updates": 1, "simulations": 2},
 }
 TASKS = {"tasks": [{}, {"game": {"action_noise": 0.1}}], "samples": 16, "rehearsal_batch": 4}
 
@@ -61,7 +62,7 @@ FEATURES = {
 }
 OF_DQN = ("members", "sampling by error", "sampling by reward")
 REFUSED = {
-    **{(kind, name): "is a setting of dqn" for kind in ("bdpi", "a2c", "ppo") for name in OF_DQN},
+    **{(kind, name): "is a setting of dqn" for kind in METHODS.keys() - {"dqn"} for name in OF_DQN},
     **{
         (kind, "greedy"): "only from moves that are drawn from its policy"
         for kind in ("a2c", "ppo")
@@ -86,9 +87,9 @@ def test_each_method_with_each_feature_in_a_league(kind, feature):
     settings, is_in_force = FEATURES[feature]
     if reason := REFUSED.get((kind, feature)):
         with pytest.raises(sparring.SparringError, match=reason):
-            train(kind, board_games.Race, "run", settings)
+            train(kind, board_games.OpenRace, "run", settings)
     else:
-        run = train(kind, board_games.Race, "run", settings)
+        run = train(kind, board_games.OpenRace, "run", settings)
         assert is_in_force(run, merge_lines(metrics(run)))
 
 
@@ -97,13 +98,13 @@ def merge_lines(lines):
     return {key: max(line.get(key, -np.inf) for line in lines) for key in set().union(*lines)}
 
 
-@pytest.mark.parametrize("kind", ["dqn", "ppo"])
+@pytest.mark.parametrize("kind", ["dqn", "ppo", "alphazero"])
 def test_all_of_them_at_once_resume_exactly(kind):
     train("dqn", board_games.Race, "teacher")
     names = ("extra loss", "override", "rehearsal", *(OF_DQN[:2] if kind == "dqn" else ()))
     league = {"teacher": "teacher", "league.learners": [{"name": "a"}, {"name": "b"}]}
     tables = [league, *(FEATURES[name][0] for name in names)]
-    run = partial(train, kind, board_games.Race)
+    run = partial(train, kind, board_games.OpenRace)
     for step in (96, 160, 224):
         run("broken", *tables, callback=stop_at(step))
     assert_same_run(run("broken", *tables), run("unbroken", *tables))
@@ -127,6 +128,11 @@ def test_an_override_in_a_league_binds_only_the_learners():
 
 
 SENSELESS = [
+    (
+        "alphazero",
+        {"league.learners": [{"name": "a", "objective": {"reward": 2}}]},
+        "every seat plays for",
+    ),
     ("bdpi", {"agent.acting": "softmax", **FEATURES["ewc"][0]}, "explore by disagreeing"),
     ("ppo", {"league.greedy": True}, "drawn from its policy"),
     ("dqn", {"continual": TASKS, "teacher.recipe": "cartpole"}, "later tasks before their turn"),
@@ -138,6 +144,6 @@ SENSELESS = [
 @pytest.mark.parametrize(("kind", "settings", "reason"), SENSELESS)
 def test_what_makes_no_sense_is_refused_with_the_reason_that_the_docs_give(kind, settings, reason):
     with pytest.raises(sparring.SparringError, match=reason):
-        train(kind, board_games.Race, "run", settings)
+        train(kind, board_games.OpenRace, "run", settings)
     page = (Path(__file__).parents[2] / "docs/reference/methods.md").read_text()
     assert reason in re.sub(r"\s+", " ", page) and not Path("run").exists()

@@ -17,6 +17,7 @@ from sparring.games.spaces import Leaf
 from sparring.learning import distributions, exploration
 from sparring.learning.experience.frames import Stacks
 from sparring.models.encoders import LeafScaling
+from sparring.models.kinds import Planner
 from sparring.models.policy import Policy
 from sparring.models.policy_files import Networks, PolicyName, as_policy
 
@@ -70,23 +71,23 @@ def _converted(policy: Policy) -> Any:
     model, spec = policy.model, policy.spec
     arrays = jax.device_put(policy.arrays)  # a network may index them, which NumPy cannot trace
 
-    def play(*inputs: Array) -> tuple[Array, Array]:
+    outputs = ["action", "values" if model.plays_by_value else "probabilities"]
+    outputs[1:1] = ["values"] * isinstance(model, Planner)
+
+    def play(*inputs: Array) -> tuple[Array, ...]:
         *observations, mask = inputs
         stacks: Any = tuple(
             (x - _first_category(leaf)).reshape(x.shape[0], model.frames, *leaf.shape)
             for leaf, x in zip(spec.leaves, observations, strict=True)
         )
-        if model.plays_by_value:
-            logits = shown = model.values(arrays, stacks)
-        else:
-            logits = model.logits(arrays, stacks, mask)
-            shown = distributions.legal_softmax(logits, mask)
-        return jnp.where(mask, logits, -jnp.inf).argmax(axis=-1) + spec.first_action, shown
+        shown = [model.values(arrays, stacks)] if "values" in outputs else []
+        logits = shown[0] if model.plays_by_value else model.logits(arrays, stacks, mask)
+        shown += [distributions.legal_softmax(logits, mask)] * ("probabilities" in outputs)
+        return jnp.where(mask, logits, -jnp.inf).argmax(axis=-1) + spec.first_action, *shown
 
     frames = (model.frames,) if model.frames > 1 else ()
     inputs: list[Any] = [((*frames, *leaf.shape), np.float32) for leaf in spec.leaves]
     inputs.append(((spec.actions,), np.bool_))
-    outputs = ["action", "values" if model.plays_by_value else "probabilities"]
     onnx = to_onnx(play, "policy", dict(zip(input_names(policy), inputs, strict=True)), outputs)
     for key, value in (("frames", model.frames), ("first_action", spec.first_action)):
         onnx.metadata_props.add(key=key, value=str(value))
@@ -105,7 +106,7 @@ def _check(policy: Policy, session: Any) -> None:
         for leaf, stack in zip(policy.spec.leaves, stacks, strict=True)
     ]
     feed = dict(zip(input_names(policy), [*observations, masks], strict=True))
-    actions, shown = session.run(None, feed)
+    actions, *_, shown = session.run(None, feed)
     if policy.model.plays_by_value:
         expected = policy.values_of(stacks)
     else:

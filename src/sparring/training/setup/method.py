@@ -1,6 +1,6 @@
 """Which method a run gets when it names none. A run that has begun always keeps its own."""
 
-from collections.abc import Collection, Mapping
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
@@ -25,46 +25,48 @@ def method_of(run: Path) -> str:
     return ""
 
 
-def _suit_board_game_method(keys: Collection[str]) -> bool:
-    """Return whether it has all the `agent` settings among these dotted keys."""
-    own = (key.split(".")[1] for key in keys if key.startswith("agent."))
-    return set(own) <= METHODS[BOARD_GAME_METHOD].settings.model_fields.keys()
-
-
 def recipe_for(what: What, named: Mapping[str, Any]) -> Table:
-    """Read a recipe. Where these settings call for DQN, it is its `-dqn` form if it has one."""
-    usual = "" if _suit_board_game_method(named) else DEFAULT_METHOD
+    """Read a recipe, or its `-dqn` form if it has one and these settings call for no search."""
+    kind = named.get("agent.kind", BOARD_GAME_METHOD if _allow_search(named) else DEFAULT_METHOD)
     other = f"{what}-{DEFAULT_METHOD}"
-    is_other = named.get("agent.kind", usual) == DEFAULT_METHOD and other in RECIPES
-    return table_for(other if is_other else what)
+    return table_for(other if kind != BOARD_GAME_METHOD and other in RECIPES else what)
 
 
 def with_method_chosen(request: Request, begun_with: str) -> Request:
     """Give a board game the method for those, unless its run has `begun_with` another."""
-    settings, keys = request.settings, flatten(request.table)
-    if "agent.kind" in keys or settings.agent.kind != DEFAULT_METHOD:
+    settings, named = request.settings, flatten(request.table)
+    if "agent.kind" in named or settings.agent.kind != DEFAULT_METHOD:
         return request
-    if not _suit_board_game_method(keys):
-        return request
-    if not (begun_with == BOARD_GAME_METHOD if begun_with else _is_for_search(settings)):
+    if begun_with:
+        is_chosen = begun_with == BOARD_GAME_METHOD and _has_all_settings(named)
+    else:
+        is_chosen = _allow_search(named) and _are_board_games(settings)
+    if not is_chosen:
         return request
     table = merge(request.table, {"agent.kind": BOARD_GAME_METHOD})
     chosen = RunSettings.from_table(table).changed(threads=settings.threads)
     return replace(request, table=table, settings=chosen)
 
 
-def _is_for_search(settings: RunSettings) -> bool:
-    learners = settings.league.learners
-    origins = filter(None, (settings.start_from, *(each.start_from for each in learners)))
-    if any(outline_of(Path(origin)).get("kind") != "planner" for origin in origins):
+def _has_all_settings(named: Mapping[str, Any]) -> bool:
+    own = (key.split(".")[1] for key in named if key.startswith("agent."))
+    return set(own) <= METHODS[BOARD_GAME_METHOD].settings.model_fields.keys()
+
+
+def _allow_search(named: Mapping[str, Any]) -> bool:
+    """Return whether nothing among these settings, by dotted key, was meant for another method."""
+    listed = named.get("league.learners")
+    learners = [x for x in listed if isinstance(x, Mapping)] if isinstance(listed, Sequence) else []
+    origins = filter(None, (each.get("start_from") for each in (named, *learners)))
+    # A network or a loss of the user's own expects one output for each action, and no others.
+    has_own_parts = named.get("agent.network.code") or named.get("agent.extra_loss")
+    if has_own_parts or any(each.get("objective") for each in learners):
         return False
-    # A network or a loss of the user's own was written for one output for each action.
-    if (
-        settings.agent.network.code
-        or settings.agent.extra_loss
-        or any(x.objective for x in learners)
-    ):
-        return False
-    with suppress(SparringError):  # the game's faults are told when it is opened
+    kinds = {outline_of(Path(str(origin)).expanduser()).get("kind") for origin in origins}
+    return kinds <= {"planner"} and _has_all_settings(named)
+
+
+def _are_board_games(settings: RunSettings) -> bool:
+    with suppress(SparringError):  # a game's faults are told when it is opened
         return all(game.is_board_game() for game in settings.games)
     return False

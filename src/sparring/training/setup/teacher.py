@@ -11,7 +11,7 @@ from sparring.base.errors import SparringError, situated
 from sparring.base.files import read_json, write_json
 from sparring.base.run_files import BEST
 from sparring.base.runtime import start_jax
-from sparring.base.settings import Table, merge
+from sparring.base.settings import Table, flatten, merge
 from sparring.base.team import Team
 from sparring.games.protocol import GameSpec
 from sparring.methods.terms.distillation import suitable_sharpness
@@ -21,8 +21,8 @@ from sparring.models.policy_files import as_policy, ensemble, load, matching
 from sparring.training.runs.folder import RunFolder
 from sparring.training.settings import RunSettings
 from sparring.training.setup.assembly import Assembly
+from sparring.training.setup.method import recipe_for
 from sparring.training.setup.probe import RandomPlay
-from sparring.training.setup.recipes import table_for
 from sparring.training.setup.refusals import require_shareable
 from sparring.training.setup.request import Request
 
@@ -35,7 +35,7 @@ def teacher_stage(settings: RunSettings, given: Table) -> Request | None:
     teacher = settings.teacher
     if teacher.policies or not teacher.is_named:
         return None
-    recipe = table_for(teacher.recipe) if teacher.recipe else {}
+    recipe = recipe_for(teacher.recipe, flatten(teacher.run)) if teacher.recipe else {}
     # The recipe gives the method. The game, the seed and the size of the job are this run's.
     shared = {
         "game": settings.game.table() | {"id": _game_id(settings, given)},

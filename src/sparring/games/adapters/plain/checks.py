@@ -48,15 +48,17 @@ def _check_move(played: RandomGame, twin: Any, legal: dict[str, Any], is_close: 
     game, move = played.game, played.pick(legal)
     if is_close:
         _require_no_effects(game)
-        _require_true_copies(game, move)
         if hasattr(game, "resample"):
             _require_fair_resampling(game)
         if hasattr(game, "all_moves") and text_of(move) not in map(text_of, game.all_moves()):
             raise GameError(f"The legal move {brief(move)} is not among the game's all_moves().")
-    untouched = _state(twin) if is_close else {}
-    played.play(move)
+    played.played.append(move)  # already, as a copy plays it first
     if not is_close:
+        game.play(move)
         return
+    _require_true_copies(game, move)
+    untouched = _state(twin)
+    game.play(move)
     if name := _first_change(untouched, _state(twin)):
         raise GameError(
             f"Two games share `{name}`: a move in one changed it in the other. Make it anew in "
