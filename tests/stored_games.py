@@ -37,3 +37,25 @@ class Linear(eqx.Module):
 
     def __call__(self, observation):
         return self.layer(observation.ravel())
+
+
+class Stairs:
+    """A game in plain Python: step up one or two, and a die may push you back. The top wins."""
+
+    players, hidden_information = 2, False
+
+    def __init__(self, rng):
+        self.rng, self.player, self.steps = rng, 0, [0, 0]
+
+    def legal_moves(self):
+        return ["one", "two"]
+
+    def play(self, move):
+        self.steps[self.player] += 1 if move == "one" else self.rng.choice([0, 2, 2])
+        self.player = 1 - self.player
+
+    def scores(self):
+        return self.steps if max(self.steps) > 3 else None
+
+    def observe(self, player):
+        return {"steps": self.steps}

@@ -60,6 +60,10 @@ RUNS = {
         {"continual": {"tasks": POLES, "strategy": "rehearsal", "rehearse_after": "boundary"}},
         {"continual": {"samples": 16, "rehearsal_batch": 4, "episodes": 2}},
     ),
+    "alphazero": (
+        stored_games.Stairs,
+        {"agent": {"batch_size": 8, "simulations": 4}, "league.freeze_every": 150},
+    ),
     "team": ("gym:CartPole-v1", DQN, {"processes": 2}),
     "own-code": (stored_games.Traffic, DQN, {"agent.network.code": stored_games.Linear}),
     "table-as-image": (

@@ -116,7 +116,7 @@ def test_a_forced_move_costs_no_simulation(monkeypatch):
     plays, play = [], Nim.play
     monkeypatch.setattr(Nim, "play", lambda game, move: plays.append(play(game, move)))
     assert findings(Nim, 100, Rule(1.0), stones=1).action == [0]
-    assert len(plays) == 1  # the judge's one playout
+    assert len(plays) == 2  # one to estimate what a move costs, and the judge's playout
 
 
 CONNECT_FOUR = runpy.run_path(str(EXAMPLES / "connect_four.py"))["ConnectFour"]
@@ -199,18 +199,18 @@ def test_choose_ignores_the_games_own_luck_and_leaves_the_game_as_it_was(untrain
     policy, chosen = untrained["pig"].policy(), []
     for future in range(4):
         game = Pig(random.Random(future))
-        game.banked = [70, 85]
-        chosen.append([policy.choose(game, 16, seed=game.pot) for game.pot in range(2, 29, 2)])
-        assert game.rng.getstate() == random.Random(future).getstate() and game.banked == [70, 85]
-    assert chosen == chosen[:1] * 4 and set(chosen[0]) == {"roll", "hold"}
+        game.banked = [70, 20]
+        chosen.append([policy.choose(game, 4, seed=game.pot) for game.pot in range(2, 29, 2)])
+        assert game.rng.getstate() == random.Random(future).getstate() and game.banked == [70, 20]
+    assert chosen == chosen[:1] * 4 and len(set(chosen[0])) == 2  # the search's own luck matters
 
 
 def test_search_makes_a_weak_policy_strong_and_tables_say_so(untrained, cli):
     run = untrained["noughts"].folder
-    words = f"{run}@sims=300", "random", "--games", 20
+    words = f"{run}@sims=300", run, "--games", 40, "--opening", 1
     status, table, _ = cli("arena", plain_games.TIC_TAC_TOE, *words)
     assert status == 0 and "(300 simulations)" in table
-    assert float(table.splitlines()[1].split("%")[0].split()[-1]) >= 85
+    assert float(table.splitlines()[1].split("%")[0].split()[-1]) >= 80
     assert "simulations" not in sparring.evaluate(run, episodes=2)
 
 

@@ -8,7 +8,7 @@ import numpy as np
 from sparring.games.protocol import Actions, Bot, Games, Indices, random_legal
 from sparring.games.settings import simulations_of
 from sparring.learning.search.forest import Rule
-from sparring.players.player import Player
+from sparring.players.player import Player, where_live
 
 RANDOM = "random"
 _SMALLEST_UNIT = 1e-6
@@ -24,7 +24,8 @@ class BotPlayer(Player):
             return random_legal(self._rng, games.turn.mask[which])
         if not self._bound or self._bound[0] is not games:  # each task brings another batch
             self._bound = games, games.bot(self._name, self._rng) or partial(self._by_mcts, games)
-        return self._bound[1](which)
+        bot = self._bound[1]
+        return where_live(games, which, lambda rows: bot(which[rows]))
 
     def _by_mcts(self, games: Games, which: Indices) -> Actions:
         """Choose by UCT (Kocsis and Szepesvari 2006), with a random playout from each new node."""

@@ -1,6 +1,9 @@
 """What a seating asks of whoever sits at its tables."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Callable
+
+import numpy as np
 
 from sparring.base.archive import State
 from sparring.games.protocol import Actions, Games, Indices
@@ -21,3 +24,11 @@ class Player(ABC):
 
     def restore(self, state: State) -> None:  # noqa: B027
         pass
+
+
+def where_live(games: Games, which: Indices, choose: Callable[[Indices], Actions]) -> Actions:
+    """Choose only for the rows of `which` that have a move. A seating may ask for others."""
+    actions, live = np.zeros(len(which), np.int64), games.turn.mask[which].any(axis=-1)
+    if live.any():
+        actions[live] = choose(np.flatnonzero(live))
+    return actions

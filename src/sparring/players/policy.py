@@ -1,14 +1,17 @@
 """A saved or frozen policy as a player."""
 
+from functools import partial
+
 import numpy as np
 
 from sparring.base.archive import State
 from sparring.games.protocol import Actions, Games, Indices, best_legal
+from sparring.learning.experience.frames import Stacks
 from sparring.learning.exploration import sample_softmax
 from sparring.models.judging import Effort
 from sparring.models.padding import call_padded
 from sparring.models.policy import Policy
-from sparring.players.player import Player
+from sparring.players.player import Player, where_live
 
 
 class PolicyPlayer(Player):
@@ -32,10 +35,14 @@ class PolicyPlayer(Player):
         seen, mask = tuple(leaf[which] for leaf in games.turn.observation), games.turn.mask[which]
         stacks = self._memory.push(games.movers()[which], seen)
         if self._effort:
-            how = self._effort, self._rng, self._sample, games.count
-            return self._policy.search(games.roots(which), stacks, *how)
+            return where_live(games, which, partial(self._search, games, which, stacks))
         logits = call_padded(self._policy.logits_of, games.count, stacks, mask)
         return sample_softmax(self._rng, logits, mask) if self._sample else best_legal(logits, mask)
+
+    def _search(self, games: Games, which: Indices, stacks: Stacks, rows: Indices) -> Actions:
+        assert self._effort
+        roots, own = games.roots(which[rows]), tuple(stack[rows] for stack in stacks)
+        return self._policy.search(roots, own, self._effort, self._rng, self._sample, games.count)
 
     def begin_episodes(self, streams: Indices) -> None:
         self._memory.forget(streams)

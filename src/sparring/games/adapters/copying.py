@@ -40,6 +40,9 @@ class Luck(random.Random):
         return self
 
 
+_RANDOMS = {random.Random, Luck}
+
+
 class Copier:
     """Does what `copy.deepcopy` does, several times faster, but swaps every random generator."""
 
@@ -49,9 +52,9 @@ class Copier:
         self._has_numpy_luck, self._seen_bits = False, self._bits.state
 
     def copy(self, game: Any) -> Any:
-        # Known from the start, in case `deepcopy` meets it first, within some other object.
-        own = getattr(game, "rng", None)
-        return self._copy(game, {id(own): self.luck} if isinstance(own, random.Random) else {})
+        # Known from the start, in case `deepcopy` meets one first, within some other object.
+        held = getattr(game, "__dict__", {}).values()
+        return self._copy(game, {id(x): self.luck for x in held if type(x) in _RANDOMS})
 
     def was_drawn_from(self) -> bool:
         """Return whether any copy has drawn luck since the last call."""

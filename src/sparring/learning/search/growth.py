@@ -212,8 +212,6 @@ def report(forest: Forest, found: Findings) -> None:
     for t in range(len(forest.trees)):
         tree = forest.trees[t]
         root = forest.nodes[tree.root]
-        if not root.edges:
-            continue
         found.action[t] = forest.edges[selection.final_edge(forest, tree)].action
         selection.improve_policy(forest, tree, tree.root)
         mixed, visited = selection.mixed_value(forest, tree.root), 0.0

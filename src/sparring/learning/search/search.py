@@ -139,9 +139,7 @@ class _Search:
         )
         if self._seen:
             self._seen.remember(slots * spec.seats + roots.player, stacks)
-        if len(live := np.flatnonzero(roots.mask.any(axis=-1))):
-            own = tuple(stack[live] for stack in stacks)
-            self._expand(live, slots[live], own, roots.mask[live], roots.player[live])
+        self._expand(np.arange(count), slots, stacks, roots.mask, roots.player)
         if rule.is_noisy:
             edges = int(self._forest.edges_used[0])
             self._forest.edges["noise"][:edges] = rng.gumbel(size=edges)

@@ -1,7 +1,5 @@
 """Picking a run's best policy, and keeping its policy files up to date."""
 
-from math import log10
-
 from sparring.base.archive import State
 from sparring.base.errors import SparringError
 from sparring.base.settings import Table
@@ -50,12 +48,7 @@ class BestPolicy:
 
     def _rating_of(self, policy: Policy) -> dict[str, float]:
         """Rate it on Elo's scale, by games against the last one rated. The untrained one has 0."""
-        share, games = (
-            self.evaluator.share_against(policy, self._rated),
-            self.evaluator.settings.episodes,
-        )
-        wins, losses = games * share + 0.5, games * (1 - share) + 0.5  # so that no lead is endless
-        lead = 400 * log10(wins / losses * (policy.spec.seats - 1))
+        lead, share = self.evaluator.lead_over(policy, self._rated)
         return {RATING: (self.latest_score or 0.0) + lead, "win_against_previous": share}
 
     def write_policies(self) -> None:

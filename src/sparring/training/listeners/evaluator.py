@@ -2,8 +2,11 @@
 
 from collections.abc import Sequence
 from contextlib import ExitStack
+from math import log10
 from statistics import fmean
 from typing import Any
+
+import numpy as np
 
 from sparring.base.errors import situated
 from sparring.base.seeds import episode_seeds, stream
@@ -64,15 +67,17 @@ class Evaluator:
             found |= {f"task-{number}/{name}": mean for name, mean in means.items()}
         return found
 
-    def share_against(self, policy: Policy, earlier: Policy) -> float:
-        """Return a policy's share of wins in the first game, with `earlier` in the other seats."""
+    def lead_over(self, policy: Policy, earlier: Policy) -> tuple[float, float]:
+        """Return a policy's lead in Elo points and its wins, with `earlier` in the other seats."""
         games, rng = self._batches[0], stream(self._seed, f"rating at {policy.step}")
         entrants = [Entrant("", each, effort=self._effort) for each in (policy, earlier)]
         # The same opening from each seat.
         deals = episode_seeds(rng, self.settings.episodes)
         seeds = deals.repeat(games.spec.seats)[: len(deals)]
         results = play_episodes(one_against_the_rest(entrants, games, rng), seeds, _OPENING)
-        return float(results["win"].mean()) if "win" in results else 0.0
+        wins, others = float(np.sum(results.get("win", 0))), games.turn.seats.mean() - 1
+        odds = (wins + 0.5) / (len(seeds) - wins + 0.5 * others)  # the halves keep it finite
+        return 400 * log10(odds * others), wins / len(seeds)
 
     def compare(self, policies: dict[str, Policy]) -> list[dict[str, Any]]:
         """Play fresh episodes of the first game with each policy."""

@@ -80,7 +80,10 @@ def _require_no_effects(game: Any) -> None:
         call()
         if changed := _first_change(before, _state(game)):
             what = "draws luck from" if "rng" in changed else "changes"
-            raise GameError(f"The game's {name}() {what} `{changed}`. Only play() may do that.")
+            raise GameError(
+                f"The game's {name}() {what} `{changed}`. Only play() may do that, unless it is an "
+                "attribute with `cache` in its name."
+            )
 
 
 def _require_true_copies(game: Any, move: Any) -> None:

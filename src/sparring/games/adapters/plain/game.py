@@ -82,8 +82,6 @@ class PlainGame(SeatedGame):
 
     def bot_move(self, name: str, seed: int) -> int:
         """Ask the user's function, with a copy that holds nothing which the player may not know."""
-        if not self._moves:
-            return 0
         bot, game = Code.of(name), Copier(seed).copy(self._game)
         if self._rules.hides and not hasattr(game, "resample"):
             raise GameError(

@@ -34,7 +34,7 @@ class PlainSimulator(ObjectSimulator):
         held = getattr(games[0], "__dict__", {})
         self._generators = [name for name, item in held.items() if item is self._copier.luck]
         self._copy = self._by_own_copy if hasattr(games[0], "copy") else self._copier.copy
-        return [_Position(x, number(moves_of(x) if x.scores() is None else [])) for x in games]
+        return [_Position(game, number(moves_of(game))) for game in games]
 
     def _by_own_copy(self, game: Any) -> Any:
         game = game.copy()
