@@ -62,7 +62,7 @@ def test_values_on_paper():
 RED, BLACK = Card(Suit.RED, 1), Card(Suit.BLACK, 2)
 DISTINCT = [
     [[], [1], [2], [1, 2], [2, 1], [1, 1, 1]],
-    [set(), {"a"}, {"a", "b"}],
+    [set(), {"a", "b"}, {"a"}],
     [{}, {"a": 0}, {"b": 0}, {"a": 0, "b": None}],
     [None, (0, 0), (0, 1)],
     [[RED], [BLACK], [RED, BLACK], [BLACK, RED]],

@@ -131,7 +131,7 @@ def board(shape):
     ids=["table", "board", "frames", "tic-tac-toe", "hex"],
 )
 def test_an_observation_is_read_in_its_own_layout(game, first_layer):
-    run = train(game, "run", steps=8, agent={"warmup": 100}, eval={"episodes": 1})
+    run = train(game, "run", steps=8, agent={"kind": "dqn", "warmup": 100}, eval={"episodes": 1})
     assert next(iter(run.policy().model.architecture.shapes.items())) == first_layer
     channels = "first" if isinstance(game, str) else "last"
     assert run.settings["agent"]["network"]["channels"] == channels
