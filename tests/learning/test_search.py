@@ -191,7 +191,7 @@ def test_no_search_changes_when_only_the_real_future_luck_does(game):
 @pytest.fixture(scope="module")
 def untrained(tmp_path_factory):
     folder = tmp_path_factory.mktemp("untrained")
-    games = {"pig": PIG, "noughts": plain_games.TIC_TAC_TOE}
+    games = {"pig": PIG, "noughts": plain_games.TIC_TAC_TOE, "gamble": plain_games.Gamble}
     return {k: train(game, folder / k, steps=8, agent={"kind": "dqn"}) for k, game in games.items()}
 
 
@@ -202,7 +202,14 @@ def test_choose_ignores_the_games_own_luck_and_leaves_the_game_as_it_was(untrain
         game.banked = [70, 20]
         chosen.append([policy.choose(game, 4, seed=game.pot) for game.pot in range(2, 29, 2)])
         assert game.rng.getstate() == random.Random(future).getstate() and game.banked == [70, 20]
-    assert chosen == chosen[:1] * 4 and len(set(chosen[0])) == 2  # the search's own luck matters
+    assert chosen == chosen[:1] * 4
+
+
+def test_a_choice_follows_the_luck_of_the_search_and_not_that_of_the_game(untrained):
+    policy = untrained["gamble"].policy()
+    futures = [plain_games.Gamble(random.Random(future), sure=3) for future in range(6)]
+    chosen = [[policy.choose(game, 2, seed=seed) for seed in range(12)] for game in futures]
+    assert chosen == chosen[:1] * 6 and set(chosen[0]) == {"sure", "die"}
 
 
 def test_search_makes_a_weak_policy_strong_and_tables_say_so(untrained, cli):

@@ -197,7 +197,7 @@ TWO = [{}, {}]
         ({"continual.tasks": TWO, "steps": 7}, "leaves a task without a move"),
         ({"continual.tasks": TWO, "episodes": 7}, "set no episodes"),
         ({"continual.strategy": "drift"}, "needs continual.tasks"),
-        ({"continual": {"tasks": TWO, "strategy": "multitask"}, "parallel_games": 1}, "a game"),
+        ({"continual": {"tasks": TWO, "strategy": "multitask"}, "parallel_games": 1}, "no game"),
     ],
 )
 def test_a_bad_sequence_is_refused_before_training(settings, message):

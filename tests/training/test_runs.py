@@ -44,9 +44,9 @@ def test_the_run_folder():
     common = [key for key, _ in RunSettings.declared() if not key.startswith("agent.")]
     for key in [*common, *dict(DQNSettings.declared("agent."))]:
         parent = key.rpartition(".")[0]
-        # Empty, or of no use without a teacher, tasks, a league or a budget of episodes.
+        # Empty, or of no use without a teacher, tasks, a league, a search or a budget of episodes.
         groups = ("teacher.", "continual.", "league.", "eval.game", "eval.against", "episode_")
-        is_open = key.startswith(groups) or "every_episodes" in key
+        is_open = key.startswith(groups) or key.endswith(("every_episodes", "simulations"))
         assert (
             is_open
             or parent in written

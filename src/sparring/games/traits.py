@@ -30,7 +30,7 @@ class Traits(NamedTuple):
     microseconds: float = 10  # that a simulated move costs
 
 
-def traits_of(game: GameSettings, games: Games, for_search: bool) -> Traits:
+def traits_of(game: GameSettings, games: Games, for_search: bool = False) -> Traits:
     tables = [x.label for x in games.spec.leaves if not game.compiled and _is_table(x, games)]
     return Traits(
         tables, is_cooperative(game, games), *(_shape_of_play(games) if for_search else ())

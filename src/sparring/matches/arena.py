@@ -35,7 +35,7 @@ Results = Float32[np.ndarray, "games seats 2"]  # the share of the win, and the 
 class ArenaOptions(Settings):
     games: int = Field(AUTO, ge=1, le=MAX_GAMES)
     seed: int = Field(ge=0, le=MAX_SEED)
-    opening: int = Field(ge=0, le=10_000)
+    opening: int = Field(0, ge=0, le=10_000)
 
 
 def arena(

@@ -147,7 +147,7 @@ def _agent_settings(table: object) -> AgentSettings:
     for key in table.keys() - classes[kind].model_fields.keys():
         if owners := [other for other in classes if key in classes[other].model_fields]:
             raise SparringError(
-                f"agent.{key} is a setting of {' and '.join(owners)}, and agent.kind is {kind}."
+                f"agent.{key} is a setting of {', '.join(owners)}, but agent.kind is {kind}."
             )
     return classes[kind].parse(table, "agent.")
 

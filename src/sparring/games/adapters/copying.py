@@ -16,7 +16,7 @@ _GENERATORS = (random.Random, np.random.Generator, np.random.RandomState)
 _NEVER_CHANGED = (Enum, type, np.generic, gymnasium.Space, FunctionType, ModuleType)
 # The types whose values are shared. It grows as subclasses of those above are met.
 _shared: set[type] = {type(None), bool, int, float, complex, str, bytes, range}
-_TUPLES = {tuple}
+_TUPLES, _LISTS = {tuple}, {list}
 _are_shared = _shared.issuperset
 
 
@@ -56,6 +56,10 @@ class Copier:
         held = getattr(game, "__dict__", {}).values()
         return self._copy(game, {id(x): self.luck for x in held if type(x) in _RANDOMS})
 
+    def copy_again(self, game: Any) -> Any:
+        """Copy one of its own copies, whose generators are swapped already."""
+        return self._copy(game, {})
+
     def was_drawn_from(self) -> bool:
         """Return whether any copy has drawn luck since the last call."""
         was_drawn, self.luck.was_drawn = self.luck.was_drawn, False
@@ -71,13 +75,12 @@ class Copier:
             return new
         if kind is list:
             new = memo[id(thing)] = thing[:]
-            if not _are_shared(map(type, thing)):
-                for place, item in enumerate(thing):
-                    # The rows of a board are most of what is copied, so they are spared a call.
-                    if type(item) is list and id(item) not in memo and _are_shared(map(type, item)):
-                        new[place] = memo[id(item)] = item[:]
-                    else:
-                        new[place] = self._copy(item, memo)
+            if _are_shared(kinds := set(map(type, thing))):
+                return new
+            if kinds == _LISTS and _are_shared(map(type, chain.from_iterable(thing))):  # a board
+                new[:] = map(memo.setdefault, map(id, thing), map(list.copy, thing))
+            else:
+                new[:] = [self._copy(item, memo) for item in thing]
         elif kind is dict:
             new = memo[id(thing)] = {}
             if _are_constants(thing):

@@ -52,7 +52,7 @@ def _of_plain_game(game: Any, spec: GameSpec) -> Position:
     player, moves = rules.mover_of(game, spec.seats), encoding.moves.number(rules.moves_of(game))
     simulator = PlainSimulator(encoding, spec.seats > 1 and not rules.is_cooperative(game))
     simulator.spec = spec
-    seen = encoding.batch([encoding.write(game.observe(player))], [player])
+    seen = encoding.alone(game.observe(player), player)
     roots = Roots(simulator, [game], np.array([player]), mask_of([moves], spec.actions))
     return Position(roots, seen, moves, why_hidden(game.hidden_information))
 

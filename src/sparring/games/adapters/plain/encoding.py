@@ -3,7 +3,6 @@
 import json
 from collections.abc import Sequence
 from functools import cache
-from itertools import chain
 from math import prod
 from typing import Any
 
@@ -12,7 +11,8 @@ from gymnasium import spaces
 
 from sparring.games.adapters.plain.inference import in_words, listed
 from sparring.games.adapters.plain.moves import MoveTable
-from sparring.games.adapters.plain.writers import Inputs, Sheet, writer_for
+from sparring.games.adapters.plain.sheet import Sheet
+from sparring.games.adapters.plain.writers import Inputs, writer_for
 from sparring.games.spaces import Observations
 
 
@@ -44,26 +44,26 @@ class Encoding:
     def __reduce__(self) -> tuple[Any, ...]:
         return encoding_from, (self.text,)
 
-    def write(self, observation: Any) -> Sheet:
-        self._write(observation, sheet := Sheet())
-        return sheet
+    def write(self, observation: Any, sheet: Sheet) -> None:
+        self._write(observation, sheet)
+        sheet.end_row()
 
-    def batch(self, sheets: Sequence[Sheet], seats: Sequence[int]) -> Observations:
-        count, size = len(sheets), self._size
-        ones = _flat([sheet.ones for sheet in sheets], size)
-        inputs = np.bincount(ones, minlength=count * size).clip(max=255).astype(np.float32)
-        numbers = list(chain.from_iterable(sheet.numbers for sheet in sheets))
-        inputs[_flat([sheet.places for sheet in sheets], size)] = numbers
-        rows = inputs.reshape(count, size)
+    def batch(self, sheet: Sheet, seats: Sequence[int]) -> Observations:
+        count, rows = sheet.row, sheet.rows(self._size)
         leaves = (
             rows[:, own].reshape(count, *shape).astype(kind)
             for own, shape, kind in self._parts.values()
         )
         return *leaves, np.array(seats, np.uint8)
 
+    def alone(self, observation: Any, seat: int) -> Observations:
+        """Return a batch of one."""
+        self.write(observation, sheet := Sheet())
+        return self.batch(sheet, [seat])
+
     def one(self, observation: Any, seat: int) -> dict[str, Any]:
         """Return an observation as its space has it."""
-        leaves = self.batch([self.write(observation)], [seat])
+        leaves = self.alone(observation, seat)
         return {name: leaf[0] for name, leaf in zip([*self._parts, "seat"], leaves, strict=True)}
 
     def in_words(self) -> list[str]:
@@ -75,10 +75,3 @@ class Encoding:
 @cache
 def encoding_from(text: str) -> Encoding:
     return Encoding(text)
-
-
-def _flat(rows: list[list[int]], size: int) -> np.ndarray:
-    """Join each row's places into places in the whole batch."""
-    lengths = list(map(len, rows))
-    places = np.fromiter(chain.from_iterable(rows), np.int64, sum(lengths))
-    return places + (size * np.arange(len(rows))).repeat(lengths)

@@ -2,7 +2,7 @@
 
 import random
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
@@ -10,15 +10,11 @@ from sparring.games.adapters.copying import Copier
 from sparring.games.adapters.object_simulator import ObjectSimulator, mask_of
 from sparring.games.adapters.plain.encoding import Encoding
 from sparring.games.adapters.plain.rules import mover_of, moves_of, rewards_for, scores_of
-from sparring.games.adapters.plain.writers import Sheet
+from sparring.games.adapters.plain.sheet import Sheet
 from sparring.games.protocol import LONGEST_PLAYOUT, Indices, Masks, Steps
 
-_NOTHING = Sheet()
-
-
-class _Position(NamedTuple):
-    game: Any
-    moves: dict[int, Any]  # by action
+# A slot holds a game and its legal moves by action.
+_OVER: tuple[Any, dict[int, Any]] = None, {}
 
 
 class PlainSimulator(ObjectSimulator):
@@ -33,8 +29,8 @@ class PlainSimulator(ObjectSimulator):
         games, number = list(map(self._copier.copy, positions)), self._encoding.moves.number
         held = getattr(games[0], "__dict__", {})
         self._generators = [name for name, item in held.items() if item is self._copier.luck]
-        self._copy = self._by_own_copy if hasattr(games[0], "copy") else self._copier.copy
-        return [_Position(game, number(moves_of(game))) for game in games]
+        self._copy = self._by_own_copy if hasattr(games[0], "copy") else self._copier.copy_again
+        return [(game, number(moves_of(game))) for game in games]
 
     def _by_own_copy(self, game: Any) -> Any:
         game = game.copy()
@@ -44,28 +40,29 @@ class PlainSimulator(ObjectSimulator):
 
     def _after(self, positions: list[Any], actions: list[int]) -> tuple[list[Any], Steps]:
         encoding, copier, seats = self._encoding, self._copier, self._encoding.seats
-        count, reached, sheets = len(actions), [], []
+        copy, number, write = self._copy, encoding.moves.number, encoding.write
+        count, reached, sheet = len(actions), [], Sheet()
         players, is_lucky, reward = [0] * count, [False] * count, np.zeros((count, seats))
         for i, ((parent, moves), action) in enumerate(zip(positions, actions, strict=True)):
-            game = self._copy(parent)
+            game = copy(parent)
             game.play(moves[action])
             if (scores := scores_of(game, seats)) is None:
                 players[i] = player = mover_of(game, seats)
-                reached.append(_Position(game, encoding.moves.number(moves_of(game))))
-                sheets.append(encoding.write(game.observe(player)))
+                reached.append((game, number(moves_of(game))))
+                write(game.observe(player), sheet)
             else:
                 reward[i] = rewards_for(scores, self.has_rivals)
-                reached.append(_Position(None, {}))
-                sheets.append(_NOTHING)
+                reached.append(_OVER)
+                sheet.end_row()
             is_lucky[i] = copier.was_drawn_from()
-        mask = mask_of([position.moves for position in reached], encoding.moves.actions)
-        seen = encoding.batch(sheets, players)
+        mask = mask_of([moves for _, moves in reached], encoding.moves.actions)
+        seen = encoding.batch(sheet, players)
         return reached, Steps(np.array(players), seen, mask, reward, np.array(is_lucky))
 
     def play_out(
         self, slots: Indices, mask: Masks, spare: Indices, rng: np.random.Generator
     ) -> np.ndarray:
-        games = [self._slots[slot].game for slot in slots.tolist()]
+        games = [self._slots[slot][0] for slot in slots.tolist()]
         chooser = random.Random(int(rng.integers(2**63)))
         returns = [self._safely(self._play_out, game, chooser) for game in games]
         self._copier.was_drawn_from()  # so that the next step is not taken for a lucky one

@@ -1,19 +1,18 @@
 """Writing an observation as numbers, by its schema. Whatever it holds, nothing here raises.
 
-A writer owns some of the inputs. It appends to a `Sheet`, which NumPy then turns into a whole batch
-at once, because that is several times quicker than setting each element from Python.
+A writer owns some of the inputs, and notes on a `Sheet` what they are to hold.
 """
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import partial
-from itertools import chain, product
-from operator import add
+from itertools import chain, product, repeat
 from typing import Any
 
 from sparring.base.errors import GameError
 from sparring.games.adapters.plain.inference import Schema, is_place
+from sparring.games.adapters.plain.sheet import Block, Sheet
 from sparring.games.adapters.plain.values import (
     as_dict,
     as_list,
@@ -27,15 +26,7 @@ MAX_INPUTS = 100_000
 _SPARE, _SPARE_COUNTS = 2, 8
 _SEQUENCES = {list, tuple, str}
 _LARGEST = 1e30  # within float32
-
-
-class Sheet:
-    __slots__ = "numbers", "ones", "places"
-
-    def __init__(self) -> None:
-        self.ones: list[int] = []  # the inputs that 1 is added to
-        self.places: list[int] = []  # those that are set to `numbers`
-        self.numbers: list[float] = []
+_ABSENT = object()
 
 
 Writer = Callable[[Any, Sheet], None]
@@ -77,6 +68,7 @@ class _Cells:
         width = self._flags + self._has_number
         first = inputs.take(count * width)
         self.starts = list(range(first, inputs.size, width))
+        self._block, self._codes = Block(first, count, width), {_ABSENT: 0}
         if board:
             inputs.boards.append((first, (*board, width), self._has_number))
         else:
@@ -84,28 +76,34 @@ class _Cells:
             inputs.numbers += [start + self._flags for start in self.starts] * self._has_number
 
     def write_all(self, values: Any, sheet: Sheet) -> None:
-        if len(values) > len(self.starts) or not self.write_known(self.starts, values, sheet):
+        if codes := self.codes_of(values):
+            self.write_codes(codes, sheet)
+        else:
             for start, value in zip(self.starts, values, strict=False):
                 self.write(start, value, sheet)
 
-    def write_known(self, starts: Iterable[int], values: Any, sheet: Sheet) -> bool:
-        """Write them the quick way, and return whether that worked: none of them may be new."""
-        if self._has_number and self._is_open:
-            return False
+    def write_codes(self, codes: bytes, sheet: Sheet) -> None:
+        sheet.blocks[self._block].append((sheet.row, codes))
+
+    def codes_of(self, values: Any) -> bytes:
+        """Return each one's row among the block's patterns, or nothing if any cannot have one."""
         try:
-            starts = list(starts)
-            sheet.ones += list(map(add, starts, map(self._by_value.__getitem__, values)))
-        except (KeyError, TypeError):
-            return False
-        if self._has_number:
-            sheet.places += [start + self._flags for start in starts[: len(values)]]
-            sheet.numbers += values
-        return True
+            return bytes(map(self._codes.__getitem__, values))
+        except TypeError:  # some are lists or dicts
+            return b""
+        except KeyError as new:
+            if (code := len(self._codes)) == Block.CODES:
+                return b""
+            self.write(0, new.args[0], sheet := Sheet())
+            sheet.end_row()
+            self._block.patterns[code] = sheet.rows(self._block.width)[0]
+            self._codes[new.args[0]] = code
+            return self.codes_of(values)
 
     def write(self, start: int, value: Any, sheet: Sheet) -> None:
         if is_amount := self._has_number and (type(value) is int or is_number(value)):
             sheet.places.append(start + self._flags)
-            sheet.numbers.append(value if -_LARGEST < value < _LARGEST else 0)
+            sheet.numbers.append(value if value and -_LARGEST < value < _LARGEST else 0)
             if not self._by_text:
                 return
         try:
@@ -147,7 +145,9 @@ def _board(schema: Schema, inputs: Inputs) -> Writer:
 
     def write_places(value: Any, sheet: Sheet) -> None:
         taken = dict.fromkeys(value, True) if isinstance(value, set | frozenset) else as_dict(value)
-        if cells.write_known(map(starts.__getitem__, taken), taken.values(), sheet):
+        codes = cells.codes_of(list(map(taken.get, starts, repeat(_ABSENT))))
+        if codes and len(codes) - codes.count(0) == len(taken):
+            cells.write_codes(codes, sheet)
             return
         for key, item in taken.items():
             if (start := starts.get(key)) is None and is_place(key):  # beyond the edge it wraps
