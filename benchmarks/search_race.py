@@ -61,7 +61,7 @@ def planes_of(state) -> np.ndarray:
     return planes
 
 
-def ours(what: str, seed: int, **settings) -> None:
+def ours(what: str, seed: int) -> None:
     import sparring
 
     def player(policy):
@@ -73,7 +73,7 @@ def ours(what: str, seed: int, **settings) -> None:
         if referee.look(progress.step, lambda: player(progress.policy())):
             progress.stop()
 
-    referee, settings = Referee(), settings | {"seed": seed, "steps": STEPS, "threads": 1}
+    referee, settings = Referee(), {"seed": seed, "steps": STEPS, "threads": 1}
     with tempfile.TemporaryDirectory() as folder:
         sparring.train(what, folder, quiet=True, callback=follow, **settings)
 
@@ -110,7 +110,7 @@ def open_spiel(seed: int, simulations: int = 24) -> None:
 
 
 ENTRANTS = {
-    "compiled": lambda seed: ours(COMPILED, seed, agent={"mirror": True}),
+    "compiled": lambda seed: ours(COMPILED, seed),
     "recipe": lambda seed: ours("connect-four", seed),
     "mctx": mctx_with_pgx,
     "openspiel": open_spiel,

@@ -54,3 +54,9 @@ class Lanes:
 def one_copy(arrays: Any) -> Any:
     """Take one copy of arrays that each lane has, for work that only one of them need do."""
     return jax.tree.map(lambda array: array.addressable_data(0), arrays)
+
+
+def in_spare_lane(arrays: Any) -> Any:
+    """Put arrays where work on them runs beside other work, if the CPU has threads for that."""
+    first, last = devices_in_use()[0], devices_in_use()[-1]
+    return jax.device_put(arrays, last if first.platform == "cpu" else first)

@@ -13,6 +13,7 @@ from sparring.base.memory import require_memory
 from sparring.base.seeds import stream
 from sparring.base.settings import Table
 from sparring.base.team import ALONE, Team
+from sparring.games.symmetries import Symmetry
 from sparring.learning.experience.streams import Layout
 from sparring.learning.optimiser import Weights
 from sparring.learning.schedules import Clock, ScheduleFunction
@@ -32,6 +33,7 @@ class Setup(NamedTuple):
     number: int = 0  # among the learners that share the experience
     terms: Sequence[LossTerm] = ()
     team: Team = ALONE
+    symmetries: Sequence[Symmetry] = ()  # if its settings ask for them
 
 
 class Learner(ABC, Generic[S, E]):
@@ -42,7 +44,7 @@ class Learner(ABC, Generic[S, E]):
         self, settings: S, experience: E, setup: Setup, extra_heads: tuple[int, ...] = ()
     ) -> None:
         self.settings, self.experience = settings, experience
-        self.number, self.team = setup.number, setup.team
+        self.number, self.team, self.symmetries = setup.number, setup.team, setup.symmetries
         spec = experience.layout.spec
         self.network = architecture_for(spec, settings.network, settings.frames, extra_heads)
         self.scaling = jax.device_put(setup.scaling)

@@ -91,6 +91,10 @@ class AgentSettings(Settings):
         """The reason, if it has no network that a teacher or another loss term could train."""
         return ""
 
+    @property
+    def uses_symmetries(self) -> bool:
+        return False
+
     def planned(self, plan: Plan, spec: GameSpec, traits: Traits) -> tuple[Self, Plan]:
         """Fit its own settings and its plan to the game, before anything else is chosen."""
         return self, plan

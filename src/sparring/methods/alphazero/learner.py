@@ -8,11 +8,13 @@ from sparring.base.seeds import stream
 from sparring.base.settings import Table
 from sparring.base.team import Team
 from sparring.learning.experience.streams import Layout
+from sparring.learning.lanes import in_spare_lane
 from sparring.learning.optimiser import Weights, fresh_adam
 from sparring.learning.schedules import Clock
 from sparring.learning.search.replay import SearchReplay
 from sparring.learning.search.search import Judge
 from sparring.methods.alphazero import update
+from sparring.methods.alphazero.augmentation import augment
 from sparring.methods.alphazero.explorer import Searcher
 from sparring.methods.alphazero.settings import AlphaZeroSettings
 from sparring.methods.learner import Setup
@@ -48,8 +50,11 @@ class AlphaZero(ReplayLearner[AlphaZeroSettings]):
         return Searcher(self.settings, self.experience, self.rng, self._judge)
 
     def _judge(self) -> Judge:
-        arrays = NetworkArrays(self.trained.weights, self.scaling)
-        return judge_by(self._model, arrays, self.experience.layout.games)
+        return judge_by(self._model, self._acting, self.experience.layout.games)
+
+    def _act_by(self, weights: Weights) -> None:
+        """The search is a round behind, and in a lane of its own, so it never waits for one."""
+        self._acting = in_spare_lane(NetworkArrays(weights, self.scaling))
 
     def start_round(self, now: Clock) -> None:
         if (rows := self.sample(self._samples)) is None:
@@ -57,7 +62,9 @@ class AlphaZero(ReplayLearner[AlphaZeroSettings]):
         experience, rates = self.experience, self.rates(update.RATES, now)
         moves, labels = experience.replay.moves(rows), experience.labels_at(rows)
         samples = update.Batch(moves, experience.targets(rows), labels)
+        augment(samples, self.symmetries)
         self.finish()
+        self._act_by(self.trained.weights)
         self.trained, stats = self._round(self.trained, self.scaling, samples, rates, self.kept())
         self.stats.started(stats)
 
@@ -77,3 +84,11 @@ class AlphaZero(ReplayLearner[AlphaZeroSettings]):
 
     def _begin_with(self, weights: Weights, scaling: Scaling) -> None:
         self.set_trained(update.Trained(weights, fresh_adam(np.asarray(weights))), scaling)
+        self._act_by(weights)
+
+    def state(self) -> State:
+        return super().state() | {"acting": np.asarray(self._acting.weights)}
+
+    def restore(self, state: State) -> None:
+        super().restore(state)
+        self._act_by(state["acting"])

@@ -7,7 +7,6 @@ import numpy as np
 from jaxtyping import Bool
 from pydantic import Field
 
-from sparring.base.errors import SparringError
 from sparring.base.settings import AUTO
 from sparring.games.protocol import GameSpec
 from sparring.games.traits import Traits
@@ -36,8 +35,8 @@ class AlphaZeroSettings(ReplaySettings):
     """Each training game opens with up to this many random moves, so that odd positions are learnt too."""  # noqa: E501
     td_lambda: float = Field(0.8, ge=0, le=1)
     """A position's target is its search's value at 0, and the game's result at 1."""
-    mirror: bool = False
-    """Also learn each position with its boards' columns and the order of its moves reversed. Only for a game that is the same that way, as Connect Four is."""  # noqa: E501
+    symmetries: bool = True
+    """Also learn each position turned and mirrored, in the ways that random games show to leave the rules as they are."""  # noqa: E501
     gamma: float = Field(AUTO, ge=0, le=1)
     """The discount for each move: 1 for several players, and 0.99 for one."""
     value_weight: Amount = Schedule.constant(1)
@@ -50,10 +49,12 @@ class AlphaZeroSettings(ReplaySettings):
     """Each step also shrinks the weights by this times the step size."""
     network: NetworkSettings = NetworkSettings(residual=True, dueling=False)
 
+    @property
+    def uses_symmetries(self) -> bool:
+        return self.symmetries
+
     def planned(self, plan: Plan, spec: GameSpec, traits: Traits) -> tuple[Self, Plan]:
         """Spend more on a game with more ways to go, and share that out by the cost of a move."""
-        if self.mirror and not self.network.images:
-            raise SparringError("agent.mirror needs a board, and agent.network.images names none.")
         nats = traits.length * log(max(traits.branching, 1.5))
         width = 64 if nats < 15 else 128
         network = self.network.with_defaults(hidden=(width,) * 5, convolutions=())

@@ -14,7 +14,6 @@ from sparring.learning.experience.streams import Moves
 from sparring.learning.optimiser import Adam, Weights
 from sparring.learning.search.replay import Targets
 from sparring.methods import updates
-from sparring.methods.alphazero.mirror import half_mirrored
 from sparring.methods.alphazero.settings import AlphaZeroSettings
 from sparring.methods.terms.protocol import Kept, Terms
 from sparring.methods.updates import Context, Stats, Vector
@@ -79,7 +78,6 @@ def compiled_round(
             stats |= {"loss": loss, "gradient_norm": norm}
             return Trained(*stepped), updates.stat_vector(STATS, terms, stats)
 
-        samples = Batch(*half_mirrored(network, *samples)) if settings.mirror else samples
         batches = jax.tree.map(lambda x: x.reshape(settings.updates, -1, *x.shape[1:]), samples)
         trained, stats = jax.lax.scan(update, trained, batches)
         return trained, updates.unless_diverged(team.mean(stats.mean(axis=0)), trained.weights)

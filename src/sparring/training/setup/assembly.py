@@ -10,6 +10,7 @@ from sparring.base.memory import require_memory
 from sparring.base.seeds import MAX_SEED, stream
 from sparring.base.team import ALONE, Team
 from sparring.games.protocol import Games, GameSpec
+from sparring.games.symmetries import Symmetry, find_symmetries
 from sparring.learning.experience.streams import Layout, ReturnRule
 from sparring.methods.learner import Learner, Setup
 from sparring.methods.registry import METHODS
@@ -18,6 +19,7 @@ from sparring.methods.terms.protocol import LossTerm
 from sparring.methods.terms.retention import Retention
 from sparring.models.encoders import Scaling
 from sparring.models.policy import Policy
+from sparring.models.settings import place_axes
 from sparring.training.continual.curriculum import Curriculum
 from sparring.training.continual.sequence import Sequence
 from sparring.training.continual.strategy import Strategy, retention_for
@@ -93,11 +95,21 @@ class Assembly:
         if spec.seats > 1:
             drawn = stream(settings.seed, "learners").integers(MAX_SEED, size=len(roster)).tolist()
             seeds = {each.name: seed for each, seed in zip(roster, drawn, strict=True)}
-        learners = {}
+        learners, symmetries = {}, self._symmetries(games)
         for number, (name, seed) in enumerate(seeds.items()):
             own = [*terms, retentions[number].term] if retentions else terms
-            learners[name] = method(agent, experience, Setup(scaling, seed, number, own, team))
+            setup = Setup(scaling, seed, number, own, team, symmetries)
+            learners[name] = method(agent, experience, setup)
         return learners
+
+    def _symmetries(self, games: Games) -> list[Symmetry]:
+        """They are found afresh at each start, from a seed that never changes."""
+        agent, leaves = self.settings.agent, games.spec.leaves
+        if not agent.uses_symmetries or len(self.settings.games) > 1:
+            return []
+        images = (number for number, leaf in enumerate(leaves) if agent.network.is_image(leaf))
+        boards = {number: place_axes(leaves[number], agent.network.channels) for number in images}
+        return find_symmetries(games, boards) if boards else []
 
     def _league(self, games: Games, learners: dict[str, Learner]) -> League:
         settings, game = self.settings, self.settings.games[0]

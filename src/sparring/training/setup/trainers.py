@@ -75,6 +75,8 @@ class TrainerFactory:
         loop.begin()
         if not quiet:
             _announce(request.settings, settings, spec, folder)
+        if not quiet and (ways := len(next(iter(loop.learners.values())).symmetries)):
+            notify(f"Its rules are symmetric, so each position is learnt in {ways + 1} views.")
         if not is_exact:
             notify("The game does not repeat itself given a seed, so a resume will be inexact.")
         folder.write_config(settings.table())
