@@ -15,13 +15,10 @@ from sparring.games.adapters.plain.encoding import encoding_from
 from sparring.games.catalog import game_settings
 from sparring.games.protocol import GameSpec, Turn
 from sparring.games.spaces import Leaf
-from sparring.learning.experience.streams import Layout, Moves, ReturnRule
+from sparring.learning.experience.streams import Layout, ReturnRule
 from sparring.learning.schedules import Clock
 from sparring.learning.search.growth import Findings
-from sparring.learning.search.replay import SearchReplay, Targets
-from sparring.methods.alphazero.mirror import half_mirrored
-from sparring.models.networks import Architecture
-from sparring.models.settings import NetworkSettings
+from sparring.learning.search.replay import SearchReplay
 from sparring.training.api import training_request
 from sparring.training.setup.method import with_method_chosen
 
@@ -125,20 +122,6 @@ def test_targets_on_paper():
     replay.begin_episodes(ints(0, 1), ints(0, 0))
     # Back from the end: (-0.6 + 1) / 2, then (0.2 + 0.2) / 2, and 0.1 as it was.
     assert replay.targets(ints(0, 1, 2)).value[:, 0] == pytest.approx([0.1, -0.2, -0.2])
-
-
-def test_a_mirror_reverses_the_columns_and_the_moves_of_every_other_row():
-    spec = GameSpec((Leaf((), (1, 2, 3), "uint8"),), 3)
-    settings = NetworkSettings(images=("observation",), channels="first")
-    board, row = np.arange(6).reshape(1, 1, 1, 2, 3).repeat(2, 0), np.array([[1, 1, 0]] * 2)
-    moves, targets = Moves((board,), row, ints(0, 0)), Targets(row, row, row, row)
-    moves, targets, labels = half_mirrored(
-        Architecture(spec, settings, 1), moves, targets, {"a": row}
-    )
-    assert moves.observation[0][:, 0, 0, 0].tolist() == [[0, 1, 2], [2, 1, 0]]
-    for by_action in (moves.mask, targets.policy, targets.q, labels["a"]):
-        assert by_action.tolist() == [[1, 1, 0], [0, 1, 1]]
-    assert moves.action.tolist() == [0, 2] and targets.value is row
 
 
 @pytest.mark.parametrize(

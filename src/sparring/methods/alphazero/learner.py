@@ -53,7 +53,7 @@ class AlphaZero(ReplayLearner[AlphaZeroSettings]):
         return judge_by(self._model, self._acting, self.experience.layout.games)
 
     def _act_by(self, weights: Weights) -> None:
-        """The search is a round behind, and in a lane of its own, so it never waits for one."""
+        """The search is a round behind and in its own lane, so it never waits for an update."""
         self._acting = in_spare_lane(NetworkArrays(weights, self.scaling))
 
     def start_round(self, now: Clock) -> None:
