@@ -17,7 +17,8 @@ from sparring.models.settings import NetworkSettings
 # A run's work, in microseconds of a 2 GHz core. They are estimates: no clock is read.
 _LEAST_WORK, _MOST_WORK, _WORK_PER_SQUARED_NAT = 15e6, 330e6, 0.2e6
 _TREE_MICROSECONDS, _WEIGHTS_A_MICROSECOND = 3, 15_000
-_USES = 6  # how often each position is learnt from
+_USES = 12  # how often each position is learnt from
+_SMALL_GAME_NATS, _SLOW_GAME_MICROSECONDS = 15, 40
 
 
 class AlphaZeroSettings(ReplaySettings):
@@ -56,17 +57,19 @@ class AlphaZeroSettings(ReplaySettings):
     def planned(self, plan: Plan, spec: GameSpec, traits: Traits) -> tuple[Self, Plan]:
         """Spend more on a game with more ways to go, and share that out by the cost of a move."""
         nats = traits.length * log(max(traits.branching, 1.5))
-        width = 64 if nats < 15 else 128
-        network = self.network.with_defaults(hidden=(width,) * 5, convolutions=())
+        # Where the game's own moves are slow, a wider network adds little to the time.
+        width = 512 if traits.microseconds >= _SLOW_GAME_MICROSECONDS else 256
+        width = 128 if nats < _SMALL_GAME_NATS else width
+        network = self.network.with_defaults(hidden=(width,) * 3, convolutions=())
         own = self.with_defaults(
             simulations=16 if traits.branching <= 4 else 24 if traits.branching <= 10 else 32,
             random_opening=min(round(traits.length / 2.5), 30),
             gamma=1.0 if spec.seats > 1 else 0.99,
         ).changed(network=network)
         inputs = sum(leaf.inputs for leaf in spec.leaves)
-        forward = (inputs + 4 * width + spec.actions) * width / _WEIGHTS_A_MICROSECOND
+        forward = (inputs + 2 * width + spec.actions) * width / _WEIGHTS_A_MICROSECOND
         simulation = traits.microseconds * (1 + traits.luck) + _TREE_MICROSECONDS + forward
-        move = (own.simulations + 3) * simulation + 4 * _USES * forward
+        move = (own.simulations + 3) * simulation + 3 * _USES * forward
         work = min(max(_WORK_PER_SQUARED_NAT * nats**2, _LEAST_WORK), _MOST_WORK)
         return own, plan._replace(steps=int(float(f"{work / move:.2g}")))
 
