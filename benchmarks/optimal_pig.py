@@ -6,7 +6,7 @@ import numpy as np
 
 
 @cache
-def should_roll(goal: int) -> np.ndarray:
+def gain_by_rolling(goal: int) -> np.ndarray:
     """Return it for each [mine, theirs, pot], by value iteration on the mover's chance to win."""
     mine, theirs, pot = np.ogrid[:goal, :goal, : goal + 6]
     has_won = np.broadcast_to(mine + pot >= goal, (goal, goal, goal + 6))
@@ -19,9 +19,13 @@ def should_roll(goal: int) -> np.ndarray:
             best = np.maximum(roll[..., held], hold[..., held] * (held > 0))
             wins[..., held] = np.where(has_won[..., held], 1, best)
         change = abs(wins - before).max()
-    return roll >= hold
+    return roll - hold
+
+
+def gain_in(game) -> float:
+    mine, theirs = game.banked[game.player], game.banked[1 - game.player]
+    return gain_by_rolling(game.goal)[mine, theirs, game.pot]
 
 
 def optimal(game):
-    mine, theirs = game.banked[game.player], game.banked[1 - game.player]
-    return "roll" if not game.pot or should_roll(game.goal)[mine, theirs, game.pot] else "hold"
+    return "roll" if not game.pot or gain_in(game) >= 0 else "hold"

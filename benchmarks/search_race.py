@@ -20,7 +20,8 @@ import numpy as np
 import pyspiel
 
 TARGET, GAMES, OPENING = 0.45, 400, 2
-STEPS, LOOK_EVERY = 640_000, 32_000
+STEPS, LOOK_EVERY = 400_000, 32_000
+SMALL = {"network": {"hidden": [128] * 5}, "updates": 6}
 GAME = pyspiel.load_game("connect_four")
 COMPILED = f"{Path(__file__).parent.parent}/examples/connect_four.py:ConnectFour"
 
@@ -61,7 +62,7 @@ def planes_of(state) -> np.ndarray:
     return planes
 
 
-def ours(what: str, seed: int) -> None:
+def ours(what: str, seed: int, **settings) -> None:
     import sparring
 
     def player(policy):
@@ -73,7 +74,8 @@ def ours(what: str, seed: int) -> None:
         if referee.look(progress.step, lambda: player(progress.policy())):
             progress.stop()
 
-    referee, settings = Referee(), {"seed": seed, "steps": STEPS, "threads": 1}
+    referee, settings = Referee(), settings | {"seed": seed, "steps": STEPS, "threads": 1}
+    settings["eval"] = {"every": STEPS}  # the peers make no tests of their own
     with tempfile.TemporaryDirectory() as folder:
         sparring.train(what, folder, quiet=True, callback=follow, **settings)
 
@@ -110,7 +112,7 @@ def open_spiel(seed: int, simulations: int = 24) -> None:
 
 
 ENTRANTS = {
-    "compiled": lambda seed: ours(COMPILED, seed),
+    "compiled": lambda seed: ours(COMPILED, seed, agent=SMALL),
     "recipe": lambda seed: ours("connect-four", seed),
     "mctx": mctx_with_pgx,
     "openspiel": open_spiel,

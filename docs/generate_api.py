@@ -19,7 +19,8 @@ These names, and the members shown here, are public. [Runs](runs.md#from-python)
 and [settings](settings.md) every keyword that `train` takes.
 """
 MEMBERS = {
-    "Policy": "choose act values probabilities state_value reset save parameters members",
+    "Policy": "choose act values probabilities state_value for_seat reset save "
+    "parameters mixes members",
     "Run": "policy",
 }
 

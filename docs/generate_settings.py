@@ -109,8 +109,9 @@ def page():
             f"The agent `{name}`": own_rows(METHODS[name].settings, "agent.")
             for name in ("dqn", "bdpi", "alphazero")
         },
-        "The agents `a2c` and `ppo`": own_rows(ActorCriticSettings, "agent."),
-        "The agent `ppo`": own_rows(PPOSettings, "agent."),
+        "The agents `a2c`, `ppo` and `mmd`": own_rows(ActorCriticSettings, "agent."),
+        "The agents `ppo` and `mmd`": own_rows(PPOSettings, "agent."),
+        "The agent `mmd`": own_rows(METHODS["mmd"].settings, "agent."),
         "A sequence of tasks": rows(ContinualSettings, "continual."),
         "A task": rows(Task, ""),
         "A league": rows(LeagueSettings, "league."),

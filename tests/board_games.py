@@ -82,3 +82,49 @@ class OpenRace(Race):
     """The same, but it says that it may be searched."""
 
     hidden_information = False
+
+
+class Pennies(ParallelEnv):
+    """Each shows heads (0) or tails. The first wins 3 if both are heads and 1 if both are tails,
+    and otherwise loses 1. Each sees only its seat."""
+
+    possible_agents = ("matcher", "other")
+
+    def observation_space(self, agent):
+        return spaces.Discrete(2)
+
+    action_space = observation_space
+
+    def reset(self, seed=None, options=None):
+        self.agents = list(self.possible_agents)
+        return {"matcher": 0, "other": 1}, {}
+
+    def step(self, actions):
+        won, self.agents = [[3, -1], [-1, 1]][actions["matcher"]][actions["other"]], []
+        over = dict.fromkeys(actions, True)
+        return {"matcher": 0, "other": 1}, {"matcher": won, "other": -won}, over, {}, {}
+
+
+class Relay(ParallelEnv):
+    """A scout sees a number and leaves. A runner then joins, is shown it, and is paid for naming
+    it among 5 to 7. The reserve never plays. Raises on an action outside a seat's own space."""
+
+    possible_agents = ("scout", "runner", "reserve")
+
+    def observation_space(self, agent):
+        return spaces.Box(0, 1, (3,)) if agent == "runner" else spaces.Discrete(3, start=1)
+
+    def action_space(self, agent):
+        return spaces.Discrete(3, start=5) if agent == "runner" else spaces.Discrete(2)
+
+    def reset(self, seed=None, options=None):
+        self.agents, self.number = ["scout"], int(np.random.default_rng(seed).integers(3))
+        return {"scout": self.number + 1}, {}
+
+    def step(self, actions):
+        ((agent, action),) = actions.items()
+        assert self.action_space(agent).contains(action)
+        seen = {"scout": 1, "runner": np.eye(3, dtype="f")[self.number]}
+        self.agents = ["runner"] * (agent == "scout")
+        paid = -2 if agent == "scout" else -1 - 2 * (action != 5 + self.number)
+        return seen, {agent: paid}, {agent: True}, {}, {}

@@ -62,13 +62,16 @@ def test_the_tutorial_game_is_learnt(tmp_path):
     assert sparring.evaluate("runs/nim", game="nim.py:Nim")["win"]["mean"] == 1
 
 
-def test_the_tutorial_board_game_is_learnt(tmp_path, cli):
-    page = (ROOT / "docs/tutorials/board-game.md").read_text()
-    (tmp_path / "stones.py").write_text(re.findall(r"```python\n(.*?)```", page, re.DOTALL)[0])
+@pytest.mark.parametrize(
+    ("name", "file", "least"), [("board-game", "stones.py", 0.8), ("card-game", "bluff.py", 0.5)]
+)
+def test_a_tutorials_plain_game_is_learnt(name, file, least, tmp_path, cli):
+    page = (ROOT / f"docs/tutorials/{name}.md").read_text()
+    (tmp_path / file).write_text(re.findall(r"```python\n(.*?)```", page, re.DOTALL)[0])
     training, arena = (line.split()[1:] for line in re.findall(r"```sh\n(.*)\n```", page))
     assert cli(*training)[0] == 0
     _, over_weaker, over_random = json.loads(cli(*arena, "--json")[1])["cross"][0]
-    assert over_weaker > 0.5 and over_random > 0.8
+    assert over_weaker > 0.5 and over_random > least
 
 
 def test_the_example_sequence_runs(tmp_path):

@@ -1,7 +1,7 @@
 """Gumbel AlphaZero from mctx and Pgx, for the race at Connect Four.
 
-It is given what `connect-four` has: a residual network of 128 units, 256 games, 24 simulations,
-replay, mirrored boards, random openings and Adam's schedule. Its value target is the game's result.
+It is given what the entrant `compiled` has: the same network, games, simulations and use of replay,
+mirrored boards, random openings and Adam's schedule. Its value target is the game's result.
 """
 
 from collections.abc import Iterator

@@ -8,6 +8,7 @@ import gymnasium
 from sparring.base.errors import SparringError as SparringError
 
 if TYPE_CHECKING:
+    from sparring.experiments.exploitability import exploit as exploit
     from sparring.experiments.report.page import report as report
     from sparring.experiments.sweeps.api import Sweep as Sweep
     from sparring.experiments.sweeps.api import sweep as sweep
@@ -30,6 +31,7 @@ __version__ = "0.1.0"
 
 # Imported on first use, so that `import sparring` starts neither JAX nor Numba.
 _PUBLIC = {
+    "experiments.exploitability": ["exploit"],
     "experiments.report.page": ["report"],
     "experiments.sweeps.api": ["Sweep", "sweep"],
     "games.builtin.wonders.entry": ["wonders_env"],

@@ -64,6 +64,10 @@ RUNS = {
         stored_games.Stairs,
         {"agent": {"batch_size": 8, "simulations": 4}, "league.freeze_every": 150},
     ),
+    "mmd": (
+        "openspiel:kuhn_poker",
+        {"agent": {"kind": "mmd", "rollout_steps": 8}, "league.freeze_every": 150},
+    ),
     "team": ("gym:CartPole-v1", DQN, {"processes": 2}),
     "own-code": (stored_games.Traffic, DQN, {"agent.network.code": stored_games.Linear}),
     "table-as-image": (

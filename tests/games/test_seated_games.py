@@ -82,7 +82,6 @@ def test_chance_follows_the_seed_and_its_odds():
         ("openspiel:tictactoe", "Did you mean tic_tac_toe"),
         ("openspiel:hex(size=3)", "cannot load .*size"),
         ("pettingzoo:conect_four-v3", "Did you mean connect_four-v3"),
-        (lambda: board_games.Knockout(uneven=True), "a and c have different spaces"),
     ],
 )
 def test_a_game_that_cannot_be_played_is_named(game, message):

@@ -56,7 +56,7 @@ def test_the_bare_network_learns_the_moves_and_values_of_nim(nim):
 
 def test_it_is_rated_against_its_own_past_and_searches_unless_told_not_to(nim):
     ratings = [line["eval/rating"] for line in metrics(nim) if "eval/rating" in line]
-    assert nim.best_score == max(ratings) > 0 and nim.settings["league"]["frozen"] == 0
+    assert nim.best_score == ratings[-1] > 0 and nim.settings["league"]["frozen"] == 0
     assert sparring.evaluate(nim, episodes=2)["simulations"] == 200
     assert "simulations" not in sparring.evaluate(f"{nim.folder}@sims=0", episodes=2)
 
@@ -136,9 +136,15 @@ def test_targets_on_paper():
         ("connect-four", {"agent.epsilon": 0.1}, "dqn"),
         (NIM, {"agent.opening_moves": 1}, "dqn"),
         (NIM, {"game.options.players": 1}, "dqn"),
-        ("openspiel:kuhn_poker", {}, "dqn"),
-        ("openspiel:oshi_zumo", {}, "dqn"),
-        ("pettingzoo:rps-v2", {}, "dqn"),
+        ("openspiel:kuhn_poker", {}, "mmd"),
+        ("openspiel:kuhn_poker", {"agent.batch_size": 8}, "dqn"),
+        ("openspiel:kuhn_poker", {"league.greedy": True}, "dqn"),
+        ("openspiel:oshi_zumo", {}, "mmd"),
+        ("pettingzoo:rps-v2", {}, "mmd"),
+        ("pettingzoo:simple_tag-v4", {}, "mmd"),
+        (f"{plain_games.__file__}:HighCard", {}, "mmd"),
+        (NIM, {"agent.magnet": 0.1}, "mmd"),
+        ("wonders-league", {}, "dqn"),
         ("tictactoe", {}, "dqn"),
     ],
 )
@@ -148,7 +154,12 @@ def test_the_default_method(what, settings, kind):
 
 
 @pytest.mark.parametrize(
-    ("then", "now"), [("connect-four-dqn", "connect-four"), ("openspiel:nim", "openspiel:nim")]
+    ("then", "now"),
+    [
+        ("connect-four-dqn", "connect-four"),
+        ("openspiel:nim", "openspiel:nim"),
+        ("openspiel:kuhn_poker", "openspiel:kuhn_poker"),
+    ],
 )
 def test_a_run_that_began_with_dqn_goes_on_with_it(then, now, monkeypatch):
     settings = {
@@ -157,7 +168,7 @@ def test_a_run_that_began_with_dqn_goes_on_with_it(then, now, monkeypatch):
         "agent.network.convolutions": [],
     }
     with monkeypatch.context() as as_released:
-        as_released.setattr("sparring.training.setup.method._are_board_games", lambda _: False)
+        as_released.setattr("sparring.training.setup.method._information_of", lambda _: None)
         train(then, "run", callback=stop_at(32), **settings)
     run = train(now, "run", **settings)
     assert run.finished and run.settings["agent"]["kind"] == "dqn"

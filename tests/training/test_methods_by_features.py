@@ -23,6 +23,7 @@ SIZES = {
     "bdpi": {"batch_size": 16, "learn_every": 16, "critics": 2},
     "a2c": {"rollout_steps": 2},
     "ppo": {"rollout_steps": 2, "epochs": 2, "minibatches": 2},
+    "mmd": {"rollout_steps": 2, "epochs": 1, "minibatches": 2},
     "alphazero": {"batch_size": 16, "updates": 1, "simulations": 2},
 }
 TASKS = {"tasks": [{}, {"game": {"action_noise": 0.1}}], "samples": 16, "rehearsal_batch": 4}
@@ -65,7 +66,7 @@ REFUSED = {
     **{(kind, name): "is a setting of dqn" for kind in METHODS.keys() - {"dqn"} for name in OF_DQN},
     **{
         (kind, "greedy"): "only from moves that are drawn from its policy"
-        for kind in ("a2c", "ppo")
+        for kind in ("a2c", "ppo", "mmd")
     },
 }
 
@@ -98,7 +99,7 @@ def merge_lines(lines):
     return {key: max(line.get(key, -np.inf) for line in lines) for key in set().union(*lines)}
 
 
-@pytest.mark.parametrize("kind", ["dqn", "ppo", "alphazero"])
+@pytest.mark.parametrize("kind", ["dqn", "mmd", "alphazero"])
 def test_all_of_them_at_once_resume_exactly(kind):
     train("dqn", board_games.Race, "teacher")
     names = ("extra loss", "override", "rehearsal", *(OF_DQN[:2] if kind == "dqn" else ()))

@@ -17,7 +17,13 @@ from sparring.base.output import forgiving_output, notify
 from sparring.cli import arguments
 from sparring.cli.hosts import HERE, Hosts
 from sparring.cli.studies import report, sweep
-from sparring.cli.tables import arena_table, check_summary, evaluation_table, run_summary
+from sparring.cli.tables import (
+    arena_table,
+    check_summary,
+    evaluation_table,
+    exploit_summary,
+    run_summary,
+)
 
 USER_ERROR = 2
 
@@ -205,6 +211,33 @@ def play(
 
     names, settings = arguments.players_and_settings(players)
     play(game, names, seed, adviser, network, **_game_changes(settings))
+
+
+@app.command(sort_key=6.5)
+def exploit(
+    policy: str,
+    /,
+    *settings: str,
+    steps: int = 1_000_000,
+    episodes: int = 10_000,
+    seed: int = 0,
+    network: Networks = None,
+    as_json: AsJson = False,
+) -> None:
+    """Measure how much the best reply to a policy gains: exactly, or else by training one.
+
+    Args:
+        policy: A run folder (its best policy), a policy file, random, or a game's bot.
+        settings: Changes to the policy's game.
+        steps: How long to train a reply, where the game is too large for an exact answer.
+        episodes: How many episodes to test that reply on.
+        seed: Of that training and those episodes.
+    """
+    from sparring.experiments.exploitability import exploit
+
+    options: dict = {"network": network, **_game_changes(settings)}
+    result = exploit(policy, steps=steps, episodes=episodes, seed=seed, **options)
+    print(json.dumps(result) if as_json else exploit_summary(result))
 
 
 @app.command(sort_key=7)

@@ -75,6 +75,16 @@ def arena_table(result: dict[str, Any]) -> str:
     return f"{_aligned(rows)}\n\n{_aligned(cross)}"
 
 
+def exploit_summary(result: dict[str, Any]) -> str:
+    if result["exact"]:
+        return f"Exploitability: {result['exploitability']:.4f} a game, exactly."
+    return (
+        "Exploitability: at least {exploitability:.3f} a game ({low:.3f} to {high:.3f}).\n"
+        "This is a lower bound: what a reply gained in {episodes:,} games, after {steps:,} steps "
+        "of training. A better one may gain more."
+    ).format(**result)
+
+
 def _search_of(player: dict[str, Any]) -> str:
     said = (f" ({player[key]:,g} {key})" for key in ("simulations", "seconds") if key in player)
     return next(said, "")
@@ -102,7 +112,8 @@ def run_summary(run: "Run") -> str:
     text = f"{run.folder}: {run.step:,} steps"
     if run.best_score is None:
         return text
-    text += f", best {run.settings['eval']['metric']} in evaluation {run.best_score:.2f}"
+    evaluation = {"keep": "best"} | run.settings["eval"]
+    text += f", {evaluation['keep']} {evaluation['metric']} in evaluation {run.best_score:.2f}"
     if run.continual:
         text += f"\n{continual_table(run.continual)}"
     return f"{text}\n{comparison_table(run.comparison)}" if run.comparison else text

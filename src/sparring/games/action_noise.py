@@ -50,6 +50,9 @@ class NoisyGames(Games):
     def roots(self, which: Indices) -> list[Roots]:
         return self._games.roots(which)
 
+    def move_microseconds(self) -> float:
+        return self._games.move_microseconds()
+
     def describe(self, game: int, seat: int) -> str:
         return self._games.describe(game, seat)
 

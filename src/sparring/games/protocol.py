@@ -18,6 +18,7 @@ from sparring.games.spaces import Leaf, Observations
 
 MAX_SEATS = 64
 LONGEST_PLAYOUT = 1000
+_USUAL_MICROSECONDS = 300.0
 IDLE = -1
 """The action that leaves a game as it is."""
 
@@ -46,6 +47,7 @@ class GameSpec:
     figures: tuple[str, ...] = ()  # what it may report when an episode ends
     rules_version: int = 0  # raised when a built-in game changes what it does or shows
     encoding: str = ""  # of a game in plain Python: how its observations and moves become numbers
+    roles: str = ""  # where the seats' own spaces differ: how they lie within these
 
     def empty_observations(self, *batch: int) -> Observations:
         return tuple(np.zeros((*batch, *leaf.shape), leaf.dtype) for leaf in self.leaves)
@@ -65,7 +67,7 @@ class GameSpec:
             raise SparringError(
                 f"{what} was made for {self.describe()}, but the game has {game.describe()}."
             )
-        if self.encoding != game.encoding:
+        if (self.encoding, self.roles) != (game.encoding, game.roles):
             raise SparringError(
                 f"{what} was made for another version of the game, or another game."
             )
@@ -242,6 +244,10 @@ class Games(ABC):
     def roots(self, which: Indices) -> list[Roots]:
         """Return some games' positions in order, in one part for each simulator that they need."""
         raise NotImplementedError(self.why_no_search)
+
+    def move_microseconds(self) -> float:
+        """Estimate what a move costs on a 2 GHz core, without a clock."""
+        return 2.0 if self.is_compiled else _USUAL_MICROSECONDS
 
     def require_search(self, searcher: str) -> None:
         if self.why_no_search:

@@ -14,6 +14,9 @@ from sparring.games.protocol import Games
 MAX_TIME_LIMIT = 10_000_000
 MCTS = re.compile(r"mcts(-[1-9]\d{1,5})?")
 
+Information = Literal["open", "hidden"]
+"""An open game hides nothing and can be copied. One whose players move at once is hidden."""
+
 
 def simulations_of(bot: str) -> int:
     """Read the N of `mcts-N`."""
@@ -52,9 +55,9 @@ class GameSettings(Settings):
     def bot_names(self) -> list[str]:
         return [*self.bots, *(("mcts", "mcts-N") if self.hides_nothing else ())]
 
-    def is_board_game(self) -> bool:
-        """Return whether it has several players, hides nothing and can be copied."""
-        return False
+    def information(self) -> Information | None:
+        """Return which it is, if it has several players and that is known."""
+        return None
 
     def check_rules(self, moves: int) -> list[str]:
         """Test what a game in plain Python claims. Raise at a fault, and return any doubts."""

@@ -76,7 +76,7 @@ def _turns_and_mirrors(spec: GameSpec, boards: Mapping[int, tuple[int, int]]) ->
         places = [np.arange(prod(shape)).reshape(shape) for shape in shapes]
         for number, axes in boards.items():
             own = places[number].swapaxes(*axes) if is_transposed else places[number]
-            places[number] = np.flip(own, [axes[n] for n in flipped])
+            places[number] = np.flip(own, tuple(axes[n] for n in flipped))
         yield tuple(own.ravel() for own in places)
 
 
@@ -99,8 +99,8 @@ class _Pairs:
             if steps.is_lucky.any():
                 return None
             wanted = _outcomes(steps._replace(observation=turned(steps.observation, self._places)))
-            goes_on = steps.mask.any(axis=-1)
-            jobs = zip(twins, twin_mask, actions, wanted, goes_on, strict=True)
+            goes_on = np.any(steps.mask, axis=-1)
+            jobs = zip(twins.tolist(), twin_mask, actions, wanted, goes_on, strict=True)
             answers = np.array([self._answer(*job) for job in jobs])
             if _UNKNOWN in answers:
                 return None
@@ -140,7 +140,7 @@ class _Pairs:
         for action in set(range(len(actions))) - taken:
             free.setdefault(theirs[action], []).append(action)
         is_known = actions != _UNKNOWN
-        unpaired = np.flatnonzero(~is_known)
+        unpaired = np.flatnonzero(~is_known).tolist()
         is_known[unpaired] = [len(free.get(ours[action], ())) == 1 for action in unpaired]
         is_known &= mask.any(axis=0)
         for action in unpaired:
@@ -153,7 +153,7 @@ class _Pairs:
 
 def _outcomes(steps: Steps) -> list[bytes]:
     """Return all that shows of each step but its mask. Of an ending, that is only the reward."""
-    shown, goes_on = (steps.player, *steps.observation), steps.mask.any(axis=-1)
+    shown, goes_on = (steps.player, *steps.observation), np.any(steps.mask, axis=-1)
     return [
         b"".join((x[row] + 0).tobytes() for x in (steps.reward, *shown * int(is_live)))
         for row, is_live in enumerate(goes_on)

@@ -23,34 +23,40 @@ _SHARED_TO_OWN = 10  # the ratio of variances from which the seats' returns coun
 class Traits(NamedTuple):
     tables: Sequence[str] = ()  # the leaves with two axes that hold features, and not places
     is_cooperative: bool = False
-    # Measured only for a method that searches.
+    # Measured only for a method that is the default for some games.
     length: float = 20  # moves in a game
     branching: float = 8  # legal moves
-    luck: float = 0  # the share of moves that draw some
-    microseconds: float = 10  # that a simulated move costs
+    is_cut: bool = False  # some episodes end by a time limit
+    microseconds: float = 10  # that a move costs: a simulated one, for a method that searches
+    luck: float = 0  # the share of simulated moves that draw some
 
 
-def traits_of(game: GameSettings, games: Games, for_search: bool = False) -> Traits:
+def traits_of(game: GameSettings, games: Games) -> Traits:
     tables = [x.label for x in games.spec.leaves if not game.compiled and _is_table(x, games)]
-    return Traits(
-        tables, is_cooperative(game, games), *(_shape_of_play(games) if for_search else ())
-    )
+    return Traits(tables, is_cooperative(game, games))
 
 
-def _shape_of_play(games: Games) -> tuple[float, float, float, float]:
-    rng, turn, ended = stream(0, "traits"), games.turn, 0
+def with_shape_of_play(traits: Traits, games: Games, for_search: bool) -> Traits:
+    rng, turn, ended, is_cut = stream(0, "traits"), games.turn, 0, False
     choices, lucky = [], []
     for _ in restarts(games, rng, _MOST_MOVES // games.count):
-        ((simulator, positions, *_),) = games.roots(games.everyone)
         actions = random_legal(rng, turn.mask)
-        simulator.load(positions, games.everyone, games.count, 0)
-        lucky.append(simulator.step(games.everyone, actions, games.everyone).is_lucky.mean())
+        if for_search:
+            ((simulator, positions, *_),) = games.roots(games.everyone)
+            simulator.load(positions, games.everyone, games.count, 0)
+            lucky.append(simulator.step(games.everyone, actions, games.everyone).is_lucky.mean())
         choices.append(turn.mask.sum(axis=-1).mean())
         games.step(actions)
+        is_cut |= bool(turn.truncated.any())
         if (ended := ended + int(turn.over.sum())) >= _EPISODES:
             break
-    length = len(choices) * games.count / max(ended, 1)
-    return length, float(np.mean(choices)), float(np.mean(lucky)), simulator.microseconds
+    return traits._replace(
+        length=len(choices) * games.count / max(ended, 1),
+        branching=float(np.mean(choices)),
+        is_cut=is_cut,
+        microseconds=simulator.microseconds if for_search else games.move_microseconds(),
+        luck=float(np.mean(lucky or 0)),
+    )
 
 
 def is_cooperative(game: GameSettings, games: Games) -> bool:

@@ -7,6 +7,7 @@ from sparring.methods.actor_critic.settings import A2CSettings, PPOSettings
 from sparring.methods.alphazero.settings import AlphaZeroSettings
 from sparring.methods.bdpi.settings import BDPISettings
 from sparring.methods.dqn.settings import DQNSettings
+from sparring.methods.mmd.settings import MMDSettings
 from sparring.methods.settings import AgentSettings
 
 if TYPE_CHECKING:
@@ -21,11 +22,12 @@ class Method(NamedTuple):
         return resolve_name(self.learner)
 
 
-DEFAULT_METHOD, BOARD_GAME_METHOD = "dqn", "alphazero"
+DEFAULT_METHOD = "dqn"
 METHODS = {
     "dqn": Method(DQNSettings, "sparring.methods.dqn.learner:DQN"),
     "bdpi": Method(BDPISettings, "sparring.methods.bdpi.learner:BDPI"),
     "a2c": Method(A2CSettings, "sparring.methods.actor_critic.learner:ActorCritic"),
     "ppo": Method(PPOSettings, "sparring.methods.actor_critic.learner:ActorCritic"),
     "alphazero": Method(AlphaZeroSettings, "sparring.methods.alphazero.learner:AlphaZero"),
+    "mmd": Method(MMDSettings, "sparring.methods.mmd.learner:MMD"),
 }

@@ -10,6 +10,7 @@ from sparring.base.code import CodeSetting
 from sparring.base.errors import SparringError
 from sparring.base.settings import AUTO, Settings
 from sparring.games.protocol import GameSpec
+from sparring.games.settings import Information
 from sparring.games.traits import Traits
 from sparring.learning.schedules import Amount, Schedule
 from sparring.models.settings import TYPICAL_VALUE, NetworkSettings
@@ -19,7 +20,14 @@ _FEWEST_REPLAY_STEPS, _REPLAY_BYTES = 50_000, 1_000_000_000
 _COMPRESSED_FROM_BYTES = 4096
 
 GameClass = Literal["vectors", "boards", "pixels", "compiled", "league", "many actions"]
-Output = Literal["q-values", "logits", "plans"]  # the last is logits with values for a search
+Output = Literal["q-values", "logits", "plans", "mixes"]  # the last two are logits with values
+OUTPUTS: dict[str, Output] = {  # by the kind that a policy file names
+    "q-network": "q-values",
+    "actor": "logits",
+    "actor-critic": "logits",
+    "planner": "plans",
+    "mixer": "mixes",
+}
 Rewards = Float[np.ndarray, " samples"]
 
 
@@ -51,11 +59,13 @@ class AgentSettings(Settings):
     can_start_from: ClassVar[tuple[Output, ...]]
     inherited: ClassVar[tuple[str, ...]] = ("reward_scale",)  # from the run that it starts from
     is_on_policy: ClassVar[bool] = False
+    default_for: ClassVar[Information | None] = None  # the games of several players that get it
     searches: ClassVar[bool] = False
+    plays_itself: ClassVar[bool] = False  # and not its own past, unless it is told to
     ewc_strength: ClassVar[float] = 100.0
 
     kind: str
-    """The learning method: `dqn`, `bdpi`, `a2c`, `ppo` or `alphazero`. [Which is the default](methods.md)."""  # noqa: E501
+    """The learning method: `dqn`, `bdpi`, `a2c`, `ppo`, `alphazero` or `mmd`. [Which is the default](methods.md)."""  # noqa: E501
     gamma: float = Field(0.99, ge=0, le=1)
     """The discount."""
     reward_scale: float = Field(AUTO, gt=0)
@@ -134,8 +144,7 @@ class ReplaySettings(AgentSettings):
 
     def sized_for(self, job: Job, plan: Plan) -> Self:
         smallest = 4 * job.parallel_games * job.seats * (self.frames + 1)
-        # Part of the run, so that the network is not spent on states that early, poor play led to.
-        usual = max(job.horizon * 3 // 10, _FEWEST_REPLAY_STEPS)
+        usual = usual_replay_size(job.horizon)
         sized = self.with_defaults(
             batch_size=evened(plan.agent["batch_size"], job.processes),
             replay_size=max(min(usual, int(_REPLAY_BYTES / job.row_bytes)), smallest),
@@ -160,6 +169,20 @@ class ReplaySettings(AgentSettings):
         return self.changed(
             batch_size=self.batch_size // processes, replay_size=self.replay_size // processes
         )
+
+
+def usual_replay_size(steps: int) -> int:
+    """Keep part of the run, so that the network is not spent on states that poor play led to."""
+    return max(steps * 3 // 10, _FEWEST_REPLAY_STEPS)
+
+
+def scale_of_returns(
+    settings: AgentSettings, rewards: Rewards, is_last: Bool[np.ndarray, " samples"]
+) -> float:
+    """Return the reward scale that makes a large return of a whole episode 1."""
+    sizes = abs(rewards.clip(*settings.reward_range))
+    lookahead = min(len(sizes) / max(is_last.sum(), 1), 1 / max(1 - settings.gamma, 0.001))
+    return float(f"{1 / (max(sizes.max(), sizes.mean() * lookahead) or 1):.2g}")
 
 
 def evened(total: int, processes: int) -> int:

@@ -17,7 +17,7 @@ from sparring.games.spaces import Leaf
 from sparring.learning import distributions, exploration
 from sparring.learning.experience.frames import Stacks
 from sparring.models.encoders import LeafScaling
-from sparring.models.kinds import Planner
+from sparring.models.kinds import ActorWithValues
 from sparring.models.policy import Policy
 from sparring.models.policy_files import Networks, PolicyName, as_policy
 
@@ -72,7 +72,7 @@ def _converted(policy: Policy) -> Any:
     arrays = jax.device_put(policy.arrays)  # a network may index them, which NumPy cannot trace
 
     outputs = ["action", "values" if model.plays_by_value else "probabilities"]
-    outputs[1:1] = ["values"] * isinstance(model, Planner)
+    outputs[1:1] = ["values"] * isinstance(model, ActorWithValues)
 
     def play(*inputs: Array) -> tuple[Array, ...]:
         *observations, mask = inputs
@@ -89,9 +89,35 @@ def _converted(policy: Policy) -> Any:
     inputs: list[Any] = [((*frames, *leaf.shape), np.float32) for leaf in spec.leaves]
     inputs.append(((spec.actions,), np.bool_))
     onnx = to_onnx(play, "policy", dict(zip(input_names(policy), inputs, strict=True)), outputs)
+    if model.mixes:
+        _draw_the_action(onnx, spec.first_action)
     for key, value in (("frames", model.frames), ("first_action", spec.first_action)):
         onnx.metadata_props.add(key=key, value=str(value))
     return onnx
+
+
+def _draw_the_action(onnx: Any, first_action: int) -> None:
+    """Make `action` a draw from `probabilities`: the winner of a race of exponential times."""
+    from onnx.helper import make_node
+
+    for node in onnx.graph.node:
+        for names in (node.input, node.output):
+            names[:] = ["draw/best" if name == "action" else name for name in names]
+    kind = onnx.graph.output[0].type.tensor_type.elem_type
+    onnx.graph.node.extend(
+        [
+            # Neither 0 nor 1, so that every legal action is ahead of the illegal ones.
+            make_node(
+                "RandomUniformLike", ["probabilities"], ["draw/luck"], low=1e-7, high=0.9999999
+            ),
+            make_node("Log", ["draw/luck"], ["draw/time"]),
+            make_node("Div", ["probabilities", "draw/time"], ["draw/pace"]),
+            make_node("ArgMin", ["draw/pace"], ["draw/slot"], axis=-1, keepdims=0),
+            make_node("Constant", [], ["draw/first"], value_int=first_action),
+            make_node("Add", ["draw/slot", "draw/first"], ["draw/action"]),
+            make_node("Cast", ["draw/action"], ["action"], to=kind),
+        ]
+    )
 
 
 def _first_category(leaf: Leaf) -> np.ndarray:
@@ -115,7 +141,7 @@ def _check(policy: Policy, session: Any) -> None:
     states, slots = np.arange(len(masks)), actions - policy.spec.first_action
     slack = _TOLERANCE * abs(expected).max()
     as_good = expected[states, slots] >= expected[states, best_legal(expected, masks)] - slack
-    agrees = as_good & (abs(shown - expected) <= slack).all(axis=-1)
+    agrees = (as_good | policy.model.mixes) & (abs(shown - expected) <= slack).all(axis=-1)
     if not masks[states, slots].all() or (~agrees).mean() > _ODD_STATES_ALLOWED:
         raise SparringError(
             f"The ONNX file does not play as the policy does, in {(~agrees).sum()} of "

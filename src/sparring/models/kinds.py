@@ -1,6 +1,6 @@
 """The kinds of policy. A model is a policy without its arrays: pure functions, and hashable."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 from statistics import fmean
 from typing import Any, ClassVar, NamedTuple, Protocol
 
@@ -45,6 +45,10 @@ class Model(Protocol):
     def simulations(self) -> int:
         """How many it searches with when nothing else is asked."""
 
+    @property
+    def mixes(self) -> bool:
+        """Whether it draws its move from its distribution when nothing else is asked."""
+
     def logits(self, arrays: Any, stacks: Stacks, mask: Array) -> Values:
         """Return outputs whose legal argmax is its move, and whose softmax is its distribution."""
 
@@ -70,8 +74,13 @@ class Network:
 
     kind: ClassVar[str]
     plays_by_value: ClassVar[bool]
+    mixes: ClassVar[bool] = False
 
     architecture: Architecture
+
+    @staticmethod
+    def extra_heads(spec: GameSpec) -> tuple[int, ...]:
+        return ()
 
     @property
     def spec(self) -> GameSpec:
@@ -107,7 +116,13 @@ class Network:
             "frames": self.frames,
             "scaling": [leaf._asdict() for leaf in arrays.scaling],
             "weights": self.architecture.split(arrays.weights),
+            **{name: getattr(self, name) for name in self.constants()},
         }
+
+    @classmethod
+    def constants(cls) -> list[str]:
+        """Name the fields that follow the architecture. Its file holds each."""
+        return [field.name for field in fields(cls)[1:]]
 
 
 @dataclass(frozen=True)
@@ -124,9 +139,6 @@ class QNetwork(Network):
 
     def state_values(self, arrays: NetworkArrays, stacks: Stacks, mask: Array) -> PerSample:
         return jnp.where(mask, self.values(arrays, stacks), -jnp.inf).max(axis=-1)
-
-    def to_state(self, arrays: NetworkArrays) -> State:
-        return super().to_state(arrays) | {"reward_scale": self.reward_scale}
 
 
 @dataclass(frozen=True)
@@ -164,26 +176,51 @@ class ActorWithCritic(Actor):
         names = [name for name in weights if is_joined and name.startswith("head.")]
         state["value_head"] = {name: weights[name][..., -1:] for name in names}
         weights |= {name: weights[name][..., :-1] for name in names}
-        return state | {"reward_scale": self.reward_scale}
+        return state
 
 
 @dataclass(frozen=True)
-class Planner(Actor):
-    """An actor that was trained by search, with heads for each seat's and each action's value."""
+class ActorWithValues(Actor):
+    """It has two more heads: for the state's value, and for each action's advantage."""
+
+    reward_scale: float  # makes a large return 1
+
+    @property
+    def large_return(self) -> float:
+        return 1 / self.reward_scale
+
+    def values(self, arrays: NetworkArrays, stacks: Stacks) -> Values:
+        _, seats, advantages = self.architecture.all_heads(*arrays, stacks)
+        return (seats[:, :1] + advantages) / self.reward_scale
+
+    def state_values(self, arrays: NetworkArrays, stacks: Stacks, mask: Array) -> PerSample:
+        return self.architecture.all_heads(*arrays, stacks)[1][:, 0] / self.reward_scale
+
+
+@dataclass(frozen=True)
+class Mixer(ActorWithValues):
+    """An actor whose strategy is its distribution, since always playing one move can be read."""
+
+    kind: ClassVar[str] = "mixer"
+    mixes: ClassVar[bool] = True
+
+    @staticmethod
+    def extra_heads(spec: GameSpec) -> tuple[int, ...]:
+        return 1, spec.actions
+
+
+@dataclass(frozen=True)
+class Planner(ActorWithValues):
+    """An actor that was trained by search. It values the state for every seat."""
 
     kind: ClassVar[str] = "planner"
 
-    reward_scale: float  # makes a large return 1
     discount: float
     play_simulations: int
 
     @staticmethod
     def extra_heads(spec: GameSpec) -> tuple[int, ...]:
         return spec.seats, spec.actions
-
-    @property
-    def large_return(self) -> float:
-        return 1 / self.reward_scale
 
     @property
     def simulations(self) -> int:
@@ -193,19 +230,10 @@ class Planner(Actor):
         """Return each seat's value, from the mover's on."""
         return self.architecture.all_heads(*arrays, stacks)[1] / self.reward_scale
 
-    def values(self, arrays: NetworkArrays, stacks: Stacks) -> Values:
-        _, seats, advantages = self.architecture.all_heads(*arrays, stacks)
-        return (seats[:, :1] + advantages) / self.reward_scale
 
-    def state_values(self, arrays: NetworkArrays, stacks: Stacks, mask: Array) -> PerSample:
-        return self.seat_values(arrays, stacks)[:, 0]
-
-    def to_state(self, arrays: NetworkArrays) -> State:
-        own = {name: getattr(self, name) for name in PLANNER_FIELDS}
-        return super().to_state(arrays) | own
-
-
-PLANNER_FIELDS = "reward_scale", "discount", "play_simulations"
+NETWORKS: dict[str, Any] = {
+    each.kind: each for each in (QNetwork, Actor, ActorWithCritic, Mixer, Planner)
+}
 
 
 @dataclass(frozen=True)
@@ -245,6 +273,10 @@ class Ensemble:
     def simulations(self) -> int:
         return min(member.simulations for member in self.members)
 
+    @property
+    def mixes(self) -> bool:
+        return self.combine == "mean" and all(x.mixes for x in self.members)
+
     def logits(self, arrays: tuple[Any, ...], stacks: Stacks, mask: Array) -> Values:
         if self.combine == "mean-q":  # in the game's units, as members' own scales may differ
             return self.values(arrays, stacks) * fmean(_reward_scales(self))
@@ -276,4 +308,4 @@ def _reward_scales(model: Model) -> list[float]:
     if isinstance(model, Ensemble):
         each = list(map(_reward_scales, model.members))
         return [scale for scales in each for scale in scales] if all(each) else []
-    return [model.reward_scale] if isinstance(model, QNetwork | Planner) else []
+    return [model.reward_scale] if isinstance(model, QNetwork | ActorWithValues) else []

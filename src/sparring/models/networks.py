@@ -119,7 +119,8 @@ class Architecture:
 
     def heads(self, weights: Weights, encoded: list[Array]) -> Heads:
         """Return the action outputs and the state value, which without a head is their mean."""
-        outputs, value, _ = self._heads(self._network(weights), encoded)
+        outputs, value, extra = self._heads(self._network(weights), encoded)
+        value = extra[0][:, 0] if extra else value  # the first of those is the mover's value
         value, optimism = outputs.mean(axis=-1) if value is None else value, self.settings.optimism
         return (outputs + optimism, value + optimism) if optimism else (outputs, value)
 

@@ -1,4 +1,4 @@
-"""A trained player: it rates the actions of one game, and plays the best legal one."""
+"""A trained player: it rates the actions of one game, and plays a legal one."""
 
 import os
 from collections.abc import Callable, Mapping
@@ -16,11 +16,13 @@ from sparring.base.errors import GameError, SparringError
 from sparring.base.run_files import POLICY_FORMAT
 from sparring.base.settings import Table
 from sparring.games.protocol import Actions, Indices, Masks, Roots, best_legal
+from sparring.games.roles import SEAT
 from sparring.games.spaces import MASK_KEY, Observations, read_mask
 from sparring.learning.experience.frames import FrameMemory, Stacks
-from sparring.learning.exploration import Logits, legal_softmax, weakened
+from sparring.learning.exploration import Logits, legal_softmax, sample_softmax, weakened
 from sparring.models.judging import Effort, judge_by, rule_for
 from sparring.models.kinds import Ensemble, Model
+from sparring.models.seat_policy import SeatPolicy
 
 _ONLY_GAME = np.zeros(1, np.int64)
 
@@ -48,6 +50,11 @@ class Policy:
         return self.model.size
 
     @property
+    def mixes(self) -> bool:
+        """Whether it draws its moves from its `probabilities`, as one that MMD trained does."""
+        return self.model.mixes
+
+    @property
     def members(self) -> list["Policy"]:
         """The policies that an ensemble is made of. Any other policy has none."""
         if not isinstance(self.model, Ensemble):
@@ -55,13 +62,21 @@ class Policy:
         pairs = zip(self.model.members, self.arrays, strict=True)
         return [Policy(model, arrays, self.game, self.step) for model, arrays in pairs]
 
-    def act(self, observation: Any, mask: ArrayLike | None = None, *, strength: float = 1.0) -> int:
-        """Choose a legal move.
+    def act(
+        self,
+        observation: Any,
+        mask: ArrayLike | None = None,
+        *,
+        strength: float = 1.0,
+        seed: int | None = None,
+    ) -> int:
+        """Choose a legal move: its best, or a drawn one if it `mixes` its play.
 
         Args:
             observation: As the game gives it.
             mask: A 0 or 1 for each action. By default it is the observation's, or all are legal.
-            strength: The probability that it plays its best move and not a random legal one.
+            strength: The probability that it plays its own move and not a random legal one.
+            seed: Makes this choice repeatable.
 
         Returns:
             The action, as the game numbers it.
@@ -73,7 +88,8 @@ class Policy:
             raise SparringError(f"strength = {strength}: it should be between 0 and 1.")
         leaves, legal = self._leaves_of(observation), self._legal(observation, mask)
         logits = self.rate(leaves, legal, self._memory, _ONLY_GAME)
-        action = weakened(self._rng, best_legal(logits, legal), legal, strength)
+        rng = self._generator(seed)
+        action = weakened(rng, self._own_move(logits, legal, rng), legal, strength)
         return int(action[0]) + self.spec.first_action
 
     def choose(
@@ -91,7 +107,7 @@ class Policy:
             sims: Simulations to search with. 0 is the bare network. By default, a policy searches
                 only if it was trained with search.
             seconds: Search for about this long instead.
-            seed: Makes the luck within the search, and so its choice, repeatable.
+            seed: Makes its draw, or the luck within its search, repeatable.
 
         Returns:
             One of the game's own legal moves.
@@ -101,18 +117,19 @@ class Policy:
         """
         from sparring.games.adapters.standalone import position_of
 
-        effort = Effort.parse({"sims": sims, "seconds": seconds, "seed": seed})
+        effort = Effort.parse({"sims": sims, "seconds": seconds})
         roots, seen, moves, why_no_search = position_of(game, self.spec, self.game)
         if why_no_search and (effort.sims or effort.seconds):
             raise SparringError(f"The policy cannot search this game: {why_no_search}.")
-        stacks = self._memory.push(_ONLY_GAME, seen)
+        stacks, rng = self._memory.push(_ONLY_GAME, seen), self._generator(seed)
         if why_no_search or not effort.searches(self.model):
-            return moves[int(best_legal(self.logits_of(stacks, roots.mask), roots.mask)[0])]
-        rng = self._rng if seed is None else np.random.default_rng(effort.seed)
-        return moves[int(self.search([roots], stacks, effort, rng)[0])]
+            return moves[
+                int(self._own_move(self.logits_of(stacks, roots.mask), roots.mask, rng)[0])
+            ]
+        return moves[int(self.search([roots], stacks, effort, rng, self.mixes)[0])]
 
     def values(self, observation: Any) -> Float32[np.ndarray, " actions"]:
-        """Return each action's value in the game's reward units. For an actor it raises."""
+        """Return each action's value in the game's reward units. A2C, PPO and BDPI have none."""
         stacks = self._memory.stack(_ONLY_GAME, self._leaves_of(observation))
         return self.values_of(stacks)[0]
 
@@ -128,6 +145,20 @@ class Policy:
         """Return the value head's output, or the best legal value. Without either it raises."""
         stacks = self._memory.stack(_ONLY_GAME, self._leaves_of(observation))
         return float(self._state_values(self._on_device, stacks, self._legal(observation, mask))[0])
+
+    def for_seat(self, seat: int | str) -> "Policy | SeatPolicy":
+        """Return a player for one seat, which remembers its own frames.
+
+        Where the seats' spaces differ, it takes that seat's observations and gives its actions.
+
+        Args:
+            seat: Its number from 0, or its agent's name in PettingZoo.
+
+        Raises:
+            SparringError: The seats differ, and there is no such seat.
+        """
+        own = Policy(self.model, self.arrays, self.game, self.step)
+        return SeatPolicy(own, seat) if self.spec.roles else own
 
     def reset(self) -> None:
         """Forget earlier frames. Call it at the start of each episode."""
@@ -177,7 +208,17 @@ class Policy:
     def to_state(self) -> State:
         return {"step": self.step, "game": self.game, **self.model.to_state(self.arrays)}
 
+    def _generator(self, seed: int | None) -> np.random.Generator:
+        return (
+            self._rng if seed is None else np.random.default_rng(Effort.parse({"seed": seed}).seed)
+        )
+
+    def _own_move(self, logits: Logits, masks: Masks, rng: np.random.Generator) -> Actions:
+        return sample_softmax(rng, logits, masks) if self.mixes else best_legal(logits, masks)
+
     def _leaves_of(self, observation: Any) -> Observations:
+        if self.spec.roles and not (isinstance(observation, Mapping) and SEAT in observation):
+            raise GameError("The game's seats differ, so ask policy.for_seat(AGENT) instead.")
         if _is_wrapped(observation) and not self.spec.leaves[0].path:
             observation = observation["observation"]
         leaves = tuple(x.take_from(observation).astype(x.dtype)[None] for x in self.spec.leaves)

@@ -14,9 +14,8 @@ from sparring.base.errors import DamagedFileError, SparringError, brief
 from sparring.base.run_files import POLICY_FORMAT, read_best
 from sparring.base.runtime import start_jax
 from sparring.games.protocol import GameSpec
-from sparring.models import kinds
 from sparring.models.encoders import LeafScaling
-from sparring.models.kinds import Actor, Ensemble, Model, NetworkArrays, Planner
+from sparring.models.kinds import NETWORKS, Ensemble, Model, NetworkArrays
 from sparring.models.own_networks import architecture_for
 from sparring.models.policy import Policy
 from sparring.models.settings import MAX_MEMBERS, Combine, NetworkSettings
@@ -26,8 +25,6 @@ PolicyName = Policy | str | os.PathLike[str]
 
 Networks = CodeName | Sequence[CodeName] | None
 """The code of a user's own network, or of each one in an ensemble."""
-
-_SCALED: dict[str, Any] = {model.kind: model for model in (kinds.QNetwork, kinds.ActorWithCritic)}
 
 
 def load(path: str | os.PathLike[str], *, network: Networks = None) -> Policy:
@@ -129,24 +126,19 @@ def _model_from_state(state: State, codes: list[Code]) -> tuple[Model, Any]:
         members = (_model_from_state(member, codes) for member in state["members"])
         models, arrays = zip(*members, strict=True)
         return Ensemble(models, state["combine"]), arrays
-    if state["kind"] not in (*_SCALED, Actor.kind, Planner.kind):
+    if not (kind := NETWORKS.get(state["kind"])):
         raise SparringError(f"This Sparring knows no {state['kind']!r} policies. Upgrade it.")
     code = _code_for(state["network"].get("code", ""), codes)
     settings = NetworkSettings.parse(state["network"] | {"code": code})
-    spec, is_planner = GameSpec.from_state(state["spec"]), state["kind"] == Planner.kind
-    extra_heads = Planner.extra_heads(spec) if is_planner else ()
-    architecture = architecture_for(spec, settings, state["frames"], extra_heads)
+    spec = GameSpec.from_state(state["spec"])
+    architecture = architecture_for(spec, settings, state["frames"], kind.extra_heads(spec))
     weights, value_head = state["weights"], state.get("value_head", {})
     weights = weights | {name: np.append(weights[name], x, -1) for name, x in value_head.items()}
     if code:
         _require_same_shapes(weights, architecture.shapes, code)
     scaling = tuple(LeafScaling(**leaf) for leaf in state["scaling"])
     arrays = NetworkArrays(architecture.join(weights), scaling)
-    if is_planner:
-        return Planner(architecture, *(state[name] for name in kinds.PLANNER_FIELDS)), arrays
-    if state["kind"] == Actor.kind:
-        return Actor(architecture), arrays
-    return _SCALED[state["kind"]](architecture, state["reward_scale"]), arrays
+    return kind(architecture, *(state[name] for name in kind.constants())), arrays
 
 
 def _code_for(stored: str, codes: list[Code]) -> Code:

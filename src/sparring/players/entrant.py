@@ -25,6 +25,12 @@ class Entrant:
     def may_search(self) -> bool:
         return isinstance(self.who, Policy) and self.effort.searches(self.who.model)
 
+    def samples(self, is_asked: bool = False) -> bool:
+        """Return whether it draws its moves, where a command `is_asked` to let policies do so."""
+        if self.sample is not None:
+            return self.sample
+        return is_asked or (isinstance(self.who, Policy) and self.who.mixes)
+
     def search_in(self, games: Games) -> dict[str, float]:
         """Return the `simulations` or `seconds` that it searches with in this game, if any."""
         if not (isinstance(self.who, Policy) and self.may_search):
@@ -41,9 +47,11 @@ class Entrant:
         player: Player
         if isinstance(self.who, Policy):
             self.who.spec.require_spaces_of(games.spec, f"The policy {self.name}".rstrip())
-            sample = sample if self.sample is None else self.sample
-            effort = self.effort if self.search_in(games) else None
-            player = PolicyPlayer(self.who, games.count * games.spec.seats, rng, sample, effort)
+            effort, streams = (
+                self.effort if self.search_in(games) else None,
+                games.count * games.spec.seats,
+            )
+            player = PolicyPlayer(self.who, streams, rng, self.samples(sample), effort)
         else:
             player = BotPlayer(self.who, rng)
         return player if self.strength == 1 else Weakened(player, self.strength, rng)

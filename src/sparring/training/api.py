@@ -25,7 +25,12 @@ from sparring.training.distributed.places import Place, free_address, places_for
 from sparring.training.progress import Callback, Progress, Run
 from sparring.training.runs.folder import RunFolder
 from sparring.training.settings import RunSettings, with_short_forms_spelt_out
-from sparring.training.setup.method import method_of, recipe_for, with_method_chosen
+from sparring.training.setup.method import (
+    method_of,
+    recipe_for,
+    with_method_chosen,
+    with_method_for_its_settings,
+)
 from sparring.training.setup.recipes import What, for_method, read_recipe, table_for
 from sparring.training.setup.refusals import require_shareable
 from sparring.training.setup.request import (
@@ -131,6 +136,7 @@ def request_for(recipe: Table, settings: Mapping[str, Any]) -> Request:
         settings = {**settings, "game": game_table(settings["game"])}
     given = merge(with_short_forms_spelt_out(settings))
     table = with_game_named(merge(for_method(recipe, flatten(given).get("agent.kind")), given))
+    table = with_method_for_its_settings(table)
     return Request(table, RunSettings.from_table(table), may_extend=BUDGETS.keys() & given)
 
 

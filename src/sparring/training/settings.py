@@ -1,6 +1,6 @@
 """The settings of a run."""
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from operator import attrgetter
 from pathlib import Path
 from typing import Any, Literal, Self
@@ -14,7 +14,7 @@ from sparring.base.seeds import MAX_SEED
 from sparring.base.settings import AUTO, Free, Settings, Table
 from sparring.games.catalog import game_settings, game_table
 from sparring.games.settings import GameSettings
-from sparring.methods.registry import BOARD_GAME_METHOD, DEFAULT_METHOD, METHODS
+from sparring.methods.registry import DEFAULT_METHOD, METHODS
 from sparring.methods.settings import AgentSettings
 from sparring.methods.terms.teacher_settings import TeacherSettings
 from sparring.training.budget import Budget
@@ -136,20 +136,23 @@ def _agent_settings(table: object) -> AgentSettings:
             f"agent = {brief(table)}: this is a group of settings, such as agent.kind."
         )
     classes = {k: m.settings for k, m in METHODS.items()}
-    others = (own.model_fields for kind, own in classes.items() if kind != BOARD_GAME_METHOD)
-    is_implied = classes[BOARD_GAME_METHOD].model_fields.keys() & table.keys() - set().union(
-        *others
-    )
-    kind = str(table.get("kind", BOARD_GAME_METHOD if is_implied else DEFAULT_METHOD))
+    owners = {key: [k for k in classes if key in classes[k].model_fields] for key in table}
+    kind = str(table.get("kind", _implied_by(owners.values())))
     if kind not in classes:
         kinds = ", ".join(classes)
         raise SparringError(f"agent.kind = {brief(kind)}: it should be one of {kinds}.")
     for key in table.keys() - classes[kind].model_fields.keys():
-        if owners := [other for other in classes if key in classes[other].model_fields]:
+        if owners[key]:
             raise SparringError(
-                f"agent.{key} is a setting of {', '.join(owners)}, but agent.kind is {kind}."
+                f"agent.{key} is a setting of {', '.join(owners[key])}, but agent.kind is {kind}."
             )
     return classes[kind].parse(table, "agent.")
+
+
+def _implied_by(owners: Iterable[list[str]]) -> str:
+    """Return the method that a setting belongs to alone, if it is the default for some games."""
+    sole = (kinds[0] for kinds in owners if len(kinds) == 1)
+    return next((kind for kind in sole if METHODS[kind].settings.default_for), DEFAULT_METHOD)
 
 
 def with_short_forms_spelt_out(table: Mapping[str, Any], place: str = "") -> Table:

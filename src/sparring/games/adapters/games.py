@@ -74,6 +74,9 @@ class OutsideGames(Games):
 
         return lambda which: np.array([move(game) for game in which.tolist()], np.int64)
 
+    def move_microseconds(self) -> float:
+        return self._ask(0, "estimate_its_cost") or super().move_microseconds()
+
     def roots(self, which: Indices) -> list[Roots]:
         positions = [self._ask(game, "give_position") for game in which.tolist()]
         return [Roots(self._simulator, positions, self.turn.player[which], self.turn.mask[which])]

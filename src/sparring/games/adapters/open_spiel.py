@@ -61,8 +61,13 @@ def why_no_search(game: Any) -> str:
     kind = game.get_type()
     if kind.chance_mode == kind.ChanceMode.SAMPLED_STOCHASTIC:
         return "it draws its own luck, which a copy would know beforehand"
+    return why_hidden(hides(game))
+
+
+def hides(game: Any) -> bool:
+    kind = game.get_type()
     is_open = kind.information == kind.Information.PERFECT_INFORMATION
-    return why_hidden(not is_open or kind.short_name == "turn_based_simultaneous_game")
+    return not is_open or kind.short_name == "turn_based_simultaneous_game"
 
 
 def declared_cooperation(game: Any) -> bool | None:
@@ -140,8 +145,13 @@ class OpenSpielGame(SeatedGame):
     def position(self) -> Any:
         return self._state
 
+    def microseconds(self) -> float:
+        return 10 + prod(self._shape) / 100 + self.action_space.n / 100
+
     def simulator(self) -> Simulator:
-        return OpenSpielSimulator(self._game, self._tensor, self._shape)
+        simulator = OpenSpielSimulator(self._game, self._tensor, self._shape)
+        simulator.microseconds = self.microseconds()
+        return simulator
 
     def bot_move(self, name: str, seed: int) -> int:
         """Choose by OpenSpiel's tree search with random playouts, which sees all that is hidden."""
@@ -160,7 +170,6 @@ class OpenSpielSimulator(ObjectSimulator):
         if self._pays_only_at_the_end:
             self.highest_return = game.max_utility()
         self.slot_bytes = 500 + 4 * prod(shape)
-        self.microseconds = 10 + prod(shape) / 100 + game.num_distinct_actions() / 100
 
     def _copies_of(self, positions: Sequence[Any], seed: int) -> list[Any]:
         self._rng = random.Random(seed)

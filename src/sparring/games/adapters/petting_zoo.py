@@ -5,38 +5,43 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
+from gymnasium.spaces import Discrete
 from pettingzoo import ParallelEnv
 
 from sparring.base.errors import GameError
 from sparring.games.adapters import masks
-from sparring.games.adapters.aec_rewards import RewardReader
+from sparring.games.adapters.aec_rewards import RewardReader, Rewards
 from sparring.games.adapters.copying import Copier
 from sparring.games.adapters.object_simulator import ObjectSimulator
 from sparring.games.adapters.seated import Flags, Outcome, SeatedGame
 from sparring.games.pictures import text_picture
 from sparring.games.protocol import Picture, Simulator, Steps
+from sparring.games.roles import Roles, joined
 from sparring.games.settings import why_hidden
 from sparring.games.spaces import MASK_KEY, read_mask
 
 _OPEN_CLASSICS = ("chess", "connect_four", "go", "tictactoe")
 
 
-def seated_game(env: Any, hides: bool | None = None) -> SeatedGame:
-    game = ParallelGame(env) if isinstance(env, ParallelEnv) else TurnBasedGame(env)
-    game.why_no_search = why_no_search(env, hides)
+def seated_game(env: Any, told: bool | None = None) -> SeatedGame:
+    """`told` is the user's word on whether it hides anything."""
+    if isinstance(env, ParallelEnv):
+        return ParallelGame(env)
+    game = TurnBasedGame(env)
+    game.why_no_search = why_hidden(hides(env, told))
     return game
 
 
-def why_no_search(env: Any, hides: bool | None) -> str:
-    """Go by the user's word, or else by the game's own `hidden_information`."""
-    if isinstance(env, ParallelEnv):
-        return "its players move at once, and a search would see the moves already chosen"
+def hides(env: Any, told: bool | None) -> bool | None:
+    """Go by the user's word, or else by the game's own. Return None if there is neither."""
     own = env.unwrapped
-    is_open = type(own).__module__.startswith(
-        tuple(f"pettingzoo.classic.{name}." for name in _OPEN_CLASSICS)
-    )
-    declared = getattr(own, "hidden_information", False if is_open else None)
-    return why_hidden(declared if hides is None else hides)
+    if isinstance(env, ParallelEnv) or told is not None:
+        return isinstance(env, ParallelEnv) or told
+    if (declared := getattr(own, "hidden_information", None)) is not None:
+        return declared
+    if (module := type(own).__module__).startswith("pettingzoo.classic."):
+        return module.split(".")[2] not in _OPEN_CLASSICS
+    return getattr(own, "metadata", {}).get("is_parallelizable") or None  # its players move at once
 
 
 class PettingZooGame(SeatedGame):
@@ -44,18 +49,17 @@ class PettingZooGame(SeatedGame):
 
     def __init__(self, env: Any) -> None:
         self._env, self._own = env, env.unwrapped
-        self._agents = first, *others = list(env.possible_agents)
+        self._agents = list(env.possible_agents)
         self._seat_of = {agent: seat for seat, agent in enumerate(self._agents)}
         self.seats = len(self._agents)
         cycles = getattr(self._own, "max_cycles", 0)
         self.most_moves = cycles * self.seats if isinstance(cycles, int) else 0
-        self.observation_space, self.action_space = own = self._spaces_of(first)
-        for other in others:
-            if self._spaces_of(other) != own:
-                raise GameError(
-                    f"{first} and {other} have different spaces, and one policy must be able to "
-                    "play any seat. Pad the spaces, and mask the actions that a seat lacks."
-                )
+        by_agent = {agent: self._spaces_of(agent) for agent in self._agents}
+        self.observation_space, self.action_space = usual = by_agent[self._agents[0]]
+        self._roles: Roles | None = None
+        if any(own != usual for own in by_agent.values()):
+            self._roles, self.observation_space = joined(by_agent)
+            self.roles, self.action_space = self._roles.text, Discrete(self._roles.actions)
 
     @abstractmethod
     def _shown_to(self, agent: Any) -> tuple[Any, Mapping[str, Any]]:
@@ -67,6 +71,8 @@ class PettingZooGame(SeatedGame):
         if (mask := masks.mask_given_with(observation, info)) is None:
             mask = masks.mask_held_by(self._mask_holder, agent)
         self._has_masks |= mask is not None
+        if self._roles:
+            return self._roles.observation(seat, observation), self._roles.mask(seat, mask)
         return observation, mask
 
     def doubts(self) -> list[str]:
@@ -77,14 +83,14 @@ class PettingZooGame(SeatedGame):
         """Return the game's own text, or else the seat's observation as numbers."""
         if (text := self._rendered("ansi")) is not None:
             return str(text)
-        observation = self.observe(seat)[0]
+        observation = self._shown_to(self._agents[seat])[0]
         parts = observation if isinstance(observation, Mapping) else {"observation": observation}
         # Planes first, since boards keep theirs last.
         shown = {k: np.moveaxis(x, -1, 0) if np.ndim(x) == 3 else x for k, x in parts.items()}
         return "\n".join(f"{key}:\n{x}" for key, x in shown.items() if key != MASK_KEY)
 
     def move_name(self, action: int) -> str:
-        return str(getattr(self._own, "action_name", str)(action))
+        return str(getattr(self._own, "action_name", str)(self._own_number(action)))
 
     def draw(self) -> Picture:
         picture = self._rendered("rgb_array")
@@ -101,12 +107,26 @@ class PettingZooGame(SeatedGame):
             self._own.render_mode = usual
 
     def _begin(self) -> None:
-        if len(self._env.agents) < self.seats:
-            raise GameError("Every one of the game's possible_agents must play from the start.")
+        if not self._env.agents:
+            raise GameError("The game's `agents` is empty after reset().")
+        self._joined = set(self._env.agents)
         self._mask_holder, self._has_masks = masks.mask_holder((self._env, self._own)), False
 
-    def _unknown_mask(self) -> Any:
-        return np.zeros(self.action_space.n, bool) if self._has_masks else None
+    def _own_number(self, action: int) -> int:
+        """Return what the mover's own space calls an action."""
+        return action + (self._roles.by_seat[self.player].first_action if self._roles else 0)
+
+    def _unknown_mask(self, seat: int) -> Any:
+        if self._has_masks:
+            return np.zeros(self.action_space.n, bool)
+        return self._roles and self._roles.mask(seat, None)
+
+    def _outcome(
+        self, rewards: Rewards, terminated: Flags, truncated: Flags, is_over: bool
+    ) -> Outcome:
+        """A seat that has not joined waits until the end of the game."""
+        absent = np.array([agent not in self._joined for agent in self._agents])
+        return Outcome(rewards, terminated | (absent & is_over), truncated, None, absent)
 
     def _by_seat(self, by_agent: Mapping[Any, Any], dtype: type) -> np.ndarray:
         return np.array([by_agent.get(agent, 0) for agent in self._agents], dtype)
@@ -128,7 +148,8 @@ class TurnBasedGame(PettingZooGame):
 
     def step(self, action: int) -> Outcome:
         env = self._env
-        rewards = self._rewards.of_step(self.player, action)
+        rewards = self._rewards.of_step(self.player, self._own_number(action))
+        self._joined.update(env.agents)
         terminated = self._by_seat(env.terminations, bool)
         truncated = self._by_seat(env.truncations, bool)
         self._last_seen = {}
@@ -136,15 +157,16 @@ class TurnBasedGame(PettingZooGame):
         # Agents that have ended each take one empty step, unless that would clear the table.
         while self._has_ended(env.agent_selection) and not self.is_over:
             env.step(None)
-        return Outcome(rewards, terminated, truncated)
+        return self._outcome(rewards, terminated, truncated, self.is_over)
 
     def observe(self, seat: int) -> tuple[Any, Any]:
         if seat in self._last_seen:
             return self._last_seen[seat]
         observation, mask = super().observe(seat)
         # Anywhere but in its observation, a waiting seat's mask may be old, or the mover's.
-        if seat != self.player and masks.mask_given_with(observation, {}) is None:
-            mask = self._unknown_mask()
+        own = observation[self._roles.by_seat[seat].part] if self._roles else observation
+        if seat != self.player and masks.mask_given_with(own, {}) is None:
+            mask = self._unknown_mask(seat)
         return observation, mask
 
     def doubts(self) -> list[str]:
@@ -189,7 +211,9 @@ class TurnBasedSimulator(ObjectSimulator):
 
 
 class ParallelGame(PettingZooGame):
-    """An agent that the game drops from its `agents` is out, whether or not it says so."""
+    """An agent joins when it first appears in `agents`, and is out once it is dropped from them."""
+
+    why_no_search = "its players move at once, and a search would see the moves already chosen"
 
     @property
     def player(self) -> int:
@@ -206,10 +230,10 @@ class ParallelGame(PettingZooGame):
         self._chosen: dict[Any, int] = {}
 
     def step(self, action: int) -> Outcome:
-        self._chosen[self._playing[len(self._chosen)]] = action
+        self._chosen[self._playing[len(self._chosen)]] = self._own_number(action)
         if len(self._chosen) < len(self._playing):
             nobody = np.zeros(self.seats, bool)
-            return Outcome(np.zeros(self.seats), nobody, nobody)
+            return self._outcome(np.zeros(self.seats), nobody, nobody, is_over=False)
         result, self._chosen = self._env.step(self._chosen), {}
         if not (isinstance(result, tuple) and len(result) == 5):
             raise GameError(
@@ -219,20 +243,30 @@ class ParallelGame(PettingZooGame):
         observations, rewards, terminations, truncations, infos = result
         self._observations |= observations
         self._unseen, self._infos = {*self._playing} - observations.keys(), infos or {}
-        return Outcome(self._by_seat(rewards, float), *self._leave(terminations, truncations))
+        return self._outcome(self._by_seat(rewards, float), *self._leave(terminations, truncations))
 
     def observe(self, seat: int) -> tuple[Any, Any]:
         observation, mask = super().observe(seat)
-        return observation, self._unknown_mask() if self._agents[seat] in self._unseen else mask
+        return observation, self._unknown_mask(seat) if self._agents[seat] in self._unseen else mask
 
-    def _leave(self, terminations: Any, truncations: Any) -> tuple[Flags, Flags]:
-        ended = {a for a in self._playing if terminations.get(a) or truncations.get(a)}
-        staying = [a for a in self._env.agents if a in self._playing and a not in ended]
+    def _leave(self, terminations: Any, truncations: Any) -> tuple[Flags, Flags, bool]:
+        """Return who is terminated and who is truncated, and whether the game is over."""
+        joining = set(self._env.agents) - self._joined
+        self._joined |= joining
+        self._unseen |= joining - self._observations.keys()
+        present = {*self._playing, *joining}
+        ended = {a for a in present if terminations.get(a) or truncations.get(a)}
+        staying = [a for a in self._env.agents if a in present and a not in ended]
         for agent in self._unseen.intersection(staying):
             raise GameError(f"The game's step() gave no observation for {agent}, who plays on.")
-        dropped = dict.fromkeys({*self._playing} - ended - {*staying}, True)
+        dropped = dict.fromkeys(present - ended - {*staying}, True)
         self._playing = staying or self._playing  # at the end, `player` still names a seat
-        return self._by_seat({**terminations, **dropped}, bool), self._by_seat(truncations, bool)
+        # Some games report on every possible agent, also on those that are yet to join.
+        terminated, truncated = (
+            self._by_seat({a: flag for a, flag in flags.items() if a in self._joined}, bool)
+            for flags in ({**terminations, **dropped}, truncations)
+        )
+        return terminated, truncated, not staying
 
     def _shown_to(self, agent: Any) -> tuple[Any, Mapping[str, Any]]:
         # Some games give one info for all.

@@ -15,6 +15,8 @@ from sparring.games.protocol import MAX_SEATS, Games, Picture, Simulator
 from sparring.games.settings import MAX_TIME_LIMIT
 from sparring.games.spaces import read_mask
 
+_MICROSECONDS_OF_CHECKS = 70
+
 Flags = Bool[np.ndarray, " seats"]
 
 
@@ -23,6 +25,7 @@ class Outcome(NamedTuple):
     terminated: Flags  # in this move
     truncated: Flags
     scores: Sequence[float] | None = None  # at the end, if they are not the returns
+    absent: Flags | None = None  # the seats that have not joined so far
 
 
 class SeatedGame(Protocol):
@@ -35,6 +38,7 @@ class SeatedGame(Protocol):
     why_no_search: str = Games.why_no_search
     has_mcts: bool = False
     encoding: str = ""
+    roles: str = ""
 
     @property
     def player(self) -> int: ...
@@ -62,6 +66,10 @@ class SeatedGame(Protocol):
         """Return what its simulator loads. It may be the game itself, and must be picklable."""
         return self
 
+    def microseconds(self) -> float | None:
+        """Estimate what a move and its observation cost, without a clock."""
+        return None
+
     def simulator(self) -> Simulator:
         raise GameError(f"This game has no simulator: {self.why_no_search}.")
 
@@ -80,7 +88,7 @@ class SeatedGroup(Group):
         if not 1 <= first.seats <= MAX_SEATS:
             raise SparringError(f"The game has {first.seats} players; the limit is {MAX_SEATS}.")
         spec = spec_of(first.observation_space, first.action_space, first.seats)
-        spec = replace(spec, encoding=first.encoding)
+        spec = replace(spec, encoding=first.encoding, roles=first.roles)
         # A larger number only says that the game sets no limit.
         own_limit = first.most_moves if first.most_moves <= MAX_TIME_LIMIT else 0
         time_limit = time_limit or max(own_limit, DEFAULT_TIME_LIMIT)
@@ -106,6 +114,10 @@ class SeatedGroup(Group):
     def move_by_bot(self, game: int, name: str, seed: int) -> int:
         return self._games[game].bot_move(name, seed)
 
+    def estimate_its_cost(self, game: int) -> float | None:
+        own = self._games[game].microseconds()
+        return own and own + _MICROSECONDS_OF_CHECKS
+
     def give_position(self, game: int) -> Any:
         return self._games[game].position()
 
@@ -122,13 +134,15 @@ class SeatedGroup(Group):
     def _step_one(self, i: int, action: int) -> None:
         turn, has_left = self.turn, self._has_left[i]
         outcome = self._games[i].step(action + self._spec.first_action)
-        rewards, terminated, truncated, scores = outcome
+        rewards, terminated, truncated, scores, absent = outcome
         turn.reward[i, :, 0] = rewards
         self._returns[i] += rewards
         self._moves[i] += 1
         is_late = self._moves[i] >= self.description.time_limit
+        if is_late and absent is not None:
+            terminated = terminated | absent  # they have seen nothing to go on from
         if (ending := (terminated | truncated | is_late) & ~has_left).any():
-            self._show_endings(i, ending, terminated)
+            self._show_endings(i, ending, terminated, absent)
         if scores is not None:
             turn.figures[i, :, 1] = scores
         if not turn.over[i]:
@@ -141,7 +155,7 @@ class SeatedGroup(Group):
         if not mask.any():
             raise GameError("The game has no legal action, but its episode has not ended.")
 
-    def _show_endings(self, i: int, ending: Flags, terminated: Flags) -> None:
+    def _show_endings(self, i: int, ending: Flags, terminated: Flags, absent: Flags | None) -> None:
         turn, returns = self.turn, self._returns[i]
         self._has_left[i] |= ending
         turn.terminated[i], turn.truncated[i] = ending & terminated, ending & ~terminated
@@ -151,7 +165,8 @@ class SeatedGroup(Group):
         turn.figures[i] = np.nan
         if self._has_left[i].all():
             turn.over[i], turn.mask[i] = True, False
-            is_best = returns == returns.max()
+            ranked = returns if absent is None else np.where(absent, -np.inf, returns)
+            is_best = ranked == ranked.max()
             turn.figures[i, :, 0] = is_best / is_best.sum() if self._has_rivals else np.nan
         turn.figures[i, :, 1] = returns
 

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from contextlib import ExitStack, closing
 from pathlib import Path
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Any, Literal, NamedTuple, Self
 
 import gymnasium
 from pydantic import Field, PrivateAttr
@@ -17,6 +17,7 @@ from sparring.games.adapters.group_factory import make_environments, open_group
 from sparring.games.adapters.open_spiel import (
     declared_cooperation,
     has_mcts,
+    hides,
     load_game,
     why_no_search,
 )
@@ -26,7 +27,13 @@ from sparring.games.adapters.sources import OPEN_SPIEL, PETTING_ZOO, EnvSource, 
 from sparring.games.adapters.workers import WorkerPool
 from sparring.games.fast.game import Game
 from sparring.games.protocol import Games
-from sparring.games.settings import MAX_TIME_LIMIT, MCTS, GameSettings
+from sparring.games.settings import MAX_TIME_LIMIT, MCTS, GameSettings, Information
+
+
+class _Outline(NamedTuple):
+    seats: int = 1
+    hides: bool = False  # as far as is known
+    can_be_searched: bool = False
 
 
 class OutsideSettings(GameSettings):
@@ -39,7 +46,7 @@ class OutsideSettings(GameSettings):
     cooperative: bool = AUTO
     """Whether its players share one goal, so that none of them wins. Chosen by whether their returns in random play go together."""  # noqa: E501
     hidden_information: bool = AUTO
-    """For a PettingZoo or fast game that does not say: whether it hides anything from a player. Search needs `false`."""  # noqa: E501
+    """For a PettingZoo or fast game that does not say: whether it hides anything from a player. Search needs `false`, and `true` makes MMD the default."""  # noqa: E501
     workers: Annotated[int, Free] = Field(0, ge=0, le=256)
     """Processes that share the games. Worth it from about a millisecond a move. 0 uses none."""
     timeout: Annotated[float, Free] = Field(120.0, gt=0, le=86_400)
@@ -66,31 +73,36 @@ class OutsideSettings(GameSettings):
 
     def bot_names(self) -> list[str]:
         has_own = (game := self._open_spiel_game()) and has_mcts(game)
-        return ["mcts", "mcts-N"] if has_own or self._seats_to_search() else []
+        return ["mcts", "mcts-N"] if has_own or self._outline().can_be_searched else []
 
-    def is_board_game(self) -> bool:
-        return self._seats_to_search() > 1
+    def information(self) -> Information | None:
+        seats, hides, can_be_searched = self._outline()
+        if seats == 1 or not (hides or can_be_searched):
+            return None
+        return "hidden" if hides else "open"
 
-    def _seats_to_search(self) -> int:
-        """Return its seats, or 0 if it has no simulator. Nothing is compiled or played for this."""
+    def _outline(self) -> _Outline:
+        """Nothing is compiled or played for this."""
         if game := self._open_spiel_game():
-            return 0 if why_no_search(game) else game.num_players()
+            return _Outline(game.num_players(), hides(game), not why_no_search(game))
         if rules := self.plain_rules():
-            return 0 if rules.hides else rules.seats
+            return _Outline(rules.seats, rules.hides, not rules.hides)
         make, made = self._source().code(), ExitStack()
+        told: bool | None = self.hidden_information
         is_gym = isinstance(make, type) and issubclass(make, gymnasium.Env)
         if is_gym or not (make or self.id.startswith(PETTING_ZOO)):
-            return 0
+            return _Outline()
         with made:
             (env,) = make_environments(self._source(), 1, made)
             if isinstance(env, gymnasium.Env):
-                return 0
-            hides = self.hidden_information
+                return _Outline()
             if isinstance(env, Game):
-                return env.seats * ((env.hidden_information if hides is None else hides) is False)
+                told = env.hidden_information if told is None else told
+                return _Outline(env.seats, bool(told), told is False)
             from sparring.games.adapters import petting_zoo  # its library is an extra
 
-            return 0 if petting_zoo.why_no_search(env, hides) else len(env.possible_agents)
+            told = petting_zoo.hides(env, told)
+            return _Outline(len(env.possible_agents), bool(told), told is False)
 
     def check_rules(self, moves: int) -> list[str]:
         if not (rules := self.plain_rules()):

@@ -6,6 +6,7 @@ import sys
 import traceback
 from collections.abc import Callable
 from dataclasses import dataclass
+from importlib import import_module
 from typing import Any
 
 import gymnasium
@@ -156,6 +157,9 @@ class EnvSource:
         import pettingzoo
 
         name = self.id.removeprefix(PETTING_ZOO)
+        if name.startswith(("mpe/", "simple")):
+            require_extra("boards", "The multi-particle games", "mpe2")
+            import_module("mpe2")  # which registers them
         for kind in ("aec", "parallel"):
             for known in getattr(pettingzoo, f"{kind}_registry"):
                 if name in (known, known.rpartition("/")[2]):

@@ -36,14 +36,24 @@ class Sampling(Explorer[ActorCriticSettings, Rollouts]):
 
 
 class ActorCritic(Learner[ActorCriticSettings, Rollouts]):
-    def __init__(self, settings: ActorCriticSettings, experience: Rollouts, setup: Setup) -> None:
-        super().__init__(settings, experience, setup)
+    objective = update.USUAL_OBJECTIVE
+
+    def __init__(
+        self,
+        settings: ActorCriticSettings,
+        experience: Rollouts,
+        setup: Setup,
+        extra_heads: tuple[int, ...] = (),
+    ) -> None:
+        super().__init__(settings, experience, setup, extra_heads)
         self._games = experience.layout.games
         cure = "agent.rollout_steps, parallel_games or agent.network.hidden"
         self.require_room(1, 10, settings.rollout_steps * self._games, 3, cure)
         experience.critics[self.number] = self.state_values
         self._outputs = update.compiled_outputs(self.network)
-        self._update = update.compiled_update(settings, self.network, self.losses, self.team)
+        self._update = update.compiled_update(
+            settings, self.network, self.losses, self.team, self.objective
+        )
         self._begin_with(self.network.initial_weights(stream(setup.seed, "weights")), setup.scaling)
 
     @staticmethod
@@ -52,7 +62,7 @@ class ActorCritic(Learner[ActorCriticSettings, Rollouts]):
         return kind(layout, settings.rollout_steps, team)
 
     def stat_names(self) -> tuple[str, ...]:
-        return update.stat_names(self.settings)
+        return update.stat_names(self.settings, self.objective)
 
     def explorer(self) -> Sampling:
         return Sampling(self.settings, self.experience, self.rng, self.outputs)
@@ -71,12 +81,16 @@ class ActorCritic(Learner[ActorCriticSettings, Rollouts]):
         while taken := self.experience.take(self.number):
             rollout, last_seen = taken
             minibatches = self._minibatches(rollout.reward.size)
-            rates = self.rates(update.rate_names(self.settings), now)
+            rates = self.rates(update.rate_names(self.settings, self.objective), now)
             self.trained, stats = self._update(
                 self.trained, self.scaling, rollout, last_seen, minibatches, rates, self.kept()
             )
             self.stats.started(stats)
             self.finish()  # before the rollout's arrays are written again
+            self.after_update(now)
+
+    def after_update(self, now: Clock) -> None:
+        pass
 
     def _minibatches(self, moves: int) -> Int64[np.ndarray, "steps batch"]:
         settings = self.settings

@@ -7,11 +7,12 @@ from pydantic import Field
 from sparring.base.errors import SparringError
 from sparring.base.settings import AUTO
 from sparring.learning.schedules import Amount, Schedule
-from sparring.methods.settings import AgentSettings, GameClass, Job, Plan
+from sparring.methods.settings import AgentSettings, GameClass, Job, Output, Plan
 
 
 class ActorCriticSettings(AgentSettings):
-    output, can_start_from, is_on_policy = "logits", ("logits",), True
+    output, is_on_policy = "logits", True
+    can_start_from: ClassVar[tuple[Output, ...]] = ("logits",)
 
     rollout_steps: int = Field(AUTO, ge=1, le=100_000)
     """Moves in each of the parallel games between two updates."""

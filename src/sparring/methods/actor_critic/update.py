@@ -13,7 +13,7 @@ from sparring.learning import policy_gradient
 from sparring.learning.experience.frames import Stacks
 from sparring.learning.experience.rollouts import Rollout
 from sparring.learning.optimiser import Adam, Weights
-from sparring.learning.q_learning import PerSample
+from sparring.learning.q_learning import PerSample, Values
 from sparring.methods import updates
 from sparring.methods.actor_critic.settings import ActorCriticSettings, PPOSettings
 from sparring.methods.terms.protocol import Kept, Terms
@@ -36,11 +36,32 @@ class Batch(NamedTuple):
     labels: dict[str, Any]
 
 
+class Objective(NamedTuple):
+    """A loss, with the rates that it reads and the stats that it adds to the surrogate's."""
+
+    loss: Callable[[Weights, Context, Batch, Array], tuple[Array, Stats]]
+    rates: tuple[str, ...] = ()
+    stats: tuple[str, ...] = ()
+
+
 def actor_critic_loss(
     weights: Weights, context: Context[ActorCriticSettings], batch: Batch, update: Array
 ) -> tuple[Array, Stats]:
-    (settings, network, _, scaling, rates, _), (observation, mask, action) = context, batch.moves
-    logits, value = network.heads(weights, network.encode(scaling, observation))
+    network = context.network
+    logits, value = network.heads(weights, network.encode(context.scaling, batch.moves.observation))
+    loss, stats = surrogate(logits, value, context, batch)
+    loss, of_terms = context.with_terms(loss, weights, logits, batch, update)
+    return loss, stats | of_terms
+
+
+USUAL_OBJECTIVE = Objective(actor_critic_loss)
+
+
+def surrogate(
+    logits: Values, value: PerSample, context: Context[ActorCriticSettings], batch: Batch
+) -> tuple[Array, Stats]:
+    """Return the loss of the policy and the value, less the bonus for entropy."""
+    settings, rates, (_, mask, action) = context.settings, context.rates, batch.moves
     change = policy_gradient.log_prob(logits, mask, action) - batch.log_prob
     stats = {
         "value": value.mean(),
@@ -54,9 +75,7 @@ def actor_critic_loss(
         stats["clipped"] = (abs(ratio - 1) > rates["clip"]).mean()
         stats["divergence"] = (ratio - 1 - change).mean()
     loss = rates["value_weight"] * stats["value_loss"] - gain.mean()
-    loss -= rates["entropy"] * stats["entropy"]
-    loss, of_terms = context.with_terms(loss, weights, logits, batch, update)
-    return loss, stats | of_terms
+    return loss - rates["entropy"] * stats["entropy"], stats
 
 
 def batch_of(
@@ -77,22 +96,26 @@ def batch_of(
     return jax.tree.map(lambda x: x.reshape(-1, *x.shape[2:]), batch)
 
 
-def rate_names(settings: ActorCriticSettings) -> tuple[str, ...]:
+def rate_names(settings: ActorCriticSettings, objective: Objective) -> tuple[str, ...]:
     of_ppo = ("clip",) if isinstance(settings, PPOSettings) else ()
-    return ("entropy", "value_weight", *of_ppo)
+    return ("entropy", "value_weight", *of_ppo, *objective.rates)
 
 
-def stat_names(settings: ActorCriticSettings) -> tuple[str, ...]:
+def stat_names(settings: ActorCriticSettings, objective: Objective) -> tuple[str, ...]:
     of_ppo = ("clipped", "divergence") if isinstance(settings, PPOSettings) else ()
-    return ("loss", "value", "value_loss", "entropy", "gradient_norm", *of_ppo)
+    return ("loss", "value", "value_loss", "entropy", "gradient_norm", *of_ppo, *objective.stats)
 
 
 @cache
 def compiled_update(
-    settings: ActorCriticSettings, network: Architecture, terms: Terms, team: Team = ALONE
+    settings: ActorCriticSettings,
+    network: Architecture,
+    terms: Terms,
+    team: Team = ALONE,
+    objective: Objective = USUAL_OBJECTIVE,
 ) -> Callable[..., tuple[Trained, Vector]]:
     optimiser = Adam(1e-5, settings.max_grad_norm, settings.weight_decay)
-    loss_and_gradient = jax.value_and_grad(actor_critic_loss, has_aux=True)
+    loss_and_gradient = jax.value_and_grad(objective.loss, has_aux=True)
 
     def learn_from_rollout(
         trained: Trained,
@@ -103,7 +126,7 @@ def compiled_update(
         rate_vector: Vector,
         kept: Kept,
     ) -> tuple[Trained, Array]:
-        rates = updates.named_rates(rate_names(settings), terms, rate_vector)
+        rates = updates.named_rates(rate_names(settings, objective), terms, rate_vector)
         context = Context(settings, network, terms, scaling, rates, kept)
         _, last_values = network.heads(trained.weights, network.encode(scaling, last_seen))
         whole = batch_of(settings, rollout, last_values, team)
@@ -119,7 +142,7 @@ def compiled_update(
             )
             stats |= {"loss": loss, "gradient_norm": norm}
             return Trained(weights, adam, gradient), updates.stat_vector(
-                stat_names(settings), terms, stats
+                stat_names(settings, objective), terms, stats
             )
 
         trained, stats = jax.lax.scan(step, trained, minibatches)

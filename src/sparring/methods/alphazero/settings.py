@@ -1,6 +1,6 @@
 """AlphaZero's settings, and the sizes that suit a game."""
 
-from math import ceil, log
+from math import ceil, log, log2
 from typing import ClassVar, Literal, Self
 
 import numpy as np
@@ -11,19 +11,30 @@ from sparring.base.settings import AUTO
 from sparring.games.protocol import GameSpec
 from sparring.games.traits import Traits
 from sparring.learning.schedules import Amount, Schedule
-from sparring.methods.settings import GameClass, Job, Plan, ReplaySettings, Rewards
+from sparring.methods.settings import (
+    GameClass,
+    Job,
+    Plan,
+    ReplaySettings,
+    Rewards,
+    scale_of_returns,
+    usual_replay_size,
+)
 from sparring.models.settings import NetworkSettings
 
 # A run's work, in microseconds of a 2 GHz core. They are estimates: no clock is read.
 _LEAST_WORK, _MOST_WORK, _WORK_PER_SQUARED_NAT = 15e6, 330e6, 0.2e6
 _TREE_MICROSECONDS, _WEIGHTS_A_MICROSECOND = 3, 15_000
 _USES = 12  # how often each position is learnt from
+_GAMES_AN_EVALUATED_ONE = 100  # evaluations search too, and so cost as much
+_KEPT_GAMES_A_LIVE_ONE, _FEWEST_GAMES = 6, 64
 _SMALL_GAME_NATS, _SLOW_GAME_MICROSECONDS = 15, 40
 
 
 class AlphaZeroSettings(ReplaySettings):
     summary = "Gumbel AlphaZero: learns from tree search, for games that hide nothing"
-    output, can_start_from, searches = "logits", ("plans",), True
+    output, can_start_from = "logits", ("plans",)
+    default_for, plays_itself, searches = "open", True, True
     plans: ClassVar[dict[GameClass, Plan]] = {"vectors": Plan(0, 256, 128, {"batch_size": 256})}
 
     kind: Literal["alphazero"] = "alphazero"
@@ -34,8 +45,8 @@ class AlphaZeroSettings(ReplaySettings):
     """Simulations that its policy plays with, unless it is told otherwise."""
     random_opening: int = Field(AUTO, ge=0, le=10**6)
     """Each training game opens with up to this many random moves, so that odd positions are learnt too."""  # noqa: E501
-    td_lambda: float = Field(0.8, ge=0, le=1)
-    """A position's target is its search's value at 0, and the game's result at 1."""
+    td_lambda: float = Field(AUTO, ge=0, le=1)
+    """A position's target is its search's value at 0, and the game's result at 1. It is 0.8, or more in a long game of luck."""  # noqa: E501
     symmetries: bool = True
     """Also learn each position turned and mirrored, in the ways that random games show to leave the rules as they are."""  # noqa: E501
     gamma: float = Field(AUTO, ge=0, le=1)
@@ -64,6 +75,8 @@ class AlphaZeroSettings(ReplaySettings):
         own = self.with_defaults(
             simulations=16 if traits.branching <= 4 else 24 if traits.branching <= 10 else 32,
             random_opening=min(round(traits.length / 2.5), 30),
+            # A short search is a poor judge of luck, so a long run of it leans on the result.
+            td_lambda=round(1 - 1 / max(traits.length * traits.luck / 4, 5), 2),
             gamma=1.0 if spec.seats > 1 else 0.99,
         ).changed(network=network)
         inputs = sum(leaf.inputs for leaf in spec.leaves)
@@ -71,7 +84,12 @@ class AlphaZeroSettings(ReplaySettings):
         simulation = traits.microseconds * (1 + traits.luck) + _TREE_MICROSECONDS + forward
         move = (own.simulations + 3) * simulation + 3 * _USES * forward
         work = min(max(_WORK_PER_SQUARED_NAT * nats**2, _LEAST_WORK), _MOST_WORK)
-        return own, plan._replace(steps=int(float(f"{work / move:.2g}")))
+        steps = int(float(f"{work / move:.2g}"))
+        episodes = min(max(int(steps / traits.length / _GAMES_AN_EVALUATED_ONE), 24), 128)
+        # The moves of games under way have no result yet, so they must be few among those kept.
+        fitting = usual_replay_size(steps) / traits.length / _KEPT_GAMES_A_LIVE_ONE
+        games = min(max(2 ** int(log2(max(fitting, 1))), _FEWEST_GAMES), plan.parallel_games)
+        return own, plan._replace(steps=steps, parallel_games=games, eval_episodes=episodes)
 
     def sized_for(self, job: Job, plan: Plan) -> Self:
         row_bytes = job.row_bytes + 4 * job.actions + 8 * job.seats
@@ -80,8 +98,4 @@ class AlphaZeroSettings(ReplaySettings):
         return sized.with_defaults(updates=ceil(_USES * sized.learn_every / sized.batch_size))
 
     def suited_to(self, rewards: Rewards, is_last: Bool[np.ndarray, " samples"]) -> Self:
-        """Scale a large return to 1."""
-        sizes = abs(rewards.clip(*self.reward_range))
-        lookahead = min(len(sizes) / max(is_last.sum(), 1), 1 / max(1 - self.gamma, 0.001))
-        large_return = max(sizes.max(), sizes.mean() * lookahead) or 1
-        return self.with_defaults(reward_scale=float(f"{1 / large_return:.2g}"))
+        return self.with_defaults(reward_scale=scale_of_returns(self, rewards, is_last))

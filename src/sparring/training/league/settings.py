@@ -56,7 +56,7 @@ class LeagueSettings(Settings):
     frozen_strength: float = Field(0.97, ge=0, le=1)
     """The share of a frozen policy's moves that are not random, which keeps games varied."""
     greedy: bool = False
-    """The first learner at each table plays its best move. Not for `a2c` or `ppo`."""
+    """The first learner at each table plays its best move. Not for `a2c`, `ppo` or `mmd`."""
 
     @field_validator("learners")
     @classmethod

@@ -39,7 +39,8 @@ class BestPolicy:
             self._rated, others = policies[leader], " and ".join(self.evaluator.settings.against)
             self.summary += f", wins {means.get('win', 0):.0%} against {others} and "
             self.summary += f"{means['win_against_previous']:.0%} against its last generation"
-        if self.score is None or self.latest_score >= self.score:
+        keeps_latest = self.evaluator.settings.keep == "latest"
+        if keeps_latest or self.score is None or self.latest_score >= self.score:
             self.policy, self.score = policies[leader], self.latest_score
             self.policy.save(self._folder.best)
         if len(each) > 1:

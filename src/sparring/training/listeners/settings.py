@@ -1,7 +1,7 @@
 """The settings of evaluation during training."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Literal
 
 from pydantic import Field, field_validator
 
@@ -22,10 +22,12 @@ class EvalSettings(Settings):
     """Episodes in each, always on the same seeds, which training never uses."""
     metric: str = AUTO
     """What picks the best policy: `return`, `length`, a game's figure, or among rivals `rating`."""
+    keep: Literal["best", "latest"] = AUTO
+    """Which evaluation's policy counts as the best. It is `best`, but for `alphazero` and `mmd` among rivals, unless you name a metric or an opponent."""  # noqa: E501
     against: Annotated[tuple[str, ...], OneOrMore] = Field(AUTO, min_length=1, max_length=64)
     """Who fills the other seats, where a game has several: bots, `random`, `self` or policies."""
     sample: bool = False
-    """The policy draws its moves from its distribution instead of taking the best."""
+    """The policy draws its moves from its distribution instead of taking the best. One that mixes always does."""  # noqa: E501
     simulations: int = Field(AUTO, ge=0, le=100_000)
     """The policy searches with this many. By default, only `alphazero` does, as in its training."""
     game: PlainTable = Field(default_factory=dict)

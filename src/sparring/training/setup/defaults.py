@@ -101,17 +101,19 @@ def _with_league_chosen(settings: RunSettings, traits: Traits) -> RunSettings:
         settings = settings.with_game(settings.game.with_defaults(cooperative=is_found))
     game = settings.games[0]
     league = settings.league.with_defaults(freeze_every=max(settings.horizon // _GENERATIONS, 1))
-    # A search soon beats every bot, and learns best from playing itself.
-    is_rated = settings.agent.searches and not (settings.eval.against or settings.continual.tasks)
-    metric = "return" if game.is_cooperative else RATING if is_rated else "win"
-    if settings.agent.searches and not (
-        league.pool or {"live", "frozen"} & league.model_fields_set
-    ):
+    agent, evaluation = settings.agent, settings.eval
+    if agent.plays_itself and not (league.pool or {"live", "frozen"} & league.model_fields_set):
         league = league.changed(frozen=0.0)
-    return settings.changed(
-        league=league,
-        eval=settings.eval.with_defaults(against=game.usual_opponents(), metric=metric),
-    )
+    metric, is_guided = "win", evaluation.against or evaluation.metric or settings.continual.tasks
+    if game.is_cooperative:
+        metric = "return"
+    elif agent.plays_itself and not is_guided:
+        # A bot cannot pick the best: a search soon always beats it, and the mixed strategy that
+        # wins most from it is the easiest to read.
+        metric = RATING if agent.searches else "return"
+        evaluation = evaluation.with_defaults(keep="latest")
+    evaluation = evaluation.with_defaults(against=game.usual_opponents(), metric=metric)
+    return settings.changed(league=league, eval=evaluation)
 
 
 def _sequence_chosen(settings: RunSettings) -> ContinualSettings:

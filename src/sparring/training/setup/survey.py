@@ -10,7 +10,7 @@ from sparring.base.output import notify
 from sparring.base.team import Team
 from sparring.games.conformance import check_games
 from sparring.games.protocol import GameSpec
-from sparring.games.traits import Traits, traits_of
+from sparring.games.traits import Traits, traits_of, with_shape_of_play
 from sparring.matches.lookup import opponents_for
 from sparring.models.encoders import Scaling
 from sparring.models.policy import Policy
@@ -63,7 +63,9 @@ def survey(request: Request, threads: int, team: Team) -> Survey:
             settings = with_shape_of(start, request.table)
         settings = settings.encoded_as(spec.encoding)
         with situated(at_step_0):
-            found = traits_of(settings.games[0], batches[0], settings.agent.searches)
+            found = traits_of(settings.games[0], batches[0])
+            if settings.agent.default_for:
+                found = with_shape_of_play(found, batches[0], settings.agent.searches)
             traits = Traits(*team.gather(found)[0])
         settings = with_sizes_chosen(settings.changed(threads=threads), batches[0], traits)
         with situated(at_step_0):

@@ -73,11 +73,14 @@ class PlainGame(SeatedGame):
     def position(self) -> Any:
         return self._game
 
-    def simulator(self) -> Simulator:
-        simulator = PlainSimulator(self._encoding, self._has_rivals)
+    def microseconds(self) -> float:
         inputs = sum(np.prod(part.shape or 1) for part in self._encoding.space.values())
         own = _MICROSECONDS_A_LINE * lines_per_move(self._rules)
-        simulator.microseconds = _MICROSECONDS_BESIDE + own + float(inputs) / 10
+        return _MICROSECONDS_BESIDE + own + float(inputs) / 10
+
+    def simulator(self) -> Simulator:
+        simulator = PlainSimulator(self._encoding, self._has_rivals)
+        simulator.microseconds = self.microseconds()
         return simulator
 
     def bot_move(self, name: str, seed: int) -> int:

@@ -1,0 +1,52 @@
+"""MMD's learner. It plays by its latest weights, and its policy is their average."""
+
+import jax
+import numpy as np
+
+from sparring.base.archive import State
+from sparring.base.settings import Table
+from sparring.learning.experience.rollouts import Rollouts
+from sparring.learning.optimiser import Weights
+from sparring.learning.schedules import Clock
+from sparring.methods.actor_critic.learner import ActorCritic
+from sparring.methods.actor_critic.update import Objective
+from sparring.methods.learner import Setup
+from sparring.methods.mmd import loss
+from sparring.methods.mmd.settings import MMDSettings
+from sparring.methods.terms.protocol import Kept
+from sparring.models.encoders import Scaling
+from sparring.models.kinds import Mixer, NetworkArrays
+from sparring.models.policy import Policy
+
+
+class MMD(ActorCritic):
+    settings: MMDSettings
+    _average: Weights
+    objective = Objective(loss.mmd_loss, loss.RATES, loss.STATS)
+
+    def __init__(self, settings: MMDSettings, experience: Rollouts, setup: Setup) -> None:
+        super().__init__(settings, experience, setup, Mixer.extra_heads(experience.layout.spec))
+        self._averaged_at = 0
+
+    def kept(self) -> Kept:
+        return super().kept() | {loss.AVERAGE: self._average}
+
+    def after_update(self, now: Clock) -> None:
+        steps, self._averaged_at = now.step - self._averaged_at, now.step
+        rate = np.float32(min(steps / (self.settings.averaging * max(now.step, 1)), 1))
+        self._average = self._average + rate * (np.asarray(self.trained.weights) - self._average)
+
+    def policy(self, game: Table, step: int) -> Policy:
+        arrays = NetworkArrays(self._average, jax.device_get(self.scaling))
+        return Policy(Mixer(self.network, self.settings.reward_scale), arrays, game, step)
+
+    def _begin_with(self, weights: Weights, scaling: Scaling) -> None:
+        super()._begin_with(weights, scaling)
+        self._average = np.asarray(weights)
+
+    def state(self) -> State:
+        return super().state() | {"average": self._average, "averaged_at": self._averaged_at}
+
+    def restore(self, state: State) -> None:
+        super().restore(state)
+        self._average, self._averaged_at = state["average"], state["averaged_at"]

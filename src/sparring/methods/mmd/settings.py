@@ -1,0 +1,73 @@
+"""The settings of magnetic mirror descent, and the sizes that suit a game."""
+
+from typing import ClassVar, Literal, Self
+
+import numpy as np
+from jaxtyping import Bool
+from pydantic import Field
+
+from sparring.base.settings import AUTO
+from sparring.games.protocol import GameSpec
+from sparring.games.traits import Traits
+from sparring.learning.schedules import Amount, Schedule
+from sparring.methods.actor_critic.settings import PPOSettings
+from sparring.methods.settings import GameClass, Plan, Rewards, scale_of_returns
+from sparring.models.settings import NetworkSettings
+
+# A run's work, in microseconds of a 2 GHz core. They are estimates: no clock is read.
+_WORK, _LOOP_MICROSECONDS, _WEIGHTS_A_MICROSECOND = 360e6, 8, 1500
+_WIDTH = 128
+_SHORTEST_SIGHT, _LONGEST_SIGHT = 20, 100  # in a seat's own moves, where there is a discount
+
+# Where a seat moves about once, no deep line needs keeping alive, and small steps settle best.
+_SHALLOW_MOVES, _SHALLOW_STEPS = 1.5, 1_000_000
+_SHALLOW = {
+    "learning_rate": Schedule(start=1e-3, end=2e-4),
+    "barrier": Schedule.constant(0.004),
+    "magnet": Schedule.constant(0.3),
+    "averaging": 0.2,
+}
+
+
+class MMDSettings(PPOSettings):
+    summary = "Magnetic mirror descent: self-play that mixes its moves, for games that hide things"
+    can_start_from = ("mixes",)
+    default_for, plays_itself = "hidden", True
+    plans: ClassVar[dict[GameClass, Plan]] = {
+        "vectors": Plan(0, 256, 400, {"rollout_steps": 16, "epochs": 2, "minibatches": 4})
+    }
+
+    kind: Literal["mmd"] = "mmd"  # type: ignore[assignment]
+    """The learning method."""
+    gamma: float = Field(AUTO, ge=0, le=1)
+    """The discount: none, unless the game is long or ends by a time limit."""
+    gae_lambda: float = Field(0.7, ge=0, le=1)
+    """How far an advantage looks ahead: from one move at 0 to the whole rollout at 1."""
+    learning_rate: Amount = Schedule(start=2e-3, end=1e-3)
+    """Adam's step size. It can stay high, as the average removes the noise."""
+    entropy: Amount = Schedule(start=0.03, end=0.01)
+    """Weight of the bonus for keeping the policy random."""
+    barrier: Amount = Schedule(start=0.025, end=0.01)
+    """Weight of a penalty on any legal move's probability coming near 0."""
+    magnet: Amount = Schedule.constant(0.05)
+    """Weight of the pull towards the average network, which damps play that goes round in circles."""  # noqa: E501
+    averaging: float = Field(0.35, gt=0, le=1)
+    """About what share of the steps so far the average network rests on. That network is the policy."""  # noqa: E501
+    network: NetworkSettings = NetworkSettings(dueling=False)
+
+    def planned(self, plan: Plan, spec: GameSpec, traits: Traits) -> tuple[Self, Plan]:
+        network = self.network.with_defaults(hidden=(_WIDTH, _WIDTH), convolutions=())
+        own_moves = traits.length / spec.seats
+        sight = min(max(own_moves, _SHORTEST_SIGHT), _LONGEST_SIGHT)
+        ends_soon = not traits.is_cut and own_moves <= _LONGEST_SIGHT
+        own = self.with_defaults(gamma=1.0 if ends_soon else round(1 - 1 / sight, 3))
+        weights = (sum(leaf.inputs for leaf in spec.leaves) + _WIDTH + 2 * spec.actions) * _WIDTH
+        move = traits.microseconds + _LOOP_MICROSECONDS + weights / _WEIGHTS_A_MICROSECOND
+        steps = _WORK / move
+        if own_moves < _SHALLOW_MOVES:
+            unset = _SHALLOW.keys() - self.model_fields_set
+            own, steps = own.changed(**{k: _SHALLOW[k] for k in unset}), min(steps, _SHALLOW_STEPS)
+        return own.changed(network=network), plan._replace(steps=int(float(f"{steps:.2g}")))
+
+    def suited_to(self, rewards: Rewards, is_last: Bool[np.ndarray, " samples"]) -> Self:
+        return self.with_defaults(reward_scale=scale_of_returns(self, rewards, is_last))
