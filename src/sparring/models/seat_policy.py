@@ -1,7 +1,7 @@
 """One seat of a policy, in a game whose seats have different spaces."""
 
 from collections.abc import Mapping
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 from jaxtyping import Float32
@@ -11,14 +11,12 @@ from sparring.base.errors import SparringError, brief
 from sparring.games.roles import Roles
 from sparring.games.spaces import MASK_KEY
 
-if TYPE_CHECKING:
-    from sparring.models.policy import Policy
-
 
 class SeatPolicy:
     """It has the methods of a `Policy` that take an observation, in that seat's own spaces."""
 
-    def __init__(self, policy: "Policy", seat: int | str) -> None:
+    def __init__(self, policy: Any, seat: int | str) -> None:
+        """`policy` is a `Policy` that nobody else plays with."""
         self._policy, self._roles = policy, Roles(policy.spec.roles, policy.spec.leaves)
         names = [role.name for role in self._roles.by_seat]
         if seat not in (*names, *range(len(names))):
