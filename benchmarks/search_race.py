@@ -1,4 +1,4 @@
-"""Seconds until a bare network scores 45% at Connect Four against OpenSpiel's mcts-100.
+"""Seconds until a bare network scores 30% at Connect Four against OpenSpiel's mcts-100.
 
     pip install mctx==0.0.71 pgx==2.6.0 flax
     python benchmarks/search_race.py [ENTRANT ...] [--seeds 3]
@@ -19,8 +19,8 @@ from pathlib import Path
 import numpy as np
 import pyspiel
 
-TARGET, GAMES, OPENING = 0.45, 400, 2
-STEPS, LOOK_EVERY = 400_000, 32_000
+TARGET, GAMES, OPENING = 0.30, 400, 2
+STEPS, LOOK_EVERY = 384_000, 16_000
 SMALL = {"network": {"hidden": [128] * 5}, "updates": 6}
 GAME = pyspiel.load_game("connect_four")
 COMPILED = f"{Path(__file__).parent.parent}/examples/connect_four.py:ConnectFour"

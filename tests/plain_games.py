@@ -40,6 +40,10 @@ def perfect_nim(game):
     return "two" if game.stones % 3 == 2 else "one"
 
 
+def timid_nim(game):
+    return "one"
+
+
 def cheat(game):
     game.stones = 1
     return "three"

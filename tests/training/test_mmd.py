@@ -95,6 +95,12 @@ def test_a_policys_exploitability_is_what_openspiel_makes_of_its_probabilities()
     )
 
 
+def test_a_bot_in_a_file_can_be_exploited():
+    bot, game = (f"{plain_games.__file__}:{name}" for name in ("timid_nim", "Nim"))
+    found = sparring.exploit(bot, game=game, steps=6000, episodes=20, quiet=True)
+    assert found["exploitability"] == 1  # it can be beaten from both seats
+
+
 def test_a_game_for_one_cannot_be_exploited():
     with pytest.raises(sparring.SparringError, match="for one player"):
         sparring.exploit("random", game="gym:CartPole-v1")

@@ -158,7 +158,10 @@ def _merged(tables: Sequence[Mapping[Any, Any]], are_options: bool) -> Table:
                 value = {rest: value}
             elif are_options:
                 value = as_literals(value)
-            if isinstance(value, Mapping):
+            if key == "bots" and isinstance(value, Mapping) and not are_options:
+                below = merged.get(key)  # a bot's name may hold dots, as FILE.py:NAME does
+                value = {**(below if isinstance(below, dict) else {}), **value}
+            elif isinstance(value, Mapping):
                 below, within = merged.get(key), are_options or key == "options"
                 is_whole_schedule = "start" in value and "end" in value and not within
                 kept = below if isinstance(below, dict) and not is_whole_schedule else {}
