@@ -46,7 +46,9 @@ def test_the_run_folder():
         parent = key.rpartition(".")[0]
         # Empty, or of no use without a teacher, tasks, a league, a search or a budget of episodes.
         groups = ("teacher.", "continual.", "league.", "eval.game", "eval.against", "episode_")
-        is_open = key.startswith(groups) or key.endswith(("every_episodes", "simulations"))
+        is_open = key.startswith(groups) or key.endswith(
+            ("every_episodes", "simulations", "eval.keep")
+        )
         assert (
             is_open
             or parent in written
