@@ -1,6 +1,6 @@
 """Seconds until a bare network scores 30% at Connect Four against OpenSpiel's mcts-100.
 
-    pip install mctx==0.0.71 pgx==2.6.0 flax
+    pip install mctx==0.0.71 pgx==2.6.0 flax orbax-checkpoint
     python benchmarks/search_race.py [ENTRANT ...] [--seeds 3]
 
 Each entrant has a process of its own and one thread. Its CPU-seconds run from the start of that
