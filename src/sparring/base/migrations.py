@@ -18,6 +18,8 @@ CHOSEN_SINCE_VERSION_2 = ("agent.network.images", "game.cooperative")
 
 _OF_EXPERIENCE = {"replay", "played", "terms", "memory"}
 _OF_EXPLORERS = {"opening_moves_left", "followed", "episodes"}
+# A record of 7 Wonders has since gained `played` and `first_to_choose`, which only search reads.
+_WONDERS_RECORD_BYTES, _NOTHING_PLAYED = 3687, np.array([-1] * 147 + [0], np.int16).view(np.uint8)
 
 
 def require_readable(path: Path, kind: str, version: int, newest: int) -> None:
@@ -40,8 +42,13 @@ def checkpoint_1_to_2(checkpoint: Tree) -> None:
     settings, loop = checkpoint["settings"], checkpoint["loop"]
     settings["agent"]["network"]["images"] = _images_by_shape(checkpoint["spec"])
     checkpoint.update({"teacher": None, "sequence": None, "identity": None} | checkpoint)
+    is_wonders = any(game["id"] == "wonders" for game in _nodes_with({"id"}, settings))
     for games in _nodes_with({"next_move"}, loop["games"]):
         games.update({"stuck": False, "seats": 1} | games)
+    for games in _nodes_with({"records"}, loop["games"]) if is_wonders else ():
+        if games["records"] is not None:
+            old = games["records"].reshape(-1, _WONDERS_RECORD_BYTES)
+            games["records"] = np.hstack([old, np.tile(_NOTHING_PLAYED, (len(old), 1))]).ravel()
     replaced, since = loop.get("overridden", (0, loop["step"]))
     steps = loop["step"] - since if settings.get("override") else 0
     moves = steps // settings.get("processes", 1)

@@ -87,7 +87,7 @@ def exploit_summary(result: dict[str, Any]) -> str:
 
 def _search_of(player: dict[str, Any]) -> str:
     said = (f" ({player[key]:,g} {key})" for key in ("simulations", "seconds") if key in player)
-    return next(said, "")
+    return next(said, " (sees what is hidden)" if player.get("sees_all") else "")
 
 
 def _cells(name: str, stats: dict[str, Any], *more: str) -> list[str]:

@@ -22,7 +22,7 @@ class NoisyGames(Games):
         super().__init__(games.spec, games.count, games.time_limit, games.observation_space)
         self.turn, self.frames_per_second = games.turn, games.frames_per_second
         self._games, self._prob, self.is_compiled = games, prob, games.is_compiled
-        self.why_no_search = games.why_no_search
+        self.why_no_search, self.hides = games.why_no_search, games.hides
         self._records = np.zeros(games.count, _RECORD)
 
     def reset(self, which: Indices, seeds: Seeds) -> None:

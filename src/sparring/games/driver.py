@@ -152,21 +152,27 @@ class CompiledSimulator(Simulator):
     def __init__(self, spec: GameSpec, rules: Any, record: np.dtype, step: Kernel) -> None:
         self.spec, self.has_rivals, self.slot_bytes = spec, spec.seats > 1, record.itemsize
         self._rules, self._record, self._step_batch = rules, record, step
+        self._turn = Turn.empty(spec, 0)
 
     def load(self, positions: Any, slots: Indices, capacity: int, seed: int) -> None:
         self._slots = np.empty((capacity, self.slot_bytes), np.uint8)
         self._slots[slots] = positions.view(np.uint8).reshape(len(slots), -1)
-        self._rng, self._turn = np.random.default_rng(seed), Turn.empty(self.spec, len(slots))
+        self._rng = np.random.default_rng(seed)
 
     def step(self, parents: Indices, actions: Actions, children: Indices) -> Steps:
-        rows, turn, count = self._slots[parents], self._turn, len(parents)
+        if not (count := len(parents)) <= len(self._turn.over) <= 4 * count:
+            self._turn = Turn.empty(self.spec, count)
+        rows, turn = self._slots[parents], self._turn
         games = rows.ravel().view(self._record)
         games["rng"] = seeds = self._rng.bit_generator.random_raw(count)
         with blamed_on("In a search, the game"):
             self._step_batch(self._rules, games, _for_kernels(turn), actions, _NO_TIME_LIMIT)
         self._slots[children] = rows
-        seen, reward = (turn.observation[0][:count],), self.spec.paid(turn.reward[:count])
+        seen, reward = (turn.observation[0][:count],), self._paid(turn.reward[:count])
         return Steps(turn.player[:count], seen, turn.mask[:count], reward, games["rng"] != seeds)
+
+    def _paid(self, rewards: np.ndarray) -> np.ndarray:
+        return self.spec.paid(rewards)
 
 
 def _for_kernels(turn: Turn) -> Any:

@@ -17,6 +17,7 @@ class MixedGames(Games):
         time_limit = max(batch.time_limit for batch in batches)
         super().__init__(first.spec, edges[-1], time_limit, first.observation_space)
         self.why_no_search = max(batch.why_no_search for batch in batches)
+        self.hides = any(batch.hides for batch in batches)
         self._parts = [(b, slice(*ends)) for b, ends in zip(batches, pairwise(edges), strict=True)]
 
     def reset(self, which: Indices, seeds: Seeds) -> None:

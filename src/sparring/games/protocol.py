@@ -143,11 +143,13 @@ class Steps(NamedTuple):
 class Simulator(ABC):
     """A game's second face, for search: copies of positions in numbered slots, to play on from.
 
-    A copy draws its luck from the seed given to `load`, and never from the real game's.
+    A copy draws its luck from the seed given to `load`, and never from the real game's. Where
+    it `redeals`, `load` also deals afresh all that each position's mover cannot see.
     """
 
     spec: GameSpec
     has_rivals: bool
+    redeals = False
     highest_return = inf  # known only if all rewards come at the end
     slot_bytes = 4096  # roughly
     microseconds = 1.0  # a step's cost, as estimated without a clock
@@ -187,6 +189,11 @@ class Roots(NamedTuple):
     player: Int64[np.ndarray, " some"]
     mask: Masks
 
+    def of(self, rows: Indices) -> "Roots":
+        held = self.positions
+        positions = held[rows] if isinstance(held, np.ndarray) else [held[row] for row in rows]
+        return Roots(self.simulator, positions, self.player[rows], self.mask[rows])
+
 
 class Games(ABC):
     """A batch of games. None resets itself: the caller starts each episode, with a seed."""
@@ -194,6 +201,7 @@ class Games(ABC):
     frames_per_second = 10.0
     is_compiled = False  # so that its moves cost next to nothing
     why_no_search = "its positions cannot be copied"  # empty if it has a simulator
+    hides = False  # as far as is known. If it does and has a simulator, that one redeals.
 
     def __init__(self, spec: GameSpec, count: int, time_limit: int, space: Space) -> None:
         self.spec, self.observation_space = spec, space

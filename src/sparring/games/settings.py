@@ -36,7 +36,7 @@ def why_hidden(hidden_information: bool | None) -> str:
 class GameSettings(Settings):
     summary: ClassVar[str]
     compiled: ClassVar[bool] = False
-    hides_nothing: ClassVar[bool] = False
+    can_be_searched: ClassVar[bool] = False
     maker: ClassVar[str]  # of a batch: named and not imported, so that settings load no Numba
     bots: ClassVar[dict[str, str]] = {}  # each one's summary, by name
 
@@ -53,7 +53,7 @@ class GameSettings(Settings):
         return ("mcts" if MCTS.fullmatch(name) else name) in self.bot_names()
 
     def bot_names(self) -> list[str]:
-        return [*self.bots, *(("mcts", "mcts-N") if self.hides_nothing else ())]
+        return [*self.bots, *(("mcts", "mcts-N") if self.can_be_searched else ())]
 
     def information(self) -> Information | None:
         """Return which it is, if it has several players and that is known."""

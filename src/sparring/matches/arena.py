@@ -99,7 +99,7 @@ def arena(
             low, high = share_interval(wins, deals[played], repeats[played])
             row |= {"win_share": float(wins.mean()), "low": low, "high": high}
             row["rating"] = ratings[number]
-        rows.append(row | {"games": len(wins)} | entrant.search_in(batch))
+        rows.append(row | {"games": len(wins)} | entrant.notes_in(batch))
     report = {"games": len(seeds), "seats": seats, "players": rows}
     report["distinct_games"] = courses.distinct
     if len(players) > seats and has_winners:

@@ -81,7 +81,7 @@ def evaluate(
         summary = summary_of_episodes(seating, options.seeds())
     if summary.notice:
         notify(summary.notice)
-    return {"episodes": options.episodes, **match.player.search_in(games), **summary.stats}
+    return {"episodes": options.episodes, **match.player.notes_in(games), **summary.stats}
 
 
 def batch_size(game: GameSettings, episodes: int, players: Sequence[Entrant] = ()) -> int:

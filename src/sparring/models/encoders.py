@@ -67,7 +67,13 @@ def _measure(
     # The floor keeps a rare spike, such as a flag that is seldom set, from being blown up.
     spread = np.maximum(seen.std(axis=0, dtype=float), (high - low) / 8)
     steady = spread <= 1e-6 * np.maximum(abs(mean), 1e-6)
-    return _scaling(mean, 1 / np.where(steady, np.maximum(abs(mean), 1), spread))
+    spread = np.where(steady, np.maximum(abs(mean), 1), spread)
+    if network.card_rows:  # one factor a row and no shift, so that every card is treated alike
+        rows, cards = network.card_rows
+        by_row = seen[:, : rows * cards].reshape(len(seen), rows, cards).astype(float)
+        usual = np.sqrt(np.square(by_row).sum((0, 2)) / np.count_nonzero(by_row, (0, 2)).clip(1))
+        mean[: rows * cards], spread[: rows * cards] = 0, np.where(usual, usual, 1).repeat(cards)
+    return _scaling(mean, 1 / spread)
 
 
 def _scaling(shift: np.ndarray | float, scale: np.ndarray | float) -> LeafScaling:

@@ -6,12 +6,16 @@ from typing import TYPE_CHECKING, Any, Self
 
 import jax
 import jax.numpy as jnp
+import numpy as np
 from jaxtyping import Array
 from pydantic import Field, model_validator
 
 from sparring.base.settings import AUTO, Settings
+from sparring.games.protocol import Masks
 from sparring.learning.experience.frames import Stacks
+from sparring.learning.exploration import Logits
 from sparring.learning.search.forest import MAX_SIMULATIONS, Rule
+from sparring.learning.search.lookahead import Playing
 from sparring.models.kinds import Model, Planner
 from sparring.models.padding import call_padded
 
@@ -19,6 +23,7 @@ if TYPE_CHECKING:
     from sparring.learning.search.search import Judge, Leaves
 
 _USUAL_DISCOUNT = 0.99  # for one player, since only a planner's file tells its own
+_LOGITS_A_Q_VALUE = 15  # so that a Q-network's usual error counts for one, as a policy's does
 
 
 class Effort(Settings):
@@ -47,6 +52,16 @@ def judge_by(model: Model, arrays: Any, usual_batch: int) -> "Judge":
         return call_padded(forward, usual_batch, leaves.stacks, leaves.mask)
 
     return judge
+
+
+def playing_by(model: Model, logits_of: Callable[[Stacks, Masks], Logits], rule: Rule) -> Playing:
+    """Return a policy as the player of every seat in a lookahead."""
+    sharpness = np.float32(_LOGITS_A_Q_VALUE if model.plays_by_value else 1)
+
+    def logits(stacks: Stacks, mask: Masks) -> Logits:
+        return sharpness * call_padded(logits_of, 0, stacks, mask)
+
+    return Playing(logits, model.mixes, rule.discount)
 
 
 def rule_for(model: Model, is_noisy: bool) -> Rule:

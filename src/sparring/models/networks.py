@@ -71,11 +71,31 @@ class Convolution(eqx.Module):
         return x.max(axis=(2, 4))
 
 
+class CardHead(eqx.Module):
+    """Weighs each card's own numbers, so that what is learnt of one card serves for all.
+
+    The weights come from the last hidden layer, with a set for each row of actions.
+    """
+
+    dense: Dense
+    rows: int = eqx.field(static=True)
+    cards: int = eqx.field(static=True)
+
+    def __call__(
+        self, hidden: Float32[Array, "batch units"], latest: Float32[Array, "batch inputs"]
+    ) -> Float32[Array, "batch uses*cards"]:
+        weights = self.dense(hidden).reshape(len(hidden), self.rows, -1, 1)
+        numbers = latest[:, : self.rows * self.cards].reshape(-1, self.rows, 1, self.cards)
+        weighed: Any = sum(weights[:, row] * numbers[:, row] for row in range(self.rows))
+        return weighed.reshape(len(hidden), -1)
+
+
 class Network(eqx.Module):
     towers: list[list[Convolution]]  # one for each leaf; empty where the leaf is only flattened
     hidden: list[Dense]
     head: Dense
     extra_heads: list[Dense]
+    card_head: CardHead | None
     activation: str = eqx.field(static=True)
     is_residual: bool = eqx.field(static=True)
 
@@ -93,7 +113,11 @@ class Network(eqx.Module):
                 x += skipping
             x = getattr(jax.nn, self.activation)(x)
             skipping = x if ends_a_pair else skipping
-        return [head(x) for head in (self.head, *self.extra_heads)]
+        outputs, *extra = (head(x) for head in (self.head, *self.extra_heads))
+        if self.card_head:
+            of_cards = self.card_head(x, leaves[0][:, -1])
+            outputs += jnp.pad(of_cards, [(0, 0), (0, outputs.shape[1] - of_cards.shape[1])])
+        return [outputs, *extra]
 
 
 @dataclass(frozen=True)
@@ -207,7 +231,13 @@ class Architecture:
         head = _dense(width, outputs, normalised=False, biased=self.settings.output_bias)
         extra = [_dense(width, size, normalised=False) for size in self.extra_heads]
         style = self.settings.activation, self.settings.residual
-        return Network(list(towers), hidden, head, extra, *style)
+        return Network(list(towers), hidden, head, extra, self._card_head(width), *style)
+
+    def _card_head(self, width: int) -> CardHead | None:
+        if not self.settings.card_rows:
+            return None
+        rows, cards = self.settings.card_rows
+        return CardHead(_dense(width, rows * (self.spec.actions // cards), False), rows, cards)
 
     def _tower(self, leaf: Leaf) -> tuple[list[Convolution], int]:
         """Return a leaf's convolutions, and how many features come out."""

@@ -20,7 +20,8 @@ from sparring.games.roles import SEAT
 from sparring.games.spaces import MASK_KEY, Observations, read_mask
 from sparring.learning.experience.frames import FrameMemory, Stacks
 from sparring.learning.exploration import Logits, legal_softmax, sample_softmax, weakened
-from sparring.models.judging import Effort, judge_by, rule_for
+from sparring.learning.search.lookahead import Lookahead
+from sparring.models.judging import Effort, judge_by, playing_by, rule_for
 from sparring.models.kinds import Ensemble, Model
 from sparring.models.seat_policy import SeatPolicy
 
@@ -191,11 +192,17 @@ class Policy:
         from sparring.learning.search import search  # here, as it imports Numba
 
         judge = judge_by(self.model, self._on_device, 1 if effort.seconds else usual_batch)
-        rule = rule_for(self.model, is_noisy)
-        if effort.seconds:
-            return search.search_for(effort.seconds, parts, stacks, judge, rule, rng)
-        simulations = effort.sims or self.model.simulations
-        return search.search(parts, stacks, judge, rule, simulations, rng).action
+        rule, simulations = rule_for(self.model, is_noisy), effort.sims or self.model.simulations
+
+        def choose(roots: Roots, own: Stacks) -> Actions:
+            if roots.simulator.redeals:
+                lookahead = Lookahead(playing_by(self.model, self.logits_of, rule), rng)
+                return lookahead.choose(roots, own, is_noisy, simulations, effort.seconds)
+            if effort.seconds:
+                return search.search_for(roots, own, judge, rule, effort.seconds, rng)
+            return search.search([roots], own, judge, rule, simulations, rng).action
+
+        return search.part_by_part(choose, parts, stacks, 1 if effort.seconds else 0)
 
     def logits_of(self, stacks: Stacks, masks: Masks) -> Logits:
         return np.asarray(self._logits(self._on_device, stacks, masks))

@@ -31,6 +31,8 @@ class NetworkSettings(Settings):
     """The parts of the observation that are boards or pictures, by key. A plain one is `observation`. The rest are vectors or tables."""  # noqa: E501
     channels: Channels = AUTO
     """Whether an image's channels are its first or its last axis."""
+    card_rows: tuple[Width, ...] = ()
+    """`[rows, cards]` if the observation begins with rows of a number for each card, and the actions are such rows too. Each action then also depends directly on its own card's numbers."""  # noqa: E501
     activation: Literal["relu", "tanh"] = "relu"
     """What follows each dense layer. Convolutions always have a ReLU."""
     dueling: bool = True

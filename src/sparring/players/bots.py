@@ -29,11 +29,14 @@ class BotPlayer(Player):
 
     def _by_mcts(self, games: Games, which: Indices) -> Actions:
         """Choose by UCT (Kocsis and Szepesvari 2006), with a random playout from each new node."""
-        from sparring.learning.search.search import by_playouts, search  # it imports Numba
+        from sparring.learning.search import search  # here, as it imports Numba
 
         games.require_search(self._name)
         parts, rng = games.roots(which), self._rng
         highest = parts[0].simulator.highest_return
         rule = Rule(highest if 0 < highest < inf else _SMALLEST_UNIT, is_uct=True)
         stacks = tuple(leaf[which, None] for leaf in games.turn.observation)
-        return search(parts, stacks, by_playouts(rng), rule, simulations_of(self._name), rng).action
+        how = search.by_playouts(rng), rule, simulations_of(self._name), rng
+        if not games.hides:
+            return search.search(parts, stacks, *how).action
+        return search.part_by_part(lambda *at: search.search_redeals(*at, *how), parts, stacks)

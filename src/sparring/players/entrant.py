@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from sparring.games.protocol import Games
+from sparring.games.settings import MCTS
 from sparring.models.judging import Effort
 from sparring.models.policy import Policy
 from sparring.players.bots import BotPlayer
@@ -41,6 +42,13 @@ class Entrant:
             return {"seconds": self.effort.seconds}
         simulations = self.effort.sims or self.who.model.simulations
         return {} if games.why_no_search else {"simulations": simulations}
+
+    def notes_in(self, games: Games) -> dict[str, float]:
+        """Return what a table of results should say of it: its search, or that it `sees_all`."""
+        is_mcts = isinstance(self.who, str) and MCTS.fullmatch(self.who)
+        if is_mcts and games.hides and games.bot("mcts", np.random.default_rng(0)):
+            return {"sees_all": True}  # it is OpenSpiel's own
+        return self.search_in(games)
 
     def player(self, games: Games, rng: np.random.Generator, sample: bool = False) -> Player:
         """Make its player, for batches of the size and spaces of this one."""

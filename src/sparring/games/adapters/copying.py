@@ -2,7 +2,7 @@
 
 import copy
 import random
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 from enum import Enum
 from functools import cache
 from itertools import chain
@@ -24,6 +24,17 @@ class Luck(random.Random):
     """The generator that all the copies in one search share. It notes when it is drawn from."""
 
     was_drawn = False
+    order: Callable[[Any], str] | None = None  # to put things in, before it draws from them
+
+    def shuffle(self, x: Any) -> None:
+        if self.order and isinstance(x, list):
+            x.sort(key=self.order)
+        super().shuffle(x)
+
+    def sample(self, population: Any, k: int, *, counts: Any = None) -> list[Any]:
+        if self.order and counts is None:
+            population = sorted(population, key=self.order)
+        return super().sample(population, k, counts=counts)
 
     def random(self) -> float:
         self.was_drawn = True

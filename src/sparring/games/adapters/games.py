@@ -30,6 +30,7 @@ class OutsideGames(Games):
         self._envs, count = envs, len(envs.turn.player)
         spec, time_limit, self.frames_per_second, space, *_ = description = envs.description
         self.why_no_search, self._has_mcts = description.why_no_search, description.has_mcts
+        self.hides = description.hides
         super().__init__(spec, count, time_limit, space)
         self.turn = self._envs.turn
         # Each game's episode so far.

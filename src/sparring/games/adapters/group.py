@@ -24,6 +24,7 @@ class Description(NamedTuple):
     observation_space: gymnasium.Space
     why_no_search: str = Games.why_no_search
     has_mcts: bool = False  # of its library's own
+    hides: bool = False
 
 
 class Group(ABC):

@@ -21,6 +21,8 @@ _OWN_VIEW = "egocentric_obs_tensor"  # "mine" and "theirs", so that both seats l
 _OWN_SEED = "rng_seed"  # of the games that draw their own luck
 _CHANCE = -1  # as the player to move
 _EXPLORATION = 2.0  # of UCT, as in OpenSpiel's own examples
+# The games whose redeals depend on nothing hidden. Those of Gin Rummy and Blackjack do.
+REDEALING = ("kuhn_poker", "leduc_poker", "hearts", "euchre", "oh_hell", "bridge", "bargaining")
 
 
 def load_game(name: str) -> Any:
@@ -61,7 +63,7 @@ def why_no_search(game: Any) -> str:
     kind = game.get_type()
     if kind.chance_mode == kind.ChanceMode.SAMPLED_STOCHASTIC:
         return "it draws its own luck, which a copy would know beforehand"
-    return why_hidden(hides(game))
+    return why_hidden(hides(game) and kind.short_name not in REDEALING)
 
 
 def hides(game: Any) -> bool:
@@ -96,6 +98,7 @@ class OpenSpielGame(SeatedGame):
         self.observation_space = spaces.Dict(observation=board, seat=spaces.Discrete(self.seats))
         self.action_space: Any = spaces.Discrete(game.num_distinct_actions())
         self.why_no_search, self.has_mcts = why_no_search(game), has_mcts(game)
+        self.hides = hides(game)
         self._nobody, self._everybody = np.zeros(self.seats, bool), np.ones(self.seats, bool)
 
     @property
@@ -166,14 +169,24 @@ class OpenSpielGame(SeatedGame):
 class OpenSpielSimulator(ObjectSimulator):
     def __init__(self, game: Any, tensor: str, shape: tuple[int, ...]) -> None:
         self._game, self._tensor, self._shape = game, tensor, shape
-        self._pays_only_at_the_end = has_mcts(game)
+        self._pays_only_at_the_end, self.redeals = has_mcts(game), hides(game)
         if self._pays_only_at_the_end:
             self.highest_return = game.max_utility()
         self.slot_bytes = 500 + 4 * prod(shape)
 
     def _copies_of(self, positions: Sequence[Any], seed: int) -> list[Any]:
         self._rng = random.Random(seed)
-        return list(positions)  # a step makes a new state, and leaves these as they are
+        # A step makes a new state, and leaves these as they are.
+        return list(map(self._redealt, positions) if self.redeals else positions)
+
+    def _redealt(self, state: Any) -> Any:
+        import pyspiel
+
+        draw = pyspiel.UniformProbabilitySampler(self._rng.randrange(2**31), 0, 1)
+        redealt = state.resample_from_infostate(state.current_player(), draw)
+        if redealt.legal_actions() != state.legal_actions():
+            raise GameError("OpenSpiel's redeal of this position changed the legal moves.")
+        return redealt
 
     def _after(self, positions: list[Any], actions: list[int]) -> tuple[list[Any], Steps]:
         count, spec = len(actions), self.spec

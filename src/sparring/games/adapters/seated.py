@@ -37,6 +37,7 @@ class SeatedGame(Protocol):
     action_space: gymnasium.Space
     why_no_search: str = Games.why_no_search
     has_mcts: bool = False
+    hides: bool = False
     encoding: str = ""
     roles: str = ""
 
@@ -92,9 +93,8 @@ class SeatedGroup(Group):
         # A larger number only says that the game sets no limit.
         own_limit = first.most_moves if first.most_moves <= MAX_TIME_LIMIT else 0
         time_limit = time_limit or max(own_limit, DEFAULT_TIME_LIMIT)
-        description = Description(
-            spec, time_limit, 2, first.observation_space, first.why_no_search, first.has_mcts
-        )
+        of_search = first.why_no_search, first.has_mcts, first.hides
+        description = Description(spec, time_limit, 2, first.observation_space, *of_search)
         super().__init__(description, len(games), made)
         self._returns = np.zeros((len(games), spec.seats))
         self._has_left = np.zeros((len(games), spec.seats), bool)

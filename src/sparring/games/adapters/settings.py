@@ -86,7 +86,7 @@ class OutsideSettings(GameSettings):
         if game := self._open_spiel_game():
             return _Outline(game.num_players(), hides(game), not why_no_search(game))
         if rules := self.plain_rules():
-            return _Outline(rules.seats, rules.hides, not rules.hides)
+            return _Outline(rules.seats, rules.hides, not rules.why_no_search)
         make, made = self._source().code(), ExitStack()
         told: bool | None = self.hidden_information
         is_gym = isinstance(make, type) and issubclass(make, gymnasium.Env)

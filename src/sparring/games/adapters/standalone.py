@@ -15,7 +15,6 @@ from sparring.games.adapters.plain.encoding import encoding_from
 from sparring.games.adapters.plain.simulator import PlainSimulator
 from sparring.games.adapters.sources import game_error
 from sparring.games.protocol import GameSpec, Roots
-from sparring.games.settings import why_hidden
 from sparring.games.spaces import Observations
 
 
@@ -50,11 +49,12 @@ def _of_plain_game(game: Any, spec: GameSpec) -> Position:
     if rules.scores_of(game, spec.seats) is not None:
         raise GameError("The game is over, so there is no move to choose.")
     player, moves = rules.mover_of(game, spec.seats), encoding.moves.number(rules.moves_of(game))
-    simulator = PlainSimulator(encoding, spec.seats > 1 and not rules.is_cooperative(game))
+    has_rivals = spec.seats > 1 and not rules.is_cooperative(game)
+    simulator = PlainSimulator(encoding, has_rivals, game.hidden_information)
     simulator.spec = spec
     seen = encoding.alone(game.observe(player), player)
     roots = Roots(simulator, [game], np.array([player]), mask_of([moves], spec.actions))
-    return Position(roots, seen, moves, why_hidden(game.hidden_information))
+    return Position(roots, seen, moves, rules.why_no_search(game))
 
 
 def _of_open_spiel(state: Any, spec: GameSpec, settings: dict[str, Any]) -> Position:

@@ -3,14 +3,14 @@
 import time
 import zlib
 from collections.abc import Callable, Iterator, Sequence
-from math import inf
+from math import inf, isqrt
 from typing import NamedTuple
 
 import numpy as np
 from jaxtyping import Float32, UInt32
 
 from sparring.base.memory import collector_paused, require_memory
-from sparring.games.protocol import Actions, Indices, Masks, Roots, Simulator, Steps
+from sparring.games.protocol import Actions, Indices, Masks, Roots, Simulator, Steps, random_legal
 from sparring.learning.experience.frames import FrameMemory, Stacks
 from sparring.learning.search import growth
 from sparring.learning.search.forest import MAX_SIMULATIONS, Forest, Rule
@@ -18,6 +18,7 @@ from sparring.learning.search.growth import Findings
 
 _BYTES_AT_ONCE, _BYTES_AN_EDGE = 300_000_000, 64
 _TRIAL_SIMULATIONS = 8
+_TREE_TO_DEALS = 2  # the simulations in each redeal, over the number of redeals
 
 
 class Leaves(NamedTuple):
@@ -68,25 +69,43 @@ def search(
     return Findings(*map(np.concatenate, zip(*found, strict=True)))
 
 
-def search_for(
-    seconds: float,
-    parts: Sequence[Roots],
+def search_redeals(
+    roots: Roots,
     stacks: Stacks,
     judge: Judge,
     rule: Rule,
+    simulations: int,
     rng: np.random.Generator,
 ) -> Actions:
-    """Search each root alone, for about this long."""
-    alone = (roots for part in parts for roots in _in_groups(part, 1))
-    own_stacks = (tuple(stack[row : row + 1] for stack in stacks) for row in range(len(stacks[0])))
-    found = (_timed(seconds, *own, judge, rule, rng) for own in zip(alone, own_stacks, strict=True))
-    return np.concatenate([each.action for each in found])
+    """Share the simulations among a tree for each of several redeals, and add up their values."""
+    deals = max(isqrt(simulations // _TREE_TO_DEALS), 1)
+    rows = np.arange(len(roots.player)).repeat(deals)
+    own = tuple(stack[rows] for stack in stacks)
+    q = search([roots.of(rows)], own, judge, rule, simulations // deals, rng).q
+    totals = q.reshape(len(roots.player), deals, -1).sum(axis=1)
+    totals = np.where(roots.mask, totals, -inf)
+    return random_legal(rng, totals == totals.max(axis=-1, keepdims=True))
 
 
-def _timed(
-    seconds: float, roots: Roots, stacks: Stacks, judge: Judge, rule: Rule, rng: np.random.Generator
-) -> Findings:
-    """Halving needs to know its budget, so shorter searches first find how many fit."""
+def part_by_part(
+    choose: Callable[[Roots, Stacks], Actions],
+    parts: Sequence[Roots],
+    stacks: Stacks,
+    size: int = 0,
+) -> Actions:
+    """Choose for each part of the roots in turn, or for groups of some `size`."""
+    actions: list[int] = []
+    for part in parts:
+        for roots in _in_groups(part, size or len(part.player)):
+            rows = slice(len(actions), len(actions) + len(roots.player))
+            actions += choose(roots, tuple(stack[rows] for stack in stacks)).tolist()
+    return np.array(actions)
+
+
+def search_for(
+    roots: Roots, stacks: Stacks, judge: Judge, rule: Rule, seconds: float, rng: np.random.Generator
+) -> Actions:
+    """Search for about this long. Halving needs a budget, so shorter searches find what fits."""
     deadline, simulations = time.monotonic() + seconds, _TRIAL_SIMULATIONS
     while True:
         start = time.monotonic()
@@ -97,7 +116,7 @@ def _timed(
         fitting = int(0.9 * simulations * (deadline - now) / max(now - start, 1e-9))
         most = min(MAX_SIMULATIONS, _BYTES_AT_ONCE // _node_bytes(roots))
         if min(fitting, most) <= simulations:
-            return found
+            return found.action
         simulations = min(fitting if fitting < 40 * simulations else 6 * simulations, most)
 
 
@@ -114,7 +133,7 @@ def _fitting_memory(parts: Sequence[Roots], simulations: int) -> Iterator[Roots]
 
 def _in_groups(roots: Roots, size: int) -> Iterator[Roots]:
     for first in range(0, len(roots.player), size):
-        yield Roots(roots.simulator, *(field[first : first + size] for field in roots[1:]))
+        yield roots.of(np.arange(first, min(first + size, len(roots.player))))
 
 
 class _Search:
@@ -129,7 +148,9 @@ class _Search:
     ) -> None:
         self._simulator, self._judge, self._rule = roots.simulator, judge, rule
         spec, count, frames = roots.simulator.spec, len(roots.player), stacks[0].shape[1]
-        forest = Forest.empty(count, spec.seats, simulations, rule, roots.simulator.highest_return)
+        # One winning move settles a position, but not what the others are worth in a redeal.
+        highest = inf if roots.simulator.redeals else roots.simulator.highest_return
+        forest = Forest.empty(count, spec.seats, simulations, rule, highest)
         slots, self._spare = forest.trees["root"].astype(int), len(forest.nodes) + np.arange(count)
         self._simulator.load(roots.positions, slots, self._spare[-1] + 1, int(rng.integers(2**63)))
         self._forest = forest.with_room_for(1, int(roots.mask.sum()) * (simulations + 1))

@@ -13,7 +13,7 @@ from sparring.base.team import Team
 from sparring.games.protocol import Actions
 from sparring.learning.experience import rollouts
 from sparring.learning.experience.frames import Stacks
-from sparring.learning.experience.rollouts import Outputs, Rollouts, StateValues
+from sparring.learning.experience.rollouts import Outputs, Rollout, Rollouts, StateValues
 from sparring.learning.experience.streams import Decisions, Layout
 from sparring.learning.exploration import sample_softmax
 from sparring.learning.optimiser import Weights, fresh_adam
@@ -87,9 +87,9 @@ class ActorCritic(Learner[ActorCriticSettings, Rollouts]):
             )
             self.stats.started(stats)
             self.finish()  # before the rollout's arrays are written again
-            self.after_update(now)
+            self.after_update(now, rollout)
 
-    def after_update(self, now: Clock) -> None:
+    def after_update(self, now: Clock, rollout: Rollout) -> None:
         pass
 
     def _minibatches(self, moves: int) -> Int64[np.ndarray, "steps batch"]:

@@ -5,13 +5,14 @@ import numpy as np
 
 from sparring.base.archive import State
 from sparring.base.settings import Table
-from sparring.learning.experience.rollouts import Rollouts
+from sparring.learning.experience.rollouts import Rollout, Rollouts
 from sparring.learning.optimiser import Weights
 from sparring.learning.schedules import Clock
 from sparring.methods.actor_critic.learner import ActorCritic
 from sparring.methods.actor_critic.update import Objective
 from sparring.methods.learner import Setup
 from sparring.methods.mmd import loss
+from sparring.methods.mmd.average_strategy import AverageStrategy
 from sparring.methods.mmd.settings import MMDSettings
 from sparring.methods.terms.protocol import Kept
 from sparring.models.encoders import Scaling
@@ -26,18 +27,21 @@ class MMD(ActorCritic):
 
     def __init__(self, settings: MMDSettings, experience: Rollouts, setup: Setup) -> None:
         super().__init__(settings, experience, setup, Mixer.extra_heads(experience.layout.spec))
+        self._strategy = AverageStrategy(self.network.spec, settings.frames)
         self._averaged_at = 0
 
     def kept(self) -> Kept:
         return super().kept() | {loss.AVERAGE: self._average}
 
-    def after_update(self, now: Clock) -> None:
+    def after_update(self, now: Clock, rollout: Rollout) -> None:
         steps, self._averaged_at = now.step - self._averaged_at, now.step
         rate = np.float32(min(steps / (self.settings.averaging * max(now.step, 1)), 1))
         self._average = self._average + rate * (np.asarray(self.trained.weights) - self._average)
+        self._strategy.add(rollout, float(rate))
 
     def policy(self, game: Table, step: int) -> Policy:
-        arrays = NetworkArrays(self._average, jax.device_get(self.scaling))
+        weights = self._strategy.fitted(self.network, self._average, self.scaling)
+        arrays = NetworkArrays(weights, jax.device_get(self.scaling))
         return Policy(Mixer(self.network, self.settings.reward_scale), arrays, game, step)
 
     def _begin_with(self, weights: Weights, scaling: Scaling) -> None:
@@ -45,8 +49,10 @@ class MMD(ActorCritic):
         self._average = np.asarray(weights)
 
     def state(self) -> State:
-        return super().state() | {"average": self._average, "averaged_at": self._averaged_at}
+        averages = {"average": self._average, "strategy": self._strategy.state()}
+        return super().state() | averages | {"averaged_at": self._averaged_at}
 
     def restore(self, state: State) -> None:
         super().restore(state)
         self._average, self._averaged_at = state["average"], state["averaged_at"]
+        self._strategy.restore(state["strategy"])

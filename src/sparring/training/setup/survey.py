@@ -5,7 +5,7 @@ from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
-from sparring.base.errors import situated
+from sparring.base.errors import SparringError, situated
 from sparring.base.output import notify
 from sparring.base.team import Team
 from sparring.games.conformance import check_games
@@ -58,6 +58,11 @@ def survey(request: Request, threads: int, team: Team) -> Survey:
             require_same_spaces(spec, games.spec, number)
             if settings.agent.searches or settings.eval.simulations:
                 games.require_search(settings.agent.kind)
+            if settings.agent.searches and games.hides:
+                raise SparringError(
+                    f"{settings.agent.kind} cannot learn this game: it hides something from its "
+                    "players, and a search cannot learn to bluff. Leave agent.kind out."
+                )
         if origin:
             start = read_warm_start(Path(origin), spec, settings.agent.network.code)
             settings = with_shape_of(start, request.table)

@@ -13,12 +13,11 @@ from sparring.games.adapters.copying import Copier
 from sparring.games.adapters.plain.encoding import Encoding
 from sparring.games.adapters.plain.probing import lines_per_move
 from sparring.games.adapters.plain.rules import Rules, mover_of, moves_of, rewards_for, scores_of
-from sparring.games.adapters.plain.simulator import PlainSimulator
+from sparring.games.adapters.plain.simulator import PlainSimulator, redeal
 from sparring.games.adapters.plain.values import text_of
 from sparring.games.adapters.seated import Outcome, SeatedGame
 from sparring.games.pictures import text_picture
 from sparring.games.protocol import Picture, Simulator
-from sparring.games.settings import why_hidden
 
 _MICROSECONDS_A_LINE, _MICROSECONDS_BESIDE = 0.08, 35
 
@@ -31,7 +30,7 @@ class PlainGame(SeatedGame):
         self._has_rivals = rules.seats > 1 and not is_cooperative
         self.observation_space, self.encoding = encoding.space, encoding.text
         self.action_space: Any = spaces.Discrete(encoding.moves.actions)
-        self.why_no_search = why_hidden(rules.hides)
+        self.why_no_search, self.hides = rules.why_no_search, rules.hides
 
     @property
     def player(self) -> int:
@@ -79,20 +78,20 @@ class PlainGame(SeatedGame):
         return _MICROSECONDS_BESIDE + own + float(inputs) / 10
 
     def simulator(self) -> Simulator:
-        simulator = PlainSimulator(self._encoding, self._has_rivals)
+        simulator = PlainSimulator(self._encoding, self._has_rivals, self.hides)
         simulator.microseconds = self.microseconds()
         return simulator
 
     def bot_move(self, name: str, seed: int) -> int:
         """Ask the user's function, with a copy that holds nothing which the player may not know."""
-        bot, game = Code.of(name), Copier(seed).copy(self._game)
-        if self._rules.hides and not hasattr(game, "resample"):
+        bot, game = Code.of(name), (copier := Copier(seed)).copy(self._game)
+        if self.why_no_search:
             raise GameError(
                 f"The bot {bot.name} would see what the game hides. Give the game a "
                 "resample(player) that deals all that afresh."
             )
-        if self._rules.hides:
-            game.resample(self.player)
+        if self.hides:
+            redeal(game, copier.luck)
         with blamed_on(f"The bot {bot.name}"):
             move = bot.load("bot", "a player")(game)
         actions = {text_of(legal): action for action, legal in self._moves.items()}

@@ -51,6 +51,7 @@ class Rules:
             raise game_error(error, "while being made as NAME(rng, **options)") from error
         self.seats, self.hides = int(game.players), game.hidden_information
         self.is_cooperative = is_cooperative(game)
+        self.why_no_search = why_no_search(game)
 
     def new_game(self, seed: int) -> Any:
         return self.make(random.Random(seed), **from_literals(self.options))
@@ -72,6 +73,12 @@ def require_members(game: Any) -> None:
 
 def is_cooperative(game: Any) -> bool:
     return game.players > 1 and bool(getattr(game, "cooperative", False))
+
+
+def why_no_search(game: Any) -> str:
+    if game.hidden_information and not hasattr(game, "resample"):
+        return "it hides something from its players, and has no resample(player) to deal it afresh"
+    return ""
 
 
 def mover_of(game: Any, seats: int) -> int:

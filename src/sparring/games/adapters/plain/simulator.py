@@ -6,20 +6,31 @@ from typing import Any
 
 import numpy as np
 
-from sparring.games.adapters.copying import Copier
+from sparring.games.adapters.copying import Copier, Luck
 from sparring.games.adapters.object_simulator import ObjectSimulator, mask_of
 from sparring.games.adapters.plain.encoding import Encoding
 from sparring.games.adapters.plain.rules import mover_of, moves_of, rewards_for, scores_of
 from sparring.games.adapters.plain.sheet import Sheet
+from sparring.games.adapters.plain.values import text_of
 from sparring.games.protocol import LONGEST_PLAYOUT, Indices, Masks, Steps
 
 # A slot holds a game and its legal moves by action.
 _OVER: tuple[Any, dict[int, Any]] = None, {}
 
 
+def redeal(copy: Any, luck: Luck) -> None:
+    """Call `resample` on a copy that draws from `luck`. Whatever that shuffles is sorted first.
+
+    Any shuffle is fair, but only so does a seed give the same deal whatever was hidden.
+    """
+    luck.order = lambda card: text_of((card, getattr(card, "__dict__", None)))
+    copy.resample(copy.player)
+    luck.order, luck.was_drawn = None, False
+
+
 class PlainSimulator(ObjectSimulator):
-    def __init__(self, encoding: Encoding, has_rivals: bool) -> None:
-        self._encoding, self.has_rivals = encoding, has_rivals
+    def __init__(self, encoding: Encoding, has_rivals: bool, redeals: bool) -> None:
+        self._encoding, self.has_rivals, self.redeals = encoding, has_rivals, redeals
         if has_rivals:
             self.highest_return = 1.0
 
@@ -30,6 +41,8 @@ class PlainSimulator(ObjectSimulator):
         held = getattr(games[0], "__dict__", {})
         self._generators = [name for name, item in held.items() if item is self._copier.luck]
         self._copy = self._by_own_copy if hasattr(games[0], "copy") else self._copier.copy_again
+        for game in games if self.redeals else ():
+            redeal(game, self._copier.luck)
         return [(game, number(moves_of(game))) for game in games]
 
     def _by_own_copy(self, game: Any) -> Any:

@@ -12,7 +12,7 @@ from sparring.games.settings import MAX_TIME_LIMIT, GameSettings
 class PacmanSettings(GameSettings):
     summary = "Pacman with Berkeley's rules, on any .lay file"
     compiled, maker = True, "sparring.games.builtin.pacman.game:pacman"
-    hides_nothing = True
+    can_be_searched = True
 
     layout: str = "classic"
     """`tiny`, `grid`, `small`, `classic`, the path of a `.lay` file, or the rows themselves."""

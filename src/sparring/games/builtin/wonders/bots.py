@@ -8,7 +8,7 @@ from jaxtyping import Float64
 from sparring.base.kernels import kernel
 from sparring.games.builtin.wonders import pieces, state
 from sparring.games.builtin.wonders.pieces import CARDS, LEFT, NONE, RIGHT, Tables
-from sparring.games.builtin.wonders.rules import LAST_TURN, piece_of, war_points
+from sparring.games.builtin.wonders.rules import LAST_TURN, piece_of, taker_of, war_points
 from sparring.games.builtin.wonders.scoring import gain
 from sparring.games.builtin.wonders.state import seat_at
 from sparring.games.builtin.wonders.trade import price
@@ -65,8 +65,7 @@ def _score_move(tables: Tables, game: Record, seat: int, action: int) -> float:
     if piece.power != NONE:
         score += _POWER[pieces.AGES - 2 if piece.power == pieces.FROM_DISCARD else age]
     if use == state.BUILD_STAGE:  # with the card that the next player would like best
-        taker = seat_at(game, seat, RIGHT if age == 1 else LEFT)
-        score += 0.01 * gain(tables, game, taker, card)[0] - _STAGE_CAN_WAIT[age]
+        score += 0.01 * gain(tables, game, taker_of(game, seat), card)[0] - _STAGE_CAN_WAIT[age]
     return score - 0.001 * (use == state.FREE)  # a free build is kept for a dear card
 
 

@@ -26,7 +26,7 @@ def reset(rules: Rules, game: Record) -> None:
         for each, units in enumerate(tables.start[game.board[seat]]):
             game.supplies[seat, each] = game.sells[seat, each] = units
     for age in range(pieces.AGES):
-        _make_deck(tables, game, age)
+        make_deck(tables, game, age)
     deal(game)
 
 
@@ -39,7 +39,7 @@ def deal(game: Record) -> None:
 
 
 @kernel
-def _make_deck(tables: Tables, game: Record, age: int) -> None:
+def make_deck(tables: Tables, game: Record, age: int) -> None:
     deck, size = game.decks[age, : game.seats * HAND], 0
     for card in range(pieces.FIRST_GUILD):
         for _ in range(tables.copies[age, game.seats - pieces.FEWEST_SEATS, card]):
@@ -61,6 +61,8 @@ def _shuffle(game: Record, items: Integer[np.ndarray, " some"]) -> None:
 
 @kernel
 def _clear(game: Record) -> None:
+    game.first_to_choose = 0
+    game.played.fill(pieces.NONE)
     game.decks.fill(0)
     game.pile.fill(0)
     game.hand.fill(0)

@@ -12,6 +12,7 @@ from sparring.games.builtin.wonders.observation import INPUTS, observe
 from sparring.games.builtin.wonders.pieces import MOST_SEATS, tables
 from sparring.games.builtin.wonders.rules import report, step
 from sparring.games.builtin.wonders.settings import WondersSettings
+from sparring.games.builtin.wonders.simulator import WondersSimulator
 from sparring.games.builtin.wonders.state import ACTIONS, COMPONENTS, RECORD, SCORED, Rules
 from sparring.games.driver import CompiledGames, reset_batch, step_batch
 from sparring.games.protocol import Actions, Bot, GameSpec, Indices, Picture, best_legal
@@ -21,7 +22,7 @@ _LONGER_THAN_ANY_GAME = 200
 
 
 class Wonders(CompiledGames):
-    why_no_search = "a search would see the other players' hands"
+    hides = True
 
     def __init__(self, settings: WondersSettings, count: int, training: bool = False) -> None:
         self.tables = tables()
@@ -37,6 +38,7 @@ class Wonders(CompiledGames):
         space, records = spaces.Box(0, 255, (INPUTS,), np.uint8), np.zeros(count, RECORD)
         rules, kernels = Rules(self.tables, np.array(settings.players)), (_reset_batch, _step_batch)
         super().__init__(spec, space, rules, records, kernels, self._picture, _LONGER_THAN_ANY_GAME)
+        self.simulator = WondersSimulator(spec, rules, RECORD, _step_batch)
 
     def _picture(self, record: Any) -> Picture:
         return view.draw(self.tables, record.view((np.record, RECORD)))
@@ -45,10 +47,10 @@ class Wonders(CompiledGames):
         super().reset(which, seeds)
         self.turn.seats[which] = self.records["seats"][which]
 
-    def bot(self, name: str, rng: np.random.Generator) -> Bot:
+    def bot(self, name: str, rng: np.random.Generator) -> Bot | None:
         if name == "builder":
             return lambda which: bots.builder(rng, self.turn.mask[which])
-        return self._by_rules
+        return self._by_rules if name == "rules" else None
 
     def _by_rules(self, which: Indices) -> Actions:
         scores: Any = np.zeros((len(which), ACTIONS))

@@ -41,8 +41,8 @@ def legal_moves(tables: Tables, game: Record, seat: int, mask: Mask) -> None:
 def step(rules: Rules, game: Record, action: int, reward: Rewards) -> int:
     tables, seat = rules.tables, game.player
     _choose(tables, game, seat, action)
-    if game.phase == state.CHOOSING and seat + 1 < game.seats:
-        game.player += 1
+    if game.phase == state.CHOOSING and seat_at(game, seat, LEFT) != game.first_to_choose:
+        game.player = seat_at(game, seat, LEFT)
         return GOES_ON
     first, last = (0, game.seats) if game.phase == state.CHOOSING else (seat, seat + 1)
     _reveal(tables, game, first, last)
@@ -109,6 +109,7 @@ def _carry_out(tables: Tables, game: Record, seat: int) -> None:
         game.pile[card] -= 1
     else:
         game.hand[seat, card] -= 1
+        game.played[game.age, game.turn + (game.phase == state.SEVENTH), seat] = action
         game.has_built_free[seat] |= use == state.FREE
     if use == state.SELL:
         game.pile[card] += 1
@@ -167,14 +168,16 @@ def _call_a_power(game: Record) -> bool:
 @kernel
 def _discard_hand(game: Record, seat: int) -> None:
     for card in range(CARDS):
-        game.pile[card] += game.hand[seat, card]
-        game.hand[seat, card] = 0
+        if game.hand[seat, card]:  # it has one card left
+            game.played[game.age, LAST_TURN + 1, seat] = state.SELL * CARDS + card
+            game.pile[card] += game.hand[seat, card]
+            game.hand[seat, card] = 0
 
 
 @kernel
 def _end_turn(game: Record) -> bool:
     """End the turn, and return whether the game is over."""
-    game.phase, game.player = state.CHOOSING, 0
+    game.phase, game.player, game.first_to_choose = state.CHOOSING, 0, 0
     if game.turn < LAST_TURN:
         game.turn += 1
         _pass_hands(game)
@@ -188,12 +191,17 @@ def _end_turn(game: Record) -> bool:
 
 
 @kernel
+def taker_of(game: Record, seat: int) -> int:
+    return seat_at(game, seat, RIGHT if game.age == 1 else LEFT)
+
+
+@kernel
 def _pass_hands(game: Record) -> None:
     for seat in range(game.seats):
         for card in range(CARDS):
             game.passed[seat, card] = game.hand[seat, card]
     for seat in range(game.seats):
-        taker = seat_at(game, seat, RIGHT if game.age == 1 else LEFT)
+        taker = taker_of(game, seat)
         for card in range(CARDS):
             game.hand[taker, card] = game.passed[seat, card]
 

@@ -5,13 +5,14 @@ from typing import Annotated, ClassVar, Self
 from pydantic import Field, field_validator
 
 from sparring.base.errors import SparringError
-from sparring.games.settings import GameSettings
+from sparring.games.settings import GameSettings, Information
 
 _FEWEST, _MOST = 3, 7
 
 
 class WondersSettings(GameSettings):
     summary = "7 Wonders, for 3 to 7 players"
+    can_be_searched = True
     compiled, maker = True, "sparring.games.builtin.wonders.game:Wonders"
     bots: ClassVar[dict[str, str]] = {
         "builder": "Builds something at random whenever it can",
@@ -27,6 +28,9 @@ class WondersSettings(GameSettings):
     @classmethod
     def _one_size(cls, given: object) -> object:
         return [given] if isinstance(given, int) else given
+
+    def information(self) -> Information:
+        return "hidden"
 
     def seating(self, players: int) -> Self:
         if players < min(self.players):

@@ -54,6 +54,9 @@ RECORD = np.dtype(
         ("has_built_free", FLAG, MOST_SEATS),  # in this age
         ("fixed_points", np.int64, (MOST_SEATS, len(SCORED))),  # from wars, stages and blue cards
         ("points", np.int64, (MOST_SEATS, len(SCORED))),  # were the game to end now
+        # For redeals. What became of each card in a hand, as an action: a discard is like a sale.
+        ("played", np.int16, (pieces.AGES, pieces.HAND, MOST_SEATS)),
+        ("first_to_choose", np.int16),  # in this turn
     ]
 )
 
