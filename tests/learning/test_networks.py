@@ -3,6 +3,7 @@ import numpy as np
 import pytest
 from helpers import ints
 
+from sparring import SparringError
 from sparring.games.protocol import GameSpec
 from sparring.games.spaces import Leaf
 from sparring.learning.experience.frames import FrameMemory
@@ -100,3 +101,20 @@ def test_frames_never_cross_a_reset():
     assert stack.tolist() == [[1, 1, 2], [10, 10, 20]]
     memory.forget(ints(0))
     assert memory.push(ints(0, 1), (ints(3, 30),))[0].tolist() == [[3, 3, 3], [10, 20, 30]]
+
+
+def test_a_card_head_weighs_each_cards_own_numbers_alike():
+    # Two rows of three cards, and one more number. Two rows of actions, and one more action.
+    spec = GameSpec((Leaf((), (7,), "float32"),), actions=7)
+    network = network_for(spec, hidden=[], dueling=False, card_rows=[2, 3])
+    named = {name: np.zeros(shape, "f") for name, shape in network.shapes.items()}
+    named["card_head.dense.bias"][:] = 1, 0, 0, 10  # by row of numbers, and by row of actions
+    named["card_head.dense.weight"][6, 0] = 1
+    seen = np.array([[[1, 2, 3, 4, 5, 6, 1]]], "f")
+    outputs = network(network.join(named), no_scaling(spec), (seen,))
+    assert outputs.tolist() == [[2, 4, 6, 40, 50, 60, 0]]
+    (scaling,) = measure_scaling(spec, (np.array([[0, 2, 0, 3, 0, 0, 1]] * 2),), network.settings)
+    assert scaling.scale[:6] == pytest.approx([1 / 2] * 3 + [1 / 3] * 3)
+    assert not scaling.shift[:6].any()
+    with pytest.raises(SparringError, match="vector of 9 numbers or more"):
+        network_for(spec, card_rows=[3, 3])

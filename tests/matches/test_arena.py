@@ -98,7 +98,10 @@ def test_eval_and_watch_fill_the_other_seats(cli):
         (["arena", "wonders", "rules", "rules"], "at least 3 players here, not 2"),
         (["arena", "openspiel:tic_tac_toe", "mcts"], "is for 2 players, not 1"),
         (["arena", "pacman", "random", "random"], "is for one player"),
-        (["arena", "wonders", "rules", "rules", "mcts"], "players of wonders are: random, builder"),
+        (
+            ["arena", "wonders", "rules", "rules", "nobody"],
+            "players of wonders are: random, builder",
+        ),
         (["arena", "wonders", "rules", "rules", "rules@1.5"], "a number from 0 to 1"),
         (["arena", RACE, *["random"] * 3, "--games", 5], "needs at least 6 games"),
         (["play", RACE, "human", "random", "random"], "is for 2 players, not 3"),

@@ -144,6 +144,7 @@ def test_targets_on_paper():
         ("pettingzoo:simple_tag-v4", {}, "mmd"),
         (f"{plain_games.__file__}:HighCard", {}, "mmd"),
         (NIM, {"agent.magnet": 0.1}, "mmd"),
+        ("wonders", {}, "mmd"),
         ("wonders-league", {}, "dqn"),
         ("tictactoe", {}, "dqn"),
     ],
@@ -177,7 +178,7 @@ def test_a_run_that_began_with_dqn_goes_on_with_it(then, now, monkeypatch):
 
 
 def test_a_game_that_hides_something_is_refused():
-    with pytest.raises(sparring.SparringError, match="alphazero cannot search this game: it hides"):
+    with pytest.raises(sparring.SparringError, match="alphazero cannot learn this game: it hides"):
         train("openspiel:kuhn_poker", "run", agent={"kind": "alphazero"})
 
 

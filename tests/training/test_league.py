@@ -220,3 +220,19 @@ def test_a_bad_league_is_refused_before_training(game, settings, message):
     with pytest.raises(SparringError, match=message):
         train(game, "run", **settings)
     assert not Path("run").exists()
+
+
+@pytest.mark.xdist_group("wonders")
+def test_a_league_with_the_smaller_network_goes_on_under_the_recipes_name():
+    settings = {"steps": 64, "parallel_games": 8, "eval.episodes": 2, "agent.replay_size": 500}
+    settings |= {"log.curve": False, "quiet": True}
+    sparring.train("wonders-league-small", "old", callback=stop_at(32), **settings)
+    runs = [
+        sparring.train("wonders-league", "old", **settings),
+        sparring.train("wonders-league", "heir", start_from="old", **settings),
+        sparring.train("wonders-league", "new", callback=stop_at(32), **settings),
+        sparring.train("wonders-league", "new", **settings),
+    ]
+    assert [len(run.settings["agent"]["network"]["card_rows"]) for run in runs] == [0, 0, 2, 2]
+    assert runs[0].finished and runs[3].finished
+    sparring.export("new", "new.onnx")  # which checks its outputs against the policy's

@@ -11,6 +11,11 @@ import pytest
 from helpers import last_policy, metrics
 
 import sparring
+from sparring.games.protocol import GameSpec
+from sparring.games.spaces import Leaf
+from sparring.learning.experience.rollouts import Rollout
+from sparring.learning.experience.streams import Moves
+from sparring.methods.mmd.average_strategy import MOST_OBSERVATIONS, AverageStrategy
 
 pytestmark = pytest.mark.xdist_group("mmd")
 KUHN = "openspiel:kuhn_poker"
@@ -122,3 +127,18 @@ def test_it_starts_a_new_run_of_its_own_kind(pennies):
     heir = sparring.train(board_games.Pennies, "heir", start_from=pennies, **TINY)
     assert heir.settings["agent"]["kind"] == "mmd"
     assert last_policy(heir).probabilities(0) == pytest.approx(pennies.policy().probabilities(0))
+
+
+def test_the_average_strategy_on_paper():
+    def rollout(observations, odds):
+        seen, shape = np.array(observations, np.float32), (len(observations), 1)
+        moves = Moves((seen.reshape(*shape, 1, 1),), np.ones((*shape, 2), bool), None)
+        return Rollout(moves, np.log([[[x, 1, 1]] for x in odds], dtype="f"), None, None, {})
+
+    average = AverageStrategy(GameSpec((Leaf((), (1,), "float32"),), actions=2), frames=1)
+    average.add(rollout([0, 2], [1, 4]), 1.0)
+    average.add(rollout([0, 0], [3, 3]), 0.5)
+    assert average.rows.mass == pytest.approx(np.array([[1, 0.5], [0.4, 0.1]]))
+    average.add(rollout(range(MOST_OBSERVATIONS + 1), [1] * (MOST_OBSERVATIONS + 1)), 0.5)
+    average.add(rollout([0], [1]), 0.5)
+    assert average.has_overflowed and average.fitted(None, "as they were", None) == "as they were"

@@ -33,7 +33,10 @@ def no_scaling(spec: GameSpec) -> Scaling:
 
 def measure_scaling(spec: GameSpec, seen: Observations, network: NetworkSettings) -> Scaling:
     """Bring observations like those seen to about unit size. Declared bounds are often loose."""
-    return tuple(_measure(*pair, network) for pair in zip(spec.leaves, seen, strict=True))
+    first, *others = (_measure(*pair, network) for pair in zip(spec.leaves, seen, strict=True))
+    return _alike_for_cards(
+        first, seen[0], *network.card_rows
+    ) if network.card_rows else first, *others
 
 
 def bounds_scaling(spec: GameSpec, space: Space) -> Scaling:
@@ -67,13 +70,18 @@ def _measure(
     # The floor keeps a rare spike, such as a flag that is seldom set, from being blown up.
     spread = np.maximum(seen.std(axis=0, dtype=float), (high - low) / 8)
     steady = spread <= 1e-6 * np.maximum(abs(mean), 1e-6)
-    spread = np.where(steady, np.maximum(abs(mean), 1), spread)
-    if network.card_rows:  # one factor a row and no shift, so that every card is treated alike
-        rows, cards = network.card_rows
-        by_row = seen[:, : rows * cards].reshape(len(seen), rows, cards).astype(float)
-        usual = np.sqrt(np.square(by_row).sum((0, 2)) / np.count_nonzero(by_row, (0, 2)).clip(1))
-        mean[: rows * cards], spread[: rows * cards] = 0, np.where(usual, usual, 1).repeat(cards)
-    return _scaling(mean, 1 / spread)
+    return _scaling(mean, 1 / np.where(steady, np.maximum(abs(mean), 1), spread))
+
+
+def _alike_for_cards(
+    measured: LeafScaling, seen: Shaped[np.ndarray, "samples inputs"], rows: int, cards: int
+) -> LeafScaling:
+    """Give each row of cards one factor and no shift, so that all cards can share weights."""
+    by_row = seen[:, : rows * cards].reshape(len(seen), rows, cards).astype(float)
+    usual = np.sqrt(np.square(by_row).sum((0, 2)) / np.count_nonzero(by_row, (0, 2)).clip(1))
+    shift, scale = (np.resize(part, seen.shape[1]) for part in measured)
+    shift[: rows * cards], scale[: rows * cards] = 0, 1 / np.where(usual, usual, 1).repeat(cards)
+    return LeafScaling(shift, scale)
 
 
 def _scaling(shift: np.ndarray | float, scale: np.ndarray | float) -> LeafScaling:

@@ -55,6 +55,13 @@ class NetworkSettings(Settings):
     def _one_layer(cls, given: object) -> object:
         return [given] if isinstance(given, int) else given
 
+    @field_validator("card_rows")
+    @classmethod
+    def _is_a_pair(cls, given: tuple[int, ...]) -> tuple[int, ...]:
+        if len(given) not in (0, 2):
+            raise ValueError("it should be [rows, cards], or []")
+        return given
+
     def is_image(self, leaf: Leaf) -> bool:
         return leaf.label in self.images
 
@@ -72,6 +79,8 @@ class NetworkSettings(Settings):
 
     def suited_to(self, spec: GameSpec, channels: Channels | None = None) -> Self:
         """Choose the shape that suits a game. `channels` is where the game says that they are."""
+        if self.card_rows:
+            _require_card_rows(spec, *self.card_rows)
         chosen = self.with_images_chosen(spec)
         images = filter(chosen.is_image, spec.leaves)
         largest = max(images, key=lambda leaf: leaf.inputs, default=None)
@@ -83,6 +92,17 @@ class NetworkSettings(Settings):
             channels=channels,
             convolutions=_convolutions(min(image_shape(largest, channels)[:2])) if largest else (),
             hidden=(128, 64) if wide else (64, 64),
+        )
+
+
+def _require_card_rows(spec: GameSpec, rows: int, cards: int) -> None:
+    first = spec.leaves[0]
+    is_vector = len(first.shape) == 1 and not first.categories
+    if not (is_vector and rows * cards <= first.inputs and cards <= spec.actions):
+        raise SparringError(
+            f"agent.network.card_rows = [{rows}, {cards}] needs an observation that begins with a "
+            f"vector of {rows * cards} numbers or more, and {cards} actions or more. The game has "
+            f"{spec.describe()}."
         )
 
 

@@ -26,6 +26,7 @@ from sparring.training.progress import Callback, Progress, Run
 from sparring.training.runs.folder import RunFolder
 from sparring.training.settings import RunSettings, with_short_forms_spelt_out
 from sparring.training.setup.method import (
+    agent_of,
     method_of,
     recipe_for,
     with_method_chosen,
@@ -110,8 +111,8 @@ def training_request(
     named = flatten(merge(with_short_forms_spelt_out(settings)))
     request = request_for(recipe_for(what, named), settings)
     path = default_folder(what, settings, request.settings) if out is None else Path(out)
-    if begun_with := method_of(path := path.expanduser()):
-        request = request_for(recipe_for(what, {"agent.kind": begun_with} | named), settings)
+    if begun := agent_of(path := path.expanduser()):
+        request = request_for(recipe_for(what, named, begun), settings)
     return request, path
 
 

@@ -28,7 +28,7 @@ from sparring.games.catalog import game_table
 from sparring.methods.registry import DEFAULT_METHOD
 from sparring.training.api import default_folder, request_for
 from sparring.training.settings import with_short_forms_spelt_out
-from sparring.training.setup.method import method_of, recipe_for
+from sparring.training.setup.method import agent_of, recipe_for
 from sparring.training.setup.recipes import What, table_for
 from sparring.training.setup.request import Request, comparable, settings_with_code_of
 from sparring.training.signals import deferring_signals
@@ -113,8 +113,8 @@ def sweep_with(
         varied = (key.rpartition(".")[2] for key in sorted(plan.grid | plan.search))
         out = "-".join([str(named), "search" if plan.search else "sweep", *varied])[:200]
     folder = SweepFolder(Path(out).expanduser())
-    if begun_with := next((method_of(run.parent) for run in _configs_in(folder.path)), ""):
-        requests = _Requests(what, settings, planned, begun_with)
+    if begun := next((agent_of(run.parent) for run in _configs_in(folder.path)), None):
+        requests = _Requests(what, settings, planned, begun)
         requests.checked()
 
     with ExitStack() as stack:
@@ -136,7 +136,10 @@ def sweep_with(
 class _Requests:
     """Makes the request of any run in the sweep."""
 
-    def __init__(self, what: What, settings: Table, planned: Table, begun_with: str = "") -> None:
+    def __init__(
+        self, what: What, settings: Table, planned: Table, begun: Table | None = None
+    ) -> None:
+        """`begun` are the agent's settings in a run that the sweep has begun."""
         if "game" in settings:
             settings = {**settings, "game": game_table(settings["game"])}
         self._recipe, self.settings = table_for(what), merge(with_short_forms_spelt_out(settings))
@@ -146,10 +149,9 @@ class _Requests:
         )
         self._first_point: Table = {}
         self.plan = Plan.parse(merge(in_recipe, in_settings, {"sweep": asked})["sweep"], "sweep.")
-        named = {"agent.kind": begun_with} if begun_with else {}
-        named |= flatten(self.settings) | self.plan.grid | self.plan.search
-        self._recipe = {k: x for k, x in recipe_for(what, named).items() if k != "sweep"}
-        self._begun_with = begun_with
+        named = flatten(self.settings) | self.plan.grid | self.plan.search
+        self._recipe = {k: x for k, x in recipe_for(what, named, begun).items() if k != "sweep"}
+        self._begun_with = (begun or {}).get("kind", "")
 
     def at(self, point: Table, seed: int | None = None) -> Request:
         own = with_short_forms_spelt_out(point | ({} if seed is None else {"seed": seed}))

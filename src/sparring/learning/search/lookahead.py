@@ -5,10 +5,8 @@ its own observation. All the moves are tried in the same redeals, and the worse 
 after each phase (Karnin, Koren and Somekh 2013).
 """
 
-import os
 import time
 from collections.abc import Callable
-from itertools import count
 from math import ceil, inf, log2
 from typing import NamedTuple
 
@@ -20,12 +18,12 @@ from sparring.games.protocol import LONGEST_PLAYOUT, Actions, Indices, Masks, Ro
 from sparring.learning.experience.frames import FrameMemory, Stacks
 from sparring.learning.exploration import Logits
 
-MOST_MOVES = int(os.environ.get("MM", 8))
+MOST_MOVES = 8
 _FEWEST_DEALS = 4  # in a phase, which limits the moves that a short search tries
 _PLAYOUTS_AT_ONCE, _TIMED_PLAYOUTS_AT_ONCE = 1024, 32
 # The policy's error in judging a move, as a share of the spread of playouts. It sets how many
 # playouts outweigh the policy's own opinion.
-_DOUBT = float(os.environ.get("DOUBT", 0.15))
+_DOUBT = 0.15
 
 Candidates = Int64[np.ndarray, "roots moves"]
 Returns = Float64[np.ndarray, "roots moves deals"]
@@ -42,6 +40,7 @@ class Playing(NamedTuple):
 class Lookahead:
     def __init__(self, playing: Playing, rng: np.random.Generator) -> None:
         self._playing, self._rng = playing, rng
+        self._batch_seconds = 0.0  # what the last batch of timed playouts took
 
     def choose(
         self, roots: Roots, stacks: Stacks, is_noisy: bool, playouts: int, seconds: float | None
@@ -58,7 +57,7 @@ class Lookahead:
             is_tried &= is_tried[:, 1:2]  # a forced move costs nothing
             tried = roots, stacks, moves, is_tried
             if seconds:
-                more = self._timed(*tried, start + seconds * phase / phases)
+                more = self._timed(*tried, start + seconds * phase / phases, start + seconds)
             else:
                 more = self._counted(*tried, max(playouts // phases // moves.shape[1], 1))
             returns = np.concatenate([returns, more], axis=-1)
@@ -77,14 +76,20 @@ class Lookahead:
         return returns.reshape(len(moves), deals, -1).swapaxes(1, 2)
 
     def _timed(
-        self, roots: Roots, stacks: Stacks, moves: Candidates, is_tried: Masks, deadline: float
+        self,
+        roots: Roots,
+        stacks: Stacks,
+        moves: Candidates,
+        is_tried: Masks,
+        aim: float,
+        end: float,
     ) -> Returns:
-        found, start = [], time.monotonic()
-        for done in count(1):
+        """Play batches until the time that this phase aims at. The first may take until the end."""
+        found, deadline = [np.zeros((*moves.shape, 0))], end
+        while (now := time.monotonic()) + self._batch_seconds < deadline:
             deals = _TIMED_PLAYOUTS_AT_ONCE // moves.shape[1]
             found.append(self._counted(roots, stacks, moves, is_tried, deals))
-            if (now := time.monotonic()) + (now - start) / done > deadline:
-                break
+            self._batch_seconds, deadline = time.monotonic() - now, aim
         return np.concatenate(found, axis=-1)
 
     def _play_out(
@@ -133,5 +138,6 @@ def _evidence(
     """Return what the playouts add to each move's logit, whatever the units of the reward."""
     tried, weights = is_tried.sum(axis=-1)[:, None, None], is_tried[..., None]
     leads = (returns - (returns * weights).sum(axis=1, keepdims=True) / tried.clip(1)) * weights
-    spread = np.sqrt((np.square(leads) / (tried - 1).clip(1)).sum(axis=1).mean(axis=-1))
+    variances = (np.square(leads) / (tried - 1).clip(1)).sum(axis=1)
+    spread = np.sqrt(variances.sum(axis=-1) / max(returns.shape[-1], 1))
     return _DOUBT * leads.sum(axis=-1) / spread.clip(1e-12)[:, None]

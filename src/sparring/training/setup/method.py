@@ -15,26 +15,41 @@ from sparring.games.settings import Information
 from sparring.methods.registry import DEFAULT_METHOD, METHODS
 from sparring.methods.settings import OUTPUTS
 from sparring.training.settings import RunSettings
-from sparring.training.setup.recipes import RECIPES, What, table_for
+from sparring.training.setup.recipes import What, table_for
 from sparring.training.setup.request import Request
+
+_EARLIER_FORMS = {"connect-four": "connect-four-dqn", "wonders-league": "wonders-league-small"}
+
+
+def agent_of(run: Path) -> Table:
+    """Return the `agent` settings of the run in a folder, or nothing if there is none."""
+    with suppress(SparringError, LookupError, TypeError, ValueError):
+        if (run / CONFIG).exists():
+            return dict(read_toml(run / CONFIG)["agent"])
+        return (newest_checkpoint(run, with_arrays=False) or {})["settings"]["agent"]
+    return {}
 
 
 def method_of(run: Path) -> str:
-    """Return the `agent.kind` of the run in a folder, or nothing if there is none."""
-    with suppress(SparringError, LookupError, TypeError):
-        if (run / CONFIG).exists():
-            return str(read_toml(run / CONFIG)["agent"]["kind"])
-        return (newest_checkpoint(run, with_arrays=False) or {})["settings"]["agent"]["kind"]
-    return ""
+    return str(agent_of(run).get("kind", ""))
 
 
-def recipe_for(what: What, named: Mapping[str, Any]) -> Table:
-    """Read a recipe, or its `-dqn` form if it has one and these settings need that."""
-    if (other := f"{what}-{DEFAULT_METHOD}") not in RECIPES:
-        return table_for(what)
-    own = (table := table_for(what))["agent"]["kind"]
-    is_own = named["agent.kind"] == own if "agent.kind" in named else _suit(own, named)
-    return table if is_own else table_for(other)
+def recipe_for(what: What, named: Mapping[str, Any], begun: Table | None = None) -> Table:
+    """Read a recipe, or its earlier form if these settings or a `begun` run's agent need that."""
+    table = table_for(what)
+    if not isinstance(what, str) or what not in _EARLIER_FORMS:
+        return table
+    own = table["agent"].get("kind", DEFAULT_METHOD)
+    kind = named.get("agent.kind", (begun or {}).get("kind"))
+    shape = {
+        key: value
+        for key, value in table["agent"].get("network", {}).items()
+        if f"agent.network.{key}" not in named
+    }
+    networks = [each.get("network", {}) for each in filter(None, [begun, *_origins(named)])]
+    has_shape = all(x.get(key) == value for x in networks for key, value in shape.items())
+    is_own = has_shape and (kind == own if kind else _suit(own, named))
+    return table if is_own else table_for(_EARLIER_FORMS[what])
 
 
 def with_method_chosen(request: Request, begun_with: str) -> Request:
@@ -74,18 +89,26 @@ def _has_all(kind: str, named: Mapping[str, Any]) -> bool:
 
 def _suit(kind: str, named: Mapping[str, Any]) -> bool:
     """Return whether nothing among these settings, by dotted key, was meant for another method."""
-    method, listed = METHODS[kind].settings, named.get("league.learners")
-    learners = [x for x in listed if isinstance(x, Mapping)] if isinstance(listed, Sequence) else []
-    origins = filter(None, (each.get("start_from") for each in (named, *learners)))
+    method = METHODS[kind].settings
     # A network or a loss of the user's own expects a value for each action, and no other outputs.
     has_own_parts = named.get("agent.network.code") or named.get("agent.extra_loss")
-    has_objective = any(each.get("objective") for each in learners)
+    has_objective = any(each.get("objective") for each in _learners(named))
     is_greedy = str(named.get("league.greedy", False)).lower() != "false"
     if has_own_parts or (method.searches and has_objective) or (method.is_on_policy and is_greedy):
         return False
-    paths = (Path(x if isinstance(x, PathLike) else str(x)).expanduser() for x in origins)
-    kinds = (outline_of(path).get("kind", "") for path in paths)
+    kinds = (origin.get("kind", "") for origin in _origins(named))
     return all(OUTPUTS.get(x) in method.can_start_from for x in kinds) and _has_all(kind, named)
+
+
+def _learners(named: Mapping[str, Any]) -> list[Mapping[str, Any]]:
+    listed = named.get("league.learners")
+    return [x for x in listed if isinstance(x, Mapping)] if isinstance(listed, Sequence) else []
+
+
+def _origins(named: Mapping[str, Any]) -> list[Table]:
+    """Return the outline of each policy that a learner is to start from."""
+    given = filter(None, (each.get("start_from") for each in (named, *_learners(named))))
+    return [outline_of(Path(x if isinstance(x, PathLike) else str(x)).expanduser()) for x in given]
 
 
 def _information_of(settings: RunSettings) -> Information | None:
