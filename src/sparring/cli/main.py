@@ -174,7 +174,8 @@ def arena(
     Args:
         game: A game id.
         players: Run folders, policy files, bots or random, each perhaps with @STRENGTH from 0 to 1.
-            A policy searches with @sims=N or @seconds=S. In a plain game, FILE.py:NAME is a bot.
+            A policy searches with @sims=N or @seconds=S. It and mcts have @level=1 to 10.
+            In a plain game, FILE.py:NAME is a bot.
             Game settings, such as game.players=4, go here too.
         games: How many games to play in all: by default about 1,000.
         seed: Which deals to play.
@@ -259,16 +260,18 @@ def ensemble(*policies: str, out: Path, combine: str = "product", network: Netwo
 
 
 @app.command(sort_key=8)
-def export(policy: str, /, *, out: Path, network: Networks = None) -> None:
+def export(policy: str, /, *, out: Path, bundle: bool = False, network: Networks = None) -> None:
     """Write a policy as ONNX, and check the file against it with onnxruntime.
 
     Args:
         policy: A run folder (its best policy) or a policy file.
-        out: The file to write, such as agent.onnx.
+        out: The file to write, such as agent.onnx, or a bundle's folder.
+        bundle: Write a whole opponent for a plain game: opponent.py searches and has the levels,
+            and needs only NumPy and onnxruntime.
     """
     from sparring.models.export import export
 
-    print(export(policy, out, network=network))
+    print(export(policy, out, bundle=bundle, network=network))
 
 
 @app.command(sort_key=11)

@@ -9,6 +9,7 @@ from sparring.base.archive import State
 from sparring.base.kernels import kernel
 from sparring.games.driver import random_fraction
 from sparring.games.protocol import IDLE, Actions, Bot, Games, Indices, Picture, Roots, Seeds
+from sparring.games.scenes import Scene
 
 # Each game's random state, and its draws for the coming move: whether to replace it, and by which.
 _RECORD = np.dtype([("rng", np.uint64), ("whether", np.float64), ("which", np.float64)])
@@ -58,6 +59,12 @@ class NoisyGames(Games):
 
     def move_name(self, game: int, action: int) -> str:
         return self._games.move_name(game, action)
+
+    def scene(self, game: int, seat: int) -> Scene:
+        return self._games.scene(game, seat)
+
+    def announcement(self, game: int, action: int, seat: int) -> str:
+        return self._games.announcement(game, action, seat)
 
     def doubts(self, game: int) -> list[str]:
         return self._games.doubts(game)

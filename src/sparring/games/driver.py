@@ -11,7 +11,7 @@ games of a batch share. A game supplies these kernels:
 It binds them to `reset_batch` and `step_batch` in two kernels of its own, which Numba can cache.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
@@ -118,8 +118,10 @@ class CompiledGames(Games):
         kernels: tuple[Kernel, Kernel],
         draw: Callable[[Record], Picture],
         time_limit: int,
+        move_names: Sequence[str] = (),
     ) -> None:
         super().__init__(spec, len(records), time_limit, space)
+        self.move_names = move_names
         self.rules, self.records, self._draw = rules, records, draw
         self._reset_batch, self._step_batch = kernels
         self._turn = _for_kernels(self.turn)

@@ -14,6 +14,7 @@ from jaxtyping import Bool, Float32, Float64, Int64, UInt8
 from sparring.base.archive import State
 from sparring.base.errors import GameError, SparringError
 from sparring.base.seeds import episode_seeds
+from sparring.games.scenes import Scene
 from sparring.games.spaces import Leaf, Observations
 
 MAX_SEATS = 64
@@ -153,6 +154,7 @@ class Simulator(ABC):
     highest_return = inf  # known only if all rewards come at the end
     slot_bytes = 4096  # roughly
     microseconds = 1.0  # a step's cost, as estimated without a clock
+    playout_microseconds: float | None = None  # the same within `play_out`, if that is less
     guard: AbstractContextManager[None] = nullcontext()  # goes around calls, against a stuck game
 
     @abstractmethod
@@ -202,6 +204,7 @@ class Games(ABC):
     is_compiled = False  # so that its moves cost next to nothing
     why_no_search = "its positions cannot be copied"  # empty if it has a simulator
     hides = False  # as far as is known. If it does and has a simulator, that one redeals.
+    move_names: Sequence[str] = ()  # of each action, if they never change
 
     def __init__(self, spec: GameSpec, count: int, time_limit: int, space: Space) -> None:
         self.spec, self.observation_space = spec, space
@@ -267,7 +270,15 @@ class Games(ABC):
 
     def move_name(self, game: int, action: int) -> str:
         """Return the display name of a legal move."""
-        return str(action + self.spec.first_action)
+        return self.move_names[action] if self.move_names else str(action + self.spec.first_action)
+
+    def scene(self, game: int, seat: int) -> Scene:
+        """Return what a person in that seat may see, for a page to lay out."""
+        return Scene(picture=self.draw(game))
+
+    def announcement(self, game: int, action: int, seat: int) -> str:
+        """Return what a seat may be told of a legal move before it is played, if the game says."""
+        return ""
 
     def doubts(self, game: int) -> list[str]:
         """List what looks like a slip of its author's in the game now, and breaks no rule."""

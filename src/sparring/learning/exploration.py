@@ -38,3 +38,11 @@ def weakened(rng: np.random.Generator, actions: Actions, mask: Masks, strength: 
     if strength == 1:
         return actions
     return np.where(rng.random(len(mask)) < strength, actions, random_legal(rng, mask))
+
+
+def noise_on_logits(
+    rng: np.random.Generator, shape: int | tuple[int, ...], samples: bool, blur: float
+) -> np.ndarray | float:
+    """Return what makes the highest logit a draw if it `samples`, and a rough choice by `blur`."""
+    noise = rng.gumbel(size=shape) if samples else 0.0
+    return noise + blur * rng.random(shape) if blur else noise

@@ -24,9 +24,11 @@ from sparring.players.entrant import Entrant
 PlayerName = PolicyName | Callable[[Any], Any]
 """A policy, a policy file, a run folder, "random" or a game's bot, perhaps with @STRENGTH.
 
-A saved policy may also have @sample or @best, and @sims=N or @seconds=S. In a plain game, a
-function or its FILE.py:NAME is a bot.
+A saved policy may also have @sample or @best, and @sims=N or @seconds=S. It and mcts may have
+@level=N. In a plain game, a function or its FILE.py:NAME is a bot.
 """
+
+_SUFFIX = re.compile(r"(.+)@(-?[\d.]+|sample|best|(?:sims|seconds|level)=[^@]*)")
 
 
 class Match(NamedTuple):
@@ -42,36 +44,46 @@ class _Manner(NamedTuple):
 
 def _split_manner(player: PlayerName) -> tuple[PlayerName, _Manner]:
     """Split a name from its suffixes, and read them. A file's own name may hold an @."""
-    name, said = player, dict[str, Any]()
+    name, said, effort = player, dict[str, Any](), dict[str, str]()
     while isinstance(name, str) and not Path(name).expanduser().exists():
-        if not (found := re.fullmatch(r"(.+)@(-?[\d.]+|sample|best|(?:sims|seconds)=[^@]*)", name)):
+        if not (found := _SUFFIX.fullmatch(name)):
             break
         name, suffix = found.groups()
-        key = "effort" if "=" in suffix else "sample" if suffix.isalpha() else "strength"
-        if key in said:
+        word, has_value, value = suffix.partition("=")
+        key = word if has_value else "sample" if suffix.isalpha() else "strength"
+        if key in said or key in effort or {key, *effort} >= {"sims", "seconds"}:
             raise SparringError(
                 f"{player}: give at most one strength, and @sample or @best once, and @sims or "
-                "@seconds once."
+                "@seconds once, and one @level."
             )
-        if key == "effort":
-            with situated(lambda: f"This is about the player {player}."):
-                said[key] = Effort.parse(dict([suffix.split("=", 1)]))
+        if has_value:
+            effort[key] = value
             continue
         if key == "strength" and not re.fullmatch(r"0?\.\d+|0|1(\.0+)?", suffix):
-            raise SparringError(f"{player}: a strength is a number from 0 to 1, as in {name}@0.5.")
+            raise SparringError(
+                f"{player}: a strength is a number from 0 to 1, as in {name}@0.5. A level is "
+                f"written {name}@level=5."
+            )
         said[key] = suffix == "sample" if key == "sample" else float(suffix)
-    return name, _Manner(**said)
+    with situated(lambda: f"This is about the player {player}."):
+        return name, _Manner(**said, effort=Effort.parse(effort))
 
 
 def _bot(title: str, name: str, manner: _Manner) -> Entrant:
-    if manner.effort != Effort():
+    if manner.effort.changed(level=None) != Effort():
         raise SparringError(f"{title}: only a policy has @sims and @seconds. Name mcts-N for N.")
     if manner.sample is not None:
         raise SparringError(
             f"{title}: only a policy has @sample and @best. {name} may have a strength, as in "
             f"{name}@0.9."
         )
-    return Entrant(title, name, manner.strength)
+    bot = Entrant(title, name, *manner)
+    if manner.effort.level and not bot.has_levels:
+        raise SparringError(
+            f"{title}: only a policy and mcts have levels, since {name} does not rank its moves. "
+            f"It may have a strength, as in {name}@0.9."
+        )
+    return bot
 
 
 def entrant_for(player: PlayerName, game: GameSettings, network: Networks) -> Entrant:
@@ -94,9 +106,8 @@ def entrant_for(player: PlayerName, game: GameSettings, network: Networks) -> En
                 "suffix. Name the policy again instead."
             )
         others = ", ".join([RANDOM, *game.bot_names()])
-        hint = " After @ comes a strength, sample or best, sims=N or seconds=S." * (
-            "@" in str(name)
-        )
+        hint = " After @ comes a strength, sample or best, sims=N or seconds=S, or level=N."
+        hint *= "@" in str(name)
         if MCTS.fullmatch(str(name)):
             with game.open(1) as games:
                 hint = f" {name} cannot search this game: {games.why_no_search}."

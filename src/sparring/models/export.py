@@ -20,41 +20,50 @@ from sparring.models.encoders import LeafScaling
 from sparring.models.kinds import ActorWithValues
 from sparring.models.policy import Policy
 from sparring.models.policy_files import Networks, PolicyName, as_policy
+from sparring.models.to_onnx.runtime import session_for
 
 _CHECKED_STATES, _CHECKED_BYTES = 256, 64_000_000
 _TOLERANCE = 1e-3  # of the largest output
 _ODD_STATES_ALLOWED = 0.01  # rounding can tip a member's vote
 
 
-def export(policy: PolicyName, out: str | os.PathLike[str], *, network: Networks = None) -> Path:
+def export(
+    policy: PolicyName,
+    out: str | os.PathLike[str],
+    *,
+    bundle: bool = False,
+    network: Networks = None,
+) -> Path:
     """Write a policy as ONNX, once onnxruntime has shown that the file plays as it does.
 
     Args:
         policy: A `Policy`, its file or a run folder.
-        out: The file to write, whose name ends in `.onnx`.
+        out: The file to write, whose name ends in `.onnx`, or a bundle's folder.
+        bundle: Write a whole opponent for a plain game, with its search and its levels.
         network: The class or `FILE.py:NAME` of a policy's network, if that is your own code.
 
     Returns:
-        The file's path.
+        The path of the file or folder.
 
     Raises:
         SparringError: The `export` extra is missing, or the network cannot be translated.
     """
     path = Path(out).expanduser()
-    if path.suffix.lower() != ".onnx":
-        raise SparringError(f"The export is an ONNX file, so its name should end in .onnx: {path}.")
+    if not bundle and path.suffix.lower() != ".onnx":
+        raise SparringError(
+            f"The export is an ONNX file, so its name should end in .onnx: {path}. With --bundle "
+            "it is a folder."
+        )
     loaded = as_policy(policy, network)
-    os.environ["ORT_DISABLE_TELEMETRY"] = "1"  # onnxruntime reads it on import
     for module in ("onnx", "onnxruntime"):
         require_extra("export", "Exporting", module)
-    import onnxruntime
+    if bundle:
+        from sparring.models.bundle.files import write_bundle  # it needs the extra
 
+        write_bundle(loaded, path)
+        return path
     content = _converted(loaded).SerializeToString()
-    try:
-        session = onnxruntime.InferenceSession(content, providers=["CPUExecutionProvider"])
-    except Exception as error:  # its errors have no common type
-        raise SparringError(f"ONNX Runtime cannot load this policy's network: {error}") from error
-    _check(loaded, session)
+    _check(loaded, session_for(content))
     with replacing(path) as draft:
         draft.write_bytes(content)
     return path

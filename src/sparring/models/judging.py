@@ -15,8 +15,9 @@ from sparring.games.protocol import Masks
 from sparring.learning.experience.frames import Stacks
 from sparring.learning.exploration import Logits
 from sparring.learning.search.forest import MAX_SIMULATIONS, Rule
-from sparring.learning.search.lookahead import Playing
+from sparring.learning.search.playouts import Playing
 from sparring.models.kinds import Model, Planner
+from sparring.models.levels import FULL, Thought
 from sparring.models.padding import call_padded
 
 if TYPE_CHECKING:
@@ -27,10 +28,11 @@ _LOGITS_A_Q_VALUE = 15  # so that a Q-network's usual error counts for one, as a
 
 
 class Effort(Settings):
-    """How much search is asked for. With neither, it is the policy's own."""
+    """The search at full strength, by default the policy's own, and the level to play at."""
 
     sims: int = Field(AUTO, ge=0, le=MAX_SIMULATIONS)
     seconds: float = Field(AUTO, gt=0, le=3600)
+    level: int = Field(AUTO, ge=1, le=FULL)
     seed: int = Field(AUTO, ge=0)
 
     @model_validator(mode="after")
@@ -39,8 +41,14 @@ class Effort(Settings):
             raise ValueError("A search is given sims or seconds, and not both")
         return self
 
-    def searches(self, model: Model) -> bool:
-        return bool(self.seconds or (model.simulations if self.sims is None else self.sims))
+    @property
+    def asks_for_search(self) -> bool:
+        return bool(self.sims or self.seconds)
+
+    def thought(self, model: Model, can_search: bool = True) -> Thought:
+        simulations = model.simulations if self.sims is None else self.sims
+        full = Thought(seconds=self.seconds) if self.seconds else Thought(simulations)
+        return (full if can_search else Thought()).at_level(self.level or FULL)
 
 
 NO_SEARCH = Effort(sims=0)
@@ -56,7 +64,7 @@ def judge_by(model: Model, arrays: Any, usual_batch: int) -> "Judge":
 
 def playing_by(model: Model, logits_of: Callable[[Stacks, Masks], Logits], rule: Rule) -> Playing:
     """Return a policy as the player of every seat in a lookahead."""
-    sharpness = np.float32(_LOGITS_A_Q_VALUE if model.plays_by_value else 1)
+    sharpness = np.float32(sharpness_of(model))
 
     def logits(stacks: Stacks, mask: Masks) -> Logits:
         return sharpness * call_padded(logits_of, 0, stacks, mask)
@@ -64,9 +72,14 @@ def playing_by(model: Model, logits_of: Callable[[Stacks, Masks], Logits], rule:
     return Playing(logits, model.mixes, rule.discount)
 
 
-def rule_for(model: Model, is_noisy: bool) -> Rule:
+def sharpness_of(model: Model) -> int:
+    """Return the factor that makes its logits about as far apart as a policy's."""
+    return _LOGITS_A_Q_VALUE if model.plays_by_value else 1
+
+
+def rule_for(model: Model, is_noisy: bool, blur: float = 0.0) -> Rule:
     usual = 1.0 if model.spec.seats > 1 else _USUAL_DISCOUNT
-    return Rule(model.large_return, getattr(model, "discount", usual), is_noisy=is_noisy)
+    return Rule(model.large_return, getattr(model, "discount", usual), is_noisy=is_noisy, blur=blur)
 
 
 @cache

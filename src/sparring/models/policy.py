@@ -4,7 +4,7 @@ import os
 from collections.abc import Callable, Mapping
 from functools import cache
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import jax
 import numpy as np
@@ -19,11 +19,15 @@ from sparring.games.protocol import Actions, Indices, Masks, Roots, best_legal
 from sparring.games.roles import SEAT
 from sparring.games.spaces import MASK_KEY, Observations, read_mask
 from sparring.learning.experience.frames import FrameMemory, Stacks
-from sparring.learning.exploration import Logits, legal_softmax, sample_softmax, weakened
+from sparring.learning.exploration import Logits, legal_softmax, noise_on_logits, weakened
 from sparring.learning.search.lookahead import Lookahead
-from sparring.models.judging import Effort, judge_by, playing_by, rule_for
+from sparring.models.judging import Effort, judge_by, playing_by, rule_for, sharpness_of
 from sparring.models.kinds import Ensemble, Model
+from sparring.models.levels import Thought
 from sparring.models.seat_policy import SeatPolicy
+
+if TYPE_CHECKING:
+    from sparring.learning.search.search import Judge
 
 _ONLY_GAME = np.zeros(1, np.int64)
 
@@ -90,7 +94,7 @@ class Policy:
         leaves, legal = self._leaves_of(observation), self._legal(observation, mask)
         logits = self.rate(leaves, legal, self._memory, _ONLY_GAME)
         rng = self._generator(seed)
-        action = weakened(rng, self._own_move(logits, legal, rng), legal, strength)
+        action = weakened(rng, self.unsearched(logits, legal, rng, self.mixes), legal, strength)
         return int(action[0]) + self.spec.first_action
 
     def choose(
@@ -98,7 +102,7 @@ class Policy:
         game: Any,
         sims: int | None = None,
         seconds: float | None = None,
-        *,
+        level: int | None = None,
         seed: int | None = None,
     ) -> Any:
         """Choose a move in a position of your own, which is left as it was.
@@ -108,6 +112,7 @@ class Policy:
             sims: Simulations to search with. 0 is the bare network. By default, a policy searches
                 only if it was trained with search.
             seconds: Search for about this long instead.
+            level: From 1, a beginner, to 10, its full strength and the default.
             seed: Makes its draw, or the luck within its search, repeatable.
 
         Returns:
@@ -118,16 +123,15 @@ class Policy:
         """
         from sparring.games.adapters.standalone import position_of
 
-        effort = Effort.parse({"sims": sims, "seconds": seconds})
+        effort = Effort.parse({"sims": sims, "seconds": seconds, "level": level})
         roots, seen, moves, why_no_search = position_of(game, self.spec, self.game)
-        if why_no_search and (effort.sims or effort.seconds):
+        if why_no_search and effort.asks_for_search:
             raise SparringError(f"The policy cannot search this game: {why_no_search}.")
         stacks, rng = self._memory.push(_ONLY_GAME, seen), self._generator(seed)
-        if why_no_search or not effort.searches(self.model):
-            return moves[
-                int(self._own_move(self.logits_of(stacks, roots.mask), roots.mask, rng)[0])
-            ]
-        return moves[int(self.search([roots], stacks, effort, rng, self.mixes)[0])]
+        if (thought := effort.thought(self.model, not why_no_search)).searches:
+            return moves[int(self.search([roots], stacks, thought, rng, self.mixes)[0])]
+        logits = self.logits_of(stacks, roots.mask)
+        return moves[int(self.unsearched(logits, roots.mask, rng, self.mixes, thought.blur)[0])]
 
     def values(self, observation: Any) -> Float32[np.ndarray, " actions"]:
         """Return each action's value in the game's reward units. A2C, PPO and BDPI have none."""
@@ -183,7 +187,7 @@ class Policy:
         self,
         parts: list[Roots],
         stacks: Stacks,
-        effort: Effort,
+        thought: Thought,
         rng: np.random.Generator,
         is_noisy: bool = False,
         usual_batch: int = 1,
@@ -191,18 +195,28 @@ class Policy:
         """Return the move that a search finds at each root."""
         from sparring.learning.search import search  # here, as it imports Numba
 
-        judge = judge_by(self.model, self._on_device, 1 if effort.seconds else usual_batch)
-        rule, simulations = rule_for(self.model, is_noisy), effort.sims or self.model.simulations
+        judge = self.judge(1 if thought.seconds else usual_batch)
+        rule, (simulations, seconds, _) = rule_for(self.model, is_noisy, thought.blur), thought
 
         def choose(roots: Roots, own: Stacks) -> Actions:
             if roots.simulator.redeals:
                 lookahead = Lookahead(playing_by(self.model, self.logits_of, rule), rng)
-                return lookahead.choose(roots, own, is_noisy, simulations, effort.seconds)
-            if effort.seconds:
-                return search.search_for(roots, own, judge, rule, effort.seconds, rng)
+                return lookahead.choose(roots, own, rule, simulations, seconds)
+            if seconds:
+                return search.search_for(roots, own, judge, rule, seconds, rng)
             return search.search([roots], own, judge, rule, simulations, rng).action
 
-        return search.part_by_part(choose, parts, stacks, 1 if effort.seconds else 0)
+        return search.part_by_part(choose, parts, stacks, 1 if seconds else 0)
+
+    def unsearched(
+        self, logits: Logits, masks: Masks, rng: np.random.Generator, samples: bool, blur: float = 0
+    ) -> Actions:
+        """Return the bare network's moves."""
+        noise = noise_on_logits(rng, logits.shape, samples, blur / sharpness_of(self.model))
+        return best_legal(logits + noise, masks)
+
+    def judge(self, usual_batch: int) -> "Judge":
+        return judge_by(self.model, self._on_device, usual_batch)
 
     def logits_of(self, stacks: Stacks, masks: Masks) -> Logits:
         return np.asarray(self._logits(self._on_device, stacks, masks))
@@ -219,9 +233,6 @@ class Policy:
         return (
             self._rng if seed is None else np.random.default_rng(Effort.parse({"seed": seed}).seed)
         )
-
-    def _own_move(self, logits: Logits, masks: Masks, rng: np.random.Generator) -> Actions:
-        return sample_softmax(rng, logits, masks) if self.mixes else best_legal(logits, masks)
 
     def _leaves_of(self, observation: Any) -> Observations:
         if self.spec.roles and not (isinstance(observation, Mapping) and SEAT in observation):

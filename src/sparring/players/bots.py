@@ -5,7 +5,7 @@ from math import inf
 
 import numpy as np
 
-from sparring.games.protocol import Actions, Bot, Games, Indices, random_legal
+from sparring.games.protocol import Actions, Bot, Games, Indices, Simulator, random_legal
 from sparring.games.settings import simulations_of
 from sparring.learning.search.forest import Rule
 from sparring.players.player import Player, where_live
@@ -14,16 +14,22 @@ RANDOM = "random"
 _SMALLEST_UNIT = 1e-6
 
 
+def uct_for(simulator: Simulator) -> Rule:
+    highest = simulator.highest_return
+    return Rule(highest if 0 < highest < inf else _SMALLEST_UNIT, is_uct=True)
+
+
 class BotPlayer(Player):
-    def __init__(self, name: str, rng: np.random.Generator) -> None:
-        self._name, self._rng = name, rng
+    def __init__(self, name: str, rng: np.random.Generator, uses_own_mcts: bool = False) -> None:
+        self._name, self._rng, self._uses_own_mcts = name, rng, uses_own_mcts
         self._bound: tuple[Games, Bot] | None = None
 
     def choose(self, games: Games, which: Indices) -> Actions:
         if self._name == RANDOM:
             return random_legal(self._rng, games.turn.mask[which])
         if not self._bound or self._bound[0] is not games:  # each task brings another batch
-            self._bound = games, games.bot(self._name, self._rng) or partial(self._by_mcts, games)
+            theirs = None if self._uses_own_mcts else games.bot(self._name, self._rng)
+            self._bound = games, theirs or partial(self._by_mcts, games)
         bot = self._bound[1]
         return where_live(games, which, lambda rows: bot(which[rows]))
 
@@ -33,8 +39,7 @@ class BotPlayer(Player):
 
         games.require_search(self._name)
         parts, rng = games.roots(which), self._rng
-        highest = parts[0].simulator.highest_return
-        rule = Rule(highest if 0 < highest < inf else _SMALLEST_UNIT, is_uct=True)
+        rule = uct_for(parts[0].simulator)
         stacks = tuple(leaf[which, None] for leaf in games.turn.observation)
         how = search.by_playouts(rng), rule, simulations_of(self._name), rng
         if not games.hides:

@@ -1,12 +1,13 @@
 """A player as a user names it, before it has a batch of games to play in."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
 from sparring.games.protocol import Games
-from sparring.games.settings import MCTS
+from sparring.games.settings import MCTS, simulations_of
 from sparring.models.judging import Effort
+from sparring.models.levels import FULL, playouts_at
 from sparring.models.policy import Policy
 from sparring.players.bots import BotPlayer
 from sparring.players.player import Player
@@ -21,10 +22,22 @@ class Entrant:
     strength: float = 1.0  # the share of its moves that are not random
     sample: bool | None = None  # a policy's own choice, which overrides that of the command
     effort: Effort = field(default_factory=Effort)
+    uses_own_mcts: bool = False  # and not that of the game's library
+
+    @property
+    def is_mcts(self) -> bool:
+        return isinstance(self.who, str) and bool(MCTS.fullmatch(self.who))
+
+    @property
+    def has_levels(self) -> bool:
+        return isinstance(self.who, Policy) or self.is_mcts
+
+    def at_level(self, level: int) -> "Entrant":
+        return replace(self, effort=self.effort.changed(level=level)) if self.has_levels else self
 
     @property
     def may_search(self) -> bool:
-        return isinstance(self.who, Policy) and self.effort.searches(self.who.model)
+        return isinstance(self.who, Policy) and self.effort.thought(self.who.model).searches
 
     def samples(self, is_asked: bool = False) -> bool:
         """Return whether it draws its moves, where a command `is_asked` to let policies do so."""
@@ -34,19 +47,17 @@ class Entrant:
 
     def search_in(self, games: Games) -> dict[str, float]:
         """Return the `simulations` or `seconds` that it searches with in this game, if any."""
-        if not (isinstance(self.who, Policy) and self.may_search):
+        if not isinstance(self.who, Policy):
             return {}
-        if self.effort.seconds or self.effort.sims:
+        if self.effort.asks_for_search:
             games.require_search(self.name or "The policy")
-        if self.effort.seconds:
-            return {"seconds": self.effort.seconds}
-        simulations = self.effort.sims or self.who.model.simulations
-        return {} if games.why_no_search else {"simulations": simulations}
+        simulations, seconds, _ = self.effort.thought(self.who.model, not games.why_no_search)
+        return {key: x for key, x in (("simulations", simulations), ("seconds", seconds)) if x}
 
     def notes_in(self, games: Games) -> dict[str, float]:
         """Return what a table of results should say of it: its search, or that it `sees_all`."""
-        is_mcts = isinstance(self.who, str) and MCTS.fullmatch(self.who)
-        if is_mcts and games.hides and games.bot("mcts", np.random.default_rng(0)):
+        may_see_all = self.is_mcts and games.hides and not self.uses_own_mcts
+        if may_see_all and games.bot("mcts", np.random.default_rng(0)):
             return {"sees_all": True}  # it is OpenSpiel's own
         return self.search_in(games)
 
@@ -55,11 +66,13 @@ class Entrant:
         player: Player
         if isinstance(self.who, Policy):
             self.who.spec.require_spaces_of(games.spec, f"The policy {self.name}".rstrip())
-            effort, streams = (
-                self.effort if self.search_in(games) else None,
-                games.count * games.spec.seats,
-            )
-            player = PolicyPlayer(self.who, streams, rng, self.samples(sample), effort)
+            self.search_in(games)  # which refuses a search that the game does not allow
+            thought = self.effort.thought(self.who.model, not games.why_no_search)
+            streams = games.count * games.spec.seats
+            player = PolicyPlayer(self.who, streams, rng, self.samples(sample), thought)
+        elif self.is_mcts:
+            playouts = playouts_at(self.effort.level or FULL, simulations_of(self.who))
+            player = BotPlayer(f"mcts-{playouts}", rng, self.uses_own_mcts)
         else:
             player = BotPlayer(self.who, rng)
         return player if self.strength == 1 else Weakened(player, self.strength, rng)

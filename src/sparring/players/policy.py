@@ -5,10 +5,9 @@ from functools import partial
 import numpy as np
 
 from sparring.base.archive import State
-from sparring.games.protocol import Actions, Games, Indices, best_legal
+from sparring.games.protocol import Actions, Games, Indices
 from sparring.learning.experience.frames import Stacks
-from sparring.learning.exploration import sample_softmax
-from sparring.models.judging import Effort
+from sparring.models.levels import Thought
 from sparring.models.padding import call_padded
 from sparring.models.policy import Policy
 from sparring.players.player import Player, where_live
@@ -17,7 +16,7 @@ from sparring.players.player import Player, where_live
 class PolicyPlayer(Player):
     """Plays a policy's best move, or with `sample` a draw from its distribution.
 
-    With an `effort` it searches first, and the distribution is the one that the search improves.
+    If its `thought` is a search, the distribution is the one that the search improves.
     """
 
     def __init__(
@@ -26,23 +25,22 @@ class PolicyPlayer(Player):
         streams: int,
         rng: np.random.Generator,
         sample: bool,
-        effort: Effort | None = None,
+        thought: Thought,
     ) -> None:
-        self._policy, self._rng, self._sample, self._effort = policy, rng, sample, effort
+        self._policy, self._rng, self._sample, self._thought = policy, rng, sample, thought
         self._memory = policy.new_memory(streams)
 
     def choose(self, games: Games, which: Indices) -> Actions:
         seen, mask = tuple(leaf[which] for leaf in games.turn.observation), games.turn.mask[which]
         stacks = self._memory.push(games.movers()[which], seen)
-        if self._effort:
+        if self._thought.searches:
             return where_live(games, which, partial(self._search, games, which, stacks))
         logits = call_padded(self._policy.logits_of, games.count, stacks, mask)
-        return sample_softmax(self._rng, logits, mask) if self._sample else best_legal(logits, mask)
+        return self._policy.unsearched(logits, mask, self._rng, self._sample, self._thought.blur)
 
     def _search(self, games: Games, which: Indices, stacks: Stacks, rows: Indices) -> Actions:
-        assert self._effort
         roots, own = games.roots(which[rows]), tuple(stack[rows] for stack in stacks)
-        return self._policy.search(roots, own, self._effort, self._rng, self._sample, games.count)
+        return self._policy.search(roots, own, self._thought, self._rng, self._sample, games.count)
 
     def begin_episodes(self, streams: Indices) -> None:
         self._memory.forget(streams)

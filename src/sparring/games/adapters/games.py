@@ -21,6 +21,7 @@ from sparring.games.protocol import (
     Seeds,
     Simulator,
 )
+from sparring.games.scenes import Scene
 from sparring.games.settings import MCTS
 
 
@@ -62,6 +63,12 @@ class OutsideGames(Games):
 
     def move_name(self, game: int, action: int) -> str:
         return self._ask(game, "name_a_move", action)
+
+    def scene(self, game: int, seat: int) -> Scene:
+        return self._ask(game, "show_a_seat", seat)
+
+    def announcement(self, game: int, action: int, seat: int) -> str:
+        return self._ask(game, "announce_a_move", action, seat)
 
     def doubts(self, game: int) -> list[str]:
         return self._envs.ask(game, "doubts")

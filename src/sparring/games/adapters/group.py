@@ -12,6 +12,7 @@ from sparring.base.code import USER_FAULTS
 from sparring.base.errors import GameError
 from sparring.games.adapters.sources import game_error
 from sparring.games.protocol import IDLE, Actions, Games, GameSpec, Indices, Picture, Seeds, Turn
+from sparring.games.scenes import Scene
 from sparring.games.spaces import MASK_KEY, read_action_space, read_leaves
 
 DEFAULT_TIME_LIMIT = 10_000  # so that no episode lasts for ever
@@ -67,6 +68,15 @@ class Group(ABC):
 
     @abstractmethod
     def doubts(self, game: int) -> list[str]: ...
+
+    @abstractmethod
+    def name_a_move(self, game: int, action: int) -> str: ...
+
+    @abstractmethod
+    def show_a_seat(self, game: int, seat: int) -> Scene: ...
+
+    def announce_a_move(self, game: int, action: int, seat: int) -> str:
+        return ""
 
     def describe(self, game: int, seat: int) -> str:
         raise GameError("Only games for several players can be shown as text.")

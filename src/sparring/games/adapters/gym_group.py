@@ -15,8 +15,9 @@ from sparring.games.adapters import masks
 from sparring.games.adapters.group import DEFAULT_TIME_LIMIT, Description, Group, spec_of
 from sparring.games.adapters.sources import NEW_GYM_API, game_error
 from sparring.games.protocol import Picture
+from sparring.games.scenes import Scene
 from sparring.games.settings import MAX_TIME_LIMIT
-from sparring.games.spaces import MASK_KEY, read_mask
+from sparring.games.spaces import MASK_KEY, games_own_form, read_mask
 
 Info = Mapping[str, Any]
 
@@ -36,15 +37,30 @@ class GymGroup(Group):
         super().__init__(_describe(envs[0], time_limit), len(envs), made)
 
     def draw(self, game: int) -> Picture:
+        if (picture := self._rendered(game)) is None:
+            raise GameError("The game cannot be watched: its render() gives no RGB array.")
+        return picture
+
+    def show_a_seat(self, game: int, seat: int) -> Scene:
+        if (picture := self._rendered(game)) is not None:
+            return Scene(picture=picture)
+        turn = self.turn
+        seen = [x[:, 0] for x in turn.final_observation] if turn.over[game] else turn.observation
+        return Scene({"observation": games_own_form(self._spec.leaves, [x[game] for x in seen])})
+
+    def name_a_move(self, game: int, action: int) -> str:
+        meanings = getattr(self._envs[game].unwrapped, "get_action_meanings", list)()
+        is_named = len(meanings) == self._spec.actions  # a wrapper may have changed the actions
+        return str(meanings[action] if is_named else action + self._spec.first_action).lower()
+
+    def _rendered(self, game: int) -> Picture | None:
         try:
             picture: Any = self._envs[game].render()
         except NotImplementedError:
             picture = None
         except USER_FAULTS as error:
             raise game_error(error, "in render()") from error
-        if np.shape(picture)[2:] != (3,):
-            raise GameError("The game cannot be watched: its render() gives no RGB array.")
-        return np.array(picture, np.uint8)
+        return np.array(picture, np.uint8) if np.shape(picture)[2:] == (3,) else None
 
     def doubts(self, game: int) -> list[str]:
         shown = self._unmasked[game]

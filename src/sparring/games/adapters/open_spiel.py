@@ -14,6 +14,7 @@ from sparring.games.adapters.object_simulator import ObjectSimulator, mask_of
 from sparring.games.adapters.seated import Outcome, SeatedGame
 from sparring.games.pictures import text_picture
 from sparring.games.protocol import Picture, Simulator, Steps
+from sparring.games.scenes import Scene, grid_of_planes
 from sparring.games.settings import simulations_of, why_hidden
 
 _SEARCH_MEGABYTES = 1000
@@ -23,6 +24,7 @@ _CHANCE = -1  # as the player to move
 _EXPLORATION = 2.0  # of UCT, as in OpenSpiel's own examples
 # The games whose redeals depend on nothing hidden. Those of Gin Rummy and Blackjack do.
 REDEALING = ("kuhn_poker", "leduc_poker", "hearts", "euchre", "oh_hell", "bridge", "bargaining")
+_OPENLY_PLAYED = ("kuhn_poker", "leduc_poker", "liars_dice")  # all see every move
 
 
 def load_game(name: str) -> Any:
@@ -133,7 +135,7 @@ class OpenSpielGame(SeatedGame):
 
     def describe(self, seat: int) -> str:
         state, kind = self._state, self._game.get_type()
-        if self._is_open or state.is_terminal():
+        if not self.hides or state.is_terminal():
             return str(state).rstrip()
         if kind.provides_observation_string:
             return state.observation_string(seat).rstrip()
@@ -141,6 +143,17 @@ class OpenSpielGame(SeatedGame):
 
     def move_name(self, action: int) -> str:
         return self._state.action_to_string(self.player, action)
+
+    def scene(self, seat: int) -> Scene:
+        planes = None
+        if not self.hides and len(self._shape) == 3:
+            numbers = np.reshape(getattr(self._state, self._tensor)(seat), self._shape)
+            is_first = self._game.observation_tensor_layout().name == "CHW"
+            planes = grid_of_planes(np.moveaxis(numbers, 0, -1) if is_first else numbers)
+        return Scene(text=self.describe(seat), planes=planes)
+
+    def announcement(self, action: int, seat: int) -> str:
+        return self.move_name(action) if self._game.get_type().short_name in _OPENLY_PLAYED else ""
 
     def draw(self) -> Picture:
         return text_picture(str(self._state))

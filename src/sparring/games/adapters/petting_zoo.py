@@ -17,6 +17,7 @@ from sparring.games.adapters.seated import Flags, Outcome, SeatedGame
 from sparring.games.pictures import text_picture
 from sparring.games.protocol import Picture, Simulator, Steps
 from sparring.games.roles import Roles, joined
+from sparring.games.scenes import Scene, grid_of_planes
 from sparring.games.settings import why_hidden
 from sparring.games.spaces import MASK_KEY, read_mask
 
@@ -42,6 +43,12 @@ def hides(env: Any, told: bool | None) -> bool | None:
     if (module := type(own).__module__).startswith("pettingzoo.classic."):
         return module.split(".")[2] not in _OPEN_CLASSICS
     return getattr(own, "metadata", {}).get("is_parallelizable") or None  # its players move at once
+
+
+def _as_text(parts: dict[str, Any]) -> str:
+    # Planes first, since boards keep theirs last.
+    shown = {k: np.moveaxis(x, -1, 0) if np.ndim(x) == 3 else x for k, x in parts.items()}
+    return "\n".join(f"{key}:\n{x}" for key, x in shown.items())
 
 
 class PettingZooGame(SeatedGame):
@@ -83,11 +90,18 @@ class PettingZooGame(SeatedGame):
         """Return the game's own text, or else the seat's observation as numbers."""
         if (text := self._rendered("ansi")) is not None:
             return str(text)
+        return _as_text(self._parts_seen_by(seat))
+
+    def scene(self, seat: int) -> Scene:
+        parts = self._parts_seen_by(seat)
+        # Its own text is an onlooker's, so a seat gets it only where nothing is hidden.
+        text = _as_text(parts) if self.why_no_search else self.describe(seat)
+        return Scene(text=text, planes=grid_of_planes(np.asarray(parts.get("observation", 0))))
+
+    def _parts_seen_by(self, seat: int) -> dict[str, Any]:
         observation = self._shown_to(self._agents[seat])[0]
         parts = observation if isinstance(observation, Mapping) else {"observation": observation}
-        # Planes first, since boards keep theirs last.
-        shown = {k: np.moveaxis(x, -1, 0) if np.ndim(x) == 3 else x for k, x in parts.items()}
-        return "\n".join(f"{key}:\n{x}" for key, x in shown.items() if key != MASK_KEY)
+        return {key: part for key, part in parts.items() if key != MASK_KEY}
 
     def move_name(self, action: int) -> str:
         return str(getattr(self._own, "action_name", str)(self._own_number(action)))

@@ -12,6 +12,7 @@ from jaxtyping import Bool, Float64
 from sparring.base.errors import GameError, SparringError
 from sparring.games.adapters.group import DEFAULT_TIME_LIMIT, Description, Group, spec_of
 from sparring.games.protocol import MAX_SEATS, Games, Picture, Simulator
+from sparring.games.scenes import Scene
 from sparring.games.settings import MAX_TIME_LIMIT
 from sparring.games.spaces import read_mask
 
@@ -60,6 +61,11 @@ class SeatedGame(Protocol):
     def describe(self, seat: int) -> str: ...
 
     def move_name(self, action: int) -> str: ...
+
+    def scene(self, seat: int) -> Scene: ...
+
+    def announcement(self, action: int, seat: int) -> str:
+        return ""
 
     def draw(self) -> Picture: ...
 
@@ -110,6 +116,12 @@ class SeatedGroup(Group):
 
     def name_a_move(self, game: int, action: int) -> str:
         return self._games[game].move_name(action + self._spec.first_action)
+
+    def show_a_seat(self, game: int, seat: int) -> Scene:
+        return self._games[game].scene(seat)
+
+    def announce_a_move(self, game: int, action: int, seat: int) -> str:
+        return self._games[game].announcement(action + self._spec.first_action, seat)
 
     def move_by_bot(self, game: int, name: str, seed: int) -> int:
         return self._games[game].bot_move(name, seed)

@@ -16,6 +16,7 @@ from sparring.games.driver import COMMON_FIELDS, CompiledGames, Kernel, Record
 from sparring.games.fast.compiler import PARAMETERS, batch_kernels, compiled
 from sparring.games.fast.game import Game
 from sparring.games.protocol import IDLE, Actions, GameSpec, Indices, Picture, Seeds, Turn
+from sparring.games.scenes import Scene, grid_of_planes
 from sparring.games.settings import why_hidden
 from sparring.games.spaces import read_action_space, read_leaves
 
@@ -43,7 +44,8 @@ class FastGames(CompiledGames):
             ) from None
         functions = {role: getattr(own, role) for role in PARAMETERS}
         functions["report"] = own.report or _report_nothing
-        kernels = batch_kernels(*(compiled(*pair, examples) for pair in functions.items()))
+        by_role = {role: compiled(role, function, examples) for role, function in functions.items()}
+        kernels, self._observe = batch_kernels(*by_role.values()), by_role["observe"]
         self._examples, self.frames_per_second = examples, own.frames_per_second
         space, records, draw = own.observation_space, np.zeros(count, record), partial(_drawn, own)
         time_limit = time_limit or own.time_limit
@@ -92,6 +94,16 @@ class FastGames(CompiledGames):
             return super().describe(game, seat)
         with blamed_on("The game's describe"):
             return self._own.describe(self._own.rules, _copy_of(self.records[game]), seat)
+
+    def scene(self, game: int, seat: int) -> Scene:
+        own, record = self._own, self.records[game : game + 1].copy()[0]
+        if own.draw and (own.seats == 1 or not (self.why_no_search or own.describe)):
+            return super().scene(game, seat)
+        seen, mask = np.zeros_like(self._examples["observation"]), np.ones(own.actions, bool)
+        with blamed_on("The game's observe"):
+            self._observe(own.rules, record, seat, seen, mask)
+        text = self.describe(game, seat) if own.describe else str(seen)
+        return Scene(text=text, planes=grid_of_planes(seen))
 
 
 def _report_nothing(rules: Any, game: Any, seat: int, figures: Any) -> None:

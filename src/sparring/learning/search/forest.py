@@ -66,6 +66,8 @@ class Rule(NamedTuple):
     is_noisy: bool = False  # it draws its move, to explore, instead of taking the best
     lowest_reward: float = -np.inf
     highest_reward: float = np.inf
+    blur: float = 0.0  # of the root's logits, for a weak level
+    values_forced_moves: bool = False  # or else a root with one move is not searched
 
 
 class Forest(NamedTuple):
@@ -82,6 +84,7 @@ class Forest(NamedTuple):
     discount: float
     is_uct: bool
     highest_return: float
+    fewest_moves: int  # at a root that is worth searching
 
     @classmethod
     def empty(
@@ -92,7 +95,8 @@ class Forest(NamedTuple):
         trees["unit"], by_node = rule.unit, np.zeros((3, nodes, seats))
         arrays: Any = trees, np.zeros(nodes, NODE), np.zeros(0, EDGE), *by_node
         constants = simulations, float(rule.discount), rule.is_uct, float(highest_return)
-        return cls._make((*arrays, np.zeros((0, seats)), np.zeros(1, np.int64), *constants))
+        arrays += np.zeros((0, seats)), np.zeros(1, np.int64)
+        return cls._make((*arrays, *constants, 1 if rule.values_forced_moves else 2))
 
     def with_room_for(self, edges: int, expected: int = 0) -> Self:
         """Return it with room for this many more edges. `expected` saves growing many times."""

@@ -43,7 +43,9 @@ def descend(forest: Forest, asked: Int64[np.ndarray, "4 trees"]) -> int:
 @kernel
 def _find_request(forest: Forest, tree: Any) -> bool:
     root = forest.nodes[tree.root]
-    while root.visits < forest.simulations and root.edges > 1 and not root.is_solved:
+    if root.edges < forest.fewest_moves:
+        return False
+    while root.visits < forest.simulations and not root.is_solved:
         if forest.nodes[tree.at].is_solved:
             _back_up(forest, tree, tree.at)
             continue

@@ -12,6 +12,7 @@ from jaxtyping import Float32, UInt32
 from sparring.base.memory import collector_paused, require_memory
 from sparring.games.protocol import Actions, Indices, Masks, Roots, Simulator, Steps, random_legal
 from sparring.learning.experience.frames import FrameMemory, Stacks
+from sparring.learning.exploration import noise_on_logits
 from sparring.learning.search import growth
 from sparring.learning.search.forest import MAX_SIMULATIONS, Forest, Rule
 from sparring.learning.search.growth import Findings
@@ -161,9 +162,8 @@ class _Search:
         if self._seen:
             self._seen.remember(slots * spec.seats + roots.player, stacks)
         self._expand(np.arange(count), slots, stacks, roots.mask, roots.player)
-        if rule.is_noisy:
-            edges = int(self._forest.edges_used[0])
-            self._forest.edges["noise"][:edges] = rng.gumbel(size=edges)
+        edges = int(self._forest.edges_used[0])
+        self._forest.edges["noise"][:edges] = noise_on_logits(rng, edges, rule.is_noisy, rule.blur)
 
     def run(self, deadline: float) -> Findings:
         spec, trees = self._simulator.spec, len(self._spare)

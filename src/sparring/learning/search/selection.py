@@ -92,7 +92,7 @@ def _by_halving(forest: Forest, tree: Any) -> int:
     if root.visits >= tree.phase_end:
         first = min(root.edges, MOST_ROOT_MOVES, max(forest.simulations // 4, 2))
         tree.width = max((tree.width + 1) // 2, 2) if root.visits else first
-        each = max(forest.simulations // ceil(log2(first)) // tree.width, 1)
+        each = max(forest.simulations // max(ceil(log2(first)), 1) // tree.width, 1)
         tree.phase_end = root.visits + each * tree.width
         _keep_best(forest, tree)
     best = NONE

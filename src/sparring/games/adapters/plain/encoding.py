@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 from gymnasium import spaces
 
+from sparring.games.adapters.plain.grids import with_grids
 from sparring.games.adapters.plain.inference import in_words, listed
 from sparring.games.adapters.plain.moves import MoveTable
 from sparring.games.adapters.plain.sheet import Sheet
@@ -24,7 +25,7 @@ class Encoding:
         self.seats = self._stored["seats"]
         self.moves = MoveTable(self._stored["moves"], self._stored["actions"])
         self._write = writer_for(self._stored["observation"], inputs := Inputs())
-        self._size = inputs.size
+        self.size = inputs.size
         parts: dict[str, tuple[Any, tuple[int, ...], Any]] = {}  # each one's inputs, shape and type
         for number, (first, shape, has_numbers) in enumerate(inputs.boards, 1):
             name = f"board{number}" if len(inputs.boards) > 1 else "board"
@@ -49,12 +50,12 @@ class Encoding:
         sheet.end_row()
 
     def batch(self, sheet: Sheet, seats: Sequence[int]) -> Observations:
-        count, rows = sheet.row, sheet.rows(self._size)
-        leaves = (
-            rows[:, own].reshape(count, *shape).astype(kind)
-            for own, shape, kind in self._parts.values()
-        )
-        return *leaves, np.array(seats, np.uint8)
+        parts = zip(self.split(sheet.rows(self.size)), self._parts.values(), strict=True)
+        return *(part.astype(kind) for part, (*_, kind) in parts), np.array(seats, np.uint8)
+
+    def split(self, rows: Any) -> list[Any]:
+        """Cut rows of inputs into all the leaves but the seat."""
+        return [rows[:, at].reshape(rows.shape[0], *shape) for at, shape, _ in self._parts.values()]
 
     def alone(self, observation: Any, seat: int) -> Observations:
         """Return a batch of one."""
@@ -65,6 +66,10 @@ class Encoding:
         """Return an observation as its space has it."""
         leaves = self.alone(observation, seat)
         return {name: leaf[0] for name, leaf in zip([*self._parts, "seat"], leaves, strict=True)}
+
+    def with_grids(self, observation: Any) -> tuple[Any, bool]:
+        """Return an observation with a `Grid` for each board, and whether it has any."""
+        return with_grids(observation, self._stored["observation"], len(self.moves.known))
 
     def in_words(self) -> list[str]:
         known, spare = self.moves.known, self.moves.actions - len(self.moves.known)

@@ -1,6 +1,8 @@
 """A plain game as a seated game."""
 
+from copy import deepcopy
 from enum import Enum
+from functools import cached_property
 from pprint import pformat
 from typing import Any
 
@@ -18,8 +20,9 @@ from sparring.games.adapters.plain.values import text_of
 from sparring.games.adapters.seated import Outcome, SeatedGame
 from sparring.games.pictures import text_picture
 from sparring.games.protocol import Picture, Simulator
+from sparring.games.scenes import Scene
 
-_MICROSECONDS_A_LINE, _MICROSECONDS_BESIDE = 0.08, 35
+_MICROSECONDS_A_LINE, _MICROSECONDS_BESIDE, _MICROSECONDS_IN_A_PLAYOUT = 0.08, 35, 4
 
 
 class PlainGame(SeatedGame):
@@ -56,11 +59,30 @@ class PlainGame(SeatedGame):
         return self._encoding.one(self._game.observe(seat), seat), mask
 
     def describe(self, seat: int) -> str:
+        text = self._own_text(seat)
+        return pformat(self._game.observe(seat), sort_dicts=False) if text is None else text
+
+    def scene(self, seat: int) -> Scene:
+        game, text = self._game, self._own_text(seat) or ""
+        if hasattr(game, "view"):
+            data = game.view(seat)
+        else:
+            data, has_board = self._encoding.with_grids(game.observe(seat))
+            data = data if has_board or not text else None
+        moves = self._moves if seat == game.player else {}
+        return Scene(deepcopy(data), text, moves=moves)  # the data may be the game's own lists
+
+    def announcement(self, action: int, seat: int) -> str:
+        if not hasattr(self._game, "announce"):
+            return ""
+        return str(self._game.announce(self._moves[action], seat) or "")
+
+    def _own_text(self, seat: int) -> str | None:
         game = self._game
         if hasattr(game, "describe"):
             return str(game.describe(seat))
         has_text = type(game).__str__ is not object.__str__ and not self._rules.hides
-        return str(game) if has_text else pformat(game.observe(seat), sort_dicts=False)
+        return str(game) if has_text else None
 
     def move_name(self, action: int) -> str:
         move = self._moves[action]
@@ -74,12 +96,16 @@ class PlainGame(SeatedGame):
 
     def microseconds(self) -> float:
         inputs = sum(np.prod(part.shape or 1) for part in self._encoding.space.values())
-        own = _MICROSECONDS_A_LINE * lines_per_move(self._rules)
-        return _MICROSECONDS_BESIDE + own + float(inputs) / 10
+        return _MICROSECONDS_BESIDE + self._own_microseconds + float(inputs) / 10
+
+    @cached_property
+    def _own_microseconds(self) -> float:
+        return _MICROSECONDS_A_LINE * lines_per_move(self._rules)
 
     def simulator(self) -> Simulator:
         simulator = PlainSimulator(self._encoding, self._has_rivals, self.hides)
         simulator.microseconds = self.microseconds()
+        simulator.playout_microseconds = _MICROSECONDS_IN_A_PLAYOUT + self._own_microseconds
         return simulator
 
     def bot_move(self, name: str, seed: int) -> int:

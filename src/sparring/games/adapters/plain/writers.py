@@ -8,6 +8,7 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import partial
 from itertools import chain, product, repeat
+from threading import Lock
 from typing import Any
 
 from sparring.base.errors import GameError
@@ -27,6 +28,7 @@ _SPARE, _SPARE_COUNTS = 2, 8
 _SEQUENCES = {list, tuple, str}
 _LARGEST = 1e30  # within float32
 _ABSENT = object()
+_NEW_CODES = Lock()  # the tables of a server share an encoding, each from its own thread
 
 
 Writer = Callable[[Any, Sheet], None]
@@ -92,12 +94,13 @@ class _Cells:
         except TypeError:  # some are lists or dicts
             return b""
         except KeyError as new:
-            if (code := len(self._codes)) == Block.CODES:
-                return b""
-            self.write(0, new.args[0], sheet := Sheet())
-            sheet.end_row()
-            self._block.patterns[code] = sheet.rows(self._block.width)[0]
-            self._codes[new.args[0]] = code
+            with _NEW_CODES:
+                if (code := len(self._codes)) == Block.CODES:
+                    return b""
+                self.write(0, new.args[0], sheet := Sheet())
+                sheet.end_row()
+                self._block.patterns[code] = sheet.rows(self._block.width)[0]
+                self._codes.setdefault(new.args[0], code)
             return self.codes_of(values)
 
     def write(self, start: int, value: Any, sheet: Sheet) -> None:

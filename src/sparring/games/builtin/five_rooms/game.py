@@ -21,6 +21,7 @@ WALLS[[9, 19], :] = WALLS[10:19, [8, 18]] = True
 WALLS[[9, 19], 13] = WALLS[14, [8, 18]] = False  # the doors
 
 # Up, down, left, right.
+_MOVES = ("up", "down", "left", "right")
 _ROW_STEP = (-1, 1, 0, 0)
 _COLUMN_STEP = (0, 0, -1, 1)
 _MOVE_REWARD, _GOAL_REWARD, _LATE_REWARD = -1, 100, -50
@@ -40,7 +41,7 @@ class FiveRooms(driver.CompiledGames):
         spec = GameSpec(read_leaves(_SPACE), len(_ROW_STEP), figures=("win",), rules_version=1)
         rules, records = Rules(settings.time_limit), np.zeros(count, _RECORD)
         kernels = _reset_batch, _step_batch
-        super().__init__(spec, _SPACE, rules, records, kernels, draw, settings.time_limit)
+        super().__init__(spec, _SPACE, rules, records, kernels, draw, settings.time_limit, _MOVES)
 
 
 @kernel

@@ -9,7 +9,7 @@ from sparring.games.pictures import captioned
 from sparring.games.protocol import Picture
 
 _FLOOR, _WALL, _TRAIL = (236, 232, 220), (84, 96, 128), (255, 128, 32)
-_FOG, _FOG_THICKNESS = (11, 13, 26), 0.92
+_FOG = (11, 13, 26)
 _AGENT = "#d81b3c"
 _USUAL_SIDE, _LARGEST_CELL = 420, 24
 
@@ -19,7 +19,7 @@ def draw(rules: Rules, game: Record) -> Picture:
     trail = TRAIL[np.minimum(game["clock"] - visited_at, len(TRAIL) - 1)]
     colours = np.where((truth == WALL)[..., None], _WALL, _FLOOR)
     colours = _blended(colours, _TRAIL, trail)
-    colours = _blended(colours, _FOG, _FOG_THICKNESS * (known == UNSEEN))
+    colours = _blended(colours, _FOG, known == UNSEEN)
 
     cell = int(np.clip(_USUAL_SIDE // len(truth), 1, _LARGEST_CELL))
     image = Image.fromarray(colours.astype(np.uint8).repeat(cell, axis=0).repeat(cell, axis=1))

@@ -17,6 +17,7 @@ from sparring.games.driver import CompiledGames, reset_batch, step_batch
 from sparring.games.protocol import Bot, GameSpec, Indices
 from sparring.games.spaces import read_leaves
 
+_MOVES = ("left", "right", "up", "down")
 _BOARD_TYPES = (np.int8, np.int8, np.int32)
 
 
@@ -43,7 +44,7 @@ class Mazes(CompiledGames):
         spec = GameSpec(read_leaves(space), len(maze.ROW_STEP), figures=("score",), rules_version=1)
         records, kernels = np.zeros(count, maze.RECORD), (_reset_batch, _step_batch)
         drawing = partial(draw, rules)
-        super().__init__(spec, space, rules, records, kernels, drawing, settings.time_limit)
+        super().__init__(spec, space, rules, records, kernels, drawing, settings.time_limit, _MOVES)
         self.records["board"] = self.everyone
 
     def bot(self, name: str, rng: np.random.Generator) -> Bot:

@@ -16,6 +16,8 @@ from sparring.games.driver import CompiledGames, reset_batch, step_batch
 from sparring.games.protocol import GameSpec
 from sparring.games.spaces import read_leaves
 
+_MOVES = ("up", "down", "right", "left", "stop")
+
 
 def pacman(settings: PacmanSettings, count: int, training: bool) -> CompiledGames:
     layout = load_layout(settings.layout)
@@ -38,7 +40,7 @@ def pacman(settings: PacmanSettings, count: int, training: bool) -> CompiledGame
     space, records = spaces.Box(0, FULL, shape, np.uint8), np.zeros(count, RECORD)
     spec = GameSpec(read_leaves(space), len(DX), figures=("win", "score"), rules_version=1)
     kernels, draw = (_reset_batch, _step_batch), Artist(rules).draw
-    return CompiledGames(spec, space, rules, records, kernels, draw, settings.time_limit)
+    return CompiledGames(spec, space, rules, records, kernels, draw, settings.time_limit, _MOVES)
 
 
 @kernel

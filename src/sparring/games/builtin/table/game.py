@@ -17,6 +17,7 @@ from sparring.games.protocol import GameSpec, Mask, Picture
 from sparring.games.spaces import read_leaves
 
 TURN_LEFT, TURN_RIGHT, FORWARD = range(3)
+_MOVES = ("turn left", "turn right", "forward")
 
 _TURN, _STRIDE = 0.1, 0.005
 _START = 0.1  # x, y and heading alike
@@ -40,7 +41,7 @@ class Tables(driver.CompiledGames):
         spec = GameSpec(read_leaves(_SPACE), actions=3, figures=("win",), rules_version=1)
         rules, records = Rules(settings.start == "random"), np.zeros(count, _RECORD)
         kernels = _reset_batch, _step_batch
-        super().__init__(spec, _SPACE, rules, records, kernels, draw, settings.time_limit)
+        super().__init__(spec, _SPACE, rules, records, kernels, draw, settings.time_limit, _MOVES)
 
 
 @kernel

@@ -14,8 +14,10 @@ from sparring.games.builtin.wonders.rules import report, step
 from sparring.games.builtin.wonders.settings import WondersSettings
 from sparring.games.builtin.wonders.simulator import WondersSimulator
 from sparring.games.builtin.wonders.state import ACTIONS, COMPONENTS, RECORD, SCORED, Rules
+from sparring.games.builtin.wonders.table_view import table_for
 from sparring.games.driver import CompiledGames, reset_batch, step_batch
 from sparring.games.protocol import Actions, Bot, GameSpec, Indices, Picture, best_legal
+from sparring.games.scenes import Scene
 from sparring.games.spaces import Leaf
 
 _LONGER_THAN_ANY_GAME = 200
@@ -62,6 +64,12 @@ class Wonders(CompiledGames):
 
     def move_name(self, game: int, action: int) -> str:
         return view.move_name(self.tables, self._record(game), action)
+
+    def scene(self, game: int, seat: int) -> Scene:
+        is_mover = seat == self.turn.player[game]
+        legal = np.flatnonzero(self.turn.mask[game] & is_mover).tolist()
+        data = table_for(self.tables, self._record(game), seat, legal)
+        return Scene(data, moves={action: action for action in legal})
 
     def _record(self, game: int) -> Any:
         """Return a game's record with its fields as attributes, as kernels have it."""

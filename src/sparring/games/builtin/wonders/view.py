@@ -27,8 +27,8 @@ _ROW, _CHIP, _WIDTH = 50, 22, 620
 
 
 def describe(tables: Tables, game: Record, seat: int) -> str:
-    lines = [_moment(game)]
-    places = {seat_at(game, seat, place): name for place, name in enumerate(pieces.PLACES[:OWN])}
+    lines = [moment_of(game)]
+    places = places_around(game, seat)
     for other in ((seat - step) % game.seats for step in range(game.seats - 1, -1, -1)):
         who = "you" if other == seat else f"to your {places[other]}" if other in places else ""
         lines += ["", _headline(tables, game, other, who)]
@@ -36,13 +36,25 @@ def describe(tables: Tables, game: Record, seat: int) -> str:
             lines += map(_INDENTED.fill, _city(game, other))
     if (stage := next_stage(tables, game, seat)) != NONE:
         lines.append(f"  next stage: {_piece_text(pieces.PIECE_DATA[stage])}")
-    is_searching = game.phase == state.SEARCHING and seat == game.player
-    if len(held := np.flatnonzero(game.pile if is_searching else game.hand[seat])):
-        lines += ["", "The discard pile:" if is_searching else "Your hand:"]
+    title, held = held_by(game, seat)
+    if len(held):
+        lines += ["", f"{title}:"]
         for card in held:
             data = pieces.CARD_DATA[pieces.CARD_NAMES[card]]
             lines.append(f"  {pieces.CARD_NAMES[card]} ({data['colour']}): {_piece_text(data)}")
     return "\n".join(lines)
+
+
+def places_around(game: Record, seat: int) -> dict[int, str]:
+    """Return the side that each of its neighbours is on."""
+    return {seat_at(game, seat, place): name for place, name in enumerate(pieces.PLACES[:OWN])}
+
+
+def held_by(game: Record, seat: int) -> tuple[str, np.ndarray]:
+    """Return the cards that it chooses from, with a title for them."""
+    if game.phase == state.SEARCHING and seat == game.player:
+        return "The discard pile", np.flatnonzero(game.pile)
+    return "Your hand", np.flatnonzero(game.hand[seat])
 
 
 def move_name(tables: Tables, game: Record, action: int) -> str:
@@ -65,10 +77,10 @@ def draw(tables: Tables, game: Record) -> Picture:
         for slot, colour in enumerate(np.repeat(_COLOURS, game.counts[seat, : pieces.STAGE + 1])):
             left = 8 + slot * _CHIP
             pen.rounded_rectangle((left, top + 20, left + _CHIP - 5, top + 42), 3, str(colour))
-    return captioned(image, _moment(game))
+    return captioned(image, moment_of(game))
 
 
-def _moment(game: Record) -> str:
+def moment_of(game: Record) -> str:
     if not game.hand.any() and game.phase != state.SEARCHING:
         return "The game is over."
     way = "right" if game.age == 1 else "left"
@@ -98,6 +110,10 @@ def _city(game: Record, seat: int) -> list[str]:
 
 
 def _piece_text(data: dict[str, Any]) -> str:
+    return f"{effects_of(data)}; costs {cost_of(data)}"
+
+
+def effects_of(data: dict[str, Any]) -> str:
     units = {"vp": "points", "shields": "shields", "coins": "coins"}
     effects = [f"{data[key]} {unit}" for key, unit in units.items() if key in data]
     if "makes" in data:
@@ -114,9 +130,13 @@ def _piece_text(data: dict[str, Any]) -> str:
         effects.append(f"{pays} for each {'/'.join(per['count'])} at {'/'.join(per['at'])}")
     if "power" in data:
         effects.append(_POWERS[data["power"]])
+    return ", ".join(effects)
+
+
+def cost_of(data: dict[str, Any]) -> str:
     cost = _resources(data.get("cost", "")) or ("1 coin" if "coin_cost" in data else "nothing")
     chain = f", or nothing after {' or '.join(data['chain'])}" if "chain" in data else ""
-    return f"{', '.join(effects)}; costs {cost}{chain}"
+    return cost + chain
 
 
 def _resources(letters: str, between: str = " + ") -> str:

@@ -1,0 +1,130 @@
+"""Writing a bundle: the network, its encoding, and a copy of `opponent.py`."""
+
+import hashlib
+import json
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jaxtyping import Array
+
+from sparring.base.errors import SparringError
+from sparring.base.files import read_json, replacing, write_json, write_text
+from sparring.base.output import notify
+from sparring.base.seeds import stream
+from sparring.games.adapters.plain.encoding import Encoding, encoding_from
+from sparring.models.judging import rule_for, sharpness_of
+from sparring.models.kinds import Planner
+from sparring.models.levels import FULL, Thought
+from sparring.models.policy import Policy
+from sparring.models.to_onnx.halving import halve_weights
+from sparring.models.to_onnx.runtime import session_for
+from sparring.models.to_onnx.translate import to_onnx
+
+PROGRAM, MODEL, ENCODING = "opponent.py", "model.onnx", "encoding.json"
+LARGEST_MODEL = 4_500_000  # bytes, which leaves room for the rest within 5 MB
+
+_CHECKED_STATES, _TOLERANCE = 32, 0.02  # of the largest output. Halved weights need that much.
+
+
+def write_bundle(policy: Policy, folder: Path) -> None:
+    _require_suitable(policy, folder)
+    encoding, has_values = encoding_from(policy.spec.encoding), _has_values(policy)
+    network = _network_of(policy, encoding, has_values)
+    inputs: Any = {"inputs": ((encoding.size,), np.float32), "seat": ((), np.float32)}
+    inputs["mask"] = (policy.spec.actions,), np.bool_
+    onnx = to_onnx(network, "opponent", inputs, ["logits", "values"])
+    if onnx.ByteSize() > LARGEST_MODEL:
+        halve_weights(onnx)
+    _check(network, session_for(content := onnx.SerializeToString()), encoding)
+    if len(content) > LARGEST_MODEL:
+        notify(f"The network is large: it takes {len(content) / 1e6:.1f} MB, even in 16 bits.")
+
+    program = Path(__file__).with_name(PROGRAM).read_text(encoding="utf-8")
+    about = _manner_of(policy) | {"has_values": has_values, "program": _digest(program)}
+    with replacing(folder / MODEL) as draft:
+        draft.write_bytes(content)
+    write_json(folder / ENCODING, about | json.loads(encoding.text))
+    write_text(folder / PROGRAM, program)
+
+
+def _require_suitable(policy: Policy, folder: Path) -> None:
+    if not policy.spec.encoding:
+        raise SparringError(
+            f"A bundle plays a game in plain Python, and this policy's is {policy.game['id']}. "
+            "Without --bundle, export writes its network."
+        )
+    if policy.model.frames > 1:
+        raise SparringError("A bundle keeps no memory, so it needs a policy with agent.frames=1.")
+    if folder.is_file() or folder.suffix.lower() == ".onnx":
+        raise SparringError(f"A bundle is a folder of three files, so name a folder: not {folder}.")
+    about = read_json(folder / ENCODING) if (folder / ENCODING).exists() else None
+    digest = about.get("program") if isinstance(about, dict) else None
+    theirs = [] if digest else [name for name in (MODEL, ENCODING) if (folder / name).exists()]
+    program = folder / PROGRAM
+    if program.exists() and _digest(program.read_text("utf-8", "replace")) != digest:
+        theirs.append(PROGRAM)
+    if theirs:
+        raise SparringError(
+            f"{folder / theirs[0]} is not as an export wrote it, and would be lost. Move it away, "
+            "or name another folder."
+        )
+
+
+def _digest(program: str) -> str:
+    return hashlib.sha256(program.encode()).hexdigest()[:16]
+
+
+def _manner_of(policy: Policy) -> dict[str, Any]:
+    """Return how it plays, with each level as its share of the search and its blur."""
+    model, levels = policy.model, {}
+    for name, full in (("searching", Thought(seconds=1.0)), ("bare", Thought())):
+        thoughts = map(full.at_level, range(1, FULL + 1))
+        levels[name] = [[thought.seconds or 0, thought.blur] for thought in thoughts]
+    return {
+        "simulations": model.simulations,
+        "mixes": model.mixes,
+        "large_return": model.large_return,
+        "discount": rule_for(model, False).discount,
+        "sharpness": sharpness_of(model),
+        "levels": levels,
+    }
+
+
+def _has_values(policy: Policy) -> bool:
+    stacks = policy.spec.empty_observations(1, 1)
+    try:
+        policy.model.state_values(policy.arrays, stacks, jnp.ones((1, policy.spec.actions), bool))
+    except SparringError:
+        return False
+    return True
+
+
+def _network_of(policy: Policy, encoding: Encoding, has_values: bool) -> Callable[..., Any]:
+    model, arrays = policy.model, jax.device_put(policy.arrays)
+
+    def network(inputs: Array, seat: Array, mask: Array) -> tuple[Array, Array]:
+        stacks: Any = tuple(leaf[:, None] for leaf in (*encoding.split(inputs), seat))
+        logits = sharpness_of(model) * model.logits(arrays, stacks, mask)
+        if isinstance(model, Planner):
+            return logits, model.seat_values(arrays, stacks)
+        return logits, (model.state_values(arrays, stacks, mask) if has_values else 0 * seat)[
+            :, None
+        ]
+
+    return network
+
+
+def _check(network: Callable[..., Any], session: Any, encoding: Encoding) -> None:
+    rng = stream(0, "export")
+    feed = {
+        "inputs": (rng.random((_CHECKED_STATES, encoding.size)) < 0.3).astype(np.float32),
+        "seat": rng.integers(encoding.seats, size=_CHECKED_STATES).astype(np.float32),
+        "mask": np.ones((_CHECKED_STATES, encoding.moves.actions), bool),
+    }
+    for found, expected in zip(session.run(None, feed), jax.jit(network)(**feed), strict=True):
+        if not abs(found - expected).max() <= _TOLERANCE * abs(expected).max():
+            raise SparringError("The ONNX file does not play as the policy does: none was written.")

@@ -1,0 +1,459 @@
+"""A computer opponent for one game, exported by Sparring. It needs only NumPy and onnxruntime.
+
+    from opponent import Opponent
+
+    opponent = Opponent()
+    game.play(opponent.choose(game, level=6))
+
+Keep it in one folder with model.onnx, the network, and encoding.json, which says how the game's
+observations and moves become numbers. You may change this file, and ship it with your program.
+"""
+
+import copy
+import json
+import os
+import random
+import time
+import zlib
+from collections import deque
+from collections.abc import Callable, Mapping, Set
+from dataclasses import dataclass, field, fields, is_dataclass
+from enum import Enum
+from math import ceil, inf, log2, sqrt
+from numbers import Integral, Real
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")  # onnxruntime reads it on import
+
+import onnxruntime
+
+MOST_SIMULATIONS = 1_000_000
+
+
+class Opponent:
+    def __init__(self) -> None:
+        folder = Path(__file__).parent
+        self.about = json.loads((folder / "encoding.json").read_text(encoding="utf-8"))
+        self.known = {text: action for action, text in enumerate(self.about["moves"])}
+        options = onnxruntime.SessionOptions()
+        options.intra_op_num_threads = 1  # one position is too little work to share
+        model = (folder / "model.onnx").read_bytes()
+        self.session = onnxruntime.InferenceSession(model, options, ["CPUExecutionProvider"])
+
+    def choose(
+        self,
+        game: Any,
+        sims: int | None = None,
+        seconds: float | None = None,
+        level: int | None = None,
+        seed: int | None = None,
+    ) -> Any:
+        """Return one of the game's legal moves, and leave the game as it was.
+
+        Args:
+            sims: Simulations to search with. 0 is the bare network. By default, as it was trained.
+            seconds: Search for about this long instead.
+            level: From 1, a beginner, to 10, its full strength and the default.
+            seed: Makes its choice repeatable.
+        """
+        self.check(game, sims, seconds, level)
+        if sims is None and not seconds:
+            sims = 0 if self.why_no_search(game) else self.about["simulations"]
+        ladder = self.about["levels"]["searching" if sims or seconds else "bare"]
+        share, blur = ladder[(level or len(ladder)) - 1]  # of the search, and in logits
+
+        rng, position = np.random.default_rng(seed), self.read(game)
+        noise = blur * rng.random(len(position.moves))
+        noise += rng.gumbel(size=len(noise)) if self.about["mixes"] else 0
+        if not (share and (sims or seconds)) or len(position.moves) == 1:
+            return position.moves[np.argmax(self.judge(position)[0] + noise)]
+        search = Lookahead if game.hidden_information else Tree
+
+        def best_after(count: int) -> Any:
+            return position.moves[search(self, game, rng).best(count, noise)]
+
+        if sims:
+            return best_after(min(max(round(sims * share), 4), sims))
+        return within((seconds or 0) * share, best_after)
+
+    def check(self, game: Any, sims: Any, seconds: Any, level: Any) -> None:
+        if game.players != (seats := self.about["seats"]):
+            raise ValueError(f"The opponent is for {seats} players, not {game.players}.")
+        if game.scores() is not None:
+            raise ValueError("The game is over, so there is no move to choose.")
+        for name, value, low, high in (
+            ("level", level, 1, 10),
+            ("sims", sims, 0, MOST_SIMULATIONS),
+        ):
+            if value is not None and not (isinstance(value, Integral) and low <= value <= high):
+                raise ValueError(f"{name} is a whole number from {low} to {high:,}, not {value!r}.")
+        if seconds is not None and not (is_number(seconds) and 0 < seconds <= 3600):
+            raise ValueError(f"seconds is a number above 0 and up to 3,600, not {seconds!r}.")
+        if seconds and sims is not None:
+            raise ValueError("A search is given sims or seconds, and not both.")
+        if (sims or seconds) and (reason := self.why_no_search(game)):
+            raise ValueError(f"The opponent cannot search: {reason}.")
+
+    def why_no_search(self, game: Any) -> str:
+        if game.hidden_information:
+            return "" if hasattr(game, "resample") else "the game has no resample(player)"
+        return "" if self.about["has_values"] else "its network does not value positions"
+
+    def read(self, game: Any) -> "Position":
+        """Return all that the network is told: what the mover sees, and may do."""
+        by_action = number_moves(game.legal_moves(), self.known, self.about["actions"])
+        inputs = encode(self.about["observation"], game.observe(game.player))
+        actions = sorted(by_action)
+        return Position(
+            int(game.player), tuple(inputs), tuple(actions), [by_action[a] for a in actions]
+        )
+
+    def judge(self, position: "Position") -> tuple[np.ndarray, np.ndarray]:
+        """Return each move's logit, and the value to the mover and perhaps each seat after it."""
+        mask, actions = np.zeros((1, self.about["actions"]), bool), list(position.actions)
+        mask[0, actions] = True
+        inputs, seat = np.array([position.inputs], "f"), np.array([position.player], "f")
+        logits, values = self.session.run(None, {"inputs": inputs, "seat": seat, "mask": mask})
+        return logits[0, actions].astype(float), values[0].astype(float)
+
+
+@dataclass(frozen=True)
+class Position:
+    player: int
+    inputs: tuple[float, ...]
+    actions: tuple[int, ...]
+    moves: list[Any] = field(compare=False)  # the game's own, for each of `actions`
+
+
+def within(seconds: float, best_after: Callable[[int], Any]) -> Any:
+    """Search ever longer while there is time. A search has to know its budget at the start."""
+    deadline, count = time.monotonic() + seconds, 8
+    while True:
+        start, move = time.monotonic(), best_after(count)
+        now = time.monotonic()
+        fitting = min(
+            int(0.9 * count * (deadline - now) / max(now - start, 1e-9)), MOST_SIMULATIONS
+        )
+        if fitting <= count:
+            return move
+        count = fitting if fitting < 40 * count else 6 * count
+
+
+# Searching
+
+
+class Luck(random.Random):
+    """Stands in for the game's generator in every copy, so that no search knows the real future."""
+
+    draws = 0
+
+    def random(self) -> float:
+        self.draws += 1
+        return super().random()
+
+    def getrandbits(self, k: int, /) -> int:
+        self.draws += 1
+        return super().getrandbits(k)
+
+    def __deepcopy__(self, memo: Any) -> "Luck":
+        return self
+
+
+class Search:
+    def __init__(self, opponent: Opponent, game: Any, rng: np.random.Generator) -> None:
+        self.opponent, self.about, self.rng = opponent, opponent.about, rng
+        self.has_rivals = game.players > 1 and not getattr(game, "cooperative", False)
+        self.luck, self.shared = Luck(int(rng.integers(2**63))), {id(rng): rng}
+        # A first copy finds the generators that lie deeper: its memo lists all that it copied.
+        swaps: dict[int, Any] = {id(random): self.luck}
+        held = getattr(game, "__dict__", {}).values()
+        swaps |= {id(x): self.luck for x in held if isinstance(x, random.Random)}
+        copy.deepcopy(game, memo := dict(swaps))
+        for thing in memo[id(memo)]:
+            if isinstance(thing, random.Random | np.random.Generator):
+                swaps[id(thing)] = self.luck if isinstance(thing, random.Random) else rng
+        self.game = copy.deepcopy(game, swaps)
+
+    def copy_of(self, game: Any) -> Any:
+        return copy.deepcopy(game, dict(self.shared))
+
+    def rewards(self, game: Any) -> np.ndarray | None:
+        """At the end, pay rivals their share of the win: 1 for all of it, 0 for an even share."""
+        if (scores := game.scores()) is None:
+            return None
+        seats = range(game.players)
+        scores = np.array([scores] if is_number(scores) else [scores[n] for n in seats], float)
+        wins = (scores == scores.max()) / np.sum(scores == scores.max())
+        return (len(seats) * wins - 1) / (len(seats) - 1) if self.has_rivals else scores
+
+
+class Node:
+    """A position in a tree. Its arrays have a row for each move, and its values are by seat."""
+
+    def __init__(self, value: np.ndarray, game: Any = None, position: Any = None, logits: Any = ()):
+        self.game, self.position, self.logits = game, position, logits
+        self.estimate = self.value = value
+        self.is_solved, self.draws, self.arrivals = game is None, 0, 0
+        self.outcomes: list[dict[Any, Node]] = [{} for _ in logits]  # several, after a lucky move
+        self.visits, self.q = np.zeros(len(logits)), np.zeros((len(logits), len(value)))
+        self.is_lucky, self.is_proven = np.zeros((2, len(logits)), bool)
+
+
+class Tree(Search):
+    """Where nothing is hidden: Gumbel search (Danihelka et al. 2022), with luck and proofs."""
+
+    def best(self, simulations: int, noise: np.ndarray) -> int:
+        """Share the simulations among the likeliest moves, and now and then halve those."""
+        root = self.node_for(self.game, self.opponent.read(self.game))
+        width = min(len(noise), 16, max(simulations // 4, 2))
+        phases, done = ceil(log2(width)), 0
+        while done < simulations and not root.is_solved:
+            order = np.argsort(-(self.scores(root) + noise), kind="stable")
+            running = sorted([m for m in order if root.visits[m] or not done][:width])
+            for _ in range(max(simulations // phases // width, 1) * width):
+                if done == simulations or root.is_solved:
+                    break
+                if root.is_proven[running].all():  # another move gets its turn
+                    running.append(
+                        np.where(root.is_proven, -inf, self.scores(root) + noise).argmax()
+                    )
+                unproven = [m for m in running if not root.is_proven[m]]
+                self.simulate(root, min(unproven, key=root.visits.__getitem__))
+                done += 1
+            width = max((width + 1) // 2, 2)
+        q, scores = self.completed(root), self.scores(root) + noise
+        scores[running] += 1e3
+        if root.is_solved:
+            is_candidate = root.is_proven & (q >= root.value[root.position.player])
+        else:
+            is_candidate = ~root.is_proven | (q >= q.max())
+        return int(np.where(is_candidate, scores, -inf).argmax())
+
+    def simulate(self, node: Node, move: int) -> None:
+        child, is_new = self.follow(node, move)
+        if not (is_new or child.is_solved):
+            policy = softmax(self.scores(child))
+            self.simulate(child, int(np.argmax(policy - child.visits / (1 + child.visits.sum()))))
+        child.arrivals += 1
+        node.visits[move] += 1
+        node.is_proven[move] = child.is_solved and not node.is_lucky[move]
+        outcomes, discount = node.outcomes[move].values(), self.about["discount"]
+        total = sum(x.draws * x.value * (1 if x.game is None else discount) for x in outcomes)
+        node.q[move] = total / sum(x.draws for x in outcomes)
+
+        proven = np.where(node.is_proven, node.q[:, node.position.player], -inf)
+        node.is_solved = bool(node.is_proven.all() or (self.has_rivals and proven.max() >= 1))
+        mean = (node.estimate + node.visits @ node.q) / (1 + node.visits.sum())
+        node.value = node.q[proven.argmax()].copy() if node.is_solved else mean
+
+    def follow(self, node: Node, move: int) -> tuple[Node, bool]:
+        """Return the position that a move leads to, and whether it is new."""
+        outcomes = node.outcomes[move]
+        has_room = node.is_lucky[move] and len(outcomes) < 1 + 2 * sqrt(node.visits[move])
+        if outcomes and not has_room:
+            return min(outcomes.values(), key=lambda x: x.arrivals / x.draws), False
+        game, before = self.copy_of(node.game), (self.luck.draws, self.rng.bit_generator.state)
+        game.play(node.position.moves[move])
+        node.is_lucky[move] |= (self.luck.draws, self.rng.bit_generator.state) != before
+        rewards = self.rewards(game)
+        key: Any = self.opponent.read(game) if rewards is None else tuple(rewards)
+        if is_new := key not in outcomes:
+            outcomes[key] = self.node_for(game, key) if rewards is None else Node(rewards)
+        outcomes[key].draws += 1
+        return outcomes[key], is_new
+
+    def node_for(self, game: Any, position: Position) -> Node:
+        logits, values = self.opponent.judge(position)
+        if len(values) < game.players:  # partners get the mover's value, and rivals share the loss
+            others = game.players - 1
+            values = np.append(values, [-values / others if self.has_rivals else values] * others)
+        logits = logits / self.about["sharpness"]
+        return Node(np.roll(values, position.player), game, position, logits)
+
+    def completed(self, node: Node) -> np.ndarray:
+        """Return each move's value to the mover. An unvisited one gets a mix of the others'."""
+        player, is_seen, total = node.position.player, node.visits > 0, node.visits.sum()
+        priors, q = softmax(node.logits).clip(1e-30) * is_seen, node.q[:, player]
+        mixed = (node.estimate[player] + total * (priors @ q) / (priors.sum() or 1)) / (1 + total)
+        return np.where(is_seen, q, mixed)
+
+    def scores(self, node: Node) -> np.ndarray:
+        scale = 0.3 * (50 + node.visits.max()) / self.about["large_return"]
+        return node.logits + scale * self.completed(node)
+
+
+class Lookahead(Search):
+    """Where something is hidden: play the likeliest moves out, in redeals of what is unseen."""
+
+    def best(self, playouts: int, noise: np.ndarray) -> int:
+        position = self.opponent.read(self.game)
+        prior, width = self.opponent.judge(position)[0] + noise, min(len(noise), 8)
+        while width > 2 and playouts < 4 * width * ceil(log2(width)):
+            width -= 1
+        running, phases = np.argsort(-prior)[:width], ceil(log2(width))
+        returns = np.zeros((width, 0))  # by move and redeal
+        for _ in range(phases):
+            deals = range(max(playouts // phases // len(running), 1))
+            returns = np.column_stack([returns, *(self.try_each(running) for _ in deals)])
+            leads = returns - returns.mean(axis=0)
+            spread = max(sqrt(returns.var(axis=0, ddof=1).mean()), 1e-12)
+            # Playouts have to outweigh the network's own opinion. The worse half is dropped.
+            scores = prior[running] + 0.15 * leads.sum(axis=1) / spread
+            kept = np.argsort(-scores)[: ceil(len(running) / 2)]
+            running, returns = running[kept], returns[kept]
+        return int(running[0])
+
+    def try_each(self, moves: np.ndarray) -> list[float]:
+        redealt, seed = self.copy_of(self.game), int(self.rng.integers(2**63))
+        redealt.resample(redealt.player)
+        return [self.play_out(self.copy_of(redealt), move, seed) for move in moves]
+
+    def play_out(self, game: Any, move: int, seed: int) -> float:
+        """Return what a move brings, when every seat then plays by what it alone sees."""
+        position, draws = self.opponent.read(game), np.random.default_rng(seed)
+        for later in range(1000):
+            game.play(position.moves[move])
+            if (rewards := self.rewards(game)) is not None:
+                return self.about["discount"] ** later * rewards[self.game.player]
+            position = self.opponent.read(game)
+            noise = self.about["mixes"] * draws.gumbel(size=self.about["actions"])
+            move = int(np.argmax(self.opponent.judge(position)[0] + noise[list(position.actions)]))
+        return 0.0
+
+
+def softmax(logits: np.ndarray) -> np.ndarray:
+    odds = np.exp(logits - logits.max())
+    return odds / odds.sum()
+
+
+# Encoding. A value or move that training never met is placed by a checksum of its text.
+
+ABSENT, SPARE_KINDS, SPARE_COUNTS = object(), 2, 8
+
+
+def encode(schema: dict[str, Any], value: Any) -> list[float]:
+    """Return the network's inputs for part of an observation. They are all 0 if it is ABSENT."""
+    if (kind := schema["kind"]) == "value":
+        return encode_value(schema, value)
+    if kind == "board":
+        return encode_board(schema, value)
+    if kind == "dict":
+        return encode_dict(schema, value)
+    if kind == "set":
+        known = schema["categories"]
+        counts = [0.0] * (len(known) + SPARE_COUNTS)
+        for text in map(text_of, value if isinstance(value, Set) else items_of(value)):
+            slot = (
+                known.index(text) if text in known else len(known) + checksum(text) % SPARE_COUNTS
+            )
+            counts[slot] = min(counts[slot] + 1, 255)
+        return counts
+    if kind == "parts":
+        fitting = ("any", form_of(value))
+        parts = [(part, value if form in fitting else ABSENT) for form, part in schema["forms"]]
+    else:
+        places = schema["items"] if kind == "list" else [schema["cell"]] * schema["length"]
+        parts = list(zip(places, [*items_of(value), *[ABSENT] * len(places)], strict=False))
+    return [x for part, item in parts for x in encode(part, item)]
+
+
+def encode_value(schema: dict[str, Any], value: Any) -> list[float]:
+    known, is_amount = schema["categories"], schema["number"] and is_number(value)
+    flags = [0.0] * (len(known) + SPARE_KINDS * schema["open"])
+    if value is not ABSENT and (text := text_of(value)) in known:
+        flags[known.index(text)] = 1
+    elif value is not ABSENT and schema["open"] and not is_amount:
+        bits = checksum(text) | 1 << len(flags) - 1
+        flags = [bits >> n & 1 for n in range(len(flags))]
+    return flags + [float(value) if is_amount and abs(value) < 1e30 else 0] * schema["number"]
+
+
+def encode_board(schema: dict[str, Any], value: Any) -> list[float]:
+    rows, columns, (top, left) = schema["rows"], schema["columns"], schema["origin"] or (0, 0)
+    lines = [items_of(line) for line in items_of(value)]
+    if schema["origin"]:
+        cells = dict.fromkeys(value, True) if isinstance(value, Set) else entries_of(value)
+    elif sum(map(len, lines)) == rows * columns:
+        return [x for line in lines for cell in line for x in encode_value(schema["cell"], cell)]
+    else:
+        cells = {(r, c): cell for r, line in enumerate(lines) for c, cell in enumerate(line)}
+    board = np.zeros((rows, columns, len(encode_value(schema["cell"], ABSENT))))
+    for key, cell in cells.items():  # beyond its edge, the board wraps round
+        if isinstance(key, tuple) and len(key) == 2 and all(isinstance(x, Integral) for x in key):
+            board[(key[0] - top) % rows, (key[1] - left) % columns] += encode_value(
+                schema["cell"], cell
+            )
+    return board.ravel().tolist()
+
+
+def encode_dict(schema: dict[str, Any], value: Any) -> list[float]:
+    entries = {text_of(key): (key, item) for key, item in entries_of(value).items()}
+    inputs: list[float] = []
+    for text, part in schema["fields"].items():
+        inputs += [text in entries] * schema["sparse"]
+        inputs += encode(part, entries.pop(text, (None, ABSENT))[1])
+    new = [checksum(text_of(entry)) | 1 for entry in entries.values()]
+    return inputs + [sum(bits >> n & 1 for bits in new) for n in range(SPARE_COUNTS)]
+
+
+def number_moves(moves: Any, known: dict[str, int], actions: int) -> dict[int, Any]:
+    """Return the legal moves by their outputs of the network."""
+    by_text = {text_of(move): move for move in moves}
+    numbered = {known[text]: move for text, move in by_text.items() if text in known}
+    first = len(known) % actions
+    for text in sorted(by_text.keys() - known.keys(), key=checksum)[: actions - len(numbered)]:
+        action = first + checksum(text) % (actions - first)
+        while action in numbered:
+            action = (action + 1) % actions
+        numbered[action] = by_text[text]
+    return numbered
+
+
+def text_of(value: Any) -> str:
+    """Write a value so that equal ones, such as 1, 1.0 and True, have equal texts."""
+    if isinstance(value, str):
+        return str.__repr__(value)
+    if is_number(value):
+        return repr(float(value)) if value % 1 else str(int(value))
+    if isinstance(value, Enum):
+        return f"{type(value).__name__}.{value.name}"
+    if (form := form_of(value)) == "list":
+        return "(" + ", ".join(map(text_of, items_of(value))) + ")"
+    if form == "set":
+        return "{" + ", ".join(sorted(map(text_of, value))) + "}"
+    if form == "dict":
+        entries = sorted(f"{text_of(k)}: {text_of(x)}" for k, x in entries_of(value).items())
+        return type(value).__name__ * is_dataclass(value) + "{" + ", ".join(entries) + "}"
+    return "None" if value is None else type(value).__name__
+
+
+def form_of(value: Any) -> str:
+    if value is None or isinstance(value, str | Enum) or is_number(value):
+        return "value"
+    if isinstance(value, list | tuple | deque | range | bytes | bytearray | np.ndarray):
+        return "list"
+    is_dict = isinstance(value, Mapping) or is_dataclass(value)
+    return "set" if isinstance(value, Set) else "dict" if is_dict else ""
+
+
+def items_of(value: Any) -> list[Any]:
+    if isinstance(value, np.ndarray):
+        return np.atleast_1d(value).tolist()
+    return list(value) if type(value) is str or form_of(value) == "list" else []
+
+
+def entries_of(value: Any) -> Mapping[Any, Any]:
+    if is_dataclass(value):
+        return {each.name: getattr(value, each.name) for each in fields(value)}
+    return value if isinstance(value, Mapping) else {}
+
+
+def is_number(value: Any) -> bool:
+    return isinstance(value, int | float | Real | np.bool_)
+
+
+def checksum(text: str) -> int:
+    return zlib.crc32(text.encode(errors="replace")) * 0x9E3779B1 >> 24

@@ -1,0 +1,132 @@
+"""A player's opinion of every legal move, as chances to win. Hints, reviews and playtests ask it.
+
+It reads only what the mover may see: its observation, and redeals.
+"""
+
+from math import inf
+from typing import Literal, NamedTuple
+
+import numpy as np
+from jaxtyping import Float64
+
+from sparring.games.protocol import Games, Indices, Roots
+from sparring.learning.experience.frames import FrameMemory, Stacks
+from sparring.learning.exploration import legal_softmax
+from sparring.learning.search.playouts import Trials, play_out
+from sparring.models.judging import playing_by, rule_for, sharpness_of
+from sparring.models.kinds import Planner
+from sparring.models.policy import Policy
+from sparring.players.bots import uct_for
+
+_SIMULATIONS, _FEWEST_A_MOVE = 1400, 16  # shared among a position's moves
+_PLAYOUT_MICROSECONDS, _NETWORK_MICROSECONDS = 1_000_000, 15
+_FEWEST_DEALS, _MOST_DEALS, _USUAL_PLAYOUT = 8, 256, 25
+
+Measure = Literal["search", "playouts", "random playouts", "preference"]
+"""How it came by its figures. All but a preference, which is a probability to play, are chances."""
+
+
+class Opinion(NamedTuple):
+    measure: Measure
+    by_action: dict[int, float]
+
+
+class Appraiser:
+    """With no policy, it judges by random play."""
+
+    def __init__(self, policy: Policy | None, games: Games, has_rivals: bool) -> None:
+        self._policy, self._games = policy, games
+        self._can_play_on = has_rivals and not games.why_no_search
+        frames = policy.model.frames if policy else 1
+        self._memory = FrameMemory(games.spec, games.count * games.spec.seats, frames)
+        self._returns = np.zeros((games.count, games.spec.seats))
+
+    @property
+    def knows_chances(self) -> bool:
+        return self._can_play_on
+
+    @property
+    def has_opinions(self) -> bool:
+        return self._can_play_on or self._policy is not None
+
+    def begin_episodes(self, which: Indices) -> None:
+        self._memory.forget(self._games.streams(which))
+        self._returns[which] = 0
+
+    def play(self, actions: Indices) -> None:
+        """Step the games. Moves go through here, so that it knows what each seat saw and earned."""
+        games, moving = self._games, np.flatnonzero(actions >= 0)
+        self._memory.remember(games.movers()[moving], self._stacks(moving))
+        games.step(actions)
+        self._returns += games.spec.paid(games.turn.reward)
+
+    def opinion(self, game: int, rng: np.random.Generator) -> Opinion:
+        """Judge the moves of the seat to move, in about a second."""
+        which, turn = np.array([game]), self._games.turn
+        legal, policy = np.flatnonzero(turn.mask[game]), self._policy
+        measure: Measure
+        if not self._can_play_on:
+            assert policy
+            logits = policy.logits_of(self._stacks(which), turn.mask[which])
+            shares = legal_softmax(sharpness_of(policy.model) * logits, turn.mask[which])
+            measure, figures = "preference", shares[0, legal]
+        elif self._suits_a_tree(roots := self._games.roots(which)[0]):
+            measure, figures = "search", self._by_trees(roots, self._stacks(which), legal, rng)
+        else:
+            cost = len(legal) * _USUAL_PLAYOUT * self.microseconds_a_step()
+            deals = int(np.clip(_PLAYOUT_MICROSECONDS / cost, _FEWEST_DEALS, _MOST_DEALS))
+            figures = self.wins(game, deals, rng)[..., turn.player[game]].mean(axis=-1)
+            measure = "playouts" if policy else "random playouts"
+        return Opinion(measure, dict(zip(legal.tolist(), figures.tolist(), strict=True)))
+
+    def wins(
+        self, game: int, deals: int, rng: np.random.Generator
+    ) -> Float64[np.ndarray, "legal deals seats"]:
+        """Play each legal move out, and return each seat's share of each win."""
+        games, which, playing = self._games, np.array([game]), None
+        (roots,), legal = games.roots(which), np.flatnonzero(games.turn.mask[game])[None]
+        if policy := self._policy:  # it draws its moves, or all its playouts would be alike
+            playing = playing_by(policy.model, policy.logits_of, rule_for(policy.model, False))
+            playing = playing._replace(mixes=True, discount=1.0)
+        trials = Trials(roots, self._stacks(which), legal, np.ones(legal.shape, bool))
+        returns = play_out(trials, deals, playing, rng)[0]
+        if roots.simulator.highest_return == inf:  # it may have paid along the way
+            returns += self._returns[game]
+        returns = returns[..., : games.turn.seats[game]]
+        is_best = returns == returns.max(axis=-1, keepdims=True)
+        return is_best / is_best.sum(axis=-1, keepdims=True)
+
+    def microseconds_a_step(self) -> float:
+        """Estimate the cost of a move in a playout, without a clock."""
+        simulator = self._games.roots(self._games.everyone[:1])[0].simulator
+        if self._policy:
+            return simulator.microseconds + _NETWORK_MICROSECONDS
+        return simulator.playout_microseconds or simulator.microseconds
+
+    def _suits_a_tree(self, roots: Roots) -> bool:
+        """Return whether a tree's values are chances: nothing is hidden, and a win pays 1."""
+        simulator, policy = roots.simulator, self._policy
+        has_values = policy is None or isinstance(policy.model, Planner)
+        return has_values and simulator.highest_return == 1 and not simulator.redeals
+
+    def _by_trees(
+        self, root: Roots, stacks: Stacks, legal: Indices, rng: np.random.Generator
+    ) -> Float64[np.ndarray, " legal"]:
+        """Give each move a tree of its own, so that poor ones are valued as well as the best."""
+        from sparring.learning.search import search  # here, as it imports Numba
+
+        copies, seats = np.zeros(len(legal), np.int64), root.simulator.spec.seats
+        roots = root.of(copies)._replace(mask=legal[:, None] == np.arange(root.mask.shape[1]))
+        if policy := self._policy:
+            judge, rule = policy.judge(0), rule_for(policy.model, False)
+        else:
+            judge, rule = search.by_playouts(rng), uct_for(root.simulator)
+        rule, each = rule._replace(values_forced_moves=True), _SIMULATIONS // len(legal)
+        own = tuple(stack[copies] for stack in stacks)
+        found = search.search([roots], own, judge, rule, max(each, _FEWEST_A_MOVE), rng)
+        values = found.q[np.arange(len(legal)), legal].astype(float)
+        return ((values * (seats - 1) + 1) / seats).clip(0, 1)
+
+    def _stacks(self, which: Indices) -> Stacks:
+        seen = tuple(leaf[which] for leaf in self._games.turn.observation)
+        return self._memory.stack(self._games.movers()[which], seen)
