@@ -12,7 +12,7 @@ from typing import Annotated
 from cyclopts import App, CycloptsError, Parameter, UnknownOptionError
 
 from sparring import __version__
-from sparring.base.errors import SparringError
+from sparring.base.errors import SparringError, require_extra
 from sparring.base.output import forgiving_output, notify
 from sparring.cli import arguments
 from sparring.cli.hosts import HERE, Hosts
@@ -198,20 +198,36 @@ def play(
     *players: str,
     seed: int | None = None,
     adviser: str | None = None,
+    web: bool = False,
+    host: str | None = None,
+    port: int | None = None,
     network: Networks = None,
 ) -> None:
-    """Play in the terminal against policies or bots.
+    """Play against policies, bots or friends, in the terminal or in a browser.
 
     Args:
         game: A game id.
-        players: In seat order, as for arena. At least one is human.
+        players: In seat order, as for arena. Each person is a human. In a browser, a game with
+            none is watched.
         seed: Which deal to play: by default a new one.
-        adviser: Who answers when you type ?: by default the first policy at the table, or bot.
+        adviser: Who gives hints: by default the first policy at the table, or bot.
+        web: Serve the game to a browser, and print its address.
+        host: The address to listen on: by default only this computer's. 0.0.0.0 is all of them.
+        port: The port to listen on: by default 8000, or any that is free.
     """
-    from sparring.matches.terminal import play
+    from sparring.matches import terminal
 
     names, settings = arguments.players_and_settings(players)
-    play(game, names, seed, adviser, network, **_game_changes(settings))
+    if not web:
+        if host is not None or port is not None:
+            raise SparringError("--host and --port are for a browser: add --web.")
+        return terminal.play(game, names, seed, adviser, network, **_game_changes(settings))
+    for module in ("starlette", "uvicorn"):
+        require_extra("web", "Playing in a browser", module)
+    from sparring.web.server import serve
+    from sparring.web.setup import set_up
+
+    serve(set_up(game, names, seed, adviser, network, **_game_changes(settings)), host, port)
 
 
 @app.command(sort_key=6.5)

@@ -1,0 +1,40 @@
+// The side panels that give the agent's opinion: a hint, and the review.
+
+import { badge, make, percent } from "./dom.js";
+
+const MOST_ADVICE = 8;
+const MEASURES = {
+  search: "Your chance to win after each move, by the agent's search. A draw counts as half.",
+  playouts: "Your chance to win after each move, if all then play like the agent.",
+  "random playouts": "Your chance to win after each move, if all then play at random.",
+  preference: "How likely the agent is to play each move.",
+};
+
+export function drawAdvice(moves, measure) {
+  const ranked = moves.toSorted((a, b) => b.chance - a.chance).slice(0, MOST_ADVICE);
+  const rows = ranked.map((move) => make("li", {}, make("span", {}, move.name), badge(move.chance)));
+  return [make("h3", {}, "Hint"), make("ol.ranking", {}, rows), make("p.muted", {}, MEASURES[measure])];
+}
+
+/** A bar for each move: what it kept, and above that what the best move would have. */
+export function drawReview(review, shown, onShow) {
+  const bars = (review.moves ?? []).map(({ number, played, best }, index) =>
+    make(`button.bar${index === review.worst ? ".worst" : ""}`, {
+      "data-key": `review ${index}`,
+      "aria-label": `Move ${number}: ${played.name}, ${percent(played.chance)}`,
+      "aria-pressed": `${index === shown}`,
+      "--played": percent(played.chance),
+      "--best": percent(best.chance),
+      onclick: () => onShow(index === shown ? null : index),
+    }),
+  );
+  const entry = review.moves?.[shown];
+  const line = (verb, move) => make("li", {}, make("span", {}, `${verb} ${move.name}`), badge(move.chance));
+  return [
+    make("h3", {}, "Review"),
+    make("p", { id: "verdict", role: "status" }, review.verdict),
+    bars.length && make("div.chart", {}, bars),
+    entry && make("ol.ranking", {}, line("You played", entry.played), line("Best was", entry.best)),
+    bars.length && make("p.muted", {}, "Each bar is one of your moves. Pick one to see its position."),
+  ].filter(Boolean);
+}

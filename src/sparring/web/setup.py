@@ -1,0 +1,87 @@
+"""What all the tables of a server share: the game, its players, and how its boards are drawn."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from sparring.base.errors import SparringError
+from sparring.games.catalog import game_settings
+from sparring.games.protocol import Games
+from sparring.games.settings import GameSettings
+from sparring.games.traits import opened_to_play
+from sparring.matches.evaluation import PlayOptions
+from sparring.matches.lookup import as_seen_by, entrant_for, only_game_settings
+from sparring.matches.terminal import HUMAN
+from sparring.models.policy import Policy
+from sparring.models.policy_files import Networks
+from sparring.players.appraiser import Appraiser
+from sparring.players.entrant import Entrant
+from sparring.web.boards import Styles, learn_styles
+
+
+@dataclass(frozen=True)
+class Setup:
+    game: GameSettings
+    lineup: tuple[Entrant | None, ...]  # in seat order, with None for a person
+    adviser: Policy | None
+    styles: Styles
+    seed: int | None  # of each table's first game
+
+    @property
+    def people(self) -> int:
+        return sum(entrant is None for entrant in self.lineup)
+
+    @property
+    def has_rivals(self) -> bool:
+        return len(self.lineup) > 1 and not self.game.is_cooperative
+
+    @property
+    def title(self) -> str:
+        name = self.game.id.partition("(")[0] if ".py:" not in self.game.id else self.game.id
+        return name.replace("\\", "/").rpartition("/")[2].rpartition(":")[2]
+
+    def open(self) -> Games:
+        return self.game.open(1, drawing=len(self.lineup) == 1)
+
+    def appraiser_for(self, games: Games) -> Appraiser:
+        return Appraiser(self.adviser, games, self.has_rivals)
+
+
+def set_up(
+    name: str,
+    players: Sequence[str],
+    seed: int | None = None,
+    adviser: str | None = None,
+    network: Networks = None,
+    **settings: Any,
+) -> Setup:
+    """Check the game and the players, so that a mistake shows before anything is served."""
+    if not players:
+        raise SparringError(f"Name a player for each seat after the game, such as {HUMAN} mcts.")
+    PlayOptions.parse({"episodes": 1, "seed": seed or 0})
+    game = game_settings(only_game_settings(settings) | {"id": name}).seating(len(players))
+    lineup = tuple(None if x == HUMAN else _computer(x, game, network) for x in players)
+    advisers = [entrant_for(adviser, game, network)] if adviser else []
+    if advisers and not advisers[0].has_levels:
+        raise SparringError(f"In a browser the adviser is a policy or mcts, and not {adviser}.")
+    entrants = [*advisers, *filter(None, lineup)]
+    policies = (x.who for x in advisers or entrants if isinstance(x.who, Policy))
+    with opened_to_play(as_seen_by(entrants, game), 1, len(players) == 1) as (game, games):
+        games.reset(games.everyone, games.everyone)
+        if (seats := int(games.turn.seats[0])) != len(players):
+            raise SparringError(
+                f"{game.id} is for {seats} player{'s' * (seats > 1)}, not {len(players)}."
+            )
+        for entrant in entrants:
+            if entrant.is_mcts:
+                games.require_search(entrant.name)
+            entrant.player(games, np.random.default_rng(0))
+        return Setup(game, lineup, next(policies, None), learn_styles(games), seed)
+
+
+def _computer(name: str, game: GameSettings, network: Networks) -> Entrant:
+    # OpenSpiel's own search would see a person's cards, and keep every table waiting for it.
+    entrant = entrant_for(name, game, network)
+    return replace(entrant, uses_own_mcts=entrant.is_mcts)
