@@ -9,6 +9,7 @@ from sparring.base.errors import SparringError as SparringError
 
 if TYPE_CHECKING:
     from sparring.experiments.exploitability import exploit as exploit
+    from sparring.experiments.playtest.api import playtest as playtest
     from sparring.experiments.report.page import report as report
     from sparring.experiments.sweeps.api import Sweep as Sweep
     from sparring.experiments.sweeps.api import sweep as sweep
@@ -32,6 +33,7 @@ __version__ = "0.1.0"
 # Imported on first use, so that `import sparring` starts neither JAX nor Numba.
 _PUBLIC = {
     "experiments.exploitability": ["exploit"],
+    "experiments.playtest.api": ["playtest"],
     "experiments.report.page": ["report"],
     "experiments.sweeps.api": ["Sweep", "sweep"],
     "games.builtin.wonders.entry": ["wonders_env"],

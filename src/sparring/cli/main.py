@@ -22,6 +22,7 @@ from sparring.cli.tables import (
     check_summary,
     evaluation_table,
     exploit_summary,
+    playtest_summary,
     run_summary,
 )
 
@@ -228,6 +229,44 @@ def play(
     from sparring.web.setup import set_up
 
     serve(set_up(game, names, seed, adviser, network, **_game_changes(settings)), host, port)
+
+
+@app.command(sort_key=6.2)
+def playtest(
+    game: str,
+    /,
+    *words: str,
+    games: int | None = None,
+    seed: int = 0,
+    out: Path | None = None,
+    network: Networks = None,
+    as_json: AsJson = False,
+) -> None:
+    """Play a game many times, and tell whether it is fair.
+
+    Args:
+        game: A game id.
+        words: The player for every seat, by default mcts, and game settings. A list, as in
+            game.options.goal=50,100, compares variants of the rules.
+        games: How many to play: by default 1,000, or as few as 200 of a slow game.
+        seed: Which deals to play.
+        out: The page to write: playtest.html, or with --json none.
+    """
+    from sparring.base.settings import merge
+    from sparring.experiments.playtest.api import playtest
+
+    players, settings = arguments.players_and_settings(words)
+    if len(players) > 1:
+        raise SparringError(
+            "One player takes every seat. To compare several, use `sparring arena`."
+        )
+    choices = arguments.read_choices(settings)
+    variants = {key: values for key, values in choices.items() if len(values) != 1}
+    common = merge(*({key: values[0]} for key, values in choices.items() if len(values) == 1))
+    page = out or (None if as_json else Path("playtest.html"))
+    options: dict = {"games": games, "seed": seed, "network": network, **common}
+    result = playtest(game, *players, variants=variants, out=page, **options)
+    print(json.dumps(result) if as_json else f"{playtest_summary(result)}\n\nThe page is {page}.")
 
 
 @app.command(sort_key=6.5)

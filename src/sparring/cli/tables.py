@@ -1,5 +1,6 @@
 """Results as plain text."""
 
+from textwrap import TextWrapper
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
@@ -8,6 +9,7 @@ if TYPE_CHECKING:
     from sparring.training.progress import Run
 
 _MOST_ROWS = 20
+_INDENTED = TextWrapper(100, initial_indent="  ", subsequent_indent="    ", break_on_hyphens=False)
 
 
 def evaluation_table(result: dict[str, Any]) -> str:
@@ -83,6 +85,19 @@ def exploit_summary(result: dict[str, Any]) -> str:
         "This is a lower bound: what a reply gained in {episodes:,} games, after {steps:,} steps "
         "of training. A better one may gain more."
     ).format(**result)
+
+
+def playtest_summary(result: dict[str, Any]) -> str:
+    from sparring.experiments.playtest.page import name_of
+
+    first, *_ = variants = result.get("variants", [result])
+    lines = ["{games:,} games with {player} in every seat, and 95% intervals.".format(**first)]
+    for question in first["answers"]:
+        lines += ["", question]
+        for variant in variants:
+            name = f"{name_of(variant)}: " if len(variants) > 1 else ""
+            lines.append(_INDENTED.fill(name + variant["answers"][question]))
+    return "\n".join(lines)
 
 
 def _search_of(player: dict[str, Any]) -> str:

@@ -1,5 +1,6 @@
 """What all the tables of a server share: the game, its players, and how its boards are drawn."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any
@@ -39,8 +40,9 @@ class Setup:
 
     @property
     def title(self) -> str:
-        name = self.game.id.partition("(")[0] if ".py:" not in self.game.id else self.game.id
-        return name.replace("\\", "/").rpartition("/")[2].rpartition(":")[2]
+        """The last word of the game's id, with its words apart: `Connect Four`."""
+        name = re.split(r"[:/]", re.sub(r"\(.*\)$", "", self.game.id))[-1]
+        return re.sub(r"_|(?<=[a-z])(?=[A-Z])", " ", name)
 
     def open(self) -> Games:
         return self.game.open(1, drawing=len(self.lineup) == 1)

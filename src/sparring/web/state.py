@@ -98,6 +98,8 @@ def _ending(match: Match, seat: int, is_playing: bool) -> str:
         return "A draw"
     if is_playing and seat in winners:
         return "You win" if len(winners) == 1 else "You share the win"
+    if is_playing and len(seats) == 2 and match.lineup[winners[0]]:
+        return "The computer wins"
     names = " and ".join(str(n + 1) for n in winners)
     return f"Seat {names} wins" if len(winners) == 1 else f"Seats {names} win"
 

@@ -15,6 +15,7 @@ from sparring.base.files import write_text
 from sparring.experiments.records import AXES
 from sparring.experiments.report import charts, panels
 from sparring.experiments.report.run_groups import Study, find_records, studies_of
+from sparring.experiments.report.templating import environment, require_html
 from sparring.experiments.statistics import probability_of_beating
 from sparring.experiments.sweeps.plan import text_of
 
@@ -41,9 +42,7 @@ def report(
     Raises:
         SparringError: A folder is missing or holds no run.
     """
-    path = Path(out).expanduser()
-    if path.suffix.lower() not in (".html", ".htm"):
-        raise SparringError(f"The report is a page, so its name should end in .html: {path}.")
+    path = require_html(Path(out), "report")
     given = [folders] if isinstance(folders, str | os.PathLike) else folders
     if not (named := [Path(folder).expanduser() for folder in given]):
         raise SparringError("Name at least one folder of runs.")
@@ -88,13 +87,7 @@ def _section(study: Study, replay_bytes: int) -> dict[str, Any]:
 
 
 def _template() -> jinja2.Template:
-    templates = jinja2.Environment(
-        loader=jinja2.PackageLoader("sparring.experiments.report"),
-        autoescape=True,
-        undefined=jinja2.StrictUndefined,
-        trim_blocks=True,
-        lstrip_blocks=True,
-    )
+    templates = environment()
     templates.filters |= {
         "figure": _figure,
         "setting": lambda value: text_of(value)[:_LONGEST_VALUE] or '""',

@@ -22,7 +22,10 @@ const DRAW = {
   picture: (part) => make("img", { src: part.source, alt: "The game" }),
   counters: (part) =>
     part.counters.map(([name, value]) => make("span.counter", {}, make("b", {}, value), name)),
-  cards: (part, table) => make("div.cards", {}, part.cards.map((card) => drawCard(card, table))),
+  cards: (part, table) => {
+    const size = sizeOf(part.cards);
+    return make("div.cards", {}, part.cards.map((card) => drawCard(card, size, table)));
+  },
   board: drawBoard,
 };
 
@@ -35,12 +38,16 @@ function stateOf(target, { picking, played = [] }) {
   return Object.keys(states).filter((name) => states[name]).join("");
 }
 
-function drawCard(card, table) {
+function sizeOf(cards) {
+  if (cards.some((card) => card.note || card.footer)) return "large";
+  return cards.every((card) => card.text.length <= SHORT_CARD && !card.tip) ? "short" : "chip";
+}
+
+function drawCard(card, size, table) {
   const { picking, onPick } = table;
   const canPick = picking.all.some((move) => move.path[0] === card.target);
-  const size = card.note || card.footer ? "large" : card.text.length <= SHORT_CARD ? "short" : "chip";
   const colour = COLOURS.includes(card.colour) ? card.colour : /[♥♦]/.test(card.text) && "red";
-  const look = `.card.${card.tip ? "chip" : size}${colour ? `.tinted.${colour}` : ""}`;
+  const look = `.card.${size}${colour ? `.tinted.${colour}` : ""}`;
   const attributes = canPick && {
     "data-key": card.target,
     "aria-pressed": `${picking.picked.includes(card.target)}`,

@@ -51,7 +51,11 @@ def _city(tables: Tables, game: Record, seat: int) -> dict[str, Any]:
         "coins": int(game.coins[seat]),
         "shields": int(game.shields[seat]),
         "last turn": _last_turn(game, seat),
-        "Makes up to": [f"{count} {name}" for name, count in units if count],
+        "Makes up to": [
+            {"card": f"{count} {name}", "tip": "With any that it has to choose between"}
+            for name, count in units
+            if count
+        ],
         "City": [
             {"card": name, "colour": CARD_DATA[name]["colour"], "tip": effects_of(CARD_DATA[name])}
             for name in built

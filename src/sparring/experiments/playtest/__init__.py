@@ -1,0 +1,1 @@
+"""Playing a game many times, to tell its author whether it is fair."""

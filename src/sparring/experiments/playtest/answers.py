@@ -1,0 +1,144 @@
+"""A playtest's figures as plain sentences."""
+
+from typing import Any
+
+from sparring.experiments.playtest.moves import OVERPOWERED, USELESS
+
+Result = dict[str, Any]
+
+_MOST_NAMED, _ENOUGH_CHANCES = 5, 30
+_FOREGONE, _MOSTLY_SKILL, _SOME_SKILL = 0.9, 0.7, 0.3
+_STAGES = ("first", "second", "third", "fourth", "last")
+
+
+QUESTIONS = {
+    "seat": "Does a seat have an advantage?",
+    "draws": "How often is it a draw?",
+    "length": "How long is a game?",
+    "skill": "How much does skill matter against luck?",
+    "choices": "How many real choices has a turn?",
+    "poor moves": "Which moves are never chosen?",
+    "strong moves": "Which moves go with winning?",
+    "foresight": "How early is the winner known?",
+}
+
+
+def answers_to(result: Result) -> dict[str, str]:
+    answers = {
+        "seat": _on_seats(result),
+        "draws": _on_draws(result["draws"]),
+        "length": _on_length(result["length"]),
+        "skill": _on_skill(result),
+        "choices": _on_choices(result["choices"]),
+        "poor moves": _on_poor_moves(result["moves"]),
+        "strong moves": _on_strong_moves(result["moves"]),
+        "foresight": _on_foresight(result["foresight"]),
+    }
+    return {QUESTIONS[topic]: answer for topic, answer in answers.items()}
+
+
+def percent(figure: Result | None, style: str = ".1%") -> str:
+    """Write a figure with its interval."""
+    if not figure or figure["low"] is None:
+        return "unknown"
+    mean = next(figure[key] for key in ("mean", "win_share", "share") if key in figure)
+    return f"{mean:{style}} ({figure['low']:{style}} to {figure['high']:{style}})"
+
+
+def number(figure: Result | None) -> str:
+    return percent(figure, ",.1f")
+
+
+def points(figure: Result | None) -> str:
+    return percent(figure, "+.1%").replace("%", "")
+
+
+def _on_seats(result: Result) -> str:
+    seats = result["seats"]
+    uneven = [x for x in seats if x["advantage"] > 0] or [x for x in seats if x["advantage"]]
+    if uneven:
+        shares = "; ".join(f"seat {seat['seat']} wins {percent(seat)}" for seat in uneven)
+        sentence = f"Yes: {shares}"
+    else:
+        best = max(seats, key=lambda seat: seat["win_share"])
+        sentence = (
+            f"None that these games show. Seat {best['seat']} does best, with {percent(best)}"
+        )
+    sentence += f", where an even share is {1 / len(seats):.1%}."
+    if 2 * result["distinct_games"] < result["games"]:
+        sentence += f" Only {result['distinct_games']:,} of the games differ from each other."
+    return sentence
+
+
+def _on_draws(draws: Result) -> str:
+    cut = f" The time limit cut {draws['cut']:,} short." if draws["cut"] else ""
+    return f"In {percent(draws)} of the games.{cut}"
+
+
+def _on_length(length: Result) -> str:
+    if length["low"] == length["high"]:
+        return f"Every game took {length['mean']:,.0f} moves, counting every seat's."
+    usual = "Eight games in ten take {p10:,.0f} to {p90:,.0f}.".format(**length)
+    return f"It takes {number(length)} moves on average, counting every seat's. {usual}"
+
+
+def _on_skill(result: Result) -> str:
+    even, (over_random, *others) = 1 / len(result["seats"]), result["skill"] or [None]
+    if not over_random:
+        return "Random play cannot tell. Name a player that thinks."
+    gain = (over_random["win_share"] - even) / (1 - even)
+    verdict = "Skill matters more than luck" if gain > _MOSTLY_SKILL else "Both matter"
+    verdict = "Luck matters more than skill" if gain < _SOME_SKILL else verdict
+    verdict = "No skill shows" if over_random["low"] <= even else verdict
+    weaker = "".join(f", and {percent(x)} against itself at level {x['level']}" for x in others)
+    return f"{verdict}: the player wins {percent(over_random)} against random play{weaker}."
+
+
+def _on_choices(choices: Result) -> str:
+    return (
+        f"The player wavers between {number(choices['real'])} moves, of {number(choices['legal'])} "
+        f"that are legal. In {percent(choices['forced'])} of the turns there is only one."
+    )
+
+
+def _on_poor_moves(moves: list[Result]) -> str:
+    never = [x for x in moves if not x["chosen"] and x["legal"] >= _ENOUGH_CHANCES]
+    sentence = f"Never chosen: {_listed(never)}." if never else "None that was often legal."
+    if useless := [x for x in reversed(moves) if x["verdict"] == USELESS]:
+        return f"{sentence} Useless, since another move always does better: {_listed(useless)}."
+    return f"{sentence} No move is shown to be useless."
+
+
+def _on_strong_moves(moves: list[Result]) -> str:
+    lifting = [x for x in moves if x["lift"] and x["lift"]["low"] > 0]
+    sentence = "None clearly does, in the first half of a game."
+    if lifting:
+        top = max(lifting, key=lambda move: move["lift"]["low"])
+        sentence = (
+            f"Most clearly {top['move']}: whoever plays it in the first half wins {points(top['lift'])} points more "
+            "often than their seat does."
+        )
+    if overpowered := [x for x in moves if x["verdict"] == OVERPOWERED]:
+        return f"{sentence} Overpowered: {_listed(overpowered)}."
+    return f"{sentence} No move is shown to be overpowered."
+
+
+def _on_foresight(stages: list[Result]) -> str:
+    if not stages:
+        return "That needs a game that can be searched."
+    known = next((n for n, x in enumerate(stages) if x["win_share"] >= _FOREGONE), None)
+    shown = len(stages) - 1 if known is None else known
+    opening = "Not before the end. Even in" if known is None else "In"
+    first = f", against {percent(stages[0])} in the first" if shown else ""
+    return (
+        f"{opening} the {_STAGES[shown]} fifth of a game, whoever is ahead goes on to win "
+        f"{percent(stages[shown])}{first}."
+    )
+
+
+def _listed(moves: list[Result]) -> str:
+    named = (
+        f"{x['move']}, chosen in {percent(x['share'])} of its turns" for x in moves[:_MOST_NAMED]
+    )
+    more = f"; and {len(moves) - _MOST_NAMED:,} more" if len(moves) > _MOST_NAMED else ""
+    return "; ".join(named) + more

@@ -1,0 +1,72 @@
+"""The figures of one playtest, from its games."""
+
+from typing import Any
+
+import numpy as np
+
+from sparring.experiments.playtest.budget import STAGES
+from sparring.experiments.playtest.estimates import DOUBT, Estimate, ratio, share, within
+from sparring.experiments.playtest.probes import Probe
+from sparring.experiments.playtest.self_play import SelfPlay
+from sparring.matches.intervals import mean_interval
+
+_LENGTH_BINS = 24
+
+
+def seats_of(played: SelfPlay) -> list[dict[str, Any]]:
+    """`advantage` is 1 or -1 only if it holds up when all the seats are tested together."""
+    games, seats = played.wins.shape
+    rows = []
+    for seat, wins in enumerate(played.wins.T):
+        estimate, sign = share(wins, played.repeats), 0
+        strict = ratio(wins, np.ones(games), DOUBT / seats, span=1)
+        if strict:
+            low, high = min(strict.low, estimate.low), max(strict.high, estimate.high)
+            sign = (low > 1 / seats) - (high < 1 / seats)
+        rows.append({"seat": seat + 1, **estimate.to_json("win_share"), "advantage": sign})
+    return rows
+
+
+def draws_of(played: SelfPlay) -> dict[str, Any]:
+    are_draws = (played.wins > 0).all(axis=-1)
+    return share(are_draws, played.repeats).to_json("share") | {"cut": int(played.is_cut.sum())}
+
+
+def length_of(played: SelfPlay) -> dict[str, Any]:
+    lengths = np.array(list(map(len, played.turns)))
+    (low, high), (p10, p90) = (
+        mean_interval(lengths, played.repeats),
+        np.percentile(lengths, [10, 90]),
+    )
+    width = int(np.ptp(lengths)) // _LENGTH_BINS + 1
+    counts = np.bincount((lengths - lengths.min()) // width).tolist()
+    histogram = {"first": int(lengths.min()), "width": width, "counts": counts}
+    figures = {"mean": float(lengths.mean()), "low": low, "high": high}
+    return figures | {"p10": float(p10), "p90": float(p90), "histogram": histogram}
+
+
+def choices_of(played: SelfPlay) -> dict[str, Any]:
+    """`real` is 1 over how often two answers agree: the number of moves that it wavers between."""
+    sums = np.zeros((len(played.turns), 5))
+    for own, decisions in zip(sums, played.turns, strict=True):
+        for x in decisions:
+            own += 1, len(x.legal), len(x.legal) == 1, x.agrees is not None, bool(x.agrees)
+    turns, legal, forced, asked, agreed = sums.T
+    widest = max(len(turn.legal) for own in played.turns for turn in own)
+    agreement = within(ratio(agreed, asked, span=1), 1 / widest, 1)
+    figures = {
+        "legal": ratio(legal, turns),
+        "forced": within(ratio(forced, turns, span=1), 0, 1),
+        "real": agreement and Estimate(1 / agreement.mean, 1 / agreement.high, 1 / agreement.low),
+    }
+    return {name: estimate and estimate.to_json() for name, estimate in figures.items()}
+
+
+def foresight_of(probes: list[Probe]) -> list[dict[str, Any]]:
+    """Return how often the favourite in each stage of a game went on to win."""
+    by_stage = ([x.favourite_won for x in probes if x.stage == stage] for stage in range(STAGES))
+    return [
+        {"until": stage / STAGES, **share(np.array(won)).to_json("win_share")}
+        for stage, won in enumerate(by_stage, 1)
+        if won
+    ]

@@ -1,0 +1,116 @@
+"""Which moves are chosen, which go with winning, and which are useless or overpowered."""
+
+from collections import defaultdict
+from typing import Any
+
+import numpy as np
+
+from sparring.experiments.playtest.estimates import DOUBT, ratio, within
+from sparring.experiments.playtest.probes import Probe
+from sparring.experiments.playtest.self_play import SelfPlay
+
+USELESS, OVERPOWERED = "useless", "overpowered"
+
+_CLEAR_LEAD = 0.02  # in chances to win
+_HARDLY_EVER, _NEARLY_ALWAYS = 0.1, 0.9  # of a blind choice's rate, and of its chances
+_DECISIVE_LIFT = 0.4  # of what a seat has to gain
+_OFTEN_LEGAL = 0.1  # of all turns
+
+
+class _Tally:
+    """Sums for one move, by game."""
+
+    def __init__(self) -> None:
+        self._sums: defaultdict[str, dict[int, list[float]]] = defaultdict(dict)
+
+    def add(self, figure: str, game: int, value: float) -> None:
+        sums = self._sums[figure].setdefault(game, [0, 0])
+        sums[0] += value
+        sums[1] += 1
+
+    def sums(self, figure: str) -> np.ndarray:
+        """Return the totals and the counts."""
+        return np.array(list(self._sums[figure].values()), float).reshape(-1, 2).T
+
+    def mean(self, figure: str) -> float:
+        total, count = self.sums(figure).sum(axis=1)
+        return float(total / max(count, 1))
+
+
+def moves_of(played: SelfPlay, probes: list[Probe]) -> list[dict[str, Any]]:
+    """List the moves that were ever one of several, the most often chosen first."""
+    tallies = _tallied(played)
+    for probe in probes:
+        _add_leads(tallies, probe)
+    turns, seats = sum(map(len, played.turns)), played.wins.shape[1]
+    # One game played over and over says nothing about moves.
+    doubt = 0 if played.repeats.any() else DOUBT / max(len(tallies), 1)
+    rows = [
+        _row(played.names[move], tally) | {"verdict": _verdict(tally, doubt, turns, seats)}
+        for move, tally in tallies.items()
+    ]
+    return sorted(rows, key=lambda row: (-row["chosen"] / row["legal"], row["move"]))
+
+
+def _tallied(played: SelfPlay) -> dict[int, _Tally]:
+    tallies: dict[int, _Tally] = defaultdict(_Tally)
+    lifts = played.wins - played.wins.mean(axis=0)  # so that a seat's advantage is no move's
+    for game, turns in enumerate(played.turns):
+        users = set()
+        for number, turn in enumerate(turns):
+            if len(turn.legal) == 1:
+                continue
+            for move in turn.legal.tolist():
+                tallies[move].add("chosen", game, move == turn.chosen)
+                tallies[move].add("blind", game, 1 / len(turn.legal))
+            tallies[turn.chosen].add("ends", game, number == len(turns) - 1)
+            # Later on, moves tell who is winning more than they decide it.
+            if 2 * number < len(turns) and (turn.chosen, turn.seat) not in users:
+                users.add((turn.chosen, turn.seat))
+                tallies[turn.chosen].add("lift", game, lifts[game, turn.seat])
+    return tallies
+
+
+def _add_leads(tallies: dict[int, _Tally], probe: Probe) -> None:
+    """Pick each move's best rival by half of the playouts, and measure its lead on the rest."""
+    if len(probe.legal) == 1:
+        return
+    for picking, measuring in (probe.chances, probe.chances[::-1]):
+        # Moves that tie for a place count as one rival, so that the order of moves plays no part.
+        for index, move in enumerate(probe.legal.tolist()):
+            others = np.where(np.arange(len(picking)) == index, -1, picking)
+            lead = measuring[index] - measuring[others == others.max()].mean()
+            tallies[move].add("lead", probe.game, lead)
+            if picking[index] != others.max():
+                looks = "best" if picking[index] > others.max() else "worse"
+                tallies[move].add(f"lead when it looks {looks}", probe.game, lead)
+
+
+def _row(name: str, tally: _Tally) -> dict[str, Any]:
+    chosen, legal = tally.sums("chosen").sum(axis=1).astype(int).tolist()
+    row = {"move": name, "legal": legal, "chosen": chosen}
+    for figure, key, lowest in (("chosen", "share", 0), ("lift", "lift", -1), ("lead", "lead", -1)):
+        estimate = within(ratio(*tally.sums(figure), span=1), lowest, 1)
+        row[key] = estimate and estimate.to_json()
+    return row
+
+
+def _verdict(tally: _Tally, doubt: float, turns: int, seats: int) -> str | None:
+    """Judge a move by intervals that are wide enough for all the moves together."""
+
+    def bounds(figure: str) -> tuple[float, float]:
+        estimate = doubt and ratio(*tally.sums(figure), doubt=doubt, span=1)
+        return (estimate.low, estimate.high) if estimate else (-np.inf, np.inf)
+
+    (least, most), blind = bounds("chosen"), tally.mean("blind")
+    never_pays = bounds("lead")[1] < -_CLEAR_LEAD and tally.mean("lead when it looks best") <= 0
+    if most < _HARDLY_EVER * blind or (most < blind and never_pays):
+        return USELESS
+    is_rare = tally.sums("chosen")[1].sum() < _OFTEN_LEGAL * turns
+    if is_rare and tally.mean("ends") > 0.5:  # it only finishes a game that other moves have won
+        return None
+    always_pays = bounds("lead")[0] > _CLEAR_LEAD and tally.mean("lead when it looks worse") >= 0
+    decides = bounds("lift")[0] > _DECISIVE_LIFT * (1 - 1 / seats)
+    if least > _NEARLY_ALWAYS or (least > blind and always_pays) or decides:
+        return OVERPOWERED
+    return None

@@ -1,0 +1,94 @@
+"""One player in every seat, with a record of every turn."""
+
+from copy import deepcopy
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+import numpy as np
+from jaxtyping import Float64
+
+from sparring.games.protocol import Actions, Games, Indices, Seeds
+from sparring.matches.courses import Courses
+from sparring.matches.evaluation import moves_of_episodes
+from sparring.matches.intervals import Repeats
+from sparring.matches.seating import Seating
+from sparring.players.player import Player
+from sparring.players.wrappers import Wrapper
+
+_SHARE_ASKED_AGAIN = 0.1
+
+
+class Decision(NamedTuple):
+    seat: int
+    action: int
+    legal: np.ndarray  # the moves' numbers in `MoveNames`, in the order of their actions
+    chosen: int  # one of those
+    agrees: bool | None  # with the player's answer when it was asked again, if it was
+
+
+@dataclass
+class MoveNames:
+    """Numbers the moves, and names each."""
+
+    names: list[str] = field(default_factory=list)
+    _numbers: dict[int | str, int] = field(default_factory=dict)
+
+    def number(self, games: Games, game: int, action: int, is_chosen: bool) -> int:
+        # A plain game's rare moves share actions. In others one action has names that vary.
+        key = games.move_name(game, action) if games.spec.encoding else action
+        if (number := self._numbers.setdefault(key, len(self.names))) == len(self.names):
+            self.names.append(games.move_name(game, action))
+        elif is_chosen and key == action:
+            self.names[number] = min(self.names[number], games.move_name(game, action), key=len)
+        return number
+
+
+class SelfPlay(NamedTuple):
+    seeds: Seeds
+    turns: list[list[Decision]]  # by game
+    wins: Float64[np.ndarray, "games seats"]
+    is_cut: np.ndarray
+    names: list[str]
+    repeats: Repeats
+    distinct: int
+
+
+class _Recorded(Wrapper):
+    """Notes each game's latest decision, and now and then asks the player for it a second time."""
+
+    def __init__(self, player: Player, rng: np.random.Generator) -> None:
+        super().__init__(player)
+        self.latest: dict[int, Decision] = {}
+        self.names, self._rng = MoveNames(), rng
+
+    def choose(self, games: Games, which: Indices) -> Actions:
+        again, others = which[self._rng.random(len(which)) < _SHARE_ASKED_AGAIN], {}
+        if len(again):
+            memory = deepcopy(self._player.state())
+            others = dict(zip(again.tolist(), self._player.choose(games, again), strict=True))
+            self._player.restore(memory)
+        actions = self._player.choose(games, which)
+        for game, action in zip(which.tolist(), actions.tolist(), strict=True):
+            legal = np.flatnonzero(games.turn.mask[game]).tolist()
+            numbers = [self.names.number(games, game, each, each == action) for each in legal]
+            agrees = bool(others[game] == action) if game in others else None
+            moves = np.array(numbers, np.int32), numbers[legal.index(action)]
+            self.latest[game] = Decision(int(games.turn.player[game]), action, *moves, agrees)
+        return actions
+
+
+def self_play(
+    games: Games, player: Player, seeds: Seeds, seats: int, rng: np.random.Generator
+) -> SelfPlay:
+    recorded, courses, turn = _Recorded(player, rng), Courses(len(seeds), games), games.turn
+    turns: list[list[Decision]] = [[] for _ in seeds]
+    wins, is_cut = np.zeros((len(seeds), seats)), np.zeros(len(seeds), bool)
+    for playing, episodes in moves_of_episodes(Seating(games, {0: recorded}), seeds, courses):
+        for game, episode in zip(playing.tolist(), episodes.tolist(), strict=True):
+            turns[episode].append(recorded.latest[game])
+        over = turn.over[playing]
+        wins[episodes[over]] = np.nan_to_num(turn.figures[playing[over], :seats, 0])
+        is_cut[episodes[over]] = turn.truncated[playing[over]].any(axis=-1)
+    wins[~wins.any(axis=-1)] = 1 / seats  # nobody won
+    names = recorded.names.names
+    return SelfPlay(seeds, turns, wins, is_cut, names, courses.repeats(), courses.distinct)
