@@ -8,6 +8,10 @@ POINTS = [0, 0, 0, 0, 0, 2, 3, 4, 10, 11]  # by rank, from the weakest
 CARDS = [(suit, rank) for suit in range(4) for rank in range(10)]
 
 
+def name_of(card):
+    return "24567JQK3A"[card[1]] + "♠♥♣♦"[card[0]]
+
+
 def beats(card, led):
     return card[1] > led[1] if card[0] == led[0] else card[0] == 0
 
@@ -51,6 +55,21 @@ class Briscola:
             "turned up": self.turned_up[1],
             "points": [self.points[player], self.points[1 - player]],
             "deck": len(self.deck),
+        }
+
+    def announce(self, card, player):
+        """Everybody sees every card that is played."""
+        return name_of(card)
+
+    def view(self, player):
+        """What a browser shows."""
+        return {
+            "your points": self.points[player],
+            "their points": self.points[1 - player],
+            "deck": len(self.deck),
+            "trumps": name_of(self.turned_up),
+            "Led": [name_of(self.led)] if self.led else [],
+            "Your hand": [{"card": name_of(x), "move": x} for x in sorted(self.hands[player])],
         }
 
     def resample(self, player):

@@ -79,6 +79,12 @@ class Masquerade:
             "deck": len(self.deck),
         }
 
+    def announce(self, move, player):
+        """Everybody sees every move, though not what it reveals."""
+        card, ahead, name = move
+        target = f" on seat {(self.player + ahead) % self.players + 1}" if ahead else ""
+        return f"{card}{target}" + (f", naming {name}" if name else "")
+
     def resample(self, player):
         """Deal afresh all that the player cannot see."""
         others = [n for n in range(self.players) if n != player and self.hands[n]]

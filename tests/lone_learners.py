@@ -5,6 +5,10 @@ from sparring.learning.experience.streams import Layout, ReturnRule
 from sparring.methods.learner import Setup
 from sparring.methods.registry import METHODS
 from sparring.models.encoders import no_scaling
+from sparring.models.kinds import Mixer, NetworkArrays, Planner
+from sparring.models.networks import Architecture
+from sparring.models.policy import Policy
+from sparring.models.settings import NetworkSettings
 from sparring.training.setup.defaults import with_sizes_chosen
 
 
@@ -16,3 +20,14 @@ def learner_for(settings, games, team=ALONE):
     layout = Layout(games.spec, games.count, agent.frames, [rule], {})
     setup = Setup(no_scaling(games.spec), seed=0, team=team)
     return method(agent, method.new_experience(agent, layout, team), setup)
+
+
+def untrained_for(games, frames=1, plans=False, spread=0):
+    """A small policy that mixes its moves, or `plans`. With a `spread` it has strong opinions."""
+    spec, rng, kind = games.spec, np.random.default_rng(0), Planner if plans else Mixer
+    shape = NetworkSettings(hidden=(8,), convolutions=(), dueling=False).suited_to(spec)
+    network = Architecture(spec, shape, frames, kind.extra_heads(spec))
+    weights = network.initial_weights(rng)
+    weights = weights + spread * rng.normal(size=weights.shape).astype("f")
+    model = Planner(network, 1.0, 1.0, 32) if plans else Mixer(network, 1.0)
+    return Policy(model, NetworkArrays(weights, no_scaling(spec)), {"id": "untrained"}, 0)

@@ -7,29 +7,18 @@ import board_games
 import numpy as np
 import probes
 import pytest
+from browsing import NASTY, chromium, watched_tab
 from helpers import stop_at, train
-from playwright.sync_api import sync_playwright
 
 import sparring
 from sparring.experiments.report.charts import curve_of
 from sparring.experiments.report.run_groups import find_records, studies_of
 
-NASTY = "<img src=x onerror=alert(1)>&amp;\"'{{7*7}}"
-QUIET_BROWSER = ["--disable-background-networking", "--disable-component-update", "--disable-quic"]
-
 
 @pytest.fixture
 def page():
-    if not (chromium := shutil.which("chromium")):
-        pytest.skip("it needs chromium on the PATH")
-    with sync_playwright() as playwright:
-        browser = playwright.chromium.launch(executable_path=chromium, args=QUIET_BROWSER)
-        tab, surprises = browser.new_page(), []
-        tab.on("request", lambda r: r.url.startswith(("file:", "data:")) or surprises.append(r))
-        for event in ("console", "dialog", "pageerror"):
-            tab.on(event, lambda what: surprises.append(what))
+    with chromium() as browser, watched_tab(browser) as tab:
         yield tab
-        assert not surprises
 
 
 def copy_of(run, folder, seed=0, gamma=0.99, score=None):

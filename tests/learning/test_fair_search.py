@@ -11,6 +11,7 @@ import pyspiel
 import pytest
 from gymnasium.spaces import Box, Discrete
 from helpers import ints
+from lone_learners import untrained_for
 from plain_games import EXAMPLES
 
 import sparring
@@ -19,12 +20,7 @@ from sparring.games.adapters.open_spiel import REDEALING
 from sparring.games.catalog import game_settings
 from sparring.games.protocol import random_legal
 from sparring.learning.search.lookahead import _evidence
-from sparring.models.encoders import no_scaling
 from sparring.models.judging import Effort
-from sparring.models.kinds import Mixer, NetworkArrays
-from sparring.models.networks import Architecture
-from sparring.models.policy import Policy
-from sparring.models.settings import NetworkSettings
 from sparring.players.entrant import Entrant
 
 pytestmark = pytest.mark.xdist_group("search")
@@ -95,14 +91,6 @@ def secret_coin():
     return fast.Game(
         state={"coin": np.int8}, observation_space=space, hidden_information=True, **parts
     )
-
-
-def untrained_for(games, frames=1):
-    spec = games.spec
-    shape = NetworkSettings(hidden=(8,), convolutions=(), dueling=False).suited_to(spec)
-    network = Architecture(spec, shape, frames, Mixer.extra_heads(spec))
-    arrays = NetworkArrays(network.initial_weights(np.random.default_rng(0)), no_scaling(spec))
-    return Policy(Mixer(network, 1.0), arrays, {}, 0)
 
 
 def choices(entrant, games, game, seeds=range(6)):

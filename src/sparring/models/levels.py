@@ -1,15 +1,16 @@
 """The ten levels: how much a player thinks at each, and how roughly it judges its moves.
 
-Going down from full strength, a player first searches less. Then it blurs its opinion of each move
-by a bounded amount, so it mixes up moves that are close, and never plays one that is far behind.
+At each level down, a player searches less and blurs its opinion of the moves more. The blur is
+bounded, so it mixes up moves that are close, and never plays one that is far behind.
 """
 
 from typing import NamedTuple
 
 FULL = 10
-_SEARCHING_LEVELS, _THOUGHT_A_LEVEL = 3, 3.5  # each thinks this many times longer than the last
+_FIRST_TO_SEARCH, _THOUGHT_A_LEVEL = 3, 1.75  # each thinks this many times longer than the last
 _FEWEST_SIMULATIONS, _FEWEST_PLAYOUTS = 4, 10
-_WIDEST_BLUR, _LEAST_BLUR, _BLUR_BEND = 24.0, 1.0, 1.6  # in logits
+_BLURS = (30, 25, 21, 17, 14, 11, 8.5, 6, 3.5, 0)  # in logits, from level 1
+_BLUR_BESIDE_SEARCH = 0.7  # a searcher loses strength in both ways, and so needs less of this one
 
 
 class Thought(NamedTuple):
@@ -25,15 +26,12 @@ class Thought(NamedTuple):
 
     def at_level(self, level: int) -> "Thought":
         """Return what is left of this full strength at a level."""
-        if level == FULL:
-            return self
-        bare = FULL - _SEARCHING_LEVELS * self.searches  # the level of its network alone
-        if level <= bare:
-            weakness = ((bare - level) / (bare - 1)) ** _BLUR_BEND
-            return Thought(blur=_LEAST_BLUR + (_WIDEST_BLUR - _LEAST_BLUR) * weakness)
+        blur = _BLURS[level - 1] * (_BLUR_BESIDE_SEARCH if self.searches else 1)
+        if level < _FIRST_TO_SEARCH:
+            return Thought(blur=blur)
         share = _THOUGHT_A_LEVEL ** (level - FULL)
         fewer = min(max(round(self.simulations * share), _FEWEST_SIMULATIONS), self.simulations)
-        return Thought(fewer, self.seconds and self.seconds * share, _LEAST_BLUR)
+        return Thought(fewer, self.seconds and self.seconds * share, blur)
 
 
 def playouts_at(level: int, full: int) -> int:

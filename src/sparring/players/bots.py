@@ -44,4 +44,6 @@ class BotPlayer(Player):
         how = search.by_playouts(rng), rule, simulations_of(self._name), rng
         if not games.hides:
             return search.search(parts, stacks, *how).action
-        return search.part_by_part(lambda *at: search.search_redeals(*at, *how), parts, stacks)
+        return search.part_by_part(
+            lambda at, own: search.search_redeals(at, own, *how), parts, stacks
+        )

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from PIL import Image
 
-from sparring.games.adapters.plain.grids import grid_of_places
+from sparring.games.adapters.plain.grids import grid_of_places, holds_cards
 from sparring.games.adapters.plain.inference import is_place
 from sparring.games.adapters.plain.values import as_dict, as_list, form_of, is_number, text_of
 from sparring.games.scenes import Grid, Scene
@@ -68,8 +68,7 @@ class Layout:
         parts: list[Part] = []
         for key, item in list(entries.items())[:MOST_ITEMS]:
             title = label_of(key)
-            label = label_of(item) if form_of(item) == "value" else "\n"
-            if not title or "\n" in label or len(label) > _LONGEST_COUNTER:
+            if (label := _as_counter(title, item)) is None:
                 parts += self._parts(title, item, f"{place}/{title}", depth + 1)
                 continue
             if not (parts and parts[-1]["kind"] == "counters"):
@@ -83,12 +82,20 @@ class Layout:
         card: Part = {key: label_of(own[key]) for key in _CARD_FIELDS if key in own}
         card |= {"text": label_of(own["card"]), "target": f"card {self._cards}"}
         card["asks"] = "moves" in own  # a click shows its moves, even if there is only one
-        is_held = "hand" in title.lower() or "card" in title.lower()
-        itself = [own["move"]] if "move" in own else [own["card"]] * is_held
+        itself = [own["move"]] if "move" in own else [own["card"]] * holds_cards(title)
         for text in map(text_of, own.get("moves", itself)):
             if text in self._actions:
                 self.card_of.setdefault(self._actions[text], card["target"])
         return card
+
+
+def _as_counter(title: str, value: Any) -> str | None:
+    """Return a short value, or a few numbers that are no hand, as one line."""
+    items = as_list(value) if form_of(value) == "list" and not holds_cards(title) else [value]
+    if not (form_of(value) == "value" or (items and all(map(is_number, items)))):
+        return None
+    line = ", ".join(map(label_of, items))
+    return line if title and "\n" not in line and len(line) <= _LONGEST_COUNTER else None
 
 
 def _is_card(value: Any) -> bool:

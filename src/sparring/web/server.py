@@ -2,7 +2,6 @@
 
 import asyncio
 import errno
-import os
 import socket
 import threading
 from ipaddress import ip_address
@@ -24,7 +23,6 @@ class Server:
     """It serves from a thread, which leaves the signals to the command: Ctrl-C ends it at once."""
 
     def __init__(self, setup: Setup, host: str | None = None, port: int | None = None) -> None:
-        os.environ.setdefault("SDL_AUDIODRIVER", "dummy")  # or pygame complains of having no sound
         self._lobby = Lobby(setup)
         self._socket = _listening(host := host or LOOPBACK, port)
         bound, port, *_ = self._socket.getsockname()

@@ -1,5 +1,6 @@
 """What all the tables of a server share: the game, its players, and how its boards are drawn."""
 
+import os
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -62,6 +63,8 @@ def set_up(
     """Check the game and the players, so that a mistake shows before anything is served."""
     if not players:
         raise SparringError(f"Name a player for each seat after the game, such as {HUMAN} mcts.")
+    for driver in ("SDL_AUDIODRIVER", "SDL_VIDEODRIVER"):  # pygame draws with neither
+        os.environ.setdefault(driver, "dummy")
     PlayOptions.parse({"episodes": 1, "seed": seed or 0})
     game = game_settings(only_game_settings(settings) | {"id": name}).seating(len(players))
     lineup = tuple(None if x == HUMAN else _computer(x, game, network) for x in players)

@@ -115,8 +115,8 @@ def _on_strong_moves(moves: list[Result]) -> str:
     if lifting:
         top = max(lifting, key=lambda move: move["lift"]["low"])
         sentence = (
-            f"Most clearly {top['move']}: whoever plays it in the first half wins {points(top['lift'])} points more "
-            "often than their seat does."
+            f"Most clearly {top['move']}: whoever plays it in the first half wins "
+            f"{points(top['lift'])} points more often than their seat does."
         )
     if overpowered := [x for x in moves if x["verdict"] == OVERPOWERED]:
         return f"{sentence} Overpowered: {_listed(overpowered)}."

@@ -80,7 +80,7 @@ def playtest(
         SparringError: The game has no rivals, or the player cannot play it.
     """
     options = PlaytestOptions.parse({"games": games, "seed": seed})
-    page = out and require_html(Path(out), "playtest")
+    page = None if out is None else require_html(Path(out), "playtest")
     common, changes = only_game_settings(settings) | {"id": name}, _combinations(variants or {})
     tests = []
     for change in changes:  # all are checked before any is played

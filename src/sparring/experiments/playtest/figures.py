@@ -28,7 +28,7 @@ def seats_of(played: SelfPlay) -> list[dict[str, Any]]:
 
 
 def draws_of(played: SelfPlay) -> dict[str, Any]:
-    are_draws = (played.wins > 0).all(axis=-1)
+    are_draws = played.wins.min(axis=-1) > 0
     return share(are_draws, played.repeats).to_json("share") | {"cut": int(played.is_cut.sum())}
 
 

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from sparring.experiments.playtest.estimates import DOUBT, ratio, within
+from sparring.experiments.playtest.estimates import DOUBT, Estimate, ratio, within
 from sparring.experiments.playtest.probes import Probe
 from sparring.experiments.playtest.self_play import SelfPlay
 
@@ -31,6 +31,10 @@ class _Tally:
     def sums(self, figure: str) -> np.ndarray:
         """Return the totals and the counts."""
         return np.array(list(self._sums[figure].values()), float).reshape(-1, 2).T
+
+    def estimate(self, figure: str, doubt: float = DOUBT) -> Estimate | None:
+        totals, counts = self.sums(figure)
+        return ratio(totals, counts, doubt, span=1)
 
     def mean(self, figure: str) -> float:
         total, count = self.sums(figure).sum(axis=1)
@@ -90,7 +94,7 @@ def _row(name: str, tally: _Tally) -> dict[str, Any]:
     chosen, legal = tally.sums("chosen").sum(axis=1).astype(int).tolist()
     row = {"move": name, "legal": legal, "chosen": chosen}
     for figure, key, lowest in (("chosen", "share", 0), ("lift", "lift", -1), ("lead", "lead", -1)):
-        estimate = within(ratio(*tally.sums(figure), span=1), lowest, 1)
+        estimate = within(tally.estimate(figure), lowest, 1)
         row[key] = estimate and estimate.to_json()
     return row
 
@@ -99,7 +103,7 @@ def _verdict(tally: _Tally, doubt: float, turns: int, seats: int) -> str | None:
     """Judge a move by intervals that are wide enough for all the moves together."""
 
     def bounds(figure: str) -> tuple[float, float]:
-        estimate = doubt and ratio(*tally.sums(figure), doubt=doubt, span=1)
+        estimate = doubt and tally.estimate(figure, doubt)
         return (estimate.low, estimate.high) if estimate else (-np.inf, np.inf)
 
     (least, most), blind = bounds("chosen"), tally.mean("blind")

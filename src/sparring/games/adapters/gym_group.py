@@ -49,7 +49,7 @@ class GymGroup(Group):
         return Scene({"observation": games_own_form(self._spec.leaves, [x[game] for x in seen])})
 
     def name_a_move(self, game: int, action: int) -> str:
-        meanings = getattr(self._envs[game].unwrapped, "get_action_meanings", list)()
+        meanings: Any = getattr(self._envs[game].unwrapped, "get_action_meanings", list)()
         is_named = len(meanings) == self._spec.actions  # a wrapper may have changed the actions
         return str(meanings[action] if is_named else action + self._spec.first_action).lower()
 

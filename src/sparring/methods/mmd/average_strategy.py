@@ -94,6 +94,7 @@ def _compiled_fit(network: Architecture) -> Callable[..., Any]:
         def step(trained: tuple[Weights, Any], rate: Array) -> tuple[Any, None]:
             return optimiser.step(*trained, jax.grad(loss)(trained[0]), rate)[:2], None
 
-        return jax.lax.scan(step, (start, adam), _FITTING_RATES)[0][0]
+        (fitted, _), _ = jax.lax.scan(step, (start, adam), jnp.asarray(_FITTING_RATES))
+        return jnp.asarray(fitted)
 
     return jax.jit(fit)

@@ -88,7 +88,9 @@ class Opponent:
             ("level", level, 1, 10),
             ("sims", sims, 0, MOST_SIMULATIONS),
         ):
-            if value is not None and not (isinstance(value, Integral) and low <= value <= high):
+            if value is not None and not (
+                isinstance(value, Integral) and low <= int(value) <= high
+            ):
                 raise ValueError(f"{name} is a whole number from {low} to {high:,}, not {value!r}.")
         if seconds is not None and not (is_number(seconds) and 0 < seconds <= 3600):
             raise ValueError(f"seconds is a number above 0 and up to 3,600, not {seconds!r}.")

@@ -16,11 +16,14 @@ def with_grids(value: Any, schema: Schema, moves: int) -> tuple[Any, bool]:
         case "board", _:
             return _grid(value, schema), True
         case "dict", "dict":
-            items = as_dict(value).items()
-            schemas = [schema["fields"].get(text_of(key), {"kind": ""}) for key, _ in items]
-            found = [with_grids(x, own, moves) for (_, x), own in zip(items, schemas, strict=True)]
-            parts = {key: part for (key, _), (part, _) in zip(items, found, strict=True)}
-            return parts, any(has_board for _, has_board in found)
+            parts, has_board = dict(as_dict(value)), False
+            has_cards = any(map(holds_cards, parts))  # a set of pairs is then (suit, rank)
+            for key, part in parts.items():
+                own = schema["fields"].get(text_of(key))
+                if own and not (has_cards and form_of(part) == "set"):
+                    parts[key], is_board = with_grids(part, own, moves)
+                    has_board |= is_board
+            return parts, has_board
         case "list", "list":
             pairs = zip(as_list(value), schema["items"], strict=False)
             found = [with_grids(item, own, moves) for item, own in pairs]
@@ -30,6 +33,10 @@ def with_grids(value: Any, schema: Schema, moves: int) -> tuple[Any, bool]:
             cells, side = list(as_list(value)), isqrt(schema["length"])
             return Grid([cells[row * side : (row + 1) * side] for row in range(side)]), True
     return value, False
+
+
+def holds_cards(title: Any) -> bool:
+    return any(word in str(title).lower() for word in ("hand", "card"))
 
 
 def _is_flat_board(length: int, moves: int) -> bool:

@@ -1,0 +1,119 @@
+"""A playtest finds the flaws that were planted in a game, and no others."""
+
+import json
+from pathlib import Path
+
+import numpy as np
+import plain_games
+import planted_games
+import pytest
+from browsing import NASTY, chromium, watched_tab
+from helpers import DATA
+from plain_games import EXAMPLES
+
+import sparring
+from sparring.experiments.playtest import budget
+from sparring.experiments.playtest.estimates import ratio
+
+pytestmark = pytest.mark.xdist_group("search")
+WAGERS = f"{planted_games.__file__}:Wagers"
+
+
+@pytest.fixture(autouse=True)
+def short_probes(monkeypatch):
+    monkeypatch.setattr(budget, "_PROBING_SECONDS", 3)
+
+
+def findings(**options):
+    result = sparring.playtest(WAGERS, "mcts-24", games=200, game={"options": options})
+    verdicts = {move["move"]: move["verdict"] for move in result["moves"] if move["verdict"]}
+    return [seat["advantage"] for seat in result["seats"]], verdicts
+
+
+def test_a_fair_game_has_no_flaws():
+    assert findings() == ([0, 0], {})
+
+
+def test_a_head_start_and_a_useless_move_are_found():
+    assert findings(head_start=3, extra="nap") == ([1, -1], {"nap": "useless"})
+
+
+def test_a_move_that_is_always_the_best_is_overpowered():
+    seats, verdicts = findings(extra="cheat")
+    assert seats == [0, 0] and verdicts.pop("cheat") == "overpowered"
+    assert set(verdicts.values()) <= {"useless"}  # as the others now are
+
+
+def test_a_card_that_wins_for_whoever_draws_it_is_overpowered():
+    assert findings(joker=True) == ([0, 0], {"joker": "overpowered"})
+
+
+def test_pigs_first_player_advantage_lies_within_its_interval():
+    pig = f"{EXAMPLES}/pig.py"
+    first, _ = sparring.playtest(f"{pig}:Pig", f"{pig}:hold_at_20", games=600)["seats"]
+    assert first["low"] < 0.5306 < first["high"]  # under optimal play (Neller and Presser 2004)
+
+
+def test_figures_that_can_be_worked_out():
+    # In random tic-tac-toe X wins 737 games in 1,260 and 160 are drawn. A game has 3203/420 moves.
+    result = sparring.playtest(f"{EXAMPLES}/tictactoe.py:TicTacToe", "random", games=2000)
+    for figure, truth in [
+        (result["seats"][0], (737 + 80) / 1260),
+        (result["draws"], 160 / 1260),
+        (result["length"], 3203 / 420),
+    ]:
+        assert figure["low"] < truth < figure["high"] < figure["low"] + 0.15
+    first, *_, last = result["foresight"]
+    assert first["win_share"] < last["win_share"] and result["skill"] == []
+    assert result["choices"]["real"]["low"] > 3 < result["choices"]["legal"]["mean"] < 6
+
+
+def test_a_mean_over_turns_takes_each_game_as_one_sample():
+    # The totals are 1 below and 1 above what the mean of 1/2 gives, and t(1) is 12.706.
+    assert ratio(np.array([0, 3]), np.array([2, 4])) == pytest.approx(
+        (0.5, -3.735, 4.735), abs=1e-3
+    )
+
+
+def test_variants_stand_side_by_side_in_words_in_json_and_on_a_page(cli):
+    words = "playtest", WAGERS, "random", "game.options.head_start=0,6", "--games", 100
+    status, output, _ = cli(*words, f"game.options.extra={NASTY}")
+    assert (
+        status == 0
+        and "head_start=0: None that" in output
+        and "head_start=6: Yes: seat 1" in output
+    )
+    with chromium() as browser, watched_tab(browser, viewport={"width": 390, "height": 800}) as tab:
+        tab.goto(Path("playtest.html").resolve().as_uri())
+        assert tab.locator(".answer").count() == 16 and NASTY in tab.locator("body").inner_text()
+        assert tab.evaluate("document.documentElement.scrollWidth") == 390
+    fair, unfair = json.loads(cli(*words, "--json")[1])["variants"]
+    assert unfair["settings"] == {"game.options.head_start": 6}
+    assert {"games", "seats", "draws", "length", "moves"} <= fair.keys()
+
+
+def test_with_no_player_it_is_mcts_and_a_policy_or_a_hidden_game_serves_too(monkeypatch):
+    monkeypatch.setattr(budget, "_PROBING_SECONDS", 0)
+    result = sparring.playtest("openspiel:kuhn_poker", games=20)
+    assert result["player"] == "mcts-100" and [x["level"] for x in result["skill"]] == [None, 5]
+    game, policy = f"{DATA.parent}/stored_games.py:Stairs", f"{DATA}/format-2/alphazero@sims=0"
+    assert sparring.playtest(game, policy, games=20)["distinct_games"] > 2
+    result = sparring.playtest(f"{plain_games.__file__}:HighCard", "random", games=20, out="a.html")
+    assert result["foresight"] == [] and Path("a.html").exists()
+
+
+@pytest.mark.parametrize(
+    ("words", "message"),
+    [
+        (["pacman"], "for games between rivals"),
+        ([f"{plain_games.__file__}:HighCard"], "Name another player"),
+        ([WAGERS, "mcts", "random"], "One player takes every seat"),
+        ([WAGERS, "--out", "a.txt"], "should end in .html"),
+        ([WAGERS, "steps=5"], "Only game settings"),
+        ([WAGERS, "game.options.players=2,0"], "the variant {'game.options.players': 0}"),
+        ([WAGERS, "game.options.a=1,2,3,4,5", "game.options.b=1,2,3,4"], "limit is 16"),
+    ],
+)
+def test_mistakes_are_refused_before_any_game_is_played(cli, words, message):
+    status, _, errors = cli("playtest", *words)
+    assert status == 2 and message in errors and "Playing" not in errors

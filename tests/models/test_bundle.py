@@ -1,0 +1,185 @@
+"""A bundle's own program against Sparring: the same inputs, the same moves, and nothing of ours."""
+
+import copy
+import json
+import random
+import runpy
+import subprocess
+import sys
+from collections import Counter
+from pathlib import Path
+
+import numpy as np
+import plain_games
+import pytest
+from helpers import DATA
+from lone_learners import untrained_for
+from plain_games import EXAMPLES, Card, Suit
+
+import sparring
+from sparring.games.adapters.plain.encoding import Encoding
+from sparring.games.adapters.plain.inference import schema_of
+from sparring.games.adapters.plain.sheet import Sheet
+from sparring.games.catalog import game_settings
+from sparring.models.bundle import files, opponent
+
+pytestmark = pytest.mark.xdist_group("search")
+
+WITHOUT_US = """
+import random, sys
+sys.modules.update(dict.fromkeys(["sparring", "jax", "numba", "onnx", "scipy", "gymnasium"]))
+sys.path[:0] = sys.argv[1:]
+from opponent import Opponent
+from stairs import Stairs
+game, opponent = Stairs(random.SystemRandom()), Opponent()
+while game.scores() is None:
+    game.play(opponent.choose(game, level=7 + 3 * game.player))
+print("over")
+"""
+
+
+def bundled(game, folder="bundle", **kind):
+    settings = game_settings({"id": game})
+    with settings.open(1) as games:
+        policy = untrained_for(games, spread=0.3, **kind)
+    sparring.export(policy, folder, bundle=True)
+    return policy, runpy.run_path(f"{folder}/opponent.py")["Opponent"](), settings.plain_rules()
+
+
+def test_it_plays_where_neither_sparring_nor_jax_can_be_imported(cli):
+    assert cli("export", DATA / "format-2/alphazero", "--bundle", "--out", "a/b")[:2] == (
+        0,
+        "a/b\n",
+    )
+    source = (DATA.parent / "stored_games.py").read_text()
+    Path("stairs.py").write_text(source[source.index("class Stairs") :])
+    result = subprocess.run([sys.executable, "-c", WITHOUT_US, "a/b", "."], capture_output=True)
+    assert (result.stdout.strip(), result.stderr) == (b"over", b"")
+
+
+def observation(rng, is_strange):
+    """One of every kind of part. A strange one holds what the others never do."""
+    kinds, side = "ab.?!"[: 3 + 2 * is_strange], 3 + is_strange * rng.randrange(2)
+    return {
+        "grid": ["".join(rng.choices(kinds, k=side)) for _ in range(3)],
+        "places": {(rng.randrange(4), rng.randrange(side + 1)): rng.choice(kinds)},
+        "array": np.array([[rng.random() for _ in range(3)] for _ in range(3)]),
+        "hand": {Card(rng.randrange(3 + 9 * is_strange), rng.choice(list(Suit))) for _ in range(2)},
+        "history": [
+            (rng.choice(kinds), rng.random() < 0.5) for _ in range(rng.randrange(side * 2))
+        ],
+        "row": [rng.randrange(side) - 1 for _ in range(6)],
+        "either": rng.choice([None, 2.5, [1, 2], {"x": 1}, *["new", {3}] * is_strange]),
+        "sparse": {rng.choice(kinds): rng.randrange(50) for _ in range(2)},
+    }
+
+
+def test_its_encoding_is_sparrings_also_for_what_was_never_met():
+    rng = random.Random(0)
+    schema = schema_of([observation(rng, False) for _ in range(300)])
+    stored = {"seats": 2, "observation": schema, "moves": ["1", "'a'", "(0, 1)"], "actions": 7}
+    encoding, known = Encoding(json.dumps(stored)), {x: n for n, x in enumerate(stored["moves"])}
+    for n in range(200):
+        encoding.write(seen := observation(rng, n % 2), sheet := Sheet())
+        assert opponent.encode(schema, seen) == pytest.approx(sheet.rows(encoding.size)[0])
+        moves = rng.sample([1, "a", (0, 1), *range(5, 14), Card(1, None)], rng.randrange(1, 10))
+        assert opponent.number_moves(moves, known, 7) == encoding.moves.number(moves)
+
+
+@pytest.mark.parametrize("name", ["tictactoe.py:TicTacToe", "isolation.py:Isolation"])
+def test_its_search_picks_the_policys_moves(name):
+    (policy, bundle, rules), rng = bundled(f"{EXAMPLES}/{name}", plans=True), random.Random(0)
+    agreements = []
+    while len(agreements) < 60:
+        game = rules.new_game(0)
+        while game.scores() is None:
+            sims, before = rng.choice([0, 8, 40, None]), copy.deepcopy(vars(game))
+            agreements.append(bundle.choose(game, sims) == policy.choose(game, sims))
+            assert vars(game) == before
+            game.play(rng.choice(sorted(game.legal_moves())))
+    assert np.mean(agreements) >= 0.97  # rounding may tip a close choice
+
+
+def test_its_levels_choose_as_the_policys_do():
+    policy, bundle, rules = bundled(f"{EXAMPLES}/tictactoe.py:TicTacToe", plans=True)
+    (game := rules.new_game(0)).play((0, 0))
+    for level in (2, 6, 8):
+        ours, theirs = (
+            Counter(x.choose(game, level=level, seed=seed) for seed in range(200))
+            for x in (policy, bundle)
+        )
+        assert (ours - theirs).total() < 40 and len(ours) > (level < 8)
+
+
+class Boxed:
+    """The generator lies within another object, and the next draw decides the game."""
+
+    players, hidden_information, player = 1, False, 0
+
+    def __init__(self, rng):
+        self.box, self.won = {"dice": [rng]}, None
+
+    def legal_moves(self):
+        return ["sure", "risk"]
+
+    def play(self, move):
+        self.won = 0.3 if move == "sure" else float(self.box["dice"][0].random() < 0.5)
+
+    def scores(self):
+        return self.won
+
+    def observe(self, player):
+        return 0
+
+
+def test_its_search_weighs_luck_and_never_knows_the_real_draw():
+    _, bundle, _ = bundled(Boxed, plans=True)
+    for seed in range(8):
+        state = (rng := random.Random(seed)).getstate()
+        assert bundle.choose(Boxed(rng), 600, seed=0) == "risk" and rng.getstate() == state
+
+
+def test_in_a_hidden_game_it_searches_only_redeals():
+    _, bundle, rules = bundled(f"{EXAMPLES}/briscola.py:Briscola")
+    game = rules.new_game(0)
+    for _ in range(28):
+        game.play(min(game.legal_moves()))
+    (other := copy.deepcopy(game)).resample(game.player)
+    assert other.hands != game.hands
+    for seed in range(5):
+        assert bundle.choose(game, 24, seed=seed) == bundle.choose(other, 24, seed=seed)
+    while len(game.hands[game.player]) > 2 or game.led is None:
+        game.play(min(game.legal_moves()))
+    assert bundle.choose(game, seconds=0.05) in game.legal_moves()
+
+
+def test_a_large_network_is_halved_and_plays_alike(monkeypatch):
+    game = f"{EXAMPLES}/briscola.py:Briscola"
+    _, whole, rules = bundled(game, "whole")
+    monkeypatch.setattr(files, "LARGEST_MODEL", 0)
+    monkeypatch.setattr("sparring.models.to_onnx.halving._FEWEST_WEIGHTS", 100)
+    _, halved, _ = bundled(game, "halved")
+    sizes = [Path(folder, "model.onnx").stat().st_size for folder in ("whole", "halved")]
+    logits = [x.judge(x.read(rules.new_game(0)))[0] for x in (whole, halved)]
+    assert sizes[1] < 0.85 * sizes[0] and logits[1] == pytest.approx(logits[0], abs=0.02)
+
+
+def test_mistakes_are_explained_and_nothing_is_overwritten():
+    policy, bundle, rules = bundled(f"{plain_games.__file__}:HighCard")
+    for options, message in [
+        ({"level": 0}, "level is a whole number from 1 to 10"),
+        ({"sims": 8, "seconds": 1}, "not both"),
+        ({"sims": 8}, "has no resample"),
+    ]:
+        with pytest.raises(ValueError, match=message):
+            bundle.choose(rules.new_game(0), **options)
+    sparring.export(policy, "bundle", bundle=True)  # over itself
+    Path("bundle/opponent.py").write_text("mine")
+    for source, folder, message in [
+        (policy, "bundle", "opponent.py is not as an export wrote it"),
+        (policy, "a.onnx", "name a folder"),
+        (DATA / "format-2/mmd", "other", "plays a game in plain Python"),
+    ]:
+        with pytest.raises(sparring.SparringError, match=message):
+            sparring.export(source, folder, bundle=True)
+    assert Path("bundle/opponent.py").read_text() == "mine"
