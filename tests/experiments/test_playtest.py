@@ -20,31 +20,37 @@ WAGERS = f"{planted_games.__file__}:Wagers"
 
 
 @pytest.fixture(autouse=True)
-def short_probes(monkeypatch):
-    monkeypatch.setattr(budget, "_PROBING_SECONDS", 3)
+def few_probes(monkeypatch):
+    monkeypatch.setattr(budget.Costs, "probed_games", lambda _: 4)
 
 
-def findings(**options):
-    result = sparring.playtest(WAGERS, "mcts-24", games=200, game={"options": options})
-    verdicts = {move["move"]: move["verdict"] for move in result["moves"] if move["verdict"]}
-    return [seat["advantage"] for seat in result["seats"]], verdicts
+@pytest.fixture
+def findings(monkeypatch):
+    monkeypatch.setattr(budget.Costs, "probed_games", lambda _: 150)
+
+    def findings(**options):
+        result = sparring.playtest(WAGERS, "mcts-16", games=150, game={"options": options})
+        verdicts = {move["move"]: move["verdict"] for move in result["moves"] if move["verdict"]}
+        return [seat["advantage"] for seat in result["seats"]], verdicts
+
+    return findings
 
 
-def test_a_fair_game_has_no_flaws():
+def test_a_fair_game_has_no_flaws(findings):
     assert findings() == ([0, 0], {})
 
 
-def test_a_head_start_and_a_useless_move_are_found():
+def test_a_head_start_and_a_useless_move_are_found(findings):
     assert findings(head_start=3, extra="nap") == ([1, -1], {"nap": "useless"})
 
 
-def test_a_move_that_is_always_the_best_is_overpowered():
+def test_a_move_that_is_always_the_best_is_overpowered(findings):
     seats, verdicts = findings(extra="cheat")
     assert seats == [0, 0] and verdicts.pop("cheat") == "overpowered"
     assert set(verdicts.values()) <= {"useless"}  # as the others now are
 
 
-def test_a_card_that_wins_for_whoever_draws_it_is_overpowered():
+def test_a_card_that_wins_for_whoever_draws_it_is_overpowered(findings):
     assert findings(joker=True) == ([0, 0], {"joker": "overpowered"})
 
 
@@ -54,7 +60,8 @@ def test_pigs_first_player_advantage_lies_within_its_interval():
     assert first["low"] < 0.5306 < first["high"]  # under optimal play (Neller and Presser 2004)
 
 
-def test_figures_that_can_be_worked_out():
+def test_figures_that_can_be_worked_out(monkeypatch):
+    monkeypatch.setattr(budget.Costs, "probed_games", lambda _: 40)
     # In random tic-tac-toe X wins 737 games in 1,260 and 160 are drawn. A game has 3203/420 moves.
     result = sparring.playtest(f"{EXAMPLES}/tictactoe.py:TicTacToe", "random", games=2000)
     for figure, truth in [
@@ -92,8 +99,7 @@ def test_variants_stand_side_by_side_in_words_in_json_and_on_a_page(cli):
     assert {"games", "seats", "draws", "length", "moves"} <= fair.keys()
 
 
-def test_with_no_player_it_is_mcts_and_a_policy_or_a_hidden_game_serves_too(monkeypatch):
-    monkeypatch.setattr(budget, "_PROBING_SECONDS", 0)
+def test_with_no_player_it_is_mcts_and_a_policy_or_a_hidden_game_serves_too():
     result = sparring.playtest("openspiel:kuhn_poker", games=20)
     assert result["player"] == "mcts-100" and [x["level"] for x in result["skill"]] == [None, 5]
     game, policy = f"{DATA.parent}/stored_games.py:Stairs", f"{DATA}/format-2/alphazero@sims=0"

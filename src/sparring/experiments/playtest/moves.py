@@ -14,6 +14,7 @@ USELESS, OVERPOWERED = "useless", "overpowered"
 _CLEAR_LEAD = 0.02  # in chances to win
 _HARDLY_EVER, _NEARLY_ALWAYS = 0.1, 0.9  # of a blind choice's rate, and of its chances
 _DECISIVE_LIFT = 0.4  # of what a seat has to gain
+_RARE_LOOK = 0.03  # of the positions probed
 _OFTEN_LEGAL = 0.1  # of all turns
 
 
@@ -35,6 +36,11 @@ class _Tally:
     def estimate(self, figure: str, doubt: float = DOUBT) -> Estimate | None:
         totals, counts = self.sums(figure)
         return ratio(totals, counts, doubt, span=1)
+
+    def is_rare(self, looks: str) -> bool:
+        """Return whether it hardly ever looks best, or worse, in the many positions probed."""
+        seen, probed = (self.sums(x)[1].sum() for x in (f"lead when it looks {looks}", "lead"))
+        return bool(seen + 3 < _RARE_LOOK * probed)  # 3 more may be chance
 
     def mean(self, figure: str) -> float:
         total, count = self.sums(figure).sum(axis=1)
@@ -102,18 +108,22 @@ def _row(name: str, tally: _Tally) -> dict[str, Any]:
 def _verdict(tally: _Tally, doubt: float, turns: int, seats: int) -> str | None:
     """Judge a move by intervals that are wide enough for all the moves together."""
 
-    def bounds(figure: str) -> tuple[float, float]:
+    def bounds(figure: str, doubt: float = doubt) -> tuple[float, float]:
         estimate = doubt and tally.estimate(figure, doubt)
         return (estimate.low, estimate.high) if estimate else (-np.inf, np.inf)
 
     (least, most), blind = bounds("chosen"), tally.mean("blind")
-    never_pays = bounds("lead")[1] < -_CLEAR_LEAD and tally.mean("lead when it looks best") <= 0
+    # A move that is good in some positions leads in those where it looks best.
+    at_best, at_worst = (bounds(f"lead when it looks {x}", DOUBT) for x in ("best", "worse"))
+    never_pays = bounds("lead")[1] < -_CLEAR_LEAD and (at_best[1] < 0 or tally.is_rare("best"))
     if most < _HARDLY_EVER * blind or (most < blind and never_pays):
         return USELESS
-    is_rare = tally.sums("chosen")[1].sum() < _OFTEN_LEGAL * turns
-    if is_rare and tally.mean("ends") > 0.5:  # it only finishes a game that other moves have won
+    is_seldom_legal = tally.sums("chosen")[1].sum() < _OFTEN_LEGAL * turns
+    if (
+        is_seldom_legal and tally.mean("ends") > 0.5
+    ):  # it only finishes a game that other moves have won
         return None
-    always_pays = bounds("lead")[0] > _CLEAR_LEAD and tally.mean("lead when it looks worse") >= 0
+    always_pays = bounds("lead")[0] > _CLEAR_LEAD and (at_worst[0] > 0 or tally.is_rare("worse"))
     decides = bounds("lift")[0] > _DECISIVE_LIFT * (1 - 1 / seats)
     if least > _NEARLY_ALWAYS or (least > blind and always_pays) or decides:
         return OVERPOWERED
