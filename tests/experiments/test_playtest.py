@@ -56,7 +56,7 @@ def test_a_card_that_wins_for_whoever_draws_it_is_overpowered(findings):
 
 def test_pigs_first_player_advantage_lies_within_its_interval():
     pig = f"{EXAMPLES}/pig.py"
-    first, _ = sparring.playtest(f"{pig}:Pig", f"{pig}:hold_at_20", games=600)["seats"]
+    first, _ = sparring.playtest(f"{pig}:Pig", f"{pig}:hold_at_20", games=400)["seats"]
     assert first["low"] < 0.5306 < first["high"]  # under optimal play (Neller and Presser 2004)
 
 

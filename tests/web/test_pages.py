@@ -63,6 +63,9 @@ def test_connect_four_from_the_first_drop_to_the_rematch(sit, width):
     tab.get_by_role("button", name="Hint").click()
     expect(tab.locator(".board .chance")).to_have_count(7)
 
+    assert is_live(tab)
+    tab.keyboard.press("7")
+    expect(log.first).to_have_text("Youcolumn 7")
     while is_live(tab):
         tab.locator(".cell.open").first.click()
     expect(tab.locator("#status")).to_have_text("The computer wins")

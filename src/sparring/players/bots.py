@@ -12,11 +12,12 @@ from sparring.players.player import Player, where_live
 
 RANDOM = "random"
 _SMALLEST_UNIT = 1e-6
+_TIE_BREAK = 1e-3  # or among equal moves it would always play the first
 
 
 def uct_for(simulator: Simulator) -> Rule:
     highest = simulator.highest_return
-    return Rule(highest if 0 < highest < inf else _SMALLEST_UNIT, is_uct=True)
+    return Rule(highest if 0 < highest < inf else _SMALLEST_UNIT, is_uct=True, blur=_TIE_BREAK)
 
 
 class BotPlayer(Player):

@@ -72,8 +72,8 @@ class Match:
         games, seat, before = self.games, int(self.games.turn.player[0]), self.sights
         move = Move(action, games.move_name(0, action))
         knows = {viewer: self.is_open or viewer == seat for viewer in self.viewers}
-        told = {v: games.announcement(0, action, v) or move.name * knows[v] for v in self.viewers}
-        name = games.announcement(0, action, seat) or move.name
+        name = games.announcement(0, action, seat) or before[self.viewers[0]].name_of(move)
+        told = {v: games.announcement(0, action, v) or name * knows[v] for v in self.viewers}
         is_lucky, memories = self._may_undo and self._draws_luck(action), {}
         if self._may_undo and not self.lineup[seat]:
             memories = {n: deepcopy(x.state()) for n, x in self._seating.players.items()}

@@ -43,6 +43,14 @@ class Sight:
                 marks[title] = {cell for cell in changed if style.target(cell) in named} or changed
         return marks
 
+    def name_of(self, move: Move) -> str:
+        """Return its own name, unless it is a drop: few people count columns from 0."""
+        for title, grid in self._layout.grids.items():
+            style = self._style(title)
+            if style.drops_along is not None and (path := style.path(move, grid)):
+                return f"column {path[0][1 - style.drops_along] + 1}"
+        return move.name
+
     def _style(self, title: str) -> BoardStyle:
         return self._styles.get(title, _UNKNOWN_BOARD)
 
@@ -53,7 +61,7 @@ class Sight:
         for title, grid in self._layout.grids.items():
             style = self._style(title)
             paths.append([f"{title} {style.target(cell)}" for cell in style.path(move, grid)])
-        name = games.announcement(0, action, self._seat) or move.name
+        name = games.announcement(0, action, self._seat) or self.name_of(move)
         return {"action": action, "name": name, "path": next(filter(None, paths), [])}
 
     def _filled(self, part: Part, marks: Marks) -> Part:

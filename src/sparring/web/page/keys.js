@@ -25,7 +25,7 @@ export function helpOnKeys(moves) {
   const arrows = Object.keys(STEPS).some((key) => named(moves, key))
     ? "The arrow keys move. "
     : document.querySelector(".board") ? "Arrow keys and Enter pick a cell. " : "";
-  return `${arrows}A digit presses a move's button. H is a hint, U undo, and Esc lets go.`;
+  return `${arrows}A digit picks a button or a column. H is a hint, U undo, and Esc lets go.`;
 }
 
 /** `page` gives the current `picking`, and can `play` a move or `letGo` of what is picked. */
@@ -33,7 +33,8 @@ export function onKey(event, page) {
   if (event.ctrlKey || event.metaKey || event.altKey || event.target.matches("select")) return;
   if (event.key === " " && event.target.closest("button, summary")) return;
   const { all, ready } = page.picking;
-  const move = named(all, event.key) ?? ready[digitsOf(ready).indexOf(event.key)];
+  const drop = all.find((move) => move.name === `column ${event.key}`);
+  const move = named(all, event.key) ?? drop ?? ready[digitsOf(ready).indexOf(event.key)];
   const button = byId(BUTTONS[event.key.toLowerCase()]);
   if (move) page.play(move, event.repeat);
   else if (event.key === "Escape") page.letGo();
