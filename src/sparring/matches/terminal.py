@@ -12,6 +12,7 @@ from sparring.matches.arena import table_for
 from sparring.matches.evaluation import PlayOptions, moves_of_episodes
 from sparring.matches.lookup import as_seen_by, entrant_for
 from sparring.matches.seating import Seating
+from sparring.models.levels import FULL
 from sparring.models.policy import Policy
 from sparring.models.policy_files import Networks
 from sparring.players.bots import RANDOM
@@ -41,7 +42,8 @@ def play(
     deal = PlayOptions.parse({"episodes": 1, "seed": seed}).seeds()
     with as_seen_by([*others.values(), *filter(None, [wisest])], game).open(1) as games:
         rng, advice_rng, turn = stream(seed, "moves"), stream(seed, "advice"), games.turn
-        person = Person(replace(wisest, strength=1).player(games, advice_rng) if wisest else None)
+        at_its_best = wisest and replace(wisest, strength=1).at_level(FULL)
+        person = Person(at_its_best.player(games, advice_rng) if at_its_best else None)
         seated = {s: others[s].player(games, rng) if s in others else person for s in range(seats)}
         seating = Seating(games, seated, lambda _episode, seats: range(seats))
         print(f"Deal {seed}. Type a move's number or name, ? for advice, or quit.")

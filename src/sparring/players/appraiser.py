@@ -3,6 +3,7 @@
 It reads only what the mover may see: its observation, and redeals.
 """
 
+import time
 from math import inf
 from typing import Literal, NamedTuple
 
@@ -20,7 +21,8 @@ from sparring.players.bots import uct_for
 
 _SIMULATIONS, _FEWEST_A_MOVE = 1400, 16  # shared among a position's moves
 _PLAYOUT_MICROSECONDS, _NETWORK_MICROSECONDS = 1_000_000, 15
-_FEWEST_DEALS, _MOST_DEALS, _USUAL_PLAYOUT = 8, 256, 25
+_DEALS_AT_ONCE, _MOST_DEALS, _USUAL_PLAYOUT = 16, 256, 25
+_LONGEST_SECONDS = 8  # for a game whose playouts are far longer than usual
 
 Measure = Literal["search", "playouts", "random playouts", "preference"]
 """How it came by its figures. All but a preference, which is a probability to play, are chances."""
@@ -39,7 +41,7 @@ class Appraiser:
         self._can_play_on = has_rivals and not games.why_no_search
         frames = policy.model.frames if policy else 1
         self._memory = FrameMemory(games.spec, games.count * games.spec.seats, frames)
-        self._returns = np.zeros((games.count, games.spec.seats))
+        self.returns = np.zeros((games.count, games.spec.seats))  # so far
 
     @property
     def knows_chances(self) -> bool:
@@ -51,14 +53,14 @@ class Appraiser:
 
     def begin_episodes(self, which: Indices) -> None:
         self._memory.forget(self._games.streams(which))
-        self._returns[which] = 0
+        self.returns[which] = 0
 
     def play(self, actions: Indices) -> None:
         """Step the games. Moves go through here, so that it knows what each seat saw and earned."""
         games, moving = self._games, np.flatnonzero(actions >= 0)
         self._memory.remember(games.movers()[moving], self._stacks(moving))
         games.step(actions)
-        self._returns += games.spec.paid(games.turn.reward)
+        self.returns += games.spec.paid(games.turn.reward)
 
     def opinion(self, game: int, rng: np.random.Generator) -> Opinion:
         """Judge the moves of the seat to move, in about a second."""
@@ -73,9 +75,7 @@ class Appraiser:
         elif self._suits_a_tree(roots := self._games.roots(which)[0]):
             measure, figures = "search", self._by_trees(roots, self._stacks(which), legal, rng)
         else:
-            cost = len(legal) * _USUAL_PLAYOUT * self.microseconds_a_step()
-            deals = int(np.clip(_PLAYOUT_MICROSECONDS / cost, _FEWEST_DEALS, _MOST_DEALS))
-            figures = self.wins(game, deals, rng)[..., turn.player[game]].mean(axis=-1)
+            figures = self._by_playouts(game, len(legal), rng)
             measure = "playouts" if policy else "random playouts"
         return Opinion(measure, dict(zip(legal.tolist(), figures.tolist(), strict=True)))
 
@@ -91,7 +91,7 @@ class Appraiser:
         trials = Trials(roots, self._stacks(which), legal, np.ones(legal.shape, bool))
         returns = play_out(trials, deals, playing, rng)[0]
         if roots.simulator.highest_return == inf:  # it may have paid along the way
-            returns += self._returns[game]
+            returns += self.returns[game]
         returns = returns[..., : games.turn.seats[game]]
         is_best = returns == returns.max(axis=-1, keepdims=True)
         return is_best / is_best.sum(axis=-1, keepdims=True)
@@ -102,6 +102,19 @@ class Appraiser:
         if self._policy:
             return simulator.microseconds + _NETWORK_MICROSECONDS
         return simulator.playout_microseconds or simulator.microseconds
+
+    def _by_playouts(
+        self, game: int, moves: int, rng: np.random.Generator
+    ) -> Float64[np.ndarray, " legal"]:
+        cost = moves * _USUAL_PLAYOUT * self.microseconds_a_step() * _DEALS_AT_ONCE
+        deadline, batches = time.monotonic() + _LONGEST_SECONDS, []
+        for _ in range(
+            int(np.clip(_PLAYOUT_MICROSECONDS / cost, 1, _MOST_DEALS // _DEALS_AT_ONCE))
+        ):
+            batches.append(self.wins(game, _DEALS_AT_ONCE, rng)[..., self._games.turn.player[game]])
+            if time.monotonic() > deadline:
+                break
+        return np.mean(batches, axis=(0, 2))
 
     def _suits_a_tree(self, roots: Roots) -> bool:
         """Return whether a tree's values are chances: nothing is hidden, and a win pays 1."""
@@ -123,7 +136,8 @@ class Appraiser:
             judge, rule = search.by_playouts(rng), uct_for(root.simulator)
         rule, each = rule._replace(values_forced_moves=True), _SIMULATIONS // len(legal)
         own = tuple(stack[copies] for stack in stacks)
-        found = search.search([roots], own, judge, rule, max(each, _FEWEST_A_MOVE), rng)
+        deadline = time.monotonic() + _LONGEST_SECONDS
+        found = search.search([roots], own, judge, rule, max(each, _FEWEST_A_MOVE), rng, deadline)
         values = found.q[np.arange(len(legal)), legal].astype(float)
         return ((values * (seats - 1) + 1) / seats).clip(0, 1)
 

@@ -32,6 +32,10 @@ class Entrant:
     def has_levels(self) -> bool:
         return isinstance(self.who, Policy) or self.is_mcts
 
+    @property
+    def level(self) -> int:
+        return self.effort.level or FULL
+
     def at_level(self, level: int) -> "Entrant":
         return replace(self, effort=self.effort.changed(level=level)) if self.has_levels else self
 
@@ -71,7 +75,7 @@ class Entrant:
             streams = games.count * games.spec.seats
             player = PolicyPlayer(self.who, streams, rng, self.samples(sample), thought)
         elif self.is_mcts:
-            playouts = playouts_at(self.effort.level or FULL, simulations_of(self.who))
+            playouts = playouts_at(self.level, simulations_of(self.who))
             player = BotPlayer(f"mcts-{playouts}", rng, self.uses_own_mcts)
         else:
             player = BotPlayer(self.who, rng)

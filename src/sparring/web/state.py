@@ -7,7 +7,6 @@ announcements. Even whose turn it is, and how many moves the others have made, s
 from math import isfinite
 from typing import Any
 
-from sparring.models.levels import FULL
 from sparring.models.policy import Policy
 from sparring.players.entrant import Entrant
 from sparring.web.match import Match
@@ -32,7 +31,7 @@ def state_of(table: Table, person: int) -> dict[str, Any]:
         else _waiting(match, seat, is_playing),
         "isOver": is_over,
         "mover": match.mover if match.is_open or match.mover == seat else None,
-        "scores": [_figure(match, n, "score") for n in range(len(match.lineup))] * is_over,
+        "scores": _scores(match),
         "piece": sight.own_piece(),
         "parts": sight.parts(match.marks_of(seat)),
         "text": sight.text,
@@ -63,11 +62,7 @@ def _name(entrant: Entrant | None, is_own: bool) -> str:
     if not entrant:
         return "You" if is_own else "Person"
     name = "Computer" if isinstance(entrant.who, Policy) else entrant.name.rpartition(":")[2]
-    return (
-        f"{name.partition('@')[0]}, level {entrant.effort.level or FULL}"
-        if entrant.has_levels
-        else name
-    )
+    return f"{name.partition('@')[0]}, level {entrant.level}" if entrant.has_levels else name
 
 
 def _log(match: Match, seat: int) -> list[dict[str, Any]]:
@@ -102,6 +97,13 @@ def _ending(match: Match, seat: int, is_playing: bool) -> str:
         return "The computer wins"
     names = " and ".join(str(n + 1) for n in winners)
     return f"Seat {names} wins" if len(winners) == 1 else f"Seats {names} win"
+
+
+def _scores(match: Match) -> list[float | None]:
+    """Return the game's own, at the end. Failing that, a lone player is shown its return."""
+    scores = [_figure(match, seat, "score") for seat in range(len(match.lineup))]
+    is_paid_openly = len(scores) == 1 and not match.games.hides
+    return [float(match.appraiser.returns[0, 0])] if is_paid_openly and scores == [None] else scores
 
 
 def _figure(match: Match, seat: int, name: str) -> float | None:

@@ -30,7 +30,7 @@ class Table:
     def __init__(self, setup: Setup) -> None:
         self.setup, self._games = setup, setup.open()
         self.seats = [seat for seat, entrant in enumerate(setup.lineup) if not entrant] or [0]
-        levels = (x.effort.level or FULL for x in setup.lineup if x and x.has_levels)
+        levels = (x.level for x in setup.lineup if x and x.has_levels)
         self.level = next(levels, None)
         # A ticket names a person's position. It counts only what that person did or saw done.
         self.tickets = [0] * len(self.seats)

@@ -6,7 +6,7 @@ from sparring.experiments.playtest.moves import OVERPOWERED, USELESS
 
 Result = dict[str, Any]
 
-_MOST_NAMED, _ENOUGH_CHANCES = 5, 30
+_MOST_NAMED, _ENOUGH_CHANCES, _CLEAR_LIFT = 5, 30, 0.02
 _FOREGONE, _MOSTLY_SKILL, _SOME_SKILL = 0.9, 0.7, 0.3
 _STAGES = ("first", "second", "third", "fourth", "last")
 
@@ -110,7 +110,7 @@ def _on_poor_moves(moves: list[Result]) -> str:
 
 
 def _on_strong_moves(moves: list[Result]) -> str:
-    lifting = [x for x in moves if x["lift"] and x["lift"]["low"] > 0]
+    lifting = [x for x in moves if x["lift"] and x["lift"]["low"] > _CLEAR_LIFT]
     sentence = "None clearly does, in the first half of a game."
     if lifting:
         top = max(lifting, key=lambda move: move["lift"]["low"])

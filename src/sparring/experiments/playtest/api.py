@@ -30,7 +30,6 @@ from sparring.games.traits import opened_to_play
 from sparring.matches.evaluation import play_episodes
 from sparring.matches.lookup import PlayerName, as_seen_by, entrant_for, only_game_settings
 from sparring.matches.seating import one_against_the_rest
-from sparring.models.levels import FULL
 from sparring.models.policy import Policy
 from sparring.models.policy_files import Networks
 from sparring.players.appraiser import Appraiser
@@ -174,7 +173,7 @@ class _Playtest:
         if player.who != RANDOM:
             rivals[None] = Entrant(RANDOM, RANDOM)
         is_least = player.who == f"mcts-{budget.FEWEST_SIMULATIONS}"  # all its levels are alike
-        if player.has_levels and (player.effort.level or FULL) > _WEAKER_LEVEL and not is_least:
+        if player.has_levels and player.level > _WEAKER_LEVEL and not is_least:
             rivals[_WEAKER_LEVEL] = player.at_level(_WEAKER_LEVEL)
         for level, rival in rivals.items():
             seating = one_against_the_rest([player, rival], games, rng, sample=True)
