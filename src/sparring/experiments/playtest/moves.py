@@ -113,17 +113,18 @@ def _verdict(tally: _Tally, doubt: float, turns: int, seats: int) -> str | None:
         return (estimate.low, estimate.high) if estimate else (-np.inf, np.inf)
 
     (least, most), blind = bounds("chosen"), tally.mean("blind")
-    # A move that is good in some positions leads in those where it looks best.
+    # A move that is good in some positions leads in those where it looks best. Where luck swamps
+    # a small lead, those are no better than any others, so only a clear deficit there counts.
     at_best, at_worst = (bounds(f"lead when it looks {x}", DOUBT) for x in ("best", "worse"))
-    never_pays = bounds("lead")[1] < -_CLEAR_LEAD and (at_best[1] < 0 or tally.is_rare("best"))
+    trails_at_best = at_best[1] < -_CLEAR_LEAD or tally.is_rare("best")
+    never_pays = bounds("lead")[1] < -_CLEAR_LEAD and trails_at_best
     if most < _HARDLY_EVER * blind or (most < blind and never_pays):
         return USELESS
-    is_seldom_legal = tally.sums("chosen")[1].sum() < _OFTEN_LEGAL * turns
-    if (
-        is_seldom_legal and tally.mean("ends") > 0.5
-    ):  # it only finishes a game that other moves have won
+    # Such a move only finishes a game that other moves have won.
+    if tally.sums("chosen")[1].sum() < _OFTEN_LEGAL * turns and tally.mean("ends") > 0.5:
         return None
-    always_pays = bounds("lead")[0] > _CLEAR_LEAD and (at_worst[0] > 0 or tally.is_rare("worse"))
+    leads_at_worst = at_worst[0] > _CLEAR_LEAD or tally.is_rare("worse")
+    always_pays = bounds("lead")[0] > _CLEAR_LEAD and leads_at_worst
     decides = bounds("lift")[0] > _DECISIVE_LIFT * (1 - 1 / seats)
     if least > _NEARLY_ALWAYS or (least > blind and always_pays) or decides:
         return OVERPOWERED
