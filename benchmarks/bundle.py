@@ -52,6 +52,7 @@ def main() -> None:
     parser.add_argument("--sims", type=int, default=200)
     parser.add_argument("--games", type=int, default=200)
     parser.add_argument("--opening", type=int, default=2)
+    parser.add_argument("--seed", type=int, default=TEST_SEED)
     options = parser.parse_args()
     game = str(Path(options.game).resolve())
     with tempfile.TemporaryDirectory() as scratch:
@@ -76,7 +77,7 @@ def main() -> None:
                 return pickle.load(child.stdout)
 
             players = [bundle, f"{options.run}@sims={options.sims}"]
-            how = {"games": options.games, "opening": options.opening, "seed": TEST_SEED}
+            how = {"games": options.games, "opening": options.opening, "seed": options.seed}
             own = sparring.arena(game, players, **how)["players"][0]
         print("The bundle wins {win_share:.1%} ({low:.1%} to {high:.1%})".format(**own))
 

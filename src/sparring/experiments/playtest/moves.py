@@ -12,6 +12,8 @@ from sparring.experiments.playtest.self_play import SelfPlay
 USELESS, OVERPOWERED = "useless", "overpowered"
 
 _CLEAR_LEAD = 0.02  # in chances to win
+# A verdict on one of only two moves says that there is no decision at all, and so takes more.
+_ONE_OF_TWO, _CLEAR_LEAD_OF_TWO = 0.45, 0.06
 _HARDLY_EVER, _NEARLY_ALWAYS = 0.1, 0.9  # of a blind choice's rate, and of its chances
 _DECISIVE_LIFT = 0.4  # of what a seat has to gain
 _RARE_LOOK = 0.03  # of the positions probed
@@ -116,14 +118,15 @@ def _verdict(tally: _Tally, doubt: float, turns: int, seats: int) -> str | None:
     # A move that is good in some positions leads in those where it looks best. Where luck swamps
     # a small lead, those are no better than any others, so only a clear deficit there counts.
     at_best, at_worst = (bounds(f"lead when it looks {x}", DOUBT) for x in ("best", "worse"))
-    trails_at_best = at_best[1] < -_CLEAR_LEAD or tally.is_rare("best")
+    clear = _CLEAR_LEAD if blind < _ONE_OF_TWO else _CLEAR_LEAD_OF_TWO
+    trails_at_best = at_best[1] < -clear or tally.is_rare("best")
     never_pays = bounds("lead")[1] < -_CLEAR_LEAD and trails_at_best
     if most < _HARDLY_EVER * blind or (most < blind and never_pays):
         return USELESS
     # Such a move only finishes a game that other moves have won.
     if tally.sums("chosen")[1].sum() < _OFTEN_LEGAL * turns and tally.mean("ends") > 0.5:
         return None
-    leads_at_worst = at_worst[0] > _CLEAR_LEAD or tally.is_rare("worse")
+    leads_at_worst = at_worst[0] > clear or tally.is_rare("worse")
     always_pays = bounds("lead")[0] > _CLEAR_LEAD and leads_at_worst
     decides = bounds("lift")[0] > _DECISIVE_LIFT * (1 - 1 / seats)
     if least > _NEARLY_ALWAYS or (least > blind and always_pays) or decides:
