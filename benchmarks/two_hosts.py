@@ -1,4 +1,4 @@
-"""`wonders-league` in two processes: on one host, and then on two with one lost twice on the way.
+"""A 7 Wonders league in two processes: on one host, and then on two with one lost twice.
 
     sudo python benchmarks/two_hosts.py [STEPS]
 
@@ -22,7 +22,14 @@ def newest_step(folder: Path) -> int:
 
 def main() -> None:
     steps = int(sys.argv[1]) if sys.argv[1:] else 2_048_000
-    train = [*SPARRING, "train", "wonders-league", f"steps={steps}", "threads=1", "--processes=2"]
+    train = [
+        *SPARRING,
+        "train",
+        "wonders-league-small",
+        f"steps={steps}",
+        "threads=1",
+        "--processes=2",
+    ]
     with tempfile.TemporaryDirectory() as scratch, two_hosts() as hosts:
         whole, *folders = (Path(scratch, name) for name in ("whole", "first", "second"))
         print(f"On one host: {timed([*train, '--out', whole]).seconds:.0f} s")
