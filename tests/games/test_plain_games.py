@@ -151,7 +151,7 @@ def test_the_check_names_the_mistake(name, message):
 def test_sound_games_pass(game):
     report = sparring.check_game(game, moves=20)
     assert report.repeats_exactly and report.restores_exactly and not report.doubts
-    assert bool(report.why_no_search) == (game is plain_games.FairHighCard)
+    assert not report.why_no_search  # the one that hides its cards can redeal them
 
 
 def test_a_copy_keeps_what_is_shared_within_it_and_nothing_of_the_real_luck():

@@ -15,7 +15,7 @@ from helpers import train
 import sparring
 from sparring import fast
 from sparring.matches.ratings import Ratings
-from sparring.players import policy as players
+from sparring.models import policy as models
 from sparring.players.policy import PolicyPlayer
 from sparring.training.settings import RunSettings
 from sparring.training.setup.assembly import Assembly
@@ -30,13 +30,17 @@ RACE, TURNS = f"{board_games.__file__}:Race", f"{__file__}:turns"
 def samplers(monkeypatch):
     """Runs a call, and gives the numbers of the players that drew a move from their softmax."""
     train(RACE, "run", steps=8)
-    made, found, moving, sample = [], set(), [], players.sample_softmax
+    made, found, moving, sample = [], set(), [], models.noise_on_logits
     start, choose = PolicyPlayer.__init__, PolicyPlayer.choose
     monkeypatch.setattr(PolicyPlayer, "__init__", lambda p, *a: made.append(p) or start(p, *a))
     monkeypatch.setattr(PolicyPlayer, "choose", lambda p, *a: moving.append(p) or choose(p, *a))
-    monkeypatch.setattr(
-        players, "sample_softmax", lambda *a: found.add(made.index(moving[-1])) or sample(*a)
-    )
+
+    def noting(rng, shape, samples, blur):
+        if samples:
+            found.add(made.index(moving[-1]))
+        return sample(rng, shape, samples, blur)
+
+    monkeypatch.setattr(models, "noise_on_logits", noting)
 
     def during(call, *args, **more):
         made.clear()

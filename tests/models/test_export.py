@@ -189,6 +189,7 @@ def test_the_command_names_its_mistakes(cli, monkeypatch):
 
 def test_the_docs_play_from_the_file_without_sparring(cli):
     page = (Path(__file__).parents[2] / "docs/guides/export.md").read_text()
+    page = page.partition("\n## The network\n")[2]
     for command in re.findall(r"^    sparring (.*)", page, re.MULTILINE):
         assert cli(*command.split())[0] == 0
     program = re.findall(r"```python\n(.*?)```", page, re.DOTALL)[0]

@@ -84,10 +84,10 @@ class CardHead(eqx.Module):
     def __call__(
         self, hidden: Float32[Array, "batch units"], latest: Float32[Array, "batch inputs"]
     ) -> Float32[Array, "batch uses*cards"]:
-        weights = self.dense(hidden).reshape(len(hidden), self.rows, -1, 1)
+        weights = self.dense(hidden).reshape(hidden.shape[0], self.rows, -1, 1)
         numbers = latest[:, : self.rows * self.cards].reshape(-1, self.rows, 1, self.cards)
         weighed: Any = sum(weights[:, row] * numbers[:, row] for row in range(self.rows))
-        return weighed.reshape(len(hidden), -1)
+        return weighed.reshape(hidden.shape[0], -1)
 
 
 class Network(eqx.Module):
