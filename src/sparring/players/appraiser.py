@@ -136,6 +136,7 @@ class Appraiser:
             judge, rule = search.by_playouts(rng), uct_for(root.simulator)
         rule, each = rule._replace(values_forced_moves=True), _SIMULATIONS // len(legal)
         own = tuple(stack[copies] for stack in stacks)
+        search.search([roots], own, judge, rule, 2, rng)  # so that compiling is not on the clock
         deadline = time.monotonic() + _LONGEST_SECONDS
         found = search.search([roots], own, judge, rule, max(each, _FEWEST_A_MOVE), rng, deadline)
         values = found.q[np.arange(len(legal)), legal].astype(float)
