@@ -1,7 +1,7 @@
 """Several outside games stepped one after another, with everything that they return checked."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable
 from contextlib import ExitStack
 from typing import Any, NamedTuple
 
@@ -88,7 +88,7 @@ class Group(ABC):
     def close(self) -> None:
         self._made.close()
 
-    def _for_each(self, work: Callable[[int, int], None], jobs: Sequence[tuple[int, int]]) -> None:
+    def _for_each(self, work: Callable[[int, int], None], jobs: Iterable[tuple[int, int]]) -> None:
         """Do each job, which is a game's number with its seed or action."""
         for job in jobs:
             work(*job)

@@ -1,6 +1,6 @@
 """Environments stepped in threads: for those that spend their time waiting for another process."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable
 from concurrent.futures import ThreadPoolExecutor, wait
 from contextlib import ExitStack
 
@@ -21,9 +21,10 @@ class ThreadedGroup(GymGroup):
         super().close()  # first, as that is what frees a thread whose game is stuck
         self._pool.shutdown(cancel_futures=True)
 
-    def _for_each(self, work: Callable[[int, int], None], jobs: Sequence[tuple[int, int]]) -> None:
-        in_turn, threads = super()._for_each, min(self._threads, len(jobs))
-        shares = [self._pool.submit(in_turn, work, jobs[i::threads]) for i in range(threads)]
+    def _for_each(self, work: Callable[[int, int], None], jobs: Iterable[tuple[int, int]]) -> None:
+        # The threads share one iterator, so none is left with several games as the others idle.
+        in_turn, waiting = super()._for_each, iter(jobs)
+        shares = [self._pool.submit(in_turn, work, waiting) for _ in range(self._threads)]
         if wait(shares, self._timeout).not_done:
             raise GameError(
                 f"{self._id} gave no answer in {self._timeout:g} seconds. If the game is that "

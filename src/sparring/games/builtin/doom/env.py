@@ -14,6 +14,7 @@ from sparring.base.errors import SparringError, brief, did_you_mean
 from sparring.base.files import read_text
 from sparring.games.builtin.doom import maps
 from sparring.games.builtin.doom.engine import Engine, import_vizdoom
+from sparring.games.builtin.doom.screen import shrunk
 from sparring.games.builtin.doom.settings import CRLMazeSettings, DoomSettings, ScenarioSettings
 from sparring.games.protocol import Picture
 from sparring.games.spaces import MAX_ACTIONS
@@ -45,7 +46,7 @@ class DoomEnv(gymnasium.Env[Any, int]):
         width, height = game.get_screen_width(), game.get_screen_height()
         self._picture: Picture = np.zeros((height, width, 3), np.uint8)
         top, bottom = (round(share * height) for share in settings.crop)
-        self._box = (0, min(top, height - 1), width, max(bottom, top + 1))
+        self._rows = slice(min(top, height - 1), max(bottom, top + 1))
         self._variables = np.zeros(game.get_available_game_variables_size())
         self.action_space = spaces.Discrete(len(moves))  # type: ignore[assignment]
         parts: Any = {k: spaces.Box(-np.inf, np.inf, x.shape) for k, x in self._observe().items()}
@@ -91,10 +92,9 @@ class DoomEnv(gymnasium.Env[Any, int]):
     def _observe(self) -> Observation:
         settings, seen = self._settings, {}
         if settings.screen != "none":
-            left, top, right, bottom = self._box
-            image = Image.fromarray(self._picture[top:bottom, left:right]).reduce(settings.shrink)
-            image = image.convert("L") if settings.screen == "gray" else image
-            seen["screen"] = np.atleast_3d(np.array(image))
+            seen["screen"] = screen = shrunk(self._picture[self._rows], settings.shrink)
+            if settings.screen == "gray":
+                seen["screen"] = np.atleast_3d(np.array(Image.fromarray(screen).convert("L")))
         if self._variables.size:
             seen["variables"] = self._variables.astype(np.float32)
         return seen
