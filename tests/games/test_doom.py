@@ -8,6 +8,7 @@ import sys
 import time
 from contextlib import suppress
 from functools import partial
+from itertools import product
 from pathlib import Path
 
 import gymnasium
@@ -16,10 +17,12 @@ import psutil
 import pytest
 import vizdoom
 from helpers import SPARRING, assert_same_run, stop_at
+from PIL import Image
 
 import sparring
 from sparring import SparringError
 from sparring.games.builtin.doom import maps
+from sparring.games.builtin.doom.screen import shrunk
 from sparring.games.catalog import game_settings
 
 SHORT = {"id": "crlmaze", "time_limit": 12}
@@ -55,6 +58,13 @@ def test_an_episode_pays_and_ends_by_the_rules():
     assert [step[2:4] for step in steps] == [(False, False)] * 249 + [(False, True)]
     assert steps[-1][0]["screen"].any() and steps[-1][0]["variables"].tolist() == [100]
     assert not engines() and not names_in()
+
+
+@pytest.mark.parametrize("shape", [(48, 160), (1, 160), (37, 53)])
+def test_frames_shrink_as_pillow_shrinks_them(shape):
+    noise = np.random.default_rng(0).integers(256, size=(*shape, 3), dtype=np.uint8)
+    for picture, side in product([noise, np.full_like(noise, 255)], range(1, 65)):
+        assert np.array_equal(shrunk(picture, side), Image.fromarray(picture).reduce(side))
 
 
 def test_each_scenario_varies_only_its_own_part():
@@ -187,8 +197,10 @@ def test_the_recipe_resumes_exactly_in_mid_episode_and_at_a_boundary():
         log={"curve": False},
     )
     unbroken = run("unbroken")
-    for step in (34, 64):
-        assert run("broken", callback=stop_at(step)).step == step
+    for step, threads in ((34, 1), (58, 3)):
+        game = SHORT | {"threads": threads}
+        assert run("broken", callback=stop_at(step), game=game).step == step
+    assert unbroken.continual["steps"][0] == 58
     assert run("broken").continual == unbroken.continual
     assert_same_run("unbroken", "broken")
     assert not engines()

@@ -118,6 +118,19 @@ def test_the_loop_rule_is_for_training_only(settings):
 
 
 @pytest.mark.parametrize(
+    ("training", "time_limit", "moves"), [(True, 9, 5), (True, 3, 3), (False, 9, 9)]
+)
+def test_training_episodes_may_be_shorter(training, time_limit, moves):
+    games, rng = (
+        mazes(1, training, time_limit=time_limit, training_moves=5),
+        np.random.default_rng(0),
+    )
+    for _ in range(moves):
+        games.step(random_legal(rng, games.turn.mask))
+    assert games.turn.truncated.all()
+
+
+@pytest.mark.parametrize(
     ("agent", "strays"), [({"stuck_noise": 0}, 0.2 * 3 / 4), ({"stuck_epsilon": 0}, 0.3)]
 )
 def test_only_stuck_games_explore_more(agent, strays):

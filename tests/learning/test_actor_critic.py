@@ -2,17 +2,28 @@
 
 from functools import partial
 
+import jax
 import numpy as np
 import own_parts
 import probes
 import pytest
 from gymnasium import spaces
-from helpers import assert_same_run, last_policy, metrics, stop_at, train, train_actor_critic
+from helpers import (
+    PROBES,
+    assert_same_run,
+    last_policy,
+    metrics,
+    stop_at,
+    train,
+    train_actor_critic,
+    train_bdpi,
+)
 
 import sparring
 from sparring import SparringError
 from sparring.base.run_files import POLICY_FORMAT
 from sparring.learning import policy_gradient
+from sparring.learning.distributions import barrier
 from sparring.methods.explorer import Explorer
 
 KINDS = pytest.mark.parametrize("kind", ["a2c", "ppo"])
@@ -47,6 +58,35 @@ def test_the_value_bootstraps_at_a_time_limit_and_not_at_an_ending(kind, ending,
     run = train_actor_critic(game, "run", steps=6000, agent=agent)
     assert metrics(run)[-1]["agent/value"] == pytest.approx(value, rel=0.03)
     assert last_policy(run).state_value(game().reset()[0]) == pytest.approx(value, rel=0.03)
+
+
+def test_the_barrier_on_paper_still_pulls_on_a_move_that_entropy_has_let_go():
+    mask = np.array([[True, True, False]])
+    assert barrier(np.log([[1.0, 3, 9]]), mask)[0] == pytest.approx(np.log(4 / 3) / 2)
+    lopsided = np.array([[0.0, -30, 0]])
+    assert jax.grad(lambda x: barrier(x, mask)[0])(lopsided)[0].tolist() == [0.5, -0.5, 0]
+
+
+def test_the_barrier_keeps_a_bad_move_in_play():
+    def odds_of_the_bad_move(weight):
+        agent = {"barrier": weight, "entropy": 0, "learning_rate": 0.01}
+        run = train_actor_critic(probes.Gate, str(weight), steps=2000, agent=agent)
+        return last_policy(run).probabilities(0)[0]
+
+    assert odds_of_the_bad_move(0) < 0.01 < 0.03 < odds_of_the_bad_move(0.5)
+
+
+@pytest.mark.parametrize("trainer", [train_actor_critic, train_bdpi])
+def test_an_actor_that_mixes_draws_its_moves_wherever_it_plays(trainer):
+    agent = {"learning_rate": 0} | ({"actor_learning_rate": 0} if trainer is train_bdpi else {})
+    run = partial(trainer, f"{PROBES}:Gate", steps=64)
+    plain, mixing = (last_policy(run(str(x), agent=agent | {"mixes": x})) for x in (False, True))
+    assert np.array_equal(plain.arrays.weights, mixing.arrays.weights)
+    for policy, moves in ((plain, 1), (mixing, 2)):
+        assert len({policy.act(0, seed=seed) for seed in range(30)}) == moves
+        returns = sparring.evaluate(policy, episodes=40, game=probes.Gate)["return"]
+        assert bool(returns["std"]) == (moves == 2)
+    assert not run("heir", start_from="True/last.safetensors").policy().mixes
 
 
 def test_the_policy_file_holds_the_value_head_apart():

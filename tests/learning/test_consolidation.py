@@ -6,7 +6,13 @@ import pytest
 
 from sparring.games.protocol import GameSpec
 from sparring.games.spaces import Leaf
-from sparring.learning.consolidation import consolidated, diagonal_fisher, penalty
+from sparring.learning.consolidation import (
+    consolidated,
+    diagonal_fisher,
+    normalised,
+    penalty,
+    pulled,
+)
 from sparring.learning.drift import MovingAverages
 from sparring.learning.experience.streams import Moves
 from sparring.learning.schedules import Schedule
@@ -54,6 +60,15 @@ def test_the_penalty_on_paper_after_one_two_and_faded_consolidations():
     assert jax.grad(penalty, 1)(two, at).tolist() == [2 * 2 + 6 * -2, 3, 0]
     faded = consolidated(two, floats(0, 0, 4), floats(0, 0, 2), decay=0.5)
     assert penalty(faded, at) == (0.5 * 41 + 4) / 2
+
+
+def test_the_pull_on_paper_never_passes_the_anchor():
+    anchor = consolidated(None, normalised(floats(20, 10, 0)), floats(1, 0, 7), decay=1)
+    assert anchor.fisher.tolist() == [2, 1, 0]
+    # (w + size F w*) / (1 + size F)
+    assert pulled(anchor, floats(3, 3, 3), 0.5).tolist() == [4 / 2, 3 / 1.5, 3]
+    assert pulled(anchor, floats(3, 3, 3), 1e12).tolist() == [1, 0, 3]
+    assert normalised(floats(0, 0)).tolist() == [0, 0]
 
 
 @pytest.mark.parametrize("decay", [1, 0.7, 0])

@@ -94,6 +94,18 @@ def test_measured_scaling():
     assert image.shift == 0 and image.scale.ravel() == pytest.approx([1 / 255, 1 / 2, 1 / 255])
 
 
+@pytest.mark.parametrize("is_last", [True, False])
+def test_centred_images_have_one_mean_and_spread_for_each_channel(is_last):
+    images = np.full((2, 6, 6, 3), [10.0, 0, 7])
+    images[0] = 30, 2, 7
+    images = images if is_last else images.transpose(0, 3, 1, 2)
+    spec = spec_of(images.shape[1:])
+    (image,) = measure_scaling(spec, (images,), NetworkSettings().suited_to(spec), True)
+    assert image.shift.ravel().tolist() == [20, 1, 7]
+    assert image.scale.ravel() == pytest.approx([0.1, 1, 1])
+    assert ((images - image.shift) * image.scale).mean() == pytest.approx(0)
+
+
 def test_frames_never_cross_a_reset():
     memory = FrameMemory(spec_of(()), streams=2, frames=3)
     for frame in (1, 2):

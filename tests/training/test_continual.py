@@ -91,7 +91,8 @@ def quiz_results(tmp_path_factory):
     ("trainer", "agent"),
     [
         (train_actor_critic, {"entropy": 0.2, "learning_rate": 0.003}),
-        (train_actor_critic, {"kind": "a2c", "entropy": 0.2, "learning_rate": 0.01}),
+        # Without the barrier it gets sure of every move, and then it has next to no Fisher.
+        (train_actor_critic, {"kind": "a2c", "barrier": 0.05, "learning_rate": 0.01}),
         (train, {"replay_size": 200, "epsilon": 0.5, "learning_rate": 0.003}),
     ],
     ids=["ppo", "a2c", "dqn"],
@@ -100,6 +101,8 @@ def test_naive_training_forgets_what_ewc_and_rehearsal_keep(quiz_results, traine
     of = partial(quiz_results, trainer=trainer, agent=agent)
     naive = of("naive")["forgetting"]
     assert naive > 0.5 and of("boundary", strength=1e4)["forgetting"] < naive / 2
+    (_, unlearnt), (_, learnt) = (by_default := of("boundary"))["matrix"]
+    assert by_default["forgetting"] < naive / 2 and learnt > unlearnt + 1
     (_, unlearnt), (kept, learnt) = of("rehearsal", rehearse_after="boundary")["matrix"]
     assert kept > 2.5 and learnt > unlearnt + 1
 
@@ -133,7 +136,7 @@ def test_estimating_the_fisher_disturbs_no_learning():
         run = train_actor_critic(probes.Quiz, strategy, continual=continual)
         return last_policy(run).arrays.weights
 
-    assert np.array_equal(weights("naive"), weights("periodic", strength=0, samples=16))
+    assert np.array_equal(weights("naive"), weights("periodic", stiffness=0, samples=16))
 
 
 @pytest.mark.parametrize(

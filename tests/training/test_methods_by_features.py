@@ -112,13 +112,24 @@ def test_all_of_them_at_once_resume_exactly(kind):
 
 
 def test_each_member_of_an_ensemble_is_held_to_its_own_weights():
-    ewc = {"continual": TASKS | {"strategy": "boundary", "strength": 1e9}, "agent.members": 2}
+    ewc = {"continual": TASKS | {"strategy": "boundary", "stiffness": 1e12}, "agent.members": 2}
     run = train("dqn", probes.Gate, "run", ewc)
     (kept,) = RunFolder(run.folder).checkpoints.read()["sequence"]["strategy"]["retentions"]
     fisher, anchors, _ = kept["anchor"]
     members = sparring.load("run/task-1.safetensors").members
     assert np.array_equal(anchors, [member.arrays.weights for member in members])
-    assert not np.array_equal(*fisher)
+    assert not np.array_equal(*fisher) and fisher.mean(axis=1) == pytest.approx([1, 1])
+
+
+@pytest.mark.parametrize("kind", METHODS)
+def test_a_stiff_ewc_holds_every_weight_that_matters(kind):
+    game = board_games.OpenRace if kind in ("alphazero", "mmd") else probes.Strict
+    ewc = {"continual": TASKS | {"strategy": "boundary", "stiffness": 1e15}}
+    saved = RunFolder(train(kind, game, "run", ewc).folder).checkpoints.read()
+    (learner,), (kept,) = saved["loop"]["learners"], saved["sequence"]["strategy"]["retentions"]
+    now = learner["actor"][0] if kind == "bdpi" else learner.get("online", learner.get("weights"))
+    fisher, anchor, _ = kept["anchor"]
+    assert abs(now - anchor)[fisher > 1e-3].max() < 1e-6
 
 
 def test_an_override_in_a_league_binds_only_the_learners():

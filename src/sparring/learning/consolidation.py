@@ -51,3 +51,14 @@ def consolidated(earlier: Anchor | None, fisher: Weights, weights: Weights, deca
 def penalty(anchor: Anchor, weights: Weights) -> Float32[Array, ""]:
     """Return what EWC adds to a loss, before it is multiplied by lambda."""
     return ((anchor.fisher * jnp.square(weights - anchor.weights)).sum() + anchor.least) / 2
+
+
+def normalised(fisher: Weights) -> Weights:
+    """Bring it to a mean of 1, as its size varies with entropy, rewards and the network."""
+    return fisher / (fisher.mean() or 1)
+
+
+def pulled(anchor: Anchor, weights: Weights, size: Array) -> Weights:
+    """Take an implicit step down the penalty. However long, it never passes the anchor."""
+    pull = size * anchor.fisher
+    return weights - (weights - anchor.weights) * pull / (1 + pull)

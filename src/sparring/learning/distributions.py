@@ -39,3 +39,8 @@ def divergence(teacher: Values, student_logits: Values, mask: Masks) -> PerSampl
     log_student = legal_log_softmax(student_logits, mask)
     log_teacher = jnp.log(jnp.maximum(teacher, _SMALLEST_PROB))
     return jnp.where(mask, teacher * (log_teacher - log_student), 0).sum(axis=-1)
+
+
+def barrier(logits: Values, mask: Masks) -> PerSample:
+    """Return KL(uniform, policy). Entropy's pull fades as a move gets rare, and this does not."""
+    return divergence(legal_softmax(jnp.zeros_like(logits), mask), logits, mask)

@@ -25,6 +25,8 @@ OUTPUTS: dict[str, Output] = {  # by the kind that a policy file names
     "q-network": "q-values",
     "actor": "logits",
     "actor-critic": "logits",
+    "mixing-actor": "logits",
+    "mixing-actor-critic": "logits",
     "planner": "plans",
     "mixer": "mixes",
 }
@@ -62,7 +64,6 @@ class AgentSettings(Settings):
     default_for: ClassVar[Information | None] = None  # the games of several players that get it
     searches: ClassVar[bool] = False
     plays_itself: ClassVar[bool] = False  # and not its own past, unless it is told to
-    ewc_strength: ClassVar[float] = 100.0
 
     kind: str
     """The learning method: `dqn`, `bdpi`, `a2c`, `ppo`, `alphazero` or `mmd`. [Which is the default](methods.md)."""  # noqa: E501
@@ -72,8 +73,8 @@ class AgentSettings(Settings):
     """Multiplies rewards, for learning only."""
     reward_clip: tuple[float, ...] = ()
     """`[low, high]` in the game's units, applied before the scale, for learning only."""
-    input_scaling: Literal["measured", "bounds", "none"] = "measured"
-    """Bring observations to about unit size: as seen in random play, or by the space's bounds."""
+    input_scaling: Literal["measured", "centred", "bounds", "none"] = "measured"
+    """Bring observations to about unit size: as seen in random play, or by the space's bounds. `centred` is `measured`, but also takes the mean from images, which suits photographs."""  # noqa: E501
     frames: int = Field(1, ge=1, le=64)
     """How many of the latest observations the network sees."""
     network: NetworkSettings = NetworkSettings()
@@ -95,6 +96,10 @@ class AgentSettings(Settings):
     def reward_range(self) -> tuple[float, float]:
         low, high = self.reward_clip or (-np.inf, np.inf)
         return low, high
+
+    @property
+    def measures_inputs(self) -> bool:
+        return self.input_scaling in ("measured", "centred")
 
     @property
     def why_no_loss_terms(self) -> str:

@@ -13,7 +13,7 @@ from sparring.base.code import blamed_on
 from sparring.base.errors import SparringError
 from sparring.learning.optimiser import Weights
 from sparring.methods.explorer import S
-from sparring.methods.terms.protocol import Kept, LossInputs, Terms
+from sparring.methods.terms.protocol import Kept, LossInputs, ProximalLoss, Terms
 from sparring.models.encoders import Scaling
 from sparring.models.networks import Architecture
 
@@ -52,6 +52,13 @@ class Context(NamedTuple, Generic[S]):
             stats[f"{name}_loss"] = losses.mean()
             loss += self.rates[name] * stats[f"{name}_loss"]
         return loss, stats
+
+    def after_step(self, weights: Weights, learning_rate: Array) -> Weights:
+        """Take the step of each proximal term."""
+        for name, term in self.terms:
+            if isinstance(term, ProximalLoss):
+                weights = term.step(weights, self.kept, learning_rate * self.rates[name])
+        return weights
 
 
 def named_rates(names: Sequence[str], terms: Terms, vector: Vector) -> dict[str, Array]:

@@ -31,9 +31,12 @@ def no_scaling(spec: GameSpec) -> Scaling:
     return tuple(_scaling(0, 1) for _ in spec.leaves)
 
 
-def measure_scaling(spec: GameSpec, seen: Observations, network: NetworkSettings) -> Scaling:
+def measure_scaling(
+    spec: GameSpec, seen: Observations, network: NetworkSettings, centres_images: bool = False
+) -> Scaling:
     """Bring observations like those seen to about unit size. Declared bounds are often loose."""
-    first, *others = (_measure(*pair, network) for pair in zip(spec.leaves, seen, strict=True))
+    pairs = zip(spec.leaves, seen, strict=True)
+    first, *others = (_measure(*pair, network, centres_images) for pair in pairs)
     return _alike_for_cards(
         first, seen[0], *network.card_rows
     ) if network.card_rows else first, *others
@@ -53,15 +56,22 @@ def _from_bounds(space: Space) -> LeafScaling:
 
 
 def _measure(
-    leaf: Leaf, seen: Shaped[np.ndarray, "samples ..."], network: NetworkSettings
+    leaf: Leaf,
+    seen: Shaped[np.ndarray, "samples ..."],
+    network: NetworkSettings,
+    centres_images: bool,
 ) -> LeafScaling:
     if leaf.categories:
         return _scaling(0, 1)
     low, high = seen.min(axis=0).astype(float), seen.max(axis=0).astype(float)
     if network.is_image(leaf):
-        # One factor a channel and no shift: every place is treated alike, and blank stays 0.
+        # One factor a channel, so that every place is treated alike. With no shift, blank stays 0.
         frames = (0,) if len(leaf.shape) == 4 else ()
         places = (*frames, *place_axes(leaf, network.channels))
+        if centres_images:
+            axes = (0, *(axis % len(leaf.shape) + 1 for axis in places))
+            mean, spread = (f(seen, axes, float, keepdims=True)[0] for f in (np.mean, np.std))
+            return _scaling(mean, 1 / np.where(spread > 0, spread, 1))
         peak = np.maximum(-low, high).max(axis=places, keepdims=True)
         return _scaling(0, 1 / np.where(peak > 0, peak, peak.max() or 1))
     if np.isin(seen, (0, 1)).all():

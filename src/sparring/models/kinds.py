@@ -180,6 +180,20 @@ class ActorWithCritic(Actor):
 
 
 @dataclass(frozen=True)
+class MixingActor(Actor):
+    """An actor that plays as it trained, by drawing its moves."""
+
+    kind: ClassVar[str] = "mixing-actor"
+    mixes: ClassVar[bool] = True
+
+
+@dataclass(frozen=True)
+class MixingActorWithCritic(ActorWithCritic):
+    kind: ClassVar[str] = "mixing-actor-critic"
+    mixes: ClassVar[bool] = True
+
+
+@dataclass(frozen=True)
 class ActorWithValues(Actor):
     """It has two more heads: for the state's value, and for each action's advantage."""
 
@@ -231,9 +245,8 @@ class Planner(ActorWithValues):
         return self.architecture.all_heads(*arrays, stacks)[1] / self.reward_scale
 
 
-NETWORKS: dict[str, Any] = {
-    each.kind: each for each in (QNetwork, Actor, ActorWithCritic, Mixer, Planner)
-}
+_ACTORS = (Actor, ActorWithCritic, MixingActor, MixingActorWithCritic, Mixer, Planner)
+NETWORKS: dict[str, Any] = {each.kind: each for each in (QNetwork, *_ACTORS)}
 
 
 @dataclass(frozen=True)

@@ -23,12 +23,12 @@ from sparring.training.continual.tasks import with_game_named
 from sparring.training.distributed.launcher import launch
 from sparring.training.distributed.places import Place, free_address, places_for
 from sparring.training.progress import Callback, Progress, Run
-from sparring.training.runs.folder import RunFolder
+from sparring.training.runs.folder import TEACHER_STAGE, RunFolder
 from sparring.training.settings import RunSettings, with_short_forms_spelt_out
+from sparring.training.setup.earlier_recipes import recipe_for
 from sparring.training.setup.method import (
-    agent_of,
+    begun_in,
     method_of,
-    recipe_for,
     with_method_chosen,
     with_method_for_its_settings,
 )
@@ -45,8 +45,6 @@ from sparring.training.signals import deferring_signals
 
 if TYPE_CHECKING:
     from sparring.base.team import Team
-
-TEACHER_STAGE = "teacher"
 
 _LONGEST_NAME = 80
 
@@ -111,7 +109,7 @@ def training_request(
     named = flatten(merge(with_short_forms_spelt_out(settings)))
     request = request_for(recipe_for(what, named), settings)
     path = default_folder(what, settings, request.settings) if out is None else Path(out)
-    if begun := agent_of(path := path.expanduser()):
+    if begun := begun_in(path := path.expanduser()):
         request = request_for(recipe_for(what, named, begun), settings)
     return request, path
 

@@ -28,7 +28,8 @@ from sparring.games.catalog import game_table
 from sparring.methods.registry import DEFAULT_METHOD
 from sparring.training.api import default_folder, request_for
 from sparring.training.settings import with_short_forms_spelt_out
-from sparring.training.setup.method import agent_of, recipe_for
+from sparring.training.setup.earlier_recipes import recipe_for
+from sparring.training.setup.method import begun_in
 from sparring.training.setup.recipes import What, table_for
 from sparring.training.setup.request import Request, comparable, settings_with_code_of
 from sparring.training.signals import deferring_signals
@@ -113,7 +114,7 @@ def sweep_with(
         varied = (key.rpartition(".")[2] for key in sorted(plan.grid | plan.search))
         out = "-".join([str(named), "search" if plan.search else "sweep", *varied])[:200]
     folder = SweepFolder(Path(out).expanduser())
-    if begun := next((agent_of(run.parent) for run in _configs_in(folder.path)), None):
+    if begun := next((begun_in(run.parent) for run in _configs_in(folder.path)), None):
         requests = _Requests(what, settings, planned, begun)
         requests.checked()
 
@@ -139,7 +140,7 @@ class _Requests:
     def __init__(
         self, what: What, settings: Table, planned: Table, begun: Table | None = None
     ) -> None:
-        """`begun` are the agent's settings in a run that the sweep has begun."""
+        """`begun` are the settings of a run that the sweep has begun."""
         if "game" in settings:
             settings = {**settings, "game": game_table(settings["game"])}
         self._recipe, self.settings = table_for(what), merge(with_short_forms_spelt_out(settings))
@@ -151,7 +152,7 @@ class _Requests:
         self.plan = Plan.parse(merge(in_recipe, in_settings, {"sweep": asked})["sweep"], "sweep.")
         named = flatten(self.settings) | self.plan.grid | self.plan.search
         self._recipe = {k: x for k, x in recipe_for(what, named, begun).items() if k != "sweep"}
-        self._begun_with = (begun or {}).get("kind", "")
+        self._begun_with = (begun or {}).get("agent", {}).get("kind", "")
 
     def at(self, point: Table, seed: int | None = None) -> Request:
         own = with_short_forms_spelt_out(point | ({} if seed is None else {"seed": seed}))

@@ -24,7 +24,7 @@ from sparring.methods.actor_critic.update import Trained
 from sparring.methods.explorer import Explorer
 from sparring.methods.learner import Learner, Setup
 from sparring.models.encoders import Scaling
-from sparring.models.kinds import ActorWithCritic, NetworkArrays
+from sparring.models.kinds import ActorWithCritic, MixingActorWithCritic, NetworkArrays
 from sparring.models.padding import call_padded
 from sparring.models.policy import Policy
 
@@ -108,7 +108,8 @@ class ActorCritic(Learner[ActorCriticSettings, Rollouts]):
 
     def policy(self, game: Table, step: int) -> Policy:
         arrays = NetworkArrays(*jax.device_get((self.trained.weights, self.scaling)))
-        return Policy(ActorWithCritic(self.network, self.settings.reward_scale), arrays, game, step)
+        kind = MixingActorWithCritic if self.settings.mixes else ActorWithCritic
+        return Policy(kind(self.network, self.settings.reward_scale), arrays, game, step)
 
     def start_from(self, policy: Policy, earlier: State | None) -> None:
         self._begin_with(*(policy.members or [policy])[0].arrays)

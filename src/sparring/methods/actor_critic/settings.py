@@ -20,6 +20,8 @@ class ActorCriticSettings(AgentSettings):
     """How far an advantage looks ahead: from one move at 0 to the whole rollout at 1."""
     entropy: Amount = Schedule(start=0.01, end=0.001)
     """Weight of the bonus for keeping the policy random."""
+    barrier: Amount = Schedule.constant(0)
+    """Weight of a penalty on any legal move's probability coming near 0, so that it is tried again."""  # noqa: E501
     value_weight: Amount = Schedule.constant(0.5)
     """Weight of the value loss."""
     normalise_advantages: bool = True
@@ -30,6 +32,8 @@ class ActorCriticSettings(AgentSettings):
     """Each step also shrinks the weights by this times the step size."""
     max_grad_norm: float = Field(1.0, gt=0)
     """Longer gradients are shortened to this length."""
+    mixes: bool = False
+    """The trained policy draws its moves as it did in training, wherever it plays, instead of taking the likeliest."""  # noqa: E501
 
 
 class A2CSettings(ActorCriticSettings):

@@ -10,6 +10,7 @@ from jaxtyping import Array, Int
 
 from sparring.base.team import ALONE, Team
 from sparring.learning import policy_gradient
+from sparring.learning.distributions import barrier
 from sparring.learning.experience.frames import Stacks
 from sparring.learning.experience.rollouts import Rollout
 from sparring.learning.optimiser import Adam, Weights
@@ -50,11 +51,13 @@ def actor_critic_loss(
     network = context.network
     logits, value = network.heads(weights, network.encode(context.scaling, batch.moves.observation))
     loss, stats = surrogate(logits, value, context, batch)
+    if not context.settings.barrier.is_always(0):
+        loss += context.rates["barrier"] * barrier(logits, batch.moves.mask).mean()
     loss, of_terms = context.with_terms(loss, weights, logits, batch, update)
     return loss, stats | of_terms
 
 
-USUAL_OBJECTIVE = Objective(actor_critic_loss)
+USUAL_OBJECTIVE = Objective(actor_critic_loss, ("barrier",))
 
 
 def surrogate(
@@ -140,6 +143,7 @@ def compiled_update(
             weights, adam, norm = optimiser.step(
                 trained.weights, trained.adam, gradient, rates["learning_rate"]
             )
+            weights = context.after_step(weights, rates["learning_rate"])
             stats |= {"loss": loss, "gradient_norm": norm}
             return Trained(weights, adam, gradient), updates.stat_vector(
                 stat_names(settings, objective), terms, stats

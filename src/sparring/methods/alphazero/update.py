@@ -74,9 +74,11 @@ def compiled_round(
             (loss, stats), gradient = jax.value_and_grad(alphazero_loss, has_aux=True)(
                 trained.weights, context, batch, trained.adam.count
             )
-            *stepped, norm = optimiser.step(*trained, team.mean(gradient), rates["learning_rate"])
+            rate = rates["learning_rate"]
+            weights, adam, norm = optimiser.step(*trained, team.mean(gradient), rate)
+            trained = Trained(context.after_step(weights, rate), adam)
             stats |= {"loss": loss, "gradient_norm": norm}
-            return Trained(*stepped), updates.stat_vector(STATS, terms, stats)
+            return trained, updates.stat_vector(STATS, terms, stats)
 
         batches = jax.tree.map(lambda x: x.reshape(settings.updates, -1, *x.shape[1:]), samples)
         trained, stats = jax.lax.scan(update, trained, batches)

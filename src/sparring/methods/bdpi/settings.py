@@ -13,7 +13,7 @@ Pursuit = Literal["reward-penalty", "reward-inaction", "generalized", "mimic"]
 
 class BDPISettings(ReplaySettings):
     summary = "Bootstrapped Dual Policy Iteration: learns from few episodes, for slow games"
-    output, can_start_from, ewc_strength = "logits", ("logits", "q-values"), 1.0
+    output, can_start_from = "logits", ("logits", "q-values")
     inherited = ("critics", "reward_scale")
     # With one seat, one game, so that each episode has learnt from all before it.
     plans: ClassVar[dict[GameClass, Plan]] = {
@@ -55,6 +55,8 @@ class BDPISettings(ReplaySettings):
 
     acting: Literal["actor", "epsilon-greedy", "softmax"] = "actor"
     """Sample from the actor, or have none and follow one critic, drawn for each episode."""
+    mixes: bool = False
+    """The trained actor draws its moves as it did in training, wherever it plays, instead of taking the likeliest."""  # noqa: E501
     epsilon: float = Field(0.1, ge=0, le=1)
     """With `epsilon-greedy`, the probability of a random legal move in the first episode."""
     temperature: float = Field(0.1, ge=0)

@@ -50,13 +50,20 @@ class Batch(NamedTuple):
 
 
 def _fit(
-    trainee: Trainee, loss: Callable[..., Any], rate: Array, epochs: int, adam: Adam, team: Team
+    trainee: Trainee,
+    loss: Callable[..., Any],
+    rate: Array,
+    epochs: int,
+    adam: Adam,
+    team: Team,
+    after_step: Callable[[Weights, Array], Weights] = lambda weights, rate: weights,
 ) -> tuple[Trainee, Stats]:
     """Take full-batch steps of Adam. The stats are from before the last one."""
 
     def epoch(trainee: Trainee, _: None) -> tuple[Trainee, Stats]:
         gradient, stats = jax.grad(loss, has_aux=True)(trainee.weights)
-        return Trainee(*adam.step(*trainee, team.mean(gradient), rate)[:2]), stats
+        weights, state, _norm = adam.step(*trainee, team.mean(gradient), rate)
+        return Trainee(after_step(weights, rate), state), stats
 
     trainee, stats = jax.lax.scan(epoch, trainee, length=epochs)
     return trainee, jax.tree.map(lambda each: each[-1], stats)
@@ -112,7 +119,7 @@ def train_actor(
         return context.with_terms(total, weights, logits, batch, actor.adam.count)
 
     rate, epochs = rates["actor_learning_rate"], settings.actor_epochs
-    actor, stats = _fit(actor, loss, rate, epochs, Adam(), team)
+    actor, stats = _fit(actor, loss, rate, epochs, Adam(), team, context.after_step)
     return actor, stats | {"entropy": jax.scipy.special.entr(probs).sum(axis=-1).mean()}
 
 

@@ -12,7 +12,7 @@ from sparring.models.settings import MAX_MEMBERS, Combine
 
 class DQNSettings(ReplaySettings):
     summary = "Deep Q-learning: masked, double, dueling, with n-step returns"
-    output, can_start_from, ewc_strength = "q-values", ("q-values",), 1000.0
+    output, can_start_from = "q-values", ("q-values",)
     plans: ClassVar[dict[GameClass, Plan]] = {
         "vectors": Plan(200_000, 16, 20, {"batch_size": 128, "learn_every": 64, "updates": 8}),
         "boards": Plan(200_000, 16, 20, {"batch_size": 64, "learn_every": 64, "updates": 4}),

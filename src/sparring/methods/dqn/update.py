@@ -120,6 +120,7 @@ def compiled_round(
             online, adam, norm = optimiser.step(
                 trained.online, trained.adam, gradient, rates["learning_rate"]
             )
+            online = context.after_step(online, rates["learning_rate"])
             if settings.target_update == "soft":
                 target = optax.incremental_update(online, trained.target, rates["target_rate"])
             else:

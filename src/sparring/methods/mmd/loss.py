@@ -4,7 +4,7 @@ import jax
 import jax.numpy as jnp
 from jaxtyping import Array
 
-from sparring.learning.distributions import divergence, legal_softmax
+from sparring.learning.distributions import barrier, divergence, legal_softmax
 from sparring.learning.optimiser import Weights
 from sparring.learning.q_learning import taken
 from sparring.methods.actor_critic.update import Batch, surrogate
@@ -23,10 +23,8 @@ def mmd_loss(
     magnet, rates = context.forward(context.kept[AVERAGE], seen), context.rates
     stats["magnet_divergence"] = divergence(legal_softmax(logits, mask), magnet, mask).mean()
     loss += rates["magnet"] * stats["magnet_divergence"]
-    # The pull of entropy on a move fades with its probability, and this one does not. So every
-    # line of play keeps coming up, and the reply to it keeps being learnt.
-    uniform = legal_softmax(jnp.zeros_like(logits), mask)
-    loss += rates["barrier"] * divergence(uniform, logits, mask).mean()
+    # So every line of play keeps coming up, and the reply to it keeps being learnt.
+    loss += rates["barrier"] * barrier(logits, mask).mean()
     q = jax.lax.stop_gradient(value[:, 0]) + taken(advantages, action)
     loss += jnp.square(q - batch.target).mean()
     loss, of_terms = context.with_terms(loss, weights, logits, batch, update)

@@ -1,5 +1,6 @@
 """What a term that is added to a learner's loss is given, and must give."""
 
+from abc import ABC, abstractmethod
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
@@ -7,6 +8,7 @@ from typing import Any
 from jaxtyping import Array, Bool, Float32, Int32
 
 from sparring.learning.experience.frames import Stacks
+from sparring.learning.optimiser import Weights
 from sparring.learning.schedules import Schedule
 
 Kept = dict[str, Any]
@@ -36,6 +38,21 @@ class LossInputs:
 
 Loss = Callable[[LossInputs], Array]
 """Gives one number, or one for each sample."""
+
+
+class ProximalLoss(ABC):
+    """A loss on the weights alone, which takes a step of its own after the optimiser's.
+
+    So neither gradient clipping nor Adam's scaling weakens it, or lets it crowd out the rest.
+    """
+
+    @abstractmethod
+    def __call__(self, batch: LossInputs) -> Array:
+        """Return its value for the log, with no gradient."""
+
+    @abstractmethod
+    def step(self, weights: Weights, kept: Kept, size: Array) -> Weights: ...
+
 
 Terms = tuple[tuple[str, Loss], ...]
 """What a compiled update needs of the terms: each one's name and loss."""

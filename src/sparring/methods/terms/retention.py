@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache
 from typing import Any
 
@@ -12,14 +12,21 @@ import numpy as np
 from jaxtyping import Array
 
 from sparring.base.archive import State
-from sparring.learning.consolidation import Anchor, consolidated, diagonal_fisher, penalty
+from sparring.learning.consolidation import (
+    Anchor,
+    consolidated,
+    diagonal_fisher,
+    normalised,
+    penalty,
+    pulled,
+)
 from sparring.learning.distributions import divergence, legal_softmax
 from sparring.learning.experience.streams import Moves
 from sparring.learning.exploration import Logits
 from sparring.learning.optimiser import Weights
 from sparring.learning.policy_gradient import log_prob
 from sparring.learning.schedules import Schedule
-from sparring.methods.terms.protocol import LossInputs, LossTerm
+from sparring.methods.terms.protocol import Kept, LossInputs, LossTerm, ProximalLoss
 from sparring.models.encoders import Scaling
 from sparring.models.kinds import Network
 from sparring.models.networks import Architecture
@@ -49,6 +56,8 @@ class Retention(ABC):
 
 
 class EWC(Retention):
+    """As its paper has it: the raw Fisher, in a term of the loss."""
+
     def __init__(self, strength: Schedule, decay: float, clip: float) -> None:
         self._decay, self._clip = decay, clip or np.inf
         self._anchor: Anchor | None = None
@@ -75,6 +84,27 @@ def _ewc_loss(batch: LossInputs) -> Array:
     if (anchor := batch._kept[_EWC]) is None:
         return jnp.zeros(())
     return penalty(anchor, jnp.concatenate([array.ravel() for array in batch.weights.values()]))
+
+
+class ProximalEWC(EWC):
+    """With a normalised Fisher and a step of its own, so that one weight suits every game."""
+
+    def __init__(self, stiffness: Schedule, decay: float, clip: float) -> None:
+        super().__init__(stiffness, decay, clip)
+        self.term = replace(self.term, loss=_Pull())
+
+    def estimate(self, policy: Policy, moves: Moves, logits: Logits) -> State:
+        found = super().estimate(policy, moves, logits)
+        return found | {"fisher": normalised(found["fisher"])}
+
+
+@dataclass(frozen=True)
+class _Pull(ProximalLoss):
+    def __call__(self, batch: LossInputs) -> Array:
+        return jax.lax.stop_gradient(_ewc_loss(batch))
+
+    def step(self, weights: Weights, kept: Kept, size: Array) -> Weights:
+        return weights if kept[_EWC] is None else pulled(kept[_EWC], weights, size)
 
 
 @cache

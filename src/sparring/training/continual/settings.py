@@ -45,8 +45,10 @@ class ContinualSettings(Settings):
     """Games with the same spaces, learnt in order. Each is a game id or a [table](#a-task)."""
     strategy: Literal["naive", "multitask", "boundary", "periodic", "drift", "rehearsal"] = "naive"
     """[How old skills are kept](../guides/continual.md#strategies)."""
+    stiffness: Amount = AUTO
+    """How firmly EWC holds the old weights, on a scale that suits any game. At 0 it is `naive`."""
     strength: Amount = AUTO
-    """Weight of the EWC penalty: its lambda."""
+    """In place of `stiffness`, the lambda of a penalty on the raw Fisher, within the loss. Each game needs its own."""  # noqa: E501
     decay: float = Field(1.0, ge=0, le=1)
     """Each consolidation multiplies the earlier EWC penalties by this."""
     samples: int = Field(2048, ge=1, le=1_000_000)

@@ -8,12 +8,13 @@ import numpy as np
 
 from sparring.base.archive import State
 from sparring.base.seeds import stream
+from sparring.base.settings import AUTO
 from sparring.games.protocol import Games, best_legal, restarts
 from sparring.learning.drift import MovingAverages
 from sparring.learning.experience.streams import Moves
 from sparring.learning.exploration import Logits, sample_softmax
 from sparring.methods.settings import AgentSettings
-from sparring.methods.terms.retention import EWC, Rehearsal, Retention
+from sparring.methods.terms.retention import EWC, ProximalEWC, Rehearsal, Retention
 from sparring.models.policy import Policy
 from sparring.training.continual.settings import ContinualSettings
 from sparring.training.loop import Loop
@@ -102,7 +103,9 @@ def retention_for(continual: ContinualSettings, agent: AgentSettings) -> Retenti
     if continual.strategy == "rehearsal":
         are_values = agent.output == "q-values"
         return Rehearsal(continual.rehearsal_weight, continual.rehearsal_batch, are_values)
-    return EWC(continual.strength, continual.decay, continual.fisher_clip)
+    if continual.strength is not AUTO:
+        return EWC(continual.strength, continual.decay, continual.fisher_clip)
+    return ProximalEWC(continual.stiffness, continual.decay, continual.fisher_clip)
 
 
 def fresh_moves(

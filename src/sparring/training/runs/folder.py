@@ -15,7 +15,7 @@ from sparring.training.runs.checkpoints import Checkpoints
 if TYPE_CHECKING:
     from sparring.base.team import Team
 
-PROCESS = "process-"
+PROCESS, TEACHER_STAGE = "process-", "teacher"
 
 
 class RunFolder:

@@ -1,6 +1,7 @@
 """Choosing the settings that were left open, to suit the game. No choice depends on the clock."""
 
 from sparring.base.errors import SparringError
+from sparring.base.settings import AUTO
 from sparring.games.protocol import Games
 from sparring.games.traits import Traits
 from sparring.learning.experience.observation_stores import bytes_per_row
@@ -14,6 +15,7 @@ from sparring.training.setup import refusals
 _LOG_LINES, _GENERATIONS = 100, 20
 _EVALUATIONS, _EVALUATIONS_PER_TASK = 10, 5
 _READINGS_PER_TASK, _ESTIMATES_PER_TASK, _PERIODIC_CONSOLIDATIONS = 100, 10, 10
+_STIFFNESS = 4.0
 _MANY_ACTIONS = 10_000
 _USUAL = Traits()
 
@@ -125,5 +127,9 @@ def _sequence_chosen(settings: RunSettings) -> ContinualSettings:
         return continual
     is_periodic = continual.trigger == "periodic"
     times = _PERIODIC_CONSOLIDATIONS if is_periodic else count * _ESTIMATES_PER_TASK
-    strength = Schedule.constant(settings.agent.ewc_strength)
-    return continual.with_defaults(strength=strength, every=max(horizon // times, 1))
+    continual = continual.with_defaults(every=max(horizon // times, 1))
+    if continual.strategy == "rehearsal" or continual.strength is not AUTO:
+        return continual
+    # The consolidations within one task share its weight.
+    share = min(count * continual.every / horizon, 1) if is_periodic else 1
+    return continual.with_defaults(stiffness=Schedule.constant(float(f"{_STIFFNESS * share:.2g}")))

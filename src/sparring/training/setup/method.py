@@ -15,41 +15,24 @@ from sparring.games.settings import Information
 from sparring.methods.registry import DEFAULT_METHOD, METHODS
 from sparring.methods.settings import OUTPUTS
 from sparring.training.settings import RunSettings
-from sparring.training.setup.recipes import What, table_for
 from sparring.training.setup.request import Request
 
-_EARLIER_FORMS = {"connect-four": "connect-four-dqn", "wonders-league": "wonders-league-small"}
 
-
-def agent_of(run: Path) -> Table:
-    """Return the `agent` settings of the run in a folder, or nothing if there is none."""
+def begun_in(run: Path) -> Table:
+    """Return the settings of the run in a folder, or nothing if there is none."""
     with suppress(SparringError, LookupError, TypeError, ValueError):
-        if (run / CONFIG).exists():
-            return dict(read_toml(run / CONFIG)["agent"])
-        return (newest_checkpoint(run, with_arrays=False) or {})["settings"]["agent"]
+        has_config = (run / CONFIG).exists()
+        found = read_toml(run / CONFIG) if has_config else _checkpointed_settings(run)
+        return found | {"agent": dict(found["agent"])}
     return {}
 
 
+def _checkpointed_settings(run: Path) -> Table:
+    return (newest_checkpoint(run, with_arrays=False) or {})["settings"]
+
+
 def method_of(run: Path) -> str:
-    return str(agent_of(run).get("kind", ""))
-
-
-def recipe_for(what: What, named: Mapping[str, Any], begun: Table | None = None) -> Table:
-    """Read a recipe, or its earlier form if these settings or a `begun` run's agent need that."""
-    table = table_for(what)
-    if not isinstance(what, str) or what not in _EARLIER_FORMS:
-        return table
-    own = table["agent"].get("kind", DEFAULT_METHOD)
-    kind = named.get("agent.kind", (begun or {}).get("kind"))
-    shape = {
-        key: value
-        for key, value in table["agent"].get("network", {}).items()
-        if f"agent.network.{key}" not in named
-    }
-    networks = [each.get("network", {}) for each in filter(None, [begun, *_origins(named)])]
-    has_shape = all(x.get(key) == value for x in networks for key, value in shape.items())
-    is_own = has_shape and (kind == own if kind else _suit(own, named))
-    return table if is_own else table_for(_EARLIER_FORMS[what])
+    return str(begun_in(run).get("agent", {}).get("kind", ""))
 
 
 def with_method_chosen(request: Request, begun_with: str) -> Request:
@@ -61,7 +44,7 @@ def with_method_chosen(request: Request, begun_with: str) -> Request:
     if begun_with:
         kind = begun_with * (begun_with in defaults.values() and _has_all(begun_with, named))
     else:
-        suited = {games: kind for games, kind in defaults.items() if _suit(kind, named)}
+        suited = {games: kind for games, kind in defaults.items() if suits(kind, named)}
         kind = suited.get(_information_of(settings), "") if suited else ""
     if not kind:
         return request
@@ -87,7 +70,7 @@ def _has_all(kind: str, named: Mapping[str, Any]) -> bool:
     return set(own) <= METHODS[kind].settings.model_fields.keys()
 
 
-def _suit(kind: str, named: Mapping[str, Any]) -> bool:
+def suits(kind: str, named: Mapping[str, Any]) -> bool:
     """Return whether nothing among these settings, by dotted key, was meant for another method."""
     method = METHODS[kind].settings
     # A network or a loss of the user's own expects a value for each action, and no other outputs.
@@ -96,7 +79,7 @@ def _suit(kind: str, named: Mapping[str, Any]) -> bool:
     is_greedy = str(named.get("league.greedy", False)).lower() != "false"
     if has_own_parts or (method.searches and has_objective) or (method.is_on_policy and is_greedy):
         return False
-    kinds = (origin.get("kind", "") for origin in _origins(named))
+    kinds = (origin.get("kind", "") for origin in origins_of(named))
     return all(OUTPUTS.get(x) in method.can_start_from for x in kinds) and _has_all(kind, named)
 
 
@@ -105,7 +88,7 @@ def _learners(named: Mapping[str, Any]) -> list[Mapping[str, Any]]:
     return [x for x in listed if isinstance(x, Mapping)] if isinstance(listed, Sequence) else []
 
 
-def _origins(named: Mapping[str, Any]) -> list[Table]:
+def origins_of(named: Mapping[str, Any]) -> list[Table]:
     """Return the outline of each policy that a learner is to start from."""
     given = filter(None, (each.get("start_from") for each in (named, *_learners(named))))
     return [outline_of(Path(x if isinstance(x, PathLike) else str(x)).expanduser()) for x in given]

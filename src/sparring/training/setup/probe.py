@@ -30,7 +30,7 @@ def play_at_random(games: Games, settings: RunSettings) -> RandomPlay:
     samples = min(_PROBE_STEPS, max(settings.horizon // 10, 256))
     samples = min(samples, int(_PROBE_BYTES / bytes_per_row(games.spec) / len(settings.games)))
     agent = settings.agent
-    is_needed = agent.input_scaling == "measured" and not settings.start_from
+    is_needed = agent.measures_inputs and not settings.start_from
     is_needed |= not agent.reward_scale or settings.teacher.is_named
     is_needed |= isinstance(agent, ReplaySettings) and agent.replay_compression
     moves = max(samples // games.count, 1) if is_needed else 1  # a game's moves may be precious
@@ -54,8 +54,9 @@ def pooled(samples: Sequence[RandomPlay]) -> RandomPlay:
 
 def chosen_scaling(games: Games, settings: RunSettings, sample: RandomPlay) -> Scaling:
     agent = settings.agent
-    if agent.input_scaling == "measured":
-        return measure_scaling(games.spec, sample.observations, agent.network)
+    if agent.measures_inputs:
+        is_centred = agent.input_scaling == "centred"
+        return measure_scaling(games.spec, sample.observations, agent.network, is_centred)
     if agent.input_scaling == "bounds":
         return bounds_scaling(games.spec, games.observation_space)
     return no_scaling(games.spec)

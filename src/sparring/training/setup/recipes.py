@@ -16,7 +16,8 @@ from sparring.methods.registry import DEFAULT_METHOD
 from sparring.training.continual.tasks import listed_tasks
 from sparring.training.settings import CODE_KEYS, with_short_forms_spelt_out
 
-RECIPES = dict(sorted((x.stem, x) for x in Path(__file__).parents[2].glob("recipes/*.toml")))
+RECIPE_FOLDER = Path(__file__).parents[2] / "recipes"
+RECIPES = dict(sorted((x.stem, x) for x in RECIPE_FOLDER.glob("*.toml")))
 
 _POLICY_LISTS = ("teacher.policies", "league.pool", "eval.against")
 _LISTS_WITH_PATHS = ("continual.tasks", "league.learners", *_POLICY_LISTS)

@@ -18,10 +18,11 @@ from sparring.methods.terms.distillation import suitable_sharpness
 from sparring.methods.terms.teacher_settings import TeacherSettings
 from sparring.models.policy import Policy
 from sparring.models.policy_files import as_policy, ensemble, load, matching
-from sparring.training.runs.folder import RunFolder
+from sparring.training.runs.folder import TEACHER_STAGE, RunFolder
 from sparring.training.settings import RunSettings
 from sparring.training.setup.assembly import Assembly
-from sparring.training.setup.method import recipe_for
+from sparring.training.setup.earlier_recipes import recipe_for
+from sparring.training.setup.method import begun_in
 from sparring.training.setup.probe import RandomPlay
 from sparring.training.setup.refusals import require_shareable
 from sparring.training.setup.request import Request
@@ -30,12 +31,13 @@ StageRunner = Callable[[Request], Path | None]
 """Trains the teacher as an ordinary run in a subfolder, and gives that folder if it finished."""
 
 
-def teacher_stage(settings: RunSettings, given: Table) -> Request | None:
+def teacher_stage(settings: RunSettings, given: Table, folder: RunFolder) -> Request | None:
     """Return the run that trains the teacher, if there is one. `given` may hold a callable game."""
     teacher = settings.teacher
     if teacher.policies or not teacher.is_named:
         return None
-    recipe = recipe_for(teacher.recipe, flatten(teacher.run)) if teacher.recipe else {}
+    begun = begun_in(folder.path / TEACHER_STAGE)
+    recipe = recipe_for(teacher.recipe, flatten(teacher.run), begun) if teacher.recipe else {}
     # The recipe gives the method. The game, the seed and the size of the job are this run's.
     shared = {
         "game": settings.game.table() | {"id": _game_id(settings, given)},

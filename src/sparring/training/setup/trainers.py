@@ -52,7 +52,7 @@ class TrainerFactory:
             step_bytes = require_compressed_room(spec, settings.agent, sample)
             if not quiet:
                 notify(f"Replay is compressed to about {step_bytes:,.0f} bytes a step.")
-        stage = teaching.teacher_stage(settings, request.table)
+        stage = teaching.teacher_stage(settings, request.table, folder)
         if stage and (code := stage.settings.agent.network.code):
             settings = settings.changed(teacher=settings.teacher.changed(network=code))
         if folder.config.exists():  # stopped before its first checkpoint, or somebody else's file
@@ -167,5 +167,5 @@ def _announce(asked: RunSettings, settings: RunSettings, spec: GameSpec, folder:
     notify(f"The game has {spec.describe()}. Chosen to suit it:")
     for key, value in chosen.items():
         notify(f"  {key} = {value}")
-    if settings.agent.input_scaling == "measured" and not settings.start_from:
-        notify("  agent.input_scaling = measured (in random play)")
+    if settings.agent.measures_inputs and not settings.start_from:
+        notify(f"  agent.input_scaling = {settings.agent.input_scaling} (in random play)")

@@ -15,6 +15,7 @@ from sparring.games.builtin.maze.explorer import Explorer
 from sparring.games.builtin.maze.settings import MazeSettings
 from sparring.games.driver import CompiledGames, reset_batch, step_batch
 from sparring.games.protocol import Bot, GameSpec, Indices
+from sparring.games.settings import MAX_TIME_LIMIT
 from sparring.games.spaces import read_leaves
 
 _MOVES = ("left", "right", "up", "down")
@@ -44,7 +45,8 @@ class Mazes(CompiledGames):
         spec = GameSpec(read_leaves(space), len(maze.ROW_STEP), figures=("score",), rules_version=1)
         records, kernels = np.zeros(count, maze.RECORD), (_reset_batch, _step_batch)
         drawing = partial(draw, rules)
-        super().__init__(spec, space, rules, records, kernels, drawing, settings.time_limit, _MOVES)
+        limit = min(settings.time_limit, settings.training_moves if training else MAX_TIME_LIMIT)
+        super().__init__(spec, space, rules, records, kernels, drawing, limit, _MOVES)
         self.records["board"] = self.everyone
 
     def bot(self, name: str, rng: np.random.Generator) -> Bot:
