@@ -30,6 +30,22 @@ def with_range(values: list[float]) -> str:
     return f"{text} ({min(values):,.0f} to {max(values):,.0f})" if len(values) > 1 else text
 
 
+def show(reports: dict[str, list[dict]]) -> None:
+    """Print a table, from each strategy's report for each seed."""
+    print("| Strategy | A | Final | Forgetting | Forward transfer | Consolidations |")
+    for strategy, own in reports.items():
+        cells = [with_range([report[name] for report in own]) for name in MEASURES]
+        counts = ", ".join(str(len(report["consolidations"])) for report in own)
+        print(f"| `{strategy}` | {' | '.join(cells)} | {counts} |")
+    for strategy, own in reports.items():
+        if strategy != "naive" and "naive" in reports:
+            ahead = sum(
+                ours["final"] > naive["final"] and ours["forgetting"] < naive["forgetting"]
+                for ours, naive in zip(own, reports["naive"], strict=False)
+            )
+            print(f"{strategy} ends above naive and forgets less on {ahead} of {len(own)} seeds")
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("command", nargs="+")
@@ -39,19 +55,10 @@ def main() -> None:
     options = parser.parse_args()
     seeds, pool = range(options.seeds), ThreadPoolExecutor(2)
     started = {
-        (strategy, seed): pool.submit(trained, options.command, strategy, seed, options.out)
-        for seed in seeds
+        strategy: [pool.submit(trained, options.command, strategy, s, options.out) for s in seeds]
         for strategy in options.strategies
     }
-    print("| Strategy | A | Final | Forgetting | Forward transfer | Consolidations |")
-    first_task = {}
-    for strategy in options.strategies:
-        reports = [started[strategy, seed].result() for seed in seeds]
-        cells = [with_range([report[name] for report in reports]) for name in MEASURES]
-        counts = ", ".join(str(len(report["consolidations"])) for report in reports)
-        print(f"| `{strategy}` | {' | '.join(cells)} | {counts} |", flush=True)
-        first_task[strategy] = [f"{r['matrix'][0][0]:.0f} ({r['std'][0][0]:.0f})" for r in reports]
-    print("The first task after the first stage, by seed (std):", first_task)
+    show({strategy: [run.result() for run in runs] for strategy, runs in started.items()})
 
 
 if __name__ == "__main__":

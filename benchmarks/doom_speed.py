@@ -1,9 +1,10 @@
-"""Moves a second in CRLMaze: the bare engine, and then training, in turn.
+"""Moves a second in CRLMaze: the bare engine, the games in lockstep, and training, in turn.
 
 python benchmarks/doom_speed.py [TURNS]
 
 The bare engine is ViZDoom's own calls on random moves, each game in a thread that never waits for
-another. It fetches every frame, and does nothing with it.
+another. It fetches every frame, and does nothing with it. The games in lockstep are
+those of training, on random moves and with no agent.
 """
 
 import sys
@@ -17,6 +18,8 @@ import numpy as np
 
 import sparring
 from sparring.games.builtin.doom.env import registered_maze
+from sparring.games.catalog import game_settings
+from sparring.training.setup.recipes import table_for
 
 GAMES, MOVES = 16, 250
 
@@ -41,6 +44,18 @@ def engine_speed(games: int) -> float:
     return 2 * GAMES * MOVES / seconds
 
 
+def lockstep_speed() -> float:
+    rng = np.random.default_rng(0)
+    with game_settings(table_for("crlmaze-all")["game"]).open(GAMES) as games:
+        games.reset(games.everyone, games.everyone)  # starts the engines
+        start = time.perf_counter()
+        for episode in range(2):
+            games.reset(games.everyone, games.everyone + GAMES * episode)
+            for actions in rng.integers(3, size=(MOVES, GAMES)):
+                games.step(actions)
+        return 2 * GAMES * MOVES / (time.perf_counter() - start)
+
+
 def training_speed() -> float:
     """Between two lines of the log, so without start-up and tests."""
     times, episode = {}, GAMES * MOVES
@@ -60,9 +75,12 @@ def training_speed() -> float:
 def main(turns: int = 3) -> None:
     shares = []
     for _ in range(turns):
-        engine, training = max(map(engine_speed, (4, GAMES))), training_speed()
+        engine = max(map(engine_speed, (4, GAMES)))
+        lockstep, training = lockstep_speed(), training_speed()
         shares.append(training / engine)
-        print(f"The engine {engine:,.0f}, training {training:,.0f}", flush=True)
+        print(
+            f"Engine {engine:,.0f}, lockstep {lockstep:,.0f}, training {training:,.0f}", flush=True
+        )
     print(f"Median share {median(shares):.0%}, from {min(shares):.0%} to {max(shares):.0%}")
 
 

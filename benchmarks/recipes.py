@@ -1,6 +1,6 @@
 """Train something on several seeds, and score each best policy on fresh episodes.
 
-python benchmarks/recipes.py WHAT [key=value ...] [--seeds 3] [--episodes 500] [--out DIR]
+python benchmarks/recipes.py WHAT [key=value ...] [--seeds 3] [--episodes 500] [--last] [--out DIR]
 """
 
 import argparse
@@ -19,6 +19,7 @@ def main() -> None:
     parser.add_argument("--seeds", type=int, default=3)
     parser.add_argument("--episodes", type=int, default=500)
     parser.add_argument("--out", type=Path, help="keep the runs in this new folder")
+    parser.add_argument("--last", action="store_true", help="score the last policy instead")
     options = parser.parse_args()
     if options.out and options.out.exists():
         parser.error(f"{options.out} exists, and runs that resume cannot be timed")
@@ -29,7 +30,9 @@ def main() -> None:
             command = [*SPARRING, "train", options.what, *options.settings, f"seed={seed}"]
             cost = timed([*command, "--out", run])
             changes = tomllib.loads((run / "config.toml").read_text())["eval"]["game"]
-            result = evaluate(run, options.episodes, *(f"game.{k}={v}" for k, v in changes.items()))
+            policy = run / "last.safetensors" if options.last else run
+            words = (f"game.{key}={value}" for key, value in changes.items())
+            result = evaluate(policy, options.episodes, *words)
             steps = json.loads((run / "metrics.jsonl").read_text().splitlines()[-1])["step"]
             score = "return {mean:.2f} (std {std:.2f})".format(**result["return"])
             if "win" in result:
