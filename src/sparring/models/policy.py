@@ -56,7 +56,7 @@ class Policy:
 
     @property
     def mixes(self) -> bool:
-        """Whether it draws its moves from its `probabilities`, as one that MMD trained does."""
+        """Whether it draws its moves from its `probabilities`, as after MMD or `agent.mixes`."""
         return self.model.mixes
 
     @property
