@@ -71,7 +71,7 @@ def after_a_round(kind, team):
     else:
         played = Rollout(moves, drawn(3), drawn(), drawn() > -1, {})
         halves = np.arange(MOVES * len(own)).reshape(2, -1)  # the same moves of every game
-        rates = np.full(4 if kind == "ppo" else 3, 0.05, np.float32)
+        rates = np.full(5 if kind == "ppo" else 4, 0.05, np.float32)
         found = agent._update(*start, played, (drawn(1, 4)[0],), halves, rates, {})
     return jax.device_get((start[0][0], found[0][0], found[0].gradient, found[1]))
 

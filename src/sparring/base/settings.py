@@ -3,7 +3,7 @@
 import os
 from collections.abc import Iterator, Mapping, Sequence
 from difflib import get_close_matches
-from typing import Annotated, Any, Self, get_args
+from typing import Annotated, Any, Literal, Self, get_args
 
 import pydantic
 import tomli_w
@@ -84,7 +84,7 @@ class Settings(BaseModel):
                 tidy[name] = value.refused() if is_whole else float(value)
             elif isinstance(value, os.PathLike):
                 tidy[name] = os.fspath(value)
-            elif isinstance(value, bool) and field.annotation is not bool:
+            elif isinstance(value, bool) and field.annotation not in (bool, Literal[True]):
                 tidy[name] = str(value).lower()  # or pydantic would take it as 0 or 1
             elif isinstance(value, Mapping) and isinstance(field.default, Settings):
                 # So that `epsilon.end=0.1` changes one part of the default schedule.
