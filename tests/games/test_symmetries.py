@@ -6,7 +6,7 @@ from helpers import ints
 from plain_games import TicTacToe
 
 from sparring.games.catalog import game_settings
-from sparring.games.symmetries import Symmetry, find_symmetries
+from sparring.games.symmetries import Symmetry, compass_symmetries, find_symmetries, turned
 from sparring.learning.experience.streams import Moves
 from sparring.learning.search.replay import Targets
 from sparring.methods.alphazero.augmentation import augment
@@ -74,3 +74,15 @@ def test_a_batch_is_turned_but_for_rows_with_a_move_whose_image_is_unknown():
     assert moves.action.tolist() == [0, 1, 0, 0] and mask[1].tolist() == [0, 1, 1, 0]
     for by_action in (policy, q, label):
         assert by_action.tolist() == [[1, 2, 3, 4], [3, 1, 2, 4], [1, 2, 3, 4], [1, 2, 3, 4]]
+
+
+def test_the_mazes_views_turn_its_legal_moves_with_its_walls():
+    settings = game_settings({"id": "maze", "walls": 0.4})
+    with settings.open(32) as games:
+        games.reset(games.everyone, games.everyone)
+        symmetries = compass_symmetries(games.spec, settings.compass)
+        assert len({tuple(each.actions) for each in symmetries} - {(0, 1, 2, 3)}) == 7
+        for places, actions, _ in symmetries:
+            (view,) = turned(games.turn.observation, places)
+            is_free = view[:, [8, 8, 7, 9], [7, 9, 8, 8], 0] == 0  # left, right, up, down
+            assert np.array_equal(is_free[:, actions], games.turn.mask)

@@ -13,8 +13,12 @@ from helpers import PROBES, assert_same_run, contents, last_policy, metrics, sto
 
 import sparring
 from sparring import SparringError
+from sparring.games.catalog import game_settings
+from sparring.games.symmetries import compass_symmetries
 from sparring.learning.distributions import divergence
-from sparring.methods.terms.distillation import suitable_sharpness
+from sparring.learning.schedules import Clock
+from sparring.methods.terms.distillation import TeacherLabeller, suitable_sharpness
+from sparring.methods.terms.teacher_settings import TeacherSettings
 
 STAGED = {"run": {"agent": {"members": 2, "frames": 2, "network.hidden": [8]}}, "budget": 0.5}
 
@@ -66,6 +70,29 @@ def test_a_teacher_keeps_to_masks_and_sees_its_own_frames():
     agent = {"frames": 3, "td_weight": 0}
     run = train(probes.Recall, "student", steps=2000, teacher="recall", agent=agent)
     assert sparring.evaluate(last_policy(run), game=probes.Recall)["return"]["mean"] == 1
+
+
+def test_a_symmetric_teacher_gives_each_of_its_opinions_for_the_true_moves():
+    teacher = train("maze", "teacher", steps=64).policy()
+    game = game_settings({"id": "maze"})
+    with game.open(1) as games:
+        games.reset(games.everyone, games.everyone)
+        settings = TeacherSettings(sharpness=1, symmetries=True)
+        labeller = TeacherLabeller(
+            teacher, settings, 1, compass_symmetries(games.spec, game.compass)
+        )
+        labels = [labeller.label(games.everyone, games.turn, Clock(n, 60))[0] for n in range(60)]
+        view, mask = games.turn.observation[0][0], games.turn.mask[0]
+    assert len(np.unique(labels, axis=0)) == 8
+    # A quarter turn to the left takes left, right, up and down to down, up, left and right.
+    opinion = teacher.probabilities(np.rot90(view), mask[[2, 3, 1, 0]])[[3, 2, 0, 1]]
+    assert any(np.allclose(label, opinion, atol=1e-7) for label in labels)
+
+
+def test_a_game_with_no_symmetry_says_so_to_a_symmetric_teacher(capsys):
+    train(probes.Drift, "teacher", steps=40)
+    train(probes.Drift, "student", steps=40, teacher={"policies": "teacher", "symmetries": True})
+    assert "teacher.symmetries does nothing" in capsys.readouterr().err
 
 
 def test_it_resumes_exactly_when_the_teachers_files_are_gone():

@@ -39,6 +39,8 @@ class GameSettings(Settings):
     can_be_searched: ClassVar[bool] = False
     maker: ClassVar[str]  # of a batch: named and not imported, so that settings load no Numba
     bots: ClassVar[dict[str, str]] = {}  # each one's summary, by name
+    # Only if its one view is centred on the player, and its rules are alike in all directions:
+    compass: ClassVar[tuple[tuple[int, int], ...]] = ()  # each action's step in rows and columns
 
     id: str
     """A built-in name, `gym:ID`, `FILE.py:NAME`, or another form that `sparring list` shows."""

@@ -4,7 +4,7 @@ Random games are played in pairs. For each move in one, the twin needs a move th
 turned position, with the same reward. That finds how the actions are renumbered, and tests it too.
 """
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from itertools import product
 from math import prod
 from typing import NamedTuple, Self
@@ -62,6 +62,18 @@ def find_symmetries(games: Games, boards: Mapping[int, tuple[int, int]]) -> list
                 waiting += [new.then(each) for each in found.values()]
                 waiting += [each.then(new) for each in found.values()]
     return list(found.values())
+
+
+def compass_symmetries(spec: GameSpec, compass: Sequence[tuple[int, int]]) -> list[Symmetry]:
+    """Return all but the identity, for a view centred on a player whose actions are these steps."""
+    (view,) = spec.leaves
+    cells = np.arange(prod(view.shape)).reshape(view.shape)[..., 0]
+    reached = [cells[len(cells) // 2 + down, len(cells) // 2 + across] for down, across in compass]
+    found = []
+    for places in list(_turns_and_mirrors(spec, {0: (0, 1)}))[1:]:
+        sources = [reached.index(cell) for cell in places[0][reached]]
+        found.append(Symmetry(places, np.argsort(sources), np.ones(len(compass), bool)))
+    return found
 
 
 def _key(places: Places) -> bytes:

@@ -1,5 +1,6 @@
 """Distillation (Rusu et al. 2016) as a loss term: a teacher labels the student's own states."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -7,7 +8,9 @@ from jaxtyping import Array
 
 from sparring.base.archive import State
 from sparring.games.protocol import Indices, Masks, Turn
+from sparring.games.symmetries import Symmetry, turned
 from sparring.learning.distributions import divergence
+from sparring.learning.experience.frames import Stacks
 from sparring.learning.exploration import Logits, legal_softmax
 from sparring.learning.schedules import Clock
 from sparring.methods.terms.protocol import LossInputs, LossTerm
@@ -39,7 +42,14 @@ class _Imitation:
 class TeacherLabeller:
     """Labels each move with the teacher's distribution."""
 
-    def __init__(self, teacher: Policy, settings: TeacherSettings, streams: int) -> None:
+    def __init__(
+        self,
+        teacher: Policy,
+        settings: TeacherSettings,
+        streams: int,
+        symmetries: Sequence[Symmetry],
+    ) -> None:
+        self._symmetries = symmetries if settings.symmetries else ()
         self.dtype = np.dtype((np.float32, (teacher.spec.actions,)))
         self._teacher, self._sharpness, self._power = teacher, settings.sharpness, settings.power
         self._memory = teacher.new_memory(streams)  # it may see more frames than the student
@@ -47,8 +57,20 @@ class TeacherLabeller:
     def label(self, streams: Indices, turn: Turn, now: Clock) -> np.ndarray | None:
         if self._power.at(*now) == self._power.end == 0:
             return None
-        logits = self._teacher.rate(turn.observation, turn.mask, self._memory, streams)
+        logits = self._logits(self._memory.push(streams, turn.observation), turn.mask, now.step)
         return legal_softmax(logits * self._sharpness, turn.mask)
+
+    def _logits(self, stacks: Stacks, mask: Masks, step: int) -> Logits:
+        """One view for each move is enough, as the student averages over many moves."""
+        views = len(self._symmetries) + 1
+        # Drawn from the step, so that there is nothing to save.
+        if views == 1 or not (view := np.random.default_rng(step).integers(views)):
+            return self._teacher.logits_of(stacks, mask)
+        places, actions, is_known = self._symmetries[view - 1]
+        logits = self._teacher.logits_of(turned(stacks, places), mask[:, np.argsort(actions)])
+        if not (is_unsure := (mask & ~is_known).any(axis=-1, keepdims=True)).any():
+            return logits[:, actions]
+        return np.where(is_unsure, self._teacher.logits_of(stacks, mask), logits[:, actions])
 
     def begin_episodes(self, streams: Indices) -> None:
         self._memory.forget(streams)

@@ -31,6 +31,8 @@ class TeacherSettings(Settings):
     """Divides the student's logits in that loss."""
     sharpness: float = Field(AUTO, gt=0, le=1e6)
     """Multiplies the teacher's logits before their softmax. 1 keeps its own distribution."""
+    symmetries: bool = False
+    """The teacher sees each position turned or mirrored at random, so the student learns its mean opinion over all views."""  # noqa: E501
 
     @field_validator("policies", mode="before")
     @classmethod

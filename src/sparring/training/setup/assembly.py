@@ -7,10 +7,11 @@ from functools import cached_property, partial
 from sparring.base.archive import State
 from sparring.base.code import Code
 from sparring.base.memory import require_memory
+from sparring.base.output import notify
 from sparring.base.seeds import MAX_SEED, stream
 from sparring.base.team import ALONE, Team
 from sparring.games.protocol import Games, GameSpec
-from sparring.games.symmetries import Symmetry, find_symmetries
+from sparring.games.symmetries import Symmetry, compass_symmetries, find_symmetries
 from sparring.learning.experience.streams import Layout, ReturnRule
 from sparring.methods.learner import Learner, Setup
 from sparring.methods.registry import METHODS
@@ -79,9 +80,12 @@ class Assembly:
         settings, team, spec = self.settings, self.team, games.spec
         agent, roster = settings.agent.share(team.size), settings.league.roster
         terms, labellers, streams = [], {}, games.count * spec.seats
+        symmetries = self._symmetries(games)
+        if teacher and settings.teacher.symmetries and not symmetries and team.leads:
+            notify("No symmetry of this game is known, so teacher.symmetries does nothing.")
         if teacher and not settings.teacher.power.is_always(0):
             terms.append(distillation_term(settings.teacher))
-            labellers[TEACHER] = TeacherLabeller(teacher, settings.teacher, streams)
+            labellers[TEACHER] = TeacherLabeller(teacher, settings.teacher, streams, symmetries)
         if agent.extra_loss:
             loss = Code.of(agent.extra_loss).load("extra loss", "agent.extra_loss")
             terms.append(LossTerm("extra", loss, agent.extra_weight))
@@ -95,21 +99,26 @@ class Assembly:
         if spec.seats > 1:
             drawn = stream(settings.seed, "learners").integers(MAX_SEED, size=len(roster)).tolist()
             seeds = {each.name: seed for each, seed in zip(roster, drawn, strict=True)}
-        learners, symmetries = {}, self._symmetries(games)
+        learners = {}
         for number, (name, seed) in enumerate(seeds.items()):
             own = [*terms, retentions[number].term] if retentions else terms
-            setup = Setup(scaling, seed, number, own, team, symmetries)
+            setup = Setup(
+                scaling, seed, number, own, team, symmetries if agent.uses_symmetries else []
+            )
             learners[name] = method(agent, experience, setup)
         return learners
 
     def _symmetries(self, games: Games) -> list[Symmetry]:
         """They are found afresh at each start, from a seed that never changes."""
         agent, leaves = self.settings.agent, games.spec.leaves
-        if not agent.uses_symmetries or len(self.settings.games) > 1:
+        is_wanted = agent.uses_symmetries or self.settings.teacher.symmetries
+        if not is_wanted or len(self.settings.games) > 1:
             return []
+        if compass := self.settings.games[0].compass:
+            return compass_symmetries(games.spec, compass)
         images = (number for number, leaf in enumerate(leaves) if agent.network.is_image(leaf))
         boards = {number: place_axes(leaves[number], agent.network.channels) for number in images}
-        return find_symmetries(games, boards) if boards else []
+        return find_symmetries(games, boards) if boards and not games.why_no_search else []
 
     def _league(self, games: Games, learners: dict[str, Learner]) -> League:
         settings, game = self.settings, self.settings.games[0]

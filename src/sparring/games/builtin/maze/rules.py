@@ -8,13 +8,11 @@ from jaxtyping import Float32, Float64, Int8, Int32
 
 from sparring.base.kernels import kernel
 from sparring.games import driver
-from sparring.games.builtin.maze.settings import MAX_LOOP_WINDOW
+from sparring.games.builtin.maze.settings import MAX_LOOP_WINDOW, MazeSettings
 from sparring.games.driver import CUT, GOES_ON, STUCK, TERMINATED, Record, random_fraction
 from sparring.games.protocol import Mask
 
-# Left, right, up, down.
-ROW_STEP = (0, 0, -1, 1)
-COLUMN_STEP = (-1, 1, 0, 0)
+ROW_STEP, COLUMN_STEP = zip(*MazeSettings.compass, strict=True)
 
 WALL, FREE, UNSEEN = 1, 0, -1
 NEVER = -(2**30)
