@@ -27,7 +27,7 @@ TASKS = {
     "table": Task(["table-bdpi"], [(41, 50), (81, 100)], {100: 89}),
     "table-noisy": Task(["table-bdpi", "game.action_noise=0.05"], [(41, 50), (81, 100)], {}),
     "frozenlake": Task(["frozenlake-bdpi"], [(101, 150), (201, 300)], {100: 0.26, 200: 0.53}),
-    "five-rooms": Task(["five-rooms-bdpi"], [(66, 75)], {}),
+    "five-rooms": Task(["five-rooms-bdpi"], [(66, 75), (91, 100)], {}),
     "lunarlander": Task(["lunarlander-bdpi"], [(181, 200), (341, 380)], {100: 12, 200: 147}),
 }
 COLOURS = {"bdpi": "tab:blue", "dqn": "tab:orange"}
