@@ -21,7 +21,7 @@ and [settings](settings.md) every keyword that `train` takes.
 MEMBERS = {
     "Policy": "choose act values probabilities state_value for_seat reset save "
     "parameters mixes members",
-    "Run": "policy",
+    "Run": "policy curve",
 }
 
 

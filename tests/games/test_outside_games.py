@@ -87,11 +87,13 @@ def test_every_kind_of_space_trains_saves_and_loads(space):
 @pytest.mark.parametrize(
     ("observations", "actions", "message"),
     [
-        (spaces.Dict({"chat": spaces.Text(5)}), spaces.Discrete(2), r"\['chat'\] has a Text space"),
+        (spaces.Dict({"chat": spaces.Text(5)}), spaces.Discrete(2), "nothing to learn from"),
+        (spaces.Tuple([spaces.Text(5)]), spaces.Discrete(2), r"\[0\] has a Text space"),
         (spaces.Sequence(spaces.Discrete(2)), spaces.Discrete(2), "Sequence space"),
         (spaces.Discrete(10**9), spaces.Discrete(2), "the limit is 2,000,000"),
         (spaces.Discrete(2), spaces.Box(0, 1, (1,)), "continuous actions"),
-        (spaces.Discrete(2), spaces.MultiDiscrete([2, 2]), "MultiDiscrete"),
+        (spaces.Discrete(2), spaces.Tuple([spaces.Box(0, 1, (1,))]), "continuous actions"),
+        (spaces.Discrete(2), spaces.MultiBinary(257), "1 to 256 parts"),
     ],
 )
 def test_an_unsupported_space_is_refused_before_training(tmp_path, observations, actions, message):

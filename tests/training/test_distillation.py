@@ -77,7 +77,7 @@ def test_a_symmetric_teacher_gives_each_of_its_opinions_for_the_true_moves():
     game = game_settings({"id": "maze"})
     with game.open(1) as games:
         games.reset(games.everyone, games.everyone)
-        settings = TeacherSettings(sharpness=1, symmetries=True)
+        settings = TeacherSettings(sharpness=1, views=1)
         labeller = TeacherLabeller(
             teacher, settings, 1, compass_symmetries(games.spec, game.compass)
         )
@@ -91,8 +91,8 @@ def test_a_symmetric_teacher_gives_each_of_its_opinions_for_the_true_moves():
 
 def test_a_game_with_no_symmetry_says_so_to_a_symmetric_teacher(capsys):
     train(probes.Drift, "teacher", steps=40)
-    train(probes.Drift, "student", steps=40, teacher={"policies": "teacher", "symmetries": True})
-    assert "teacher.symmetries does nothing" in capsys.readouterr().err
+    train(probes.Drift, "student", steps=40, teacher={"policies": "teacher", "views": 1})
+    assert "teacher.views does nothing" in capsys.readouterr().err
 
 
 def test_it_resumes_exactly_when_the_teachers_files_are_gone():

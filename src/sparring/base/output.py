@@ -56,10 +56,10 @@ class Forgiving:
                 raise
 
 
-def notify(message: str) -> None:
+def notify(message: str, end: str = "\n") -> None:
     """Say what is going on. Messages go to standard error, and results to standard output."""
     if sys.stderr is not None:  # as under pythonw, or after 2>&-
-        print(message, file=Forgiving(sys.stderr), flush=True)
+        print(message, end=end, file=Forgiving(sys.stderr), flush=True)
 
 
 @contextmanager

@@ -12,6 +12,7 @@ from pydantic.fields import FieldInfo
 
 from sparring.base.errors import SparringError, brief
 from sparring.base.literals import as_literals, is_plain
+from sparring.base.peer_names import translation
 from sparring.base.typed import TypedFloat, advice_on
 
 Table = dict[str, Any]
@@ -126,7 +127,10 @@ def _explain(problem: Mapping[str, Any], prefix: str, known: list[str]) -> str:
     value = problem["input"]
     if problem["type"] == "extra_forbidden":
         key = next(iter(flatten({key: value})), key)
-        name = key.lower().split(".")[-1]
+        parts = key.lower().split(".")
+        for said in filter(None, map(translation, reversed(parts))):
+            return f"Unknown setting {key}.{said}"
+        name = parts[-1]
         same_name = [other for other in known if other.split(".")[-1] == name]
         nearest = get_close_matches(key.lower(), same_name or known, n=1, cutoff=0)
         return f"Unknown setting {key}. Did you mean {nearest[0]}?"

@@ -52,6 +52,8 @@ class Carrier:
             if "id" in game:
                 given = task["game"]["id"]
                 game["id"] = self._moved(given if callable(given) else game["id"])
+        for wrapper in flat.get("game.wrappers", ()):
+            wrapper["name"] = self._moved(wrapper["name"])
         for key in flat:
             if key.removeprefix("teacher.run.") in ("game.id", *CODE_KEYS):
                 flat[key] = self._moved(flat[key])

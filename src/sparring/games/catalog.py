@@ -46,6 +46,14 @@ def game_settings(table: Mapping[str, Any], folder: Path = Path()) -> GameSettin
     if callable(name):
         table = {**table, "id": id_of_callable(name)}
         return OutsideSettings.parse(table, "game.").made_by(name)
+    if hasattr(name, "step") and hasattr(name, "reset"):
+        registered = getattr(getattr(name, "spec", None), "id", None)
+        instead = f'"gym:{registered}", or ' if registered else ""
+        raise SparringError(
+            f"This is one ready-made environment, {brief(name)}. Sparring plays several at once, "
+            f"and makes them again to resume. Pass {instead}a class or a function that returns a "
+            "new one at each call, as in sparring.train(lambda: MyWrapper(MyGame()))."
+        )
     if not isinstance(name, str):
         raise SparringError(
             f"A game is named by an id, or by a class or function that returns a new "

@@ -14,8 +14,9 @@ from jaxtyping import Bool, Float32, Float64, Int64, UInt8
 from sparring.base.archive import State
 from sparring.base.errors import GameError, SparringError
 from sparring.base.seeds import episode_seeds
+from sparring.games.compound import Compound, compound_from
 from sparring.games.scenes import Scene
-from sparring.games.spaces import Leaf, Observations
+from sparring.games.spaces import Leaf, Observations, read_mask, with_tuples
 
 MAX_SEATS = 64
 LONGEST_PLAYOUT = 1000
@@ -49,6 +50,28 @@ class GameSpec:
     rules_version: int = 0  # raised when a built-in game changes what it does or shows
     encoding: str = ""  # of a game in plain Python: how its observations and moves become numbers
     roles: str = ""  # where the seats' own spaces differ: how they lie within these
+    parts: str = ""  # where the game's own actions have several: how they become these
+
+    @property
+    def compound(self) -> Compound | None:
+        return compound_from(self.parts)
+
+    @property
+    def choices(self) -> int:
+        """How many actions in a row make one move of the game's own."""
+        return len(self.compound.sizes) if self.compound and self.compound.in_turn else 1
+
+    def own_action(self, action: int) -> Any:
+        """Return an action in the game's own form. A part that is chosen alone is a number."""
+        if (compound := self.compound) and not compound.in_turn:
+            return compound.own_form(compound.parts_of(action))
+        return action + self.first_action
+
+    def masks(self, given: Any) -> list[Mask]:
+        """Return the mask of each choice in one move, from the game's own or None."""
+        if compound := self.compound:
+            return compound.masks(given)
+        return [np.ones(self.actions, bool) if given is None else read_mask(given, self.actions)]
 
     def empty_observations(self, *batch: int) -> Observations:
         return tuple(np.zeros((*batch, *leaf.shape), leaf.dtype) for leaf in self.leaves)
@@ -60,7 +83,8 @@ class GameSpec:
     def describe(self) -> str:
         leaves = ", ".join(leaf.describe() for leaf in self.leaves)
         first = f" from {self.first_action}" if self.first_action else ""
-        return f"{leaves} and {self.actions} actions{first}"
+        parts = f" ({self.compound.describe()})" if self.compound else ""
+        return f"{leaves} and {self.actions} actions{first}{parts}"
 
     def require_spaces_of(self, game: "GameSpec", what: str) -> None:
         """Refuse to carry `what`, made for these spaces, over to a game with others."""
@@ -68,7 +92,7 @@ class GameSpec:
             raise SparringError(
                 f"{what} was made for {self.describe()}, but the game has {game.describe()}."
             )
-        if (self.encoding, self.roles) != (game.encoding, game.roles):
+        if (self.encoding, self.roles, self.parts) != (game.encoding, game.roles, game.parts):
             raise SparringError(
                 f"{what} was made for another version of the game, or another game."
             )
@@ -78,12 +102,8 @@ class GameSpec:
 
     @classmethod
     def from_state(cls, state: State) -> Self:
-        leaves = [Leaf(**_with_tuples(leaf)) for leaf in state["leaves"]]
-        return cls(**_with_tuples(state | {"leaves": leaves}))
-
-
-def _with_tuples(state: State) -> State:
-    return {key: tuple(item) if isinstance(item, list) else item for key, item in state.items()}
+        leaves = list(map(Leaf.from_state, state["leaves"]))
+        return cls(**with_tuples(state | {"leaves": leaves}))
 
 
 class Turn(NamedTuple):

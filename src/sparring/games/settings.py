@@ -85,6 +85,10 @@ class GameSettings(Settings):
         """Return the user's class or function that makes it."""
         return None
 
+    def own_wrappers(self) -> list[Callable[..., Any]]:
+        """Return those of its wrappers that are in the user's files."""
+        return []
+
     def channels(self) -> Literal["first", "last"] | None:
         """Return where its images have them, if that is known."""
         return "last" if self.compiled else None

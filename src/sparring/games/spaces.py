@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from math import prod
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 from gymnasium import spaces
@@ -27,6 +27,10 @@ class Leaf:
     dtype: str
     categories: tuple[int, ...] = ()  # how many values each element has; empty for numbers
     first_category: tuple[int, ...] = ()  # the game's own number for each element's 0
+
+    @classmethod
+    def from_state(cls, state: dict[str, Any]) -> Self:
+        return cls(**with_tuples(state))
 
     @property
     def name(self) -> str:
@@ -57,8 +61,8 @@ class Leaf:
         first = f" from {list(self.first_category)}" if any(self.first_category) else ""
         return f"{self.name} of {'/'.join(map(str, self.categories))} categories{first}"
 
-    def take_from(self, observation: Any) -> np.ndarray:
-        """Return this leaf of the game's own observation, checked."""
+    def find_in(self, observation: Any) -> np.ndarray:
+        """Return this leaf of the game's own observation, or of a batch of them, as it is."""
         try:
             for key in self.path:
                 observation = observation[key]
@@ -67,14 +71,19 @@ class Leaf:
             raise GameError(f"Found no {self.name} in {brief(observation)}.") from None
         if array.dtype.kind not in "biuf":
             raise GameError(f"The {self.name} should hold numbers, but is {brief(observation)}.")
-        if array.shape != self.shape:
+        return array
+
+    def take_from(self, observation: Any, batch: tuple[int, ...] = ()) -> np.ndarray:
+        """Return the same, checked, and with its categories counting from 0."""
+        array = self.find_in(observation)
+        if array.shape != batch + self.shape:
             raise GameError(
                 f"The {self.name} has shape {array.shape}, but its space has shape {self.shape}."
             )
         if self.categories:
             array = self._counted_from_zero(array)
         if array.dtype.kind == "f" and self.dtype != "float32" and (array != array.round()).any():
-            raise GameError(f"The {self.name} should hold whole numbers: {brief(observation)}.")
+            raise GameError(f"The {self.name} should hold whole numbers: {brief(array.tolist())}.")
         if array.dtype != self.dtype and self.dtype != "float32" and not self.categories:
             self._require_to_hold(array)
         return array
@@ -92,15 +101,20 @@ class Leaf:
 
     def _counted_from_zero(self, array: np.ndarray) -> np.ndarray:
         if (
-            not self.shape
+            not array.shape
             and self.first_category == (0,)
             and 0 <= array.item() < self.categories[0]
         ):
             return array  # the usual case, such as a seat, without NumPy's overhead
-        index = array.ravel() - self.first_category
+        index = array.reshape(-1, len(self.categories)) - self.first_category
         if ((index < 0) | (index >= self.categories)).any():
             raise GameError(f"The {self.name} is {brief(array.tolist())}, outside its space.")
-        return index.reshape(self.shape)
+        return index.reshape(array.shape)
+
+
+def with_tuples(state: dict[str, Any]) -> dict[str, Any]:
+    """Undo what JSON does to the tuples among some fields."""
+    return {key: tuple(item) if isinstance(item, list) else item for key, item in state.items()}
 
 
 def games_own_form(leaves: Sequence[Leaf], arrays: Sequence[np.ndarray], depth: int = 0) -> Any:
@@ -167,6 +181,8 @@ def _leaf(space: spaces.Space, path: tuple[str | int, ...]) -> Leaf:
     raise SparringError(
         f"The {Leaf(path, (), '').name} has a {type(space).__name__} space, which is not "
         "supported. Use Box, Discrete, MultiDiscrete or MultiBinary, or a Tuple or Dict of them."
+        + " game.drop leaves a part of a Dict out."
+        * bool(path)
     )
 
 
@@ -175,12 +191,12 @@ def read_action_space(space: spaces.Space) -> tuple[int, int]:
     _refuse_old_gym(space)
     if isinstance(space, spaces.Box):
         raise SparringError(
-            f"The game has continuous actions, {brief(space)}. Sparring needs a Discrete space."
+            f"The game has continuous actions, {brief(space)}. Sparring needs discrete ones."
         )
     if not isinstance(space, spaces.Discrete):
         raise SparringError(
-            f"The game's action space is {brief(space)}. Sparring needs a Discrete space: "
-            "number the combinations in a gymnasium.ActionWrapper."
+            f"The game's action space is {brief(space)}. Sparring needs Discrete, "
+            "MultiDiscrete or MultiBinary, or a Tuple or Dict of them."
         )
     if space.n > MAX_ACTIONS:
         raise SparringError(f"The game has {space.n:,} actions; the limit is {MAX_ACTIONS:,}.")

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from sparring.base.code import Code, names_a_file
-from sparring.base.errors import SparringError, situated
+from sparring.base.errors import SparringError, brief, situated
 from sparring.base.files import read_toml
 from sparring.base.output import notify
 from sparring.base.run_files import CONFIG, restore_config, with_paths_found
@@ -168,6 +168,8 @@ def arrange_match(player: PlayerName, settings: Mapping[str, Any], network: Netw
             remembered = {}
     elif is_code_id(remembered["id"]):
         remembered["id"] = _trusted_id(player, remembered)
+    if remembered.get("wrappers") and "wrappers" not in changes:
+        remembered["wrappers"] = _trusted_wrappers(player, remembered)
     game = game_settings(merge(remembered, changes)).encoded_as(policy.spec.encoding)
     return Match(Entrant(title, policy, *manner), game)
 
@@ -179,18 +181,35 @@ def _is_same_game(named: object, remembered: str) -> bool:
 
 
 def _trusted_id(player: PolicyName, game: Table) -> str:
-    """Read the id from a run folder, the user's own work. A policy file may come from anyone."""
+    refusal = (
+        f"This policy's game is code ({game['id']}), which a policy may not run by "
+        "itself. Name it yourself: game.id=FILE.py:NAME or FILE.cfg, or game=... in Python."
+    )
+    trusted, config = _trusted_game(player, refusal)
+    if is_file_id(trusted.id):
+        notify(f"Importing the game {trusted.id}, as {config} says.")
+    return trusted.id
+
+
+def _trusted_wrappers(player: PolicyName, game: Table) -> list[Table]:
+    refusal = (
+        f"This policy's game has wrappers ({brief(game['wrappers'], 200)}), which are code that a "
+        "policy may not run by itself. Name them yourself in game.wrappers, or give the run folder."
+    )
+    trusted, config = _trusted_game(player, refusal)
+    for wrapper in (wrappers := trusted.table().get("wrappers", [])):
+        notify(f"Importing the wrapper {wrapper['name']}, as {config} says.")
+    return wrappers
+
+
+def _trusted_game(player: PolicyName, refusal: str) -> tuple[GameSettings, Path]:
+    """Read the game from a run folder, the user's own work. A policy file may come from anyone."""
     if isinstance(player, Policy) or not Path(player).expanduser().is_dir():
-        raise SparringError(
-            f"This policy's game is code ({game['id']}), which a policy may not run by "
-            "itself. Name it yourself: game.id=FILE.py:NAME or FILE.cfg, or game=... in Python."
-        )
+        raise SparringError(refusal)
     config = Path(player).expanduser() / CONFIG
     restore_config(config.parent)
     table = with_paths_found(read_toml(config), config.parent)
     first_task, *_ = table.get("continual", {}).get("tasks") or [{}]
     own = first_task.get("game", {})  # the run's policies remember its first task
-    game_id = game_settings(own if "id" in own else table.get("game", {}), config.parent).id
-    if is_file_id(game_id):
-        notify(f"Importing the game {game_id}, as {config} says.")
-    return game_id
+    game = own if "id" in own else merge(table.get("game", {}), own)
+    return game_settings(game, config.parent), config

@@ -102,6 +102,9 @@ def _converted(policy: Policy) -> Any:
         _draw_the_action(onnx, spec.first_action)
     for key, value in (("frames", model.frames), ("first_action", spec.first_action)):
         onnx.metadata_props.add(key=key, value=str(value))
+    if spec.compound:
+        key = "parts_in_turn" if spec.compound.in_turn else "parts"
+        onnx.metadata_props.add(key=key, value=",".join(map(str, spec.compound.sizes)))
     return onnx
 
 

@@ -1,26 +1,26 @@
 """A trained player: it rates the actions of one game, and plays a legal one."""
 
 import os
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import jax
 import numpy as np
-from jaxtyping import Bool, Float32
+from jaxtyping import Float32
 from numpy.typing import ArrayLike
 
 from sparring.base.archive import State
-from sparring.base.errors import GameError, SparringError
+from sparring.base.errors import SparringError, brief
 from sparring.base.run_files import POLICY_FORMAT
 from sparring.base.settings import Table
 from sparring.games.protocol import Actions, Indices, Masks, Roots, best_legal
-from sparring.games.roles import SEAT
-from sparring.games.spaces import MASK_KEY, Observations, read_mask
+from sparring.games.spaces import Observations
 from sparring.learning.experience.frames import FrameMemory, Stacks
 from sparring.learning.exploration import Logits, legal_softmax, noise_on_logits, weakened
 from sparring.learning.search.lookahead import Lookahead
+from sparring.models.inputs import batch_of, leaves_of, masks_of
 from sparring.models.judging import Effort, judge_by, playing_by, rule_for, sharpness_of
 from sparring.models.kinds import Ensemble, Model
 from sparring.models.levels import Thought
@@ -70,32 +70,45 @@ class Policy:
     def act(
         self,
         observation: Any,
-        mask: ArrayLike | None = None,
+        mask: Any = None,
         *,
+        sample: bool = False,
         strength: float = 1.0,
         seed: int | None = None,
-    ) -> int:
+    ) -> Any:
         """Choose a legal move: its best, or a drawn one if it `mixes` its play.
 
         Args:
-            observation: As the game gives it.
-            mask: A 0 or 1 for each action. By default it is the observation's, or all are legal.
+            observation: As the game gives it, or a batch as a vector environment does.
+            mask: A 0 or 1 for each action, with a row for each observation of a batch. By default
+                it is the observation's, or all are legal.
+            sample: Draw the move from its `probabilities`.
             strength: The probability that it plays its own move and not a random legal one.
             seed: Makes this choice repeatable.
 
         Returns:
-            The action, as the game numbers it.
+            The action, as the game's action space has it. For a batch, each has an axis in front.
 
         Raises:
             SparringError: The observation or the mask does not fit, or no action is legal.
         """
         if not 0 <= strength <= 1:
             raise SparringError(f"strength = {strength}: it should be between 0 and 1.")
-        leaves, legal = self._leaves_of(observation), self._legal(observation, mask)
-        logits = self.rate(leaves, legal, self._memory, _ONLY_GAME)
-        rng = self._generator(seed)
-        action = weakened(rng, self.unsearched(logits, legal, rng, self.mixes), legal, strength)
-        return int(action[0]) + self.spec.first_action
+        spec, rng, batch = self.spec, self._generator(seed), batch_of(self.spec, observation)
+        leaves, chosen = leaves_of(spec, observation, batch), list[Actions]()
+        for legal in masks_of(spec, observation, mask, batch):
+            if chosen:  # the next part of the move sees the earlier ones, in the first leaf
+                leaves[0][:, len(chosen) - 1] = chosen[-1] + 1
+            logits = self.logits_of(self._remembered(leaves), legal)
+            actions = self.unsearched(logits, legal, rng, sample or self.mixes)
+            chosen.append(weakened(rng, actions, legal, strength))
+        if not (compound := spec.compound):
+            return chosen[0] + spec.first_action if batch else int(chosen[0][0]) + spec.first_action
+        parts = np.transpose(
+            chosen if compound.in_turn else np.unravel_index(chosen[0], compound.sizes)
+        )
+        moves = list(map(compound.own_form, parts))
+        return jax.tree.map(lambda *each: np.stack(each), *moves) if batch else moves[0]
 
     def choose(
         self,
@@ -127,7 +140,7 @@ class Policy:
         roots, seen, moves, why_no_search = position_of(game, self.spec, self.game)
         if why_no_search and effort.asks_for_search:
             raise SparringError(f"The policy cannot search this game: {why_no_search}.")
-        stacks, rng = self._memory.push(_ONLY_GAME, seen), self._generator(seed)
+        stacks, rng = self._remembered(seen), self._generator(seed)
         if (thought := effort.thought(self.model, not why_no_search)).searches:
             return moves[int(self.search([roots], stacks, thought, rng, self.mixes)[0])]
         logits = self.logits_of(stacks, roots.mask)
@@ -135,21 +148,19 @@ class Policy:
 
     def values(self, observation: Any) -> Float32[np.ndarray, " actions"]:
         """Return each action's value in the game's reward units. A2C, PPO and BDPI have none."""
-        stacks = self._memory.stack(_ONLY_GAME, self._leaves_of(observation))
-        return self.values_of(stacks)[0]
+        return self.values_of(self._glance(observation))[0]
 
     def probabilities(
         self, observation: Any, mask: ArrayLike | None = None
     ) -> Float32[np.ndarray, " actions"]:
         """Return the distribution that it samples from and teaches. The arguments are `act`'s."""
-        stacks = self._memory.stack(_ONLY_GAME, self._leaves_of(observation))
-        legal = self._legal(observation, mask)
+        stacks, legal = self._glance(observation), masks_of(self.spec, observation, mask)[0]
         return legal_softmax(self.logits_of(stacks, legal), legal)[0]
 
     def state_value(self, observation: Any, mask: ArrayLike | None = None) -> float:
         """Return the value head's output, or the best legal value. Without either it raises."""
-        stacks = self._memory.stack(_ONLY_GAME, self._leaves_of(observation))
-        return float(self._state_values(self._on_device, stacks, self._legal(observation, mask))[0])
+        stacks, legal = self._glance(observation), masks_of(self.spec, observation, mask)[0]
+        return float(self._state_values(self._on_device, stacks, legal)[0])
 
     def for_seat(self, seat: int | str) -> "Policy | SeatPolicy":
         """Return a player for one seat, which remembers its own frames.
@@ -165,9 +176,20 @@ class Policy:
         own = Policy(self.model, self.arrays, self.game, self.step)
         return SeatPolicy(own, seat) if self.spec.roles else own
 
-    def reset(self) -> None:
-        """Forget earlier frames. Call it at the start of each episode."""
-        self._memory.forget(_ONLY_GAME)
+    def reset(self, which: ArrayLike | None = None) -> None:
+        """Forget earlier frames. Call it at the start of each episode.
+
+        After `act` on a batch, `which` may pick some of its games, by number or by a flag for each.
+        """
+        games = np.arange(len(self._memory.is_fresh))
+        if which is not None and self.model.frames > 1:
+            try:
+                games = games[np.asarray(which)] if np.size(which) else games[:0]
+            except IndexError:
+                raise SparringError(
+                    f"which = {brief(which)}: the latest batch had {len(games)} games."
+                ) from None
+        self._memory.forget(games)
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write it to a file that `sparring.load` reads, or raise SparringError."""
@@ -229,30 +251,18 @@ class Policy:
     def to_state(self) -> State:
         return {"step": self.step, "game": self.game, **self.model.to_state(self.arrays)}
 
+    def _remembered(self, leaves: Observations) -> Stacks:
+        """Stack observations on their games' earlier frames. Another size of batch starts anew."""
+        if self.model.frames == 1:
+            return tuple(leaf[:, None] for leaf in leaves)
+        if (count := len(leaves[0])) != len(self._memory.is_fresh):
+            self._memory = self.new_memory(count)
+        return self._memory.push(np.arange(count), leaves)
+
+    def _glance(self, observation: Any) -> Stacks:
+        return self._memory.stack(_ONLY_GAME, leaves_of(self.spec, observation))
+
     def _generator(self, seed: int | None) -> np.random.Generator:
         return (
             self._rng if seed is None else np.random.default_rng(Effort.parse({"seed": seed}).seed)
         )
-
-    def _leaves_of(self, observation: Any) -> Observations:
-        if self.spec.roles and not (isinstance(observation, Mapping) and SEAT in observation):
-            raise GameError("The game's seats differ, so ask policy.for_seat(AGENT) instead.")
-        if _is_wrapped(observation) and not self.spec.leaves[0].path:
-            observation = observation["observation"]
-        leaves = tuple(x.take_from(observation).astype(x.dtype)[None] for x in self.spec.leaves)
-        if not all(np.isfinite(leaf).all() for leaf in leaves):
-            raise GameError("The observation holds NaN or infinity.")
-        return leaves
-
-    def _legal(self, observation: Any, mask: ArrayLike | None) -> Bool[np.ndarray, "1 actions"]:
-        if mask is None and (self.spec.mask_in_observation or _is_wrapped(observation)):
-            mask = observation.get(MASK_KEY)
-        legal = read_mask(np.ones(self.spec.actions) if mask is None else mask, self.spec.actions)
-        if not legal.any():
-            raise GameError("The mask allows no action.")
-        return legal[None]
-
-
-def _is_wrapped(observation: Any) -> bool:
-    """Return whether it has PettingZoo's form, as a built-in game's has when played that way."""
-    return isinstance(observation, Mapping) and observation.keys() == {"observation", MASK_KEY}

@@ -8,7 +8,7 @@ import numpy as np
 
 from sparring.base.archive import State
 from sparring.base.code import blamed_on
-from sparring.base.errors import SparringError, brief
+from sparring.base.errors import SparringError, brief, situated
 from sparring.games.protocol import Actions, Games, Indices
 from sparring.games.spaces import games_own_form
 from sparring.learning.exploration import weakened
@@ -65,9 +65,12 @@ class Overridden(Wrapper):
         spec, mask = games.spec, games.turn.mask[game]
         observation = games_own_form(spec.leaves, [leaf[game] for leaf in games.turn.observation])
         with blamed_on("The override"):
-            answer = self._override(observation, mask.copy(), action + spec.first_action)
+            answer = self._override(observation, mask.copy(), spec.own_action(action))
         if answer is None:
             return action
+        if spec.compound and not spec.compound.in_turn:
+            with situated(lambda: f"This is about {brief(answer)}, which the override gave."):
+                answer = spec.compound.number_of(answer)
         legal = (mask.nonzero()[0] + spec.first_action).tolist()
         if not isinstance(answer, Integral) or isinstance(answer, bool) or answer not in legal:
             raise SparringError(

@@ -22,7 +22,7 @@ from sparring.games.catalog import game_table
 from sparring.training.continual.tasks import with_game_named
 from sparring.training.distributed.launcher import launch
 from sparring.training.distributed.places import Place, free_address, places_for
-from sparring.training.progress import Callback, Progress, Run
+from sparring.training.progress import Callback, Callbacks, Progress, Run, as_one
 from sparring.training.runs.folder import TEACHER_STAGE, RunFolder
 from sparring.training.settings import RunSettings, with_short_forms_spelt_out
 from sparring.training.setup.earlier_recipes import recipe_for
@@ -53,7 +53,7 @@ def train(
     what: What,
     out: str | os.PathLike[str] | None = None,
     *,
-    callback: Callback | None = None,
+    callback: Callbacks = None,
     quiet: bool = False,
     **settings: Any,
 ) -> Run:
@@ -63,7 +63,8 @@ def train(
         what: A recipe's name, a TOML file, a game id such as `gym:CartPole-v1`, or a callable that
             returns a Gymnasium, PettingZoo or fast game, or the class of a game in plain Python.
         out: The run folder. By default it is under `runs/`, named after the call.
-        callback: Called with a `Progress` at each line of the log.
+        callback: Called with a `Progress` at each line of the log. Give a list for several, of
+            which any can save and stop the run by returning `False`.
         quiet: Show no progress.
         settings: Any setting, with a dict for a group: `steps=50_000, agent={"kind": "ppo"}`.
             Those left out are chosen to suit the game, and written to the run's `config.toml`.
@@ -74,13 +75,13 @@ def train(
     Raises:
         SparringError: A setting is wrong, the game fails, or `out` holds another run.
     """
-    return carry_out(*training_request(what, out, settings), callback, quiet)
+    return carry_out(*training_request(what, out, settings), as_one(callback), quiet)
 
 
 def resume(
     folder: str | os.PathLike[str],
     *,
-    callback: Callback | None = None,
+    callback: Callbacks = None,
     quiet: bool = False,
     **settings: Any,
 ) -> Run:
@@ -88,7 +89,8 @@ def resume(
 
     Args:
         folder: The run folder.
-        callback: Called with a `Progress` at each line of the log.
+        callback: Called with a `Progress` at each line of the log. Give a list for several, of
+            which any can save and stop the run by returning `False`.
         quiet: Show no progress.
         settings: `steps=N` or `episodes=N` extends the run. Logging and saving may change too.
 
@@ -98,7 +100,7 @@ def resume(
     Raises:
         SparringError: The folder holds no run, or a setting would change its result.
     """
-    return carry_out(*resuming_request(folder, settings), callback, quiet)
+    return carry_out(*resuming_request(folder, settings), as_one(callback), quiet)
 
 
 def training_request(

@@ -1,11 +1,17 @@
 """What a Python caller is told: as a run goes on, and when it ends or stops."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+import numpy as np
+from jaxtyping import Float64
+
+from sparring.base.errors import SparringError, brief, did_you_mean
 from sparring.base.settings import Table
+from sparring.training.runs.folder import RunFolder
+from sparring.training.runs.log_files import logged
 
 if TYPE_CHECKING:
     from sparring.models.policy import Policy
@@ -31,6 +37,29 @@ class Progress:
 
 
 Callback = Callable[[Progress], object]
+Callbacks = Callback | Sequence[Callback] | None
+Curve = tuple[Float64[np.ndarray, " lines"], Float64[np.ndarray, " lines"]]
+
+
+def as_one(callbacks: Callbacks) -> Callback | None:
+    """Join a list of callbacks, of which any stops the run by returning False.
+
+    A lone one's result means nothing, since `p.step > 100 and p.stop()` is False from the start.
+    """
+    if callbacks is None or callable(callbacks):
+        return callbacks
+    if not isinstance(callbacks, Sequence) or not all(map(callable, callbacks)):
+        raise SparringError(
+            f"callback = {brief(callbacks)}: it should be a function that takes a Progress, or a "
+            "list of them."
+        )
+
+    def tell_each(progress: Progress) -> None:
+        results = [callback(progress) for callback in callbacks]
+        if any(result is False or result is np.False_ for result in results):
+            progress.stop()
+
+    return tell_each
 
 
 @dataclass(frozen=True)
@@ -55,6 +84,20 @@ class Run:
         from sparring.models.policy_files import load
 
         return load(self.folder, network=self._network)
+
+    def curve(self, key: str = "train/return", by: str = "step") -> Curve:
+        """Return two arrays, such as steps and returns, from the lines of the log that have `key`.
+
+        Both arguments are keys of `metrics.jsonl`. `by` is usually `step`, `episodes` or `seconds`.
+        """
+        lines = logged(RunFolder(self.folder).metrics)
+        known = sorted({name for line in lines for name in line})
+        for name in {key, by}.difference(known):
+            hint = did_you_mean(name, known) or f" It has {', '.join(known) or 'nothing yet'}."
+            raise SparringError(f"The log of {self.folder} has no {name!r}.{hint}")
+        points = [(line[by], line[key]) for line in lines if key in line and by in line]
+        across, up = np.array(points, float).reshape(-1, 2).T
+        return across, up
 
     def __fspath__(self) -> str:
         return str(self.folder)

@@ -10,6 +10,7 @@ from pydantic.fields import FieldInfo
 
 from sparring.base.code import Code, CodeSetting, names_a_file
 from sparring.base.errors import SparringError, brief
+from sparring.base.peer_names import translation
 from sparring.base.seeds import MAX_SEED
 from sparring.base.settings import AUTO, Free, Settings, Table
 from sparring.games.catalog import game_settings, game_table
@@ -145,6 +146,7 @@ def _agent_settings(table: object) -> AgentSettings:
         if owners[key]:
             raise SparringError(
                 f"agent.{key} is a setting of {', '.join(owners[key])}, but agent.kind is {kind}."
+                + translation(key, classes[kind].is_on_policy)
             )
     return classes[kind].parse(table, "agent.")
 

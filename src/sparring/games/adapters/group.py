@@ -11,6 +11,7 @@ import numpy as np
 from sparring.base.code import USER_FAULTS
 from sparring.base.errors import GameError
 from sparring.games.adapters.sources import game_error
+from sparring.games.compound import compound_of
 from sparring.games.protocol import IDLE, Actions, Games, GameSpec, Indices, Picture, Seeds, Turn
 from sparring.games.scenes import Scene
 from sparring.games.spaces import MASK_KEY, read_action_space, read_leaves
@@ -110,7 +111,9 @@ class Group(ABC):
 
 
 def spec_of(space: gymnasium.Space, action_space: gymnasium.Space, seats: int = 1) -> GameSpec:
-    actions, first_action = read_action_space(action_space)
+    compound = compound_of(action_space)
+    actions, first_action = (compound.actions, 0) if compound else read_action_space(action_space)
     has_mask = isinstance(space, gymnasium.spaces.Dict) and MASK_KEY in space.spaces
-    leaves = read_leaves(space)
-    return GameSpec(leaves, actions, first_action, has_mask, seats, figures=("win", "score"))
+    leaves = read_leaves(compound.observation_space(space) if compound else space)
+    more: dict[str, Any] = {"figures": ("win", "score"), "parts": compound.text if compound else ""}
+    return GameSpec(leaves, actions, first_action, has_mask, seats, **more)

@@ -26,23 +26,27 @@ def open_group(source: EnvSource, count: int) -> Group | Game:
                 raise GameError(
                     "An OpenSpiel game takes no game.options. Write openspiel:NAME(key=value)."
                 )
+            source.refuse_unless()
             game = load_game(source.id.removeprefix(OPEN_SPIEL))
             games: Any = [OpenSpielGame(game) for _ in range(count)]
             return SeatedGroup(games, source.time_limit, made, source.is_cooperative)
         if is_plain_game(make := source.code()):
+            source.refuse_unless()
             rules = Rules(make, source.options)
             encoding = encoding_for(rules, source.encoding, source.timeout)
             games = [PlainGame(rules, encoding, source.is_cooperative) for _ in range(count)]
             return SeatedGroup(games, source.time_limit, made, source.is_cooperative)
         envs = make_environments(source, count, made)
         if isinstance(envs[0], Game):
+            source.refuse_unless()
             return envs[0]
         if isinstance(envs[0], gymnasium.Env):
-            return GymGroup(envs, source.time_limit, made)
+            return GymGroup(envs, source.time_limit, made, source.selection, source.figures)
         from sparring.games.adapters.petting_zoo import seated_game  # its library is an extra
 
+        source.refuse_unless("wrappers", "pick", "drop")
         try:
-            games = [seated_game(env, source.hidden_information) for env in envs]
+            games = [seated_game(env, source.hidden_information, source.selection) for env in envs]
             return SeatedGroup(games, source.time_limit, made, source.is_cooperative)
         except USER_FAULTS as error:
             raise game_error(error, "while being made") from error

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Mapping
 from contextlib import ExitStack
+from dataclasses import replace
 from numbers import Real
 from typing import Any
 
@@ -13,11 +14,12 @@ from sparring.base.code import USER_FAULTS
 from sparring.base.errors import GameError, brief
 from sparring.games.adapters import masks
 from sparring.games.adapters.group import DEFAULT_TIME_LIMIT, Description, Group, spec_of
+from sparring.games.adapters.selection import ALL, Selection
 from sparring.games.adapters.sources import NEW_GYM_API, game_error
-from sparring.games.protocol import Picture
+from sparring.games.protocol import Mask, Picture
 from sparring.games.scenes import Scene
 from sparring.games.settings import MAX_TIME_LIMIT
-from sparring.games.spaces import MASK_KEY, games_own_form, read_mask
+from sparring.games.spaces import MASK_KEY, Observations, games_own_form
 
 Info = Mapping[str, Any]
 
@@ -27,14 +29,26 @@ _FINAL_OBSERVATION_KEYS = ("final_obs", "final_observation", "terminal_observati
 
 
 class GymGroup(Group):
-    def __init__(self, envs: list[gymnasium.Env], time_limit: int | None, made: ExitStack) -> None:
-        self._envs = envs
+    def __init__(
+        self,
+        envs: list[gymnasium.Env],
+        time_limit: int | None,
+        made: ExitStack,
+        selection: Selection = ALL,
+        figures: tuple[str, ...] = (),
+    ) -> None:
+        self._envs, self._notices = envs, selection.notices(envs[0].observation_space)
+        self._figure_keys = _FIGURE_KEYS | {k: (k,) for k in figures if k not in _FIGURE_KEYS}
         self._layers = [list(_layers(env)) for env in envs]
         self._mask_holders: list[Any] = [None] * len(envs)
         # The latest observation and info of each game that gave no mask with them.
         self._unmasked: list[Any] = [None] * len(envs)
         self._mask_in_info = [False] * len(envs)
-        super().__init__(_describe(envs[0], time_limit), len(envs), made)
+        description = _describe(envs[0], time_limit, selection, tuple(self._figure_keys))
+        super().__init__(description, len(envs), made)
+        # Where a move is made a part at a time: those chosen so far, and the mask of each.
+        self._chosen: list[list[int]] = [[] for _ in envs]
+        self._part_masks: list[list[Mask]] = [[] for _ in envs]
 
     def draw(self, game: int) -> Picture:
         if (picture := self._rendered(game)) is None:
@@ -49,6 +63,8 @@ class GymGroup(Group):
         return Scene({"observation": games_own_form(self._spec.leaves, [x[game] for x in seen])})
 
     def name_a_move(self, game: int, action: int) -> str:
+        if compound := self._spec.compound:
+            return str(action if compound.in_turn else self._spec.own_action(action))
         meanings: Any = getattr(self._envs[game].unwrapped, "get_action_meanings", list)()
         is_named = len(meanings) == self._spec.actions  # a wrapper may have changed the actions
         return str(meanings[action] if is_named else action + self._spec.first_action).lower()
@@ -64,7 +80,8 @@ class GymGroup(Group):
 
     def doubts(self, game: int) -> list[str]:
         shown = self._unmasked[game]
-        return masks.misplaced_masks(self._envs[game].unwrapped, *shown) if shown else []
+        misplaced = masks.misplaced_masks(self._envs[game].unwrapped, *shown) if shown else []
+        return self._notices + misplaced
 
     def _reset_one(self, i: int, seed: int) -> None:
         result = self._envs[i].reset(seed=seed)
@@ -77,7 +94,18 @@ class GymGroup(Group):
         self._show(i, *result)
 
     def _step_one(self, i: int, action: int) -> None:
-        result = self._envs[i].step(action + self._spec.first_action)
+        if (compound := self._spec.compound) and compound.in_turn:
+            (chosen := self._chosen[i]).append(action)
+            if len(chosen) < len(compound.sizes):
+                self.turn.observation[0][i, len(chosen) - 1] = action + 1  # the leaf of `CHOSEN`
+                self.turn.mask[i] = self._part_masks[i][len(chosen)]
+                return
+            self._play(i, compound.own_form(chosen))
+        else:
+            self._play(i, self._spec.own_action(action))
+
+    def _play(self, i: int, action: Any) -> None:
+        result = self._envs[i].step(action)
         if isinstance(result, tuple) and len(result) == 4:
             raise GameError(
                 f"The game's step() returns four things, as in the old gym API. {NEW_GYM_API}"
@@ -98,16 +126,22 @@ class GymGroup(Group):
             self._show(i, observation, info)
 
     def _show(self, i: int, observation: Any, info: Info) -> None:
-        for leaf, array in zip(self._spec.leaves, self.turn.observation, strict=True):
-            array[i] = leaf.take_from(observation)
-        mask = self._find_mask(i, observation, info)
-        if mask is None and self._mask_in_info[i]:
+        self._write(observation, self.turn.observation, i)
+        given = self._find_mask(i, observation, info)
+        if given is None and self._mask_in_info[i]:
             raise GameError(f"The game left {MASK_KEY!r} out of its info in mid-episode.")
-        if mask is not None and not mask.any():
+        self._chosen[i], self._part_masks[i] = [], self._spec.masks(given)
+        self.turn.mask[i] = mask = self._part_masks[i][0]
+        if given is not None and not mask.any():
             raise GameError("The game has no legal action, but its episode has not ended.")
         self._mask_in_info[i] = MASK_KEY in info
-        self._unmasked[i] = (observation, info) if mask is None else None
-        self.turn.mask[i] = True if mask is None else mask
+        self._unmasked[i] = (observation, info) if given is None else None
+
+    def _write(self, observation: Any, into: Observations, place: int | tuple[int, int]) -> None:
+        if compound := self._spec.compound:
+            observation = compound.observation(observation)
+        for leaf, array in zip(self._spec.leaves, into, strict=True):
+            array[place] = leaf.take_from(observation)
 
     def _show_ending(self, i: int, observation: Any, info: Info, terminated: bool) -> None:
         turn = self.turn
@@ -117,25 +151,30 @@ class GymGroup(Group):
         if key is not None:
             # Its own mask and action_masks() already belong to the next episode.
             observation, final_info = info[key], info.get("final_info", {})
-            unknown = np.full(self._spec.actions, self._unmasked[i] is not None)
+            options = sum(self._spec.compound.sizes) if self._spec.compound else self._spec.actions
+            unknown = np.full(options, self._unmasked[i] is not None)
             info = {**info, MASK_KEY: unknown, **final_info}
-        for leaf, array in zip(self._spec.leaves, turn.final_observation, strict=True):
-            array[i, 0] = leaf.take_from(observation)
-        mask = None if terminated else self._find_mask(i, observation, info)
-        turn.final_mask[i, 0] = not terminated if mask is None else mask
-        turn.figures[i, 0] = [_figure(info, keys) for keys in _FIGURE_KEYS.values()]
+        self._write(observation, turn.final_observation, (i, 0))
+        turn.final_mask[i, 0] = (
+            False if terminated else self._spec.masks(self._find_mask(i, observation, info))[0]
+        )
+        turn.figures[i, 0] = [_figure(info, keys) for keys in self._figure_keys.values()]
 
-    def _find_mask(self, i: int, observation: Any, info: Info) -> np.ndarray | None:
+    def _find_mask(self, i: int, observation: Any, info: Info) -> Any:
         if self._spec.mask_in_observation:
-            return read_mask(observation[MASK_KEY], self._spec.actions)
+            return observation[MASK_KEY]
         if (mask := masks.mask_given_with(observation, info)) is None:
             mask = masks.mask_held_by(self._mask_holders[i])
-        return None if mask is None else read_mask(mask, self._spec.actions)
+        return mask
 
 
-def _describe(env: gymnasium.Env, time_limit: int | None) -> Description:
-    space = env.observation_space
-    spec = spec_of(space, env.action_space)
+def _describe(
+    env: gymnasium.Env, time_limit: int | None, selection: Selection, figures: tuple[str, ...]
+) -> Description:
+    selection.require_parts_of(env.observation_space)
+    space = selection.narrowed(env.observation_space)
+    spec = replace(spec_of(space, env.action_space), figures=figures)
+    space = spec.compound.observation_space(space) if spec.compound else space
     limits = [x._max_episode_steps for x in _layers(env) if isinstance(x, TimeLimit)]
     own_limit = min(limits, default=env.spec.max_episode_steps if env.spec else None)
     time_limit = time_limit or min(own_limit or DEFAULT_TIME_LIMIT, MAX_TIME_LIMIT)

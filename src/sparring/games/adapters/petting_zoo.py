@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
-from gymnasium.spaces import Discrete
+from gymnasium.spaces import Discrete, Space
 from pettingzoo import ParallelEnv
 
 from sparring.base.errors import GameError
@@ -14,6 +14,8 @@ from sparring.games.adapters.aec_rewards import RewardReader, Rewards
 from sparring.games.adapters.copying import Copier
 from sparring.games.adapters.object_simulator import ObjectSimulator
 from sparring.games.adapters.seated import Flags, Outcome, SeatedGame
+from sparring.games.adapters.selection import ALL, Selection
+from sparring.games.compound import MOST_COMBINATIONS, Compound, compound_of
 from sparring.games.pictures import text_picture
 from sparring.games.protocol import Picture, Simulator, Steps
 from sparring.games.roles import Roles, joined
@@ -24,11 +26,11 @@ from sparring.games.spaces import MASK_KEY, read_mask
 _OPEN_CLASSICS = ("chess", "connect_four", "go", "tictactoe")
 
 
-def seated_game(env: Any, told: bool | None = None) -> SeatedGame:
+def seated_game(env: Any, told: bool | None = None, selection: Selection = ALL) -> SeatedGame:
     """`told` is the user's word on whether it hides anything."""
     if isinstance(env, ParallelEnv):
-        return ParallelGame(env)
-    game = TurnBasedGame(env)
+        return ParallelGame(env, selection)
+    game = TurnBasedGame(env, selection)
     game.why_no_search = why_hidden(hides(env, told))
     return game
 
@@ -54,19 +56,36 @@ def _as_text(parts: dict[str, Any]) -> str:
 class PettingZooGame(SeatedGame):
     """What its two forms have in common."""
 
-    def __init__(self, env: Any) -> None:
+    def __init__(self, env: Any, selection: Selection) -> None:
         self._env, self._own = env, env.unwrapped
         self._agents = list(env.possible_agents)
         self._seat_of = {agent: seat for seat, agent in enumerate(self._agents)}
         self.seats = len(self._agents)
         cycles = getattr(self._own, "max_cycles", 0)
         self.most_moves = cycles * self.seats if isinstance(cycles, int) else 0
-        by_agent = {agent: self._spaces_of(agent) for agent in self._agents}
+        seen = {agent: env.observation_space(agent) for agent in self._agents}
+        selection.require_parts_of(*seen.values())
+        self._notices = [notice for own in seen.values() for notice in selection.notices(own)]
+        by_agent = {a: (selection.narrowed(own), env.action_space(a)) for a, own in seen.items()}
+        self._compound = self._shared_compound(list(by_agent.values()))
+        if self._compound:
+            self.parts, flat = self._compound.text, Discrete(self._compound.actions)
+            by_agent = {agent: (own, flat) for agent, (own, _) in by_agent.items()}
         self.observation_space, self.action_space = usual = by_agent[self._agents[0]]
         self._roles: Roles | None = None
         if any(own != usual for own in by_agent.values()):
             self._roles, self.observation_space = joined(by_agent)
             self.roles, self.action_space = self._roles.text, Discrete(self._roles.actions)
+
+    @staticmethod
+    def _shared_compound(spaces: list[tuple[Space, Space]]) -> Compound | None:
+        compound = next(filter(None, (compound_of(actions) for _, actions in spaces)), None)
+        if compound and (compound.in_turn or any(own != spaces[0] for own in spaces)):
+            raise GameError(
+                "In a game for several players, actions with parts need the same spaces for all of "
+                f"them, and at most {MOST_COMBINATIONS:,} combinations."
+            )
+        return compound
 
     @abstractmethod
     def _shown_to(self, agent: Any) -> tuple[Any, Mapping[str, Any]]:
@@ -78,13 +97,15 @@ class PettingZooGame(SeatedGame):
         if (mask := masks.mask_given_with(observation, info)) is None:
             mask = masks.mask_held_by(self._mask_holder, agent)
         self._has_masks |= mask is not None
+        if self._compound:
+            (mask,) = self._compound.masks(mask)
         if self._roles:
             return self._roles.observation(seat, observation), self._roles.mask(seat, mask)
         return observation, mask
 
     def doubts(self) -> list[str]:
         shown = self._shown_to(self._agents[self.player])
-        return [] if self._has_masks else masks.misplaced_masks(self._own, *shown)
+        return self._notices + ([] if self._has_masks else masks.misplaced_masks(self._own, *shown))
 
     def describe(self, seat: int) -> str:
         """Return the game's own text, or else the seat's observation as numbers."""
@@ -104,7 +125,7 @@ class PettingZooGame(SeatedGame):
         return {key: part for key, part in parts.items() if key != MASK_KEY}
 
     def move_name(self, action: int) -> str:
-        return str(getattr(self._own, "action_name", str)(self._own_number(action)))
+        return str(getattr(self._own, "action_name", str)(self._own_action(action)))
 
     def draw(self) -> Picture:
         picture = self._rendered("rgb_array")
@@ -126,8 +147,10 @@ class PettingZooGame(SeatedGame):
         self._joined = set(self._env.agents)
         self._mask_holder, self._has_masks = masks.mask_holder((self._env, self._own)), False
 
-    def _own_number(self, action: int) -> int:
+    def _own_action(self, action: int) -> Any:
         """Return what the mover's own space calls an action."""
+        if self._compound:
+            return self._compound.own_form(self._compound.parts_of(action))
         return action + (self._roles.by_seat[self.player].first_action if self._roles else 0)
 
     def _unknown_mask(self, seat: int) -> Any:
@@ -145,9 +168,6 @@ class PettingZooGame(SeatedGame):
     def _by_seat(self, by_agent: Mapping[Any, Any], dtype: type) -> np.ndarray:
         return np.array([by_agent.get(agent, 0) for agent in self._agents], dtype)
 
-    def _spaces_of(self, agent: Any) -> tuple[Any, Any]:
-        return self._env.observation_space(agent), self._env.action_space(agent)
-
 
 class TurnBasedGame(PettingZooGame):
     @property
@@ -162,7 +182,7 @@ class TurnBasedGame(PettingZooGame):
 
     def step(self, action: int) -> Outcome:
         env = self._env
-        rewards = self._rewards.of_step(self.player, self._own_number(action))
+        rewards = self._rewards.of_step(self.player, self._own_action(action))
         self._joined.update(env.agents)
         terminated = self._by_seat(env.terminations, bool)
         truncated = self._by_seat(env.truncations, bool)
@@ -241,10 +261,10 @@ class ParallelGame(PettingZooGame):
         self._playing, self._unseen = list(self._env.agents), set[Any]()
         self._observations = dict(result[0])
         self._infos: Any = result[1] or {}
-        self._chosen: dict[Any, int] = {}
+        self._chosen: dict[Any, Any] = {}
 
     def step(self, action: int) -> Outcome:
-        self._chosen[self._playing[len(self._chosen)]] = self._own_number(action)
+        self._chosen[self._playing[len(self._chosen)]] = self._own_action(action)
         if len(self._chosen) < len(self._playing):
             nobody = np.zeros(self.seats, bool)
             return self._outcome(np.zeros(self.seats), nobody, nobody, is_over=False)

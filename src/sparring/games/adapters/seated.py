@@ -41,6 +41,7 @@ class SeatedGame(Protocol):
     hides: bool = False
     encoding: str = ""
     roles: str = ""
+    parts: str = ""
 
     @property
     def player(self) -> int: ...
@@ -95,7 +96,7 @@ class SeatedGroup(Group):
         if not 1 <= first.seats <= MAX_SEATS:
             raise SparringError(f"The game has {first.seats} players; the limit is {MAX_SEATS}.")
         spec = spec_of(first.observation_space, first.action_space, first.seats)
-        spec = replace(spec, encoding=first.encoding, roles=first.roles)
+        spec = replace(spec, encoding=first.encoding, roles=first.roles, parts=first.parts)
         # A larger number only says that the game sets no limit.
         own_limit = first.most_moves if first.most_moves <= MAX_TIME_LIMIT else 0
         time_limit = time_limit or max(own_limit, DEFAULT_TIME_LIMIT)

@@ -1,15 +1,16 @@
 """The settings of an outside game."""
 
+import re
 from collections.abc import Callable
 from contextlib import ExitStack, closing
 from pathlib import Path
 from typing import Annotated, Any, Literal, NamedTuple, Self
 
 import gymnasium
-from pydantic import Field, PrivateAttr
+from pydantic import Field, PrivateAttr, field_validator
 
 from sparring.base.code import CALLABLE, Code, blamed_on, find_in_file, located, names_a_file
-from sparring.base.settings import AUTO, Free, Keywords
+from sparring.base.settings import AUTO, Free, Keywords, OneOrMore
 from sparring.base.watchdog import Watchdog
 from sparring.games.adapters.games import OutsideGames
 from sparring.games.adapters.group import DEFAULT_TIME_LIMIT
@@ -23,11 +24,15 @@ from sparring.games.adapters.open_spiel import (
 )
 from sparring.games.adapters.plain.checks import check_rules
 from sparring.games.adapters.plain.rules import Rules, is_plain_game
+from sparring.games.adapters.selection import Selection
 from sparring.games.adapters.sources import OPEN_SPIEL, PETTING_ZOO, EnvSource, is_file_id
 from sparring.games.adapters.workers import WorkerPool
+from sparring.games.adapters.wrappers import WrapperSettings
 from sparring.games.fast.game import Game
 from sparring.games.protocol import Games
 from sparring.games.settings import MAX_TIME_LIMIT, MCTS, GameSettings, Information
+
+_OWN_COLUMNS = ("episode", "step", "return", "length", "rating", "episodes", "seconds")
 
 
 class _Outline(NamedTuple):
@@ -41,6 +46,14 @@ class OutsideSettings(GameSettings):
 
     options: Keywords = Field(default_factory=dict)
     """Keywords for the environment, as in `game.options.is_slippery=false`."""
+    wrappers: tuple[WrapperSettings, ...] = Field((), max_length=32)
+    """Put around the environment, innermost first. Each is a name in `gymnasium.wrappers`, `MODULE:NAME` or `FILE.py:NAME`, or `{name = ..., options = {...}}`."""  # noqa: E501
+    pick: Annotated[tuple[str, ...], OneOrMore] = ()
+    """The agent sees only these parts of a `Dict` observation. Nested keys are joined by dots."""
+    drop: Annotated[tuple[str, ...], OneOrMore] = ()
+    """It does not see these. Text is always left out."""
+    figures: Annotated[tuple[str, ...], OneOrMore] = Field((), max_length=64)
+    """Numbers in the `info` of an episode's last step to log, beside `win` and `score`."""
     time_limit: int = Field(AUTO, ge=1, le=MAX_TIME_LIMIT)
     """Moves after which an episode is cut: the registered limit, or else 10,000."""
     cooperative: bool = AUTO
@@ -55,12 +68,30 @@ class OutsideSettings(GameSettings):
     _make: Callable[..., Any] | None = PrivateAttr(None)
     _encoding: str = PrivateAttr("")
 
+    @field_validator("wrappers", mode="before")
+    @classmethod
+    def _one_or_more(cls, given: Any) -> Any:
+        return given if isinstance(given, list | tuple) else [given]
+
+    @field_validator("figures")
+    @classmethod
+    def _fit_for_columns(cls, names: tuple[str, ...]) -> tuple[str, ...]:
+        if any(name in _OWN_COLUMNS or not re.fullmatch(r"\w+", name) for name in names):
+            raise ValueError(
+                f"each should be letters, digits and _, and none of {', '.join(_OWN_COLUMNS)}"
+            )
+        return names
+
     def made_by(self, make: Callable[..., Any]) -> Self:
         self._make = make
         return self
 
     def located(self, folder: Path) -> Self:
-        return self.changed(id=located(self.id, folder)) if is_file_id(self.id) else self
+        game = self.changed(wrappers=tuple(each.located(folder) for each in self.wrappers))
+        return game.changed(id=located(self.id, folder)) if is_file_id(self.id) else game
+
+    def own_wrappers(self) -> list[Callable[..., Any]]:
+        return [each.code() for each in self.wrappers if names_a_file(each.name)]
 
     def encoded_as(self, encoding: str) -> Self:
         (game := self.changed())._encoding = encoding
@@ -139,7 +170,10 @@ class OutsideSettings(GameSettings):
 
     def _source(self, drawing: bool = False, is_cooperative: bool = False) -> EnvSource:
         known = is_cooperative, self.hidden_information, self._encoding, self.timeout
-        return EnvSource(self.id, self.options, self._make, self.time_limit, drawing, *known)
+        added = self.wrappers, Selection(self.pick, self.drop), self.figures
+        return EnvSource(
+            self.id, self.options, self._make, self.time_limit, drawing, *known, *added
+        )
 
     def make(self, count: int, drawing: bool, training: bool) -> Games:
         source = self._source(drawing, self.is_cooperative)

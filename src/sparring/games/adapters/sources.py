@@ -17,6 +17,8 @@ from sparring.base.importing import is_library_file
 from sparring.base.literals import from_literals
 from sparring.games.adapters.arcade.atari import AtariEnv
 from sparring.games.adapters.arcade.minatar import MinAtarEnv
+from sparring.games.adapters.selection import ALL, Selection
+from sparring.games.adapters.wrappers import WrapperSettings
 from sparring.games.fast.game import Game
 
 GYM, PETTING_ZOO, OPEN_SPIEL = "gym:", "pettingzoo:", "openspiel:"
@@ -95,6 +97,9 @@ class EnvSource:
     hidden_information: bool | None = None  # the user's word, for a game that does not say
     encoding: str = ""  # of a plain game, if it is not to be inferred
     timeout: float | None = None
+    wrappers: tuple[WrapperSettings, ...] = ()
+    selection: Selection = ALL
+    figures: tuple[str, ...] = ()  # keys of its info
 
     def code(self) -> Callable[..., Any] | None:
         """Return the user's class or function, if the game is their own."""
@@ -106,6 +111,22 @@ class EnvSource:
             raise game_error(error, "while being made") from error
 
     def __call__(self) -> Any:
+        env = self._unwrapped()
+        for wrapper in () if isinstance(env, Game) else self.wrappers:
+            if not hasattr(env := wrapper.around(env), "unwrapped"):
+                raise GameError(
+                    f"The wrapper {wrapper.name} gave {brief(env)}, not an environment."
+                )
+        return env
+
+    def refuse_unless(self, *usable: str) -> None:
+        """Refuse the settings that this kind of game would ignore."""
+        given = {"wrappers": self.wrappers, "figures": self.figures, **self.selection._asdict()}
+        for key in (key for key, value in given.items() if value and key not in usable):
+            kinds = "Gymnasium" if key == "figures" else "Gymnasium and PettingZoo"
+            raise GameError(f"game.{key} is only for {kinds} games, and {self.id} is not one.")
+
+    def _unwrapped(self) -> Any:
         try:
             if self.id.startswith(PETTING_ZOO):
                 return self._from_petting_zoo()
@@ -156,7 +177,9 @@ class EnvSource:
         require_extra("boards", "PettingZoo", "pettingzoo")
         import pettingzoo
 
-        name = self.id.removeprefix(PETTING_ZOO)
+        module, _, name = self.id.removeprefix(PETTING_ZOO).rpartition(":")
+        if module:
+            import_module(module)  # which registers its games
         if name.startswith(("mpe/", "simple")):
             require_extra("boards", "The multi-particle games", "mpe2")
             import_module("mpe2")  # which registers them

@@ -49,7 +49,7 @@ class TeacherLabeller:
         streams: int,
         symmetries: Sequence[Symmetry],
     ) -> None:
-        self._symmetries = symmetries if settings.symmetries else ()
+        self._symmetries, self._views = symmetries, settings.views
         self.dtype = np.dtype((np.float32, (teacher.spec.actions,)))
         self._teacher, self._sharpness, self._power = teacher, settings.sharpness, settings.power
         self._memory = teacher.new_memory(streams)  # it may see more frames than the student
@@ -57,14 +57,16 @@ class TeacherLabeller:
     def label(self, streams: Indices, turn: Turn, now: Clock) -> np.ndarray | None:
         if self._power.at(*now) == self._power.end == 0:
             return None
-        logits = self._logits(self._memory.push(streams, turn.observation), turn.mask, now.step)
+        stacks, views = self._memory.push(streams, turn.observation), [0]
+        if self._views:  # drawn from the step, so that there is nothing to save
+            drawn = np.random.default_rng(now.step).permutation(len(self._symmetries) + 1)
+            views = drawn[: self._views].tolist()
+        logits = np.mean([self._logits(stacks, turn.mask, view) for view in views], axis=0)
         return legal_softmax(logits * self._sharpness, turn.mask)
 
-    def _logits(self, stacks: Stacks, mask: Masks, step: int) -> Logits:
-        """One view for each move is enough, as the student averages over many moves."""
-        views = len(self._symmetries) + 1
-        # Drawn from the step, so that there is nothing to save.
-        if views == 1 or not (view := np.random.default_rng(step).integers(views)):
+    def _logits(self, stacks: Stacks, mask: Masks, view: int) -> Logits:
+        """Return the logits for the true actions. View 0 is the position as it is."""
+        if not view:
             return self._teacher.logits_of(stacks, mask)
         places, actions, is_known = self._symmetries[view - 1]
         logits = self._teacher.logits_of(turned(stacks, places), mask[:, np.argsort(actions)])

@@ -31,8 +31,8 @@ class TeacherSettings(Settings):
     """Divides the student's logits in that loss."""
     sharpness: float = Field(AUTO, gt=0, le=1e6)
     """Multiplies the teacher's logits before their softmax. 1 keeps its own distribution."""
-    symmetries: bool = False
-    """The teacher sees each position turned or mirrored at random, so the student learns its mean opinion over all views."""  # noqa: E501
+    views: int = Field(0, ge=0, le=8)
+    """Each label is the teacher's mean opinion over this many of the game's symmetric views, drawn at random. With 0 it sees the position as it is."""  # noqa: E501
 
     @field_validator("policies", mode="before")
     @classmethod

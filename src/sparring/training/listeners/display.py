@@ -1,4 +1,4 @@
-"""Progress on standard error: a bar on a terminal, and plain lines elsewhere."""
+"""Progress on standard error: a bar on a terminal or in a notebook, and else plain lines."""
 
 import sys
 import time
@@ -10,6 +10,7 @@ from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn
 from sparring.base.output import notify
 
 _BAR_SECONDS, _LINE_SECONDS = 0.25, 10.0
+_BAR_WIDTH = 20
 
 
 class Display:
@@ -18,6 +19,8 @@ class Display:
         self._first_step, self._first_share, self._started = step, share, time.monotonic()
         self._shown_at, self._score = self._started, ""
         self._bar: Progress | None = None
+        # A notebook is no terminal, but it does write over a line after a carriage return.
+        self._in_notebook, self._width = "ipykernel" in sys.modules and not quiet, 0
         if not quiet and sys.stderr and sys.stderr.isatty():
             self._bar = Progress(
                 BarColumn(bar_width=None),
@@ -37,12 +40,17 @@ class Display:
         self._show(step, share)
 
     def tick(self, step: int, share: float) -> None:
-        if time.monotonic() - self._shown_at >= (_BAR_SECONDS if self._bar else _LINE_SECONDS):
+        if time.monotonic() - self._shown_at >= self._seconds_between():
             self._show(step, share)
 
     def close(self) -> None:
         if self._bar:
             self._bar.stop()
+        elif self._width:
+            notify("")
+
+    def _seconds_between(self) -> float:
+        return _BAR_SECONDS if self._bar or self._in_notebook else _LINE_SECONDS
 
     def _show(self, step: int, share: float) -> None:
         self._shown_at = time.monotonic()
@@ -53,5 +61,9 @@ class Display:
         text = "  ".join([*parts, self._score]).strip()
         if self._bar:
             self._bar.update(self._task, completed=share, description=text, refresh=True)
+        elif self._in_notebook:
+            line = f"{'#' * round(_BAR_WIDTH * share):-<{_BAR_WIDTH}} {share:4.0%}  {text}"
+            self._width = max(self._width, len(line))
+            notify(f"\r{line:{self._width}}", end="")
         elif not self._quiet:
             notify(f"{share:4.0%}  {text}")

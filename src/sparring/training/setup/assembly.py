@@ -79,10 +79,12 @@ class Assembly:
     ) -> dict[str, Learner]:
         settings, team, spec = self.settings, self.team, games.spec
         agent, roster = settings.agent.share(team.size), settings.league.roster
+        # The parts of one move share its discount.
+        agent = agent.changed(gamma=agent.gamma ** (1 / spec.choices))
         terms, labellers, streams = [], {}, games.count * spec.seats
         symmetries = self._symmetries(games)
-        if teacher and settings.teacher.symmetries and not symmetries and team.leads:
-            notify("No symmetry of this game is known, so teacher.symmetries does nothing.")
+        if teacher and settings.teacher.views and not symmetries and team.leads:
+            notify("No symmetry of this game is known, so teacher.views does nothing.")
         if teacher and not settings.teacher.power.is_always(0):
             terms.append(distillation_term(settings.teacher))
             labellers[TEACHER] = TeacherLabeller(teacher, settings.teacher, streams, symmetries)
@@ -111,7 +113,7 @@ class Assembly:
     def _symmetries(self, games: Games) -> list[Symmetry]:
         """They are found afresh at each start, from a seed that never changes."""
         agent, leaves = self.settings.agent, games.spec.leaves
-        is_wanted = agent.uses_symmetries or self.settings.teacher.symmetries
+        is_wanted = agent.uses_symmetries or self.settings.teacher.views
         if not is_wanted or len(self.settings.games) > 1:
             return []
         if compass := self.settings.games[0].compass:

@@ -30,7 +30,7 @@ def with_sizes_chosen(settings: RunSettings, games: Games, traits: Traits = _USU
     agent, plan = settings.agent.planned(_plan_for(settings, games), spec, traits)
     network = agent.network.suited_to(spec, settings.games[0].channels())
     settings = settings.changed(agent=agent.changed(network=network))
-    settings = _with_budget_chosen(settings, plan, games.time_limit)
+    settings = _with_budget_chosen(settings, plan, games.time_limit * spec.choices)
     if spec.seats > 1:
         settings = _with_league_chosen(settings, traits)
     usual = {"metric": "return", "simulations": getattr(agent, "simulations", None)}

@@ -4,6 +4,7 @@ import sys
 from pathlib import Path
 
 from sparring.base.archive import State
+from sparring.base.code import CALLABLE, id_of_callable
 from sparring.base.errors import SparringError
 from sparring.base.fingerprints import fingerprint
 from sparring.base.output import notify
@@ -27,9 +28,14 @@ def identity_of(settings: RunSettings) -> State:
         if key in _TITLES
     }
     for number, game in enumerate(settings.games, 1):
+        title = f"game of task {number}" if settings.continual.tasks else "game"
         if (make := game.own_code()) is not None:
-            title = f"game of task {number}" if settings.continual.tasks else "game"
             pieces[title] = fingerprint(make)._asdict() | {"play": _play_of(game)}
+        for wrapper in game.own_wrappers():
+            found = fingerprint(wrapper)._asdict() | {"play": _play_of(game)}
+            pieces[f"wrapper {id_of_callable(wrapper).removeprefix(CALLABLE)} of the {title}"] = (
+                found
+            )
     return {"python": sys.implementation.cache_tag, "pieces": pieces}
 
 

@@ -20,7 +20,7 @@ RECIPE_FOLDER = Path(__file__).parents[2] / "recipes"
 RECIPES = dict(sorted((x.stem, x) for x in RECIPE_FOLDER.glob("*.toml")))
 
 _POLICY_LISTS = ("teacher.policies", "league.pool", "eval.against")
-_LISTS_WITH_PATHS = ("continual.tasks", "league.learners", *_POLICY_LISTS)
+_LISTS_WITH_PATHS = ("continual.tasks", "league.learners", "game.wrappers", *_POLICY_LISTS)
 
 _OF_THE_GAME = re.compile(
     r"game\.|eval\.(game\.|metric|against)|league\.(learners|bots)"
@@ -102,7 +102,7 @@ def _is_path(key: str, value: str, folder: Path) -> bool:
             return False
         is_word = value.removesuffix(".lay").isalnum()  # perhaps a built-in name, misspelt
         return not is_word or (folder / value).exists() or Path(value).exists()
-    if key in CODE_KEYS:
+    if key in (*CODE_KEYS, "game.wrappers", "name"):  # the last is within a wrapper's table
         return names_a_file(value)
     if key == "eval.against":  # or it is a bot
         return names_a_file(value) or any(
