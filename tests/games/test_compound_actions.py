@@ -11,6 +11,7 @@ from pettingzoo import ParallelEnv
 
 import sparring
 from sparring.games.compound import compound_of
+from sparring.models.to_onnx.runtime import session_for
 
 NESTED = spaces.Dict(
     turn=spaces.Discrete(3, start=-1),
@@ -117,6 +118,17 @@ def test_it_resumes_exactly_between_two_parts():
     assert train_actor_critic(LongLock, "run", callback=stop_at(208), **settings).step % 20
     train_actor_critic(LongLock, "run", **settings)
     assert_same_run("run", "unbroken")
+
+
+def test_an_exported_file_makes_the_same_move_a_part_at_a_time():
+    policy, mask = train_actor_critic(LongLock, "run", steps=64).policy(), LongLock().action_masks()
+    session = session_for(sparring.export(policy, "lock.onnx").read_bytes())
+    assert session.get_modelmeta().custom_metadata_map["parts_in_turn"] == "6,6,6,6,6"
+    chosen = np.zeros((1, 5), "f")
+    for part in range(5):
+        seen = {"observation.observation": np.ones(1, "f"), "observation.chosen": chosen}
+        chosen[0, part] = session.run(["action"], seen | {"mask": mask[None, :6]})[0][0] + 1
+    assert chosen[0].tolist() == policy.act(1, mask).tolist()  # the dials count from 1
 
 
 def test_an_override_speaks_the_games_own_actions():

@@ -51,7 +51,7 @@ def game_settings(table: Mapping[str, Any], folder: Path = Path()) -> GameSettin
         instead = f'"gym:{registered}", or ' if registered else ""
         raise SparringError(
             f"This is one ready-made environment, {brief(name)}. Sparring plays several at once, "
-            f"and makes them again to resume. Pass {instead}a class or a function that returns a "
+            f"and makes them again to resume. Pass {instead}a class or function that returns a "
             "new one at each call, as in sparring.train(lambda: MyWrapper(MyGame()))."
         )
     if not isinstance(name, str):
