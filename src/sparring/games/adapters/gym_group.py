@@ -48,7 +48,8 @@ class GymGroup(Group):
         super().__init__(description, len(envs), made)
         # Where a move is made a part at a time: those chosen so far, and the mask of each.
         self._chosen: list[list[int]] = [[] for _ in envs]
-        self._part_masks: list[list[Mask]] = [[] for _ in envs]
+        self._all_legal = self._spec.masks(None)
+        self._part_masks: list[list[Mask]] = [self._all_legal] * len(envs)
 
     def draw(self, game: int) -> Picture:
         if (picture := self._rendered(game)) is None:
@@ -130,7 +131,8 @@ class GymGroup(Group):
         given = self._find_mask(i, observation, info)
         if given is None and self._mask_in_info[i]:
             raise GameError(f"The game left {MASK_KEY!r} out of its info in mid-episode.")
-        self._chosen[i], self._part_masks[i] = [], self._spec.masks(given)
+        self._chosen[i] = []
+        self._part_masks[i] = self._all_legal if given is None else self._spec.masks(given)
         self.turn.mask[i] = mask = self._part_masks[i][0]
         if given is not None and not mask.any():
             raise GameError("The game has no legal action, but its episode has not ended.")
