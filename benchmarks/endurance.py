@@ -2,7 +2,7 @@
 
 python benchmarks/endurance.py growth          ten times the steps, replay, games and maze area
 python benchmarks/endurance.py long [MINUTES]  memory and compiling in one long run
-python benchmarks/endurance.py kills           twenty kills at random moments
+python benchmarks/endurance.py kills [KIND ...]  a hundred kills at random moments
 """
 
 import json
@@ -28,11 +28,16 @@ LARGER = {
 KINDS = {
     "dqn": ["pacman-quick", "steps=192000"],
     "bdpi": ["table-bdpi", "episodes=12"],
-    "a2c": ["cartpole-a2c", "steps=60000"],
-    "ppo and EWC": ["continual-quick", "steps=192000", "continual.episodes=20"],
+    "small-dqn": ["cartpole", "steps=100000", "agent.random_hold=10"],
+    "teacher": ["cartpole", "steps=60000", "teacher.run.agent.members=2", "teacher.budget=0.1"],
+    "a2c": ["cartpole-a2c", "steps=100000"],
+    "memory": ["cartpole-ppo", "steps=80000", "agent.network.memory=gru"],
+    "mmd": ["openspiel:kuhn_poker", "steps=200000", "eval.episodes=40"],
+    "alphazero": ["openspiel:tic_tac_toe", "steps=16000", "eval.episodes=16"],
+    "ewc": ["continual-quick", "steps=192000", "continual.episodes=20"],
     "league": ["tictactoe", "steps=64000", "eval.episodes=40"],
 }
-KILLS_EACH = 4
+KILLS_EACH = 10
 
 
 def logged(folder: Path) -> list[dict]:
@@ -76,9 +81,9 @@ def long(scratch: Path, minutes: str = "30") -> None:
     print(*sizes.values())
 
 
-def kills(scratch: Path) -> None:
-    rng = random.Random(0)
-    for kind, words in KINDS.items():
+def kills(scratch: Path, *kinds: str) -> None:
+    for kind in kinds or KINDS:
+        rng, words = random.Random(kind), KINDS[kind]
         whole, broken = scratch / kind / "whole", scratch / kind / "broken"
         command = [*SPARRING, "train", *words, "threads=1", "checkpoint.seconds=0.2"]
         command += ["log.curve=false", "--out"]
@@ -86,7 +91,7 @@ def kills(scratch: Path) -> None:
         landed, lines = 0, len(logged(whole))
         for line in sorted(rng.sample(range(1, lines * 4 // 5), KILLS_EACH)):
             process = subprocess.Popen([*command, broken], stderr=subprocess.PIPE, text=True)
-            next(said for said in process.stderr if said.startswith(("Training on", "Resuming")))
+            any(said.startswith(("Training on", "Resuming")) for said in process.stderr)
             while len(logged(broken)) < line and process.poll() is None:
                 time.sleep(0.005)
             time.sleep(rng.random() / 5)

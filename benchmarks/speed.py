@@ -5,10 +5,13 @@ python benchmarks/speed.py
 
 import tempfile
 import time
+import timeit
+from functools import partial
 
 import numpy as np
 from measure import SPARRING, timed
 
+import sparring
 from sparring.base.seeds import episode_seeds
 from sparring.games.catalog import game_settings
 from sparring.games.protocol import random_legal
@@ -37,10 +40,23 @@ def seconds_for_a_short_run() -> float:
         return timed([*SPARRING, "train", "pacman", *settings]).seconds
 
 
+def microseconds_to_act() -> dict[str, float]:
+    """For one observation of CartPole, as the least of many turns."""
+    with tempfile.TemporaryDirectory() as folder:
+        policy = sparring.train("cartpole-ppo", folder, steps=256, quiet=True).policy()
+    ways = {"best": {}, "drawn": {"sample": True}, "seeded": {"sample": True, "seed": 1}}
+    calls = {name: partial(policy.act, np.zeros(4, "f"), **how) for name, how in ways.items()}
+    return {
+        name: 1e3 * min(timeit.repeat(call, number=1000, repeat=30)) for name, call in calls.items()
+    }
+
+
 def main() -> None:
     for view in ("window", "board"):
         steps_per_cpu_second(view, 2)  # compiles
         print(f"Pacman, {view}: {steps_per_cpu_second(view, 20_000):,.0f} steps per CPU-second")
+    for way, microseconds in microseconds_to_act().items():
+        print(f"policy.act, {way}: {microseconds:.0f} microseconds")
     print(f"sparring --help: {timed([*SPARRING, '--help']).seconds:.2f} s")
     seconds_for_a_short_run()  # compiles
     print(f"The first 2,048 steps of `pacman`: {seconds_for_a_short_run():.1f} s")

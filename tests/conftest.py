@@ -1,6 +1,9 @@
+import gc
 import signal
 from functools import partial
+from pathlib import Path
 
+import jax
 import pytest
 from helpers import command_line
 
@@ -16,6 +19,15 @@ if hasattr(signal, "SIGHUP"):  # and `nohup` does the same with this one
 @pytest.fixture(autouse=True)
 def in_empty_folder(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
+
+
+@pytest.fixture(autouse=True, scope="module")
+def room_for_compiled_code():
+    """Each compiled function keeps many memory maps, and Linux allows a process 65,530."""
+    maps = Path("/proc/self/maps")
+    if maps.exists() and maps.read_bytes().count(b"\n") > 40_000:
+        jax.clear_caches()
+        gc.collect()
 
 
 @pytest.fixture

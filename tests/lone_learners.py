@@ -22,10 +22,12 @@ def learner_for(settings, games, team=ALONE):
     return method(agent, method.new_experience(agent, layout, team), setup)
 
 
-def untrained_for(games, frames=1, plans=False, spread=0):
+def untrained_for(games, frames=1, plans=False, spread=0, memory="none"):
     """A small policy that mixes its moves, or `plans`. With a `spread` it has strong opinions."""
     spec, rng, kind = games.spec, np.random.default_rng(0), Planner if plans else Mixer
-    shape = NetworkSettings(hidden=(8,), convolutions=(), dueling=False).suited_to(spec)
+    shape = NetworkSettings(hidden=(8,), convolutions=(), dueling=False, memory=memory).suited_to(
+        spec
+    )
     network = Architecture(spec, shape, frames, kind.extra_heads(spec))
     weights = network.initial_weights(rng)
     weights = weights + spread * rng.normal(size=weights.shape).astype("f")

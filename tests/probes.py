@@ -3,6 +3,7 @@
 import os
 import time
 from copy import deepcopy
+from functools import partial
 
 import gymnasium as gym
 import numpy as np
@@ -250,3 +251,29 @@ class Quiz(gym.Env):
     def ask(self):
         self.question = self.np_random.integers(4)
         return np.r_[np.eye(3)[self.task], np.eye(4)[self.question]].astype(np.float32)
+
+
+class Lock(gym.Env):
+    """Each dial pays if it is set to the cue. Its last position is illegal. There are two tries."""
+
+    observation_space = spaces.Discrete(2)
+
+    def __init__(self, dials=2, positions=4):
+        self.action_space = spaces.MultiDiscrete([positions] * dials, start=[1] * dials)
+
+    def reset(self, *, seed=None, options=None):
+        super().reset(seed=seed)
+        self.cue, self.tries = int(self.np_random.integers(2)), 0
+        return self.cue, {}
+
+    def step(self, action):
+        assert action in self.action_space and (action < self.action_space.nvec).all()
+        reward, self.tries = (action == self.cue + 1).mean(), self.tries + 1
+        self.cue = int(self.np_random.integers(2))
+        return self.cue, reward, self.tries == 2, False, {}
+
+    def action_masks(self):
+        return np.concatenate([np.arange(n) < n - 1 for n in self.action_space.nvec])
+
+
+LongLock = partial(Lock, 5, 6)  # 7,776 combinations

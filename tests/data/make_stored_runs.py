@@ -64,6 +64,11 @@ RUNS = {
         stored_games.Stairs,
         {"agent": {"batch_size": 8, "simulations": 4}, "league.freeze_every": 150},
     ),
+    "memory": (
+        "openspiel:kuhn_poker",
+        {"agent": {"kind": "mmd", "rollout_steps": 8}, "league.freeze_every": 150},
+        {"agent.network": {"memory": "gru", "memory_size": 2}},
+    ),
     "mmd": (
         "openspiel:kuhn_poker",
         {"agent": {"kind": "mmd", "rollout_steps": 8}, "league.freeze_every": 150},

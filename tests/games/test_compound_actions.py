@@ -1,13 +1,11 @@
 """Actions with several parts: numbered through if they are few, and otherwise chosen in turn."""
 
-from functools import partial
-
-import gymnasium as gym
 import numpy as np
 import pytest
 from gymnasium import spaces
 from helpers import assert_same_run, last_policy, stop_at, train, train_actor_critic, train_bdpi
 from pettingzoo import ParallelEnv
+from probes import Lock, LongLock
 
 import sparring
 from sparring.games.compound import compound_of
@@ -19,32 +17,6 @@ NESTED = spaces.Dict(
         [spaces.MultiBinary(2), spaces.MultiDiscrete([2, 3], np.int32, start=[5, 0])]
     ),
 )
-
-
-class Lock(gym.Env):
-    """Each dial pays if it is set to the cue. Its last position is illegal. There are two tries."""
-
-    observation_space = spaces.Discrete(2)
-
-    def __init__(self, dials=2, positions=4):
-        self.action_space = spaces.MultiDiscrete([positions] * dials, start=[1] * dials)
-
-    def reset(self, *, seed=None, options=None):
-        super().reset(seed=seed)
-        self.cue, self.tries = int(self.np_random.integers(2)), 0
-        return self.cue, {}
-
-    def step(self, action):
-        assert action in self.action_space and (action < self.action_space.nvec).all()
-        reward, self.tries = (action == self.cue + 1).mean(), self.tries + 1
-        self.cue = int(self.np_random.integers(2))
-        return self.cue, reward, self.tries == 2, False, {}
-
-    def action_masks(self):
-        return np.concatenate([np.arange(n) < n - 1 for n in self.action_space.nvec])
-
-
-LongLock = partial(Lock, 5, 6)  # 7,776 combinations
 
 
 class Duet(ParallelEnv):

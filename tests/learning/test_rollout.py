@@ -29,7 +29,7 @@ def play(rollouts, actions, rewards):
     turn = Turn.empty(SPEC, 3)
     turn.mask[:] = True
     rollouts.observe(ints(0, 1, 2), turn, Clock(0, 1))
-    rollouts.record(turn, ints(*actions))
+    rollouts.record(turn, ints(*actions), rollouts.labels(None, ints(*actions)))
     rollouts.add_rewards(np.array(rewards, float))
 
 

@@ -116,7 +116,7 @@ def test_targets_on_paper():
         replay.observe(ints(seat), turn, Clock(0, 1))
         by_action = np.zeros((1, 2))
         replay.note(ints(0), Findings(ints(0), by_action, by_action, np.array([[value, -value]])))
-        replay.record(turn, ints(played))
+        replay.record(turn, ints(played), {})
         replay.add_rewards(np.array([[reward], [-reward]], float))
     replay.terminate(ints(0, 1))
     replay.begin_episodes(ints(0, 1), ints(0, 0))

@@ -81,7 +81,7 @@ def test_a_symmetric_teacher_gives_each_of_its_opinions_for_the_true_moves():
         labeller = TeacherLabeller(
             teacher, settings, 1, compass_symmetries(games.spec, game.compass)
         )
-        labels = [labeller.label(games.everyone, games.turn, Clock(n, 60))[0] for n in range(60)]
+        labels = [labeller.label(games, games.everyone, Clock(n, 60))[0] for n in range(60)]
         view, mask = games.turn.observation[0][0], games.turn.mask[0]
     assert len(np.unique(labels, axis=0)) == 8
     # A quarter turn to the left takes left, right, up and down to down, up, left and right.

@@ -3,7 +3,7 @@
 from pathlib import Path
 
 import pytest
-from helpers import assert_same_run, stop_at
+from helpers import SMALL, assert_same_run, stop_at, train
 
 import sparring
 from sparring.training.settings import RunSettings
@@ -35,3 +35,12 @@ def test_a_run_goes_on_from_its_teachers_stage_and_starts_others(monkeypatch):
     assert_same_run("unbroken", "broken")
     heir = sparring.train("maze-ensemble", "heir", start_from="broken/teacher", **SHORT)
     assert heir.settings["agent"]["network"]["hidden"] == [96, 96, 64]
+
+
+def test_a_run_that_stopped_in_its_teachers_stage_before_some_settings_existed_goes_on():
+    settings = {"teacher.run": SMALL | {"steps": 64}, "steps": 64}
+    train("gym:CartPole-v1", "run", callback=stop_at(0), **settings)
+    lines = (config := Path("run/config.toml")).read_text().splitlines()
+    newer = ("acts_behind", "random_hold", "images")
+    config.write_text("\n".join(line for line in lines if not line.startswith(newer)))
+    assert sparring.resume("run", quiet=True).finished

@@ -2,6 +2,7 @@
 
 import re
 from functools import partial
+from itertools import chain
 from pathlib import Path
 
 import board_games
@@ -9,7 +10,7 @@ import numpy as np
 import own_parts
 import probes
 import pytest
-from helpers import assert_same_run, last_policy, metrics, stop_at
+from helpers import DATA, assert_same_run, last_policy, metrics, stop_at
 
 import sparring
 from sparring.base.settings import merge
@@ -33,6 +34,10 @@ def first_legal(observation, mask, action):
     return 1
 
 
+def takes_one(observation, mask):
+    return 1
+
+
 def has_loss(name):
     return lambda run, log: log[f"league/main/{name}_loss"] > 0
 
@@ -45,6 +50,12 @@ def has_priorities(run, _):
 # Each feature's settings, and what shows that it was in force.
 FEATURES = {
     "teacher": ({"teacher.run": merge(SMALL, {"agent": SIZES["dqn"]})}, has_loss("teacher")),
+    "function": ({"teacher": takes_one}, has_loss("teacher")),
+    "demonstrations": (
+        {"demonstrations": {"games": DATA / "saved-race-1.json", "pretraining": 2}},
+        has_loss("demonstrations"),
+    ),
+    "memory": ({"agent.network.memory": "gru"}, lambda run, log: last_policy(run).remembers),
     "extra loss": ({"agent.extra_loss": own_parts.pull_to_three}, has_loss("extra")),
     "override": ({"override": first_legal}, lambda run, log: log["train/overridden"] > 0),
     "multitask": (
@@ -63,6 +74,7 @@ FEATURES = {
 }
 OF_DQN = ("members", "sampling by error", "sampling by reward")
 REFUSED = {
+    **{(kind, "memory"): "learns from single moves" for kind in ("dqn", "bdpi", "alphazero")},
     **{(kind, name): "is a setting of dqn" for kind in METHODS.keys() - {"dqn"} for name in OF_DQN},
     **{
         (kind, "greedy"): "only from moves that are drawn from its policy"
@@ -80,18 +92,35 @@ def train(kind, game, out, *tables, **keywords):
     return sparring.train(game, out, quiet=True, **settings, **keywords)
 
 
-@pytest.mark.parametrize("feature", FEATURES)
+# Several share a run, as compiling each takes most of its time.
+TOGETHER = [
+    ("teacher", "extra loss", "override"),
+    ("function", "demonstrations", "ewc"),
+    ("multitask", "memory", "members", "sampling by error"),
+    ("rehearsal", "greedy", "sampling by reward"),
+]
+
+
+@pytest.mark.parametrize("features", TOGETHER, ids=", ".join)
 @pytest.mark.parametrize(
     "kind", [pytest.param(k, marks=pytest.mark.xdist_group(k)) for k in METHODS]
 )
-def test_each_method_with_each_feature_in_a_league(kind, feature):
-    settings, is_in_force = FEATURES[feature]
-    if reason := REFUSED.get((kind, feature)):
-        with pytest.raises(sparring.SparringError, match=reason):
-            train(kind, board_games.OpenRace, "run", settings)
-    else:
-        run = train(kind, board_games.OpenRace, "run", settings)
-        assert is_in_force(run, merge_lines(metrics(run)))
+def test_each_method_with_each_feature_in_a_league(kind, features):
+    assert sorted(chain(*TOGETHER)) == sorted(FEATURES)
+    allowed = [name for name in features if (kind, name) not in REFUSED]
+    for name in set(features) - set(allowed):
+        with pytest.raises(sparring.SparringError, match=REFUSED[kind, name]):
+            train(kind, board_games.OpenRace, "run", FEATURES[name][0])
+    run = train(kind, board_games.OpenRace, "run", *(FEATURES[name][0] for name in allowed))
+    log = merge_lines(metrics(run))
+    assert [name for name in allowed if not FEATURES[name][1](run, log)] == []
+
+
+@pytest.mark.parametrize("kind", ["dqn", "bdpi", "a2c", "ppo", "mmd"])  # none of them searches
+def test_each_method_with_compound_actions_and_a_wrapper(kind):
+    game = {"game.wrappers": ["FlattenObservation"]}
+    policy = last_policy(train(kind, probes.LongLock, "run", game))
+    assert policy.act([1, 0], probes.LongLock().action_masks()) in probes.LongLock().action_space
 
 
 def merge_lines(lines):
@@ -102,8 +131,12 @@ def merge_lines(lines):
 @pytest.mark.parametrize("kind", ["dqn", "mmd", "alphazero"])
 def test_all_of_them_at_once_resume_exactly(kind):
     train("dqn", board_games.Race, "teacher")
-    names = ("extra loss", "override", "rehearsal", *(OF_DQN[:2] if kind == "dqn" else ()))
-    league = {"teacher": "teacher", "league.learners": [{"name": "a"}, {"name": "b"}]}
+    own = {"dqn": OF_DQN[:2], "mmd": ("memory",), "alphazero": ()}[kind]
+    names = ("extra loss", "override", "rehearsal", "demonstrations", *own)
+    league = {
+        "teacher": takes_one if kind == "alphazero" else "teacher",
+        "league.learners": [{"name": "a"}, {"name": "b"}],
+    }
     tables = [league, *(FEATURES[name][0] for name in names)]
     run = partial(train, kind, board_games.OpenRace)
     for step in (96, 160, 224):
@@ -146,6 +179,7 @@ SENSELESS = [
         "every seat plays for",
     ),
     ("bdpi", {"agent.acting": "softmax", **FEATURES["ewc"][0]}, "explore by disagreeing"),
+    ("dqn", FEATURES["memory"][0], "learns from single moves"),
     ("ppo", {"league.greedy": True}, "drawn from its policy"),
     ("dqn", {"continual": TASKS, "teacher.recipe": "cartpole"}, "later tasks before their turn"),
     ("dqn", {"continual": TASKS, "episodes": 10}, "shares out its steps"),

@@ -16,6 +16,8 @@ from sparring.games.spaces import Leaf
 from sparring.learning.experience.rollouts import Rollout
 from sparring.learning.experience.streams import Moves
 from sparring.methods.mmd.average_strategy import MOST_OBSERVATIONS, AverageStrategy
+from sparring.models.networks import Architecture
+from sparring.models.settings import NetworkSettings
 
 pytestmark = pytest.mark.xdist_group("mmd")
 KUHN = "openspiel:kuhn_poker"
@@ -135,7 +137,8 @@ def test_the_average_strategy_on_paper():
         moves = Moves((seen.reshape(*shape, 1, 1),), np.ones((*shape, 2), bool), None)
         return Rollout(moves, np.log([[[x, 1, 1]] for x in odds], dtype="f"), None, None, {})
 
-    average = AverageStrategy(GameSpec((Leaf((), (1,), "float32"),), actions=2), frames=1)
+    spec = GameSpec((Leaf((), (1,), "float32"),), actions=2)
+    average = AverageStrategy(Architecture(spec, NetworkSettings(), frames=1))
     average.add(rollout([0, 2], [1, 4]), 1.0)
     average.add(rollout([0, 0], [3, 3]), 0.5)
     assert average.rows.mass == pytest.approx(np.array([[1, 0.5], [0.4, 0.1]]))

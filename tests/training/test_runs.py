@@ -44,10 +44,10 @@ def test_the_run_folder():
     common = [key for key, _ in RunSettings.declared() if not key.startswith("agent.")]
     for key in [*common, *dict(DQNSettings.declared("agent."))]:
         parent = key.rpartition(".")[0]
-        # Empty, or of no use without a teacher, tasks, a league, a search or a budget of episodes.
+        # Empty, or of no use without a teacher, tasks, a league, a search, memory or episodes.
         groups = ("teacher.", "continual.", "league.", "eval.game", "eval.against", "episode_")
         is_open = key.startswith(groups) or key.endswith(
-            ("every_episodes", "simulations", "eval.keep")
+            ("every_episodes", "simulations", "eval.keep", "cell_kinds")
         )
         assert (
             is_open

@@ -77,8 +77,8 @@ class Rude:
 
 
 @contextmanager
-def serving(game, *players, seed=0, adviser=None, host=None, **settings):
-    with Server(set_up(game, players, seed, adviser, game=settings), host, 0) as server:
+def serving(game, *players, seed=0, adviser=None, host=None, save=None, **settings):
+    with Server(set_up(game, players, seed, adviser, save=save, game=settings), host, 0) as server:
         yield server
 
 

@@ -18,6 +18,8 @@ from plain_games import EXAMPLES
 from tables import HERE, TIC_TAC_TOE, Client, serving
 
 import sparring
+from sparring.games.catalog import game_settings
+from sparring.matches.saved_games import SavedGame
 from sparring.web import lobby
 from sparring.web.app import LARGEST_BODY
 
@@ -230,3 +232,15 @@ def test_a_port_that_is_taken_is_named():
             sparring.SparringError, match=f"Cannot listen on 127.0.0.1, port {port}"
         ):
             type(server)(server._lobby._setup, None, port)
+
+
+def test_a_finished_game_is_saved_and_replays():
+    with serving(f"{HERE}:Secrets", "human", "random", save=Path("kept")) as server:
+        client = Client(server)
+        client.play("pass")
+        assert not list(Path("kept").iterdir())
+        client.play("guess opal")
+    (saved,) = map(SavedGame.read, Path("kept").iterdir())
+    with game_settings({"id": f"{HERE}:Secrets"}).open(1) as games:
+        assert [seat for seat, _ in saved.replay(games)] == [0, 1, 0]
+    assert saved.people == (0,) and saved.moves[-1].name == "guess opal"

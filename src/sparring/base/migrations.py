@@ -13,8 +13,13 @@ from sparring.base.errors import SparringError
 
 Tree = dict[str, Any]
 
-CHOSEN_SINCE_VERSION_2 = ("agent.network.images", "game.cooperative")
-"""Settings that every new run chooses, and that an older `config.toml` lacks."""
+CHOSEN_SINCE_VERSION_2 = (
+    "agent.network.images",
+    "game.cooperative",
+    "agent.acts_behind",
+    "agent.random_hold",
+)
+"""Settings that a new run may choose, and that an older `config.toml` lacks."""
 
 _OF_EXPERIENCE = {"replay", "played", "terms", "memory"}
 _OF_EXPLORERS = {"opening_moves_left", "followed", "episodes"}

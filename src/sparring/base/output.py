@@ -5,10 +5,12 @@ import os
 import sys
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
+from threading import Timer
 from typing import Any, TextIO
 
 # EIO is from a terminal that has closed, and EINVAL is how Windows reports a broken pipe.
 _NO_READER = {errno.EPIPE, errno.ECONNRESET, errno.EIO, errno.EBADF, errno.EINVAL}
+_PATIENCE_SECONDS = 4.0
 
 
 class Forgiving:
@@ -60,6 +62,19 @@ def notify(message: str, end: str = "\n") -> None:
     """Say what is going on. Messages go to standard error, and results to standard output."""
     if sys.stderr is not None:  # as under pythonw, or after 2>&-
         print(message, end=end, file=Forgiving(sys.stderr), flush=True)
+
+
+@contextmanager
+def said_if_slow(doing: str, quiet: bool = False) -> Iterator[None]:
+    """Say what the block is doing, if it is still at it after a few seconds."""
+    timer = Timer(_PATIENCE_SECONDS, notify, [doing])
+    timer.daemon = True
+    if not quiet:
+        timer.start()
+    try:
+        yield
+    finally:
+        timer.cancel()
 
 
 @contextmanager

@@ -53,6 +53,14 @@ OneOrMore = BeforeValidator(lambda given: [given] if isinstance(given, str) else
 """Lets a list of names be given as a single name."""
 
 
+def path_names(given: Any, kinds: str) -> list[str]:
+    """Read a setting that is one path or several. `kinds` says what each may be, for a message."""
+    names = given if isinstance(given, list | tuple) else [given]
+    if not all(isinstance(name, str | os.PathLike) for name in names):
+        raise ValueError(f"each should be {kinds}")
+    return [os.fspath(name) for name in names if name]
+
+
 class Free:
     """Marks a setting that cannot change the result, and so may differ on a resume."""
 

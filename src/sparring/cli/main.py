@@ -199,6 +199,7 @@ def play(
     *players: str,
     seed: int | None = None,
     adviser: str | None = None,
+    save: Path | None = None,
     web: bool = False,
     host: str | None = None,
     port: int | None = None,
@@ -212,6 +213,7 @@ def play(
             none is watched.
         seed: Which deal to play: by default a new one.
         adviser: Who gives hints: by default the first policy at the table, or bot.
+        save: A folder for each finished game, which `demonstrations=FOLDER` learns from.
         web: Serve the game to a browser, and print its address.
         host: The address to listen on: by default only this computer's. 0.0.0.0 is all of them.
         port: The port to listen on: by default 8000, or any that is free.
@@ -222,13 +224,13 @@ def play(
     if not web:
         if host is not None or port is not None:
             raise SparringError("--host and --port are for a browser: add --web.")
-        return terminal.play(game, names, seed, adviser, network, **_game_changes(settings))
+        return terminal.play(game, names, seed, adviser, network, save, **_game_changes(settings))
     for module in ("starlette", "uvicorn"):
         require_extra("web", "Playing in a browser", module)
     from sparring.web.server import serve
     from sparring.web.setup import set_up
 
-    serve(set_up(game, names, seed, adviser, network, **_game_changes(settings)), host, port)
+    serve(set_up(game, names, seed, adviser, network, save, **_game_changes(settings)), host, port)
 
 
 @app.command(sort_key=6.2)

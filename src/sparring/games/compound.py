@@ -47,8 +47,12 @@ class Compound:
 
     def number_of(self, own: Any) -> int:
         """Number a combination that is in the game's own form."""
-        parts = np.concatenate([leaf.take_from(own).ravel() for leaf in self._leaves])
-        return int(np.ravel_multi_index(parts.astype(int), self.sizes))
+        return int(np.ravel_multi_index(self.parts_in(own), self.sizes))
+
+    def parts_in(self, own: Any, batch: tuple[int, ...] = ()) -> Any:
+        """Take apart an action in the game's own form, or a batch of them."""
+        parts = [leaf.take_from(own, batch).reshape(*batch, -1) for leaf in self._leaves]
+        return np.concatenate(parts, axis=-1).astype(int)
 
     def own_form(self, parts: Sequence[int]) -> Any:
         """Return the member of the game's action space. Each part counts from 0."""

@@ -21,6 +21,7 @@ from sparring.games.spaces import Leaf, Observations, read_mask, with_tuples
 MAX_SEATS = 64
 LONGEST_PLAYOUT = 1000
 _USUAL_MICROSECONDS = 300.0
+_LOWEST_SCORE = np.finfo(np.float32).min
 IDLE = -1
 """The action that leaves a game as it is."""
 
@@ -333,7 +334,7 @@ def random_legal(rng: np.random.Generator, mask: Masks) -> Actions:
 
 def best_legal(scores: Float32[np.ndarray, "games actions"], mask: Masks) -> Actions:
     # The floor keeps a legal action ahead of the illegal ones even if its score is -inf or NaN.
-    return np.where(mask, np.fmax(scores, np.finfo(np.float32).min), -np.inf).argmax(axis=-1)
+    return np.where(mask, np.fmax(scores, _LOWEST_SCORE), -np.inf).argmax(axis=-1)
 
 
 def restarts(games: Games, rng: np.random.Generator, moves: int) -> Iterator[Indices]:

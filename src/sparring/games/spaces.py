@@ -210,6 +210,6 @@ def read_mask(mask: Any, actions: int) -> np.ndarray:
             f"The action mask has shape {array.shape}, but there are {actions} actions."
         )
     legal = array.astype(bool)
-    if array.dtype != bool and (legal != array).any():
+    if array.dtype.kind != "b" and np.count_nonzero(legal != array):
         raise GameError(f"The action mask should hold only 0 and 1, but is {brief(mask)}.")
     return legal

@@ -8,6 +8,7 @@ import numpy as np
 
 from sparring.base.seeds import stream
 from sparring.games.protocol import Games, Seeds
+from sparring.learning.experience.frames import empty_stacks
 from sparring.matches.evaluation import summarise, summary_of_episodes
 from sparring.matches.seating import one_against_the_rest
 from sparring.models.judging import Effort
@@ -48,7 +49,7 @@ def compare(
 
 def _microseconds_per_move(policy: Policy, batch: int) -> float:
     """Return the median time from observations to logits, with Python's overhead."""
-    stacks = policy.spec.empty_observations(batch, policy.model.frames)
+    stacks = empty_stacks(policy.spec, policy.model.frames, policy.model.memory_units, batch)
     masks = np.ones((batch, policy.spec.actions), bool)
     policy.logits_of(stacks, masks)  # compiles
     times = [time.perf_counter()]

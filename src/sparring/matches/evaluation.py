@@ -17,6 +17,7 @@ from sparring.matches.courses import HOW_TO_VARY, Courses
 from sparring.matches.intervals import Repeats, Values, mean_interval, share_interval
 from sparring.matches.lookup import PlayerName, arrange_match, opponents_for
 from sparring.matches.seating import Seating, one_against_the_rest
+from sparring.matches.stalls import Stalls
 from sparring.models.policy_files import Networks
 from sparring.players.entrant import Entrant
 
@@ -29,7 +30,7 @@ Results = dict[str, Float64[np.ndarray, " episodes"]]
 class Summary(NamedTuple):
     stats: dict[str, dict[str, float | None]]
     distinct: int  # how many of the episodes differ from each other
-    notice: str  # if they repeat each other
+    notice: str  # if they repeat each other, or the player got stuck
 
 
 class PlayOptions(Settings):
@@ -91,8 +92,8 @@ def batch_size(game: GameSettings, episodes: int, players: Sequence[Entrant] = (
 
 def summary_of_episodes(seating: Seating, seeds: Seeds) -> Summary:
     games = seating.games
-    courses = Courses(len(seeds), games)
-    results = _unfiltered_results(seating, seeds, courses)
+    courses, stalls = Courses(len(seeds), games), Stalls(games)
+    results = _unfiltered_results(seating, seeds, courses, stalls=stalls)
     repeats, notice = courses.repeats(), ""
     if repeats.any():
         notice = courses.notice()
@@ -106,20 +107,26 @@ def summary_of_episodes(seating: Seating, seeds: Seeds) -> Summary:
     for name, values in reported(results).items():
         kept = repeats if len(values) == len(seeds) else repeats[~np.isnan(results[name])]
         stats[name] = summarise(values, kept, name == "win" and games.spec.seats > 1)
-    return Summary(stats, courses.distinct, notice)
+    return Summary(stats, courses.distinct, f"{notice}\n{stalls.notice()}".strip())
 
 
-def play_episodes(seating: Seating, seeds: Seeds, opening: int = 0) -> Results:
+def play_episodes(
+    seating: Seating, seeds: Seeds, opening: int = 0, stalls: Stalls | None = None
+) -> Results:
     """Play one episode for each seed, each to its end, so that short ones are not favoured."""
-    return reported(_unfiltered_results(seating, seeds, None, opening))
+    return reported(_unfiltered_results(seating, seeds, None, opening, stalls))
 
 
 def _unfiltered_results(
-    seating: Seating, seeds: Seeds, courses: Courses | None, opening: int = 0
+    seating: Seating,
+    seeds: Seeds,
+    courses: Courses | None,
+    opening: int = 0,
+    stalls: Stalls | None = None,
 ) -> Results:
     games, turn = seating.games, seating.games.turn
     table = np.zeros((len(seeds), 2 + len(games.spec.figures)))
-    for playing, episodes in moves_of_episodes(seating, seeds, courses, opening):
+    for playing, episodes in moves_of_episodes(seating, seeds, courses, opening, stalls):
         table[episodes, 0] += games.spec.paid(seating.first_players_mean(playing, turn.reward))
         table[episodes, 1] += 1
         # What an episode's last move writes stays.
@@ -129,7 +136,11 @@ def _unfiltered_results(
 
 
 def moves_of_episodes(
-    seating: Seating, seeds: Seeds, courses: Courses | None = None, opening: int = 0
+    seating: Seating,
+    seeds: Seeds,
+    courses: Courses | None = None,
+    opening: int = 0,
+    stalls: Stalls | None = None,
 ) -> Iterator[tuple[Indices, Indices]]:
     """Play episodes, and after each step yield the games that moved and their episodes' numbers.
 
@@ -153,12 +164,15 @@ def moves_of_episodes(
         for game in playing[moves[playing] < opening]:
             rng = np.random.default_rng([seeds[episode[game]], moves[game]])
             actions[game] = rng.choice(np.flatnonzero(games.turn.mask[game]))
+            seating.note_move(game, actions[game])
         moves += 1
         if courses:
             courses.note_moves(seating.who, actions, playing, episode[playing])
         games.step(actions)
         if courses:
             courses.note_rewards(playing, episode[playing])
+        if stalls:
+            stalls.note_step(playing, actions)
         yield playing, episode[playing]
         free = np.flatnonzero(games.turn.over)
 

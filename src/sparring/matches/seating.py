@@ -57,6 +57,11 @@ class Seating:
             actions[which] = self.players[number].choose(games, which)
         return actions
 
+    def note_move(self, game: int, action: int) -> None:
+        """Tell the seat to move that this is played in place of its choice."""
+        player = self.players[self.who[game, self.games.turn.player[game]]]
+        player.note_moves(self.games.movers()[[game]], np.array([action]))
+
     def first_players_mean(self, which: Indices, by_seat: np.ndarray) -> np.ndarray:
         """Reduce `[games, seats, any]` to `[some, any]`: the mean over its seats, without NaN."""
         is_own = self.who[which] == 0

@@ -4,13 +4,16 @@ import secrets
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from math import isnan
+from pathlib import Path
 from typing import Any
 
 from sparring.base.errors import SparringError
 from sparring.base.seeds import stream
+from sparring.games.protocol import Actions, Games, Indices
 from sparring.matches.arena import table_for
 from sparring.matches.evaluation import PlayOptions, moves_of_episodes
 from sparring.matches.lookup import as_seen_by, entrant_for
+from sparring.matches.saved_games import SavedMove, make_folder_for_games, save_game
 from sparring.matches.seating import Seating
 from sparring.models.levels import FULL
 from sparring.models.policy import Policy
@@ -18,6 +21,8 @@ from sparring.models.policy_files import Networks
 from sparring.players.bots import RANDOM
 from sparring.players.entrant import Entrant
 from sparring.players.person import LeftError, Person
+from sparring.players.player import Player
+from sparring.players.wrappers import Wrapper
 
 HUMAN = "human"
 
@@ -28,6 +33,7 @@ def play(
     seed: int | None,
     adviser: str | None,
     network: Networks,
+    save: Path | None = None,
     **settings: Any,
 ) -> None:
     """Play one game, with the players seated in the order given."""
@@ -38,6 +44,7 @@ def play(
         raise SparringError(f"Name one of the players {HUMAN}. Without any, use `sparring arena`.")
     others = {seat: entrant_for(p, game, network) for seat, p in enumerate(players) if p != HUMAN}
     wisest = entrant_for(adviser, game, network) if adviser else _best_adviser(others.values())
+    folder, moves = save and make_folder_for_games(save), list[SavedMove]()
     seed = secrets.randbelow(10**6) if seed is None else seed
     deal = PlayOptions.parse({"episodes": 1, "seed": seed}).seeds()
     with as_seen_by([*others.values(), *filter(None, [wisest])], game).open(1) as games:
@@ -45,6 +52,7 @@ def play(
         at_its_best = wisest and replace(wisest, strength=1).at_level(FULL)
         person = Person(at_its_best.player(games, advice_rng) if at_its_best else None)
         seated = {s: others[s].player(games, rng) if s in others else person for s in range(seats)}
+        seated = {s: _Transcribed(x, moves) for s, x in seated.items()} if folder else seated
         seating = Seating(games, seated, lambda _episode, seats: range(seats))
         print(f"Deal {seed}. Type a move's number or name, ? for advice, or quit.")
         try:
@@ -58,6 +66,20 @@ def play(
             verdict = ", wins" if win == 1 else ", ties for first" if win > 0 else ""
             points = "no score" if isnan(score) else f"{score:g}"
             print(f"Seat {seat + 1}, {players[seat]}: {points}{verdict}")
+    if folder:
+        people = [seat for seat in range(seats) if seat not in others]
+        print(f"The game is saved as {save_game(folder, game.id, seed, people, moves)}.")
+
+
+class _Transcribed(Wrapper):
+    def __init__(self, player: Player, moves: list[SavedMove]) -> None:
+        super().__init__(player)
+        self._moves = moves
+
+    def choose(self, games: Games, which: Indices) -> Actions:
+        actions = self._player.choose(games, which)
+        self._moves.append(SavedMove.about_to_be_played(games, int(actions[0])))
+        return actions
 
 
 def _best_adviser(others: Iterable[Entrant]) -> Entrant | None:

@@ -22,7 +22,7 @@ class Method(NamedTuple):
         return resolve_name(self.learner)
 
 
-DEFAULT_METHOD = "dqn"
+DEFAULT_METHOD, DEFAULT_WITH_MEMORY = "dqn", "ppo"
 METHODS = {
     "dqn": Method(DQNSettings, "sparring.methods.dqn.learner:DQN"),
     "bdpi": Method(BDPISettings, "sparring.methods.bdpi.learner:BDPI"),

@@ -19,7 +19,7 @@ _DWARFING, _DWARFING_AT_THE_END = 10, 100  # times the size of the other rewards
 _FEWEST_REPLAY_STEPS, _REPLAY_BYTES = 50_000, 1_000_000_000
 _COMPRESSED_FROM_BYTES = 4096
 
-GameClass = Literal["vectors", "boards", "pixels", "compiled", "league", "many actions"]
+GameClass = Literal["vectors", "boards", "pixels", "compiled", "league", "many actions", "memory"]
 Output = Literal["q-values", "logits", "plans", "mixes"]  # the last two are logits with values
 OUTPUTS: dict[str, Output] = {  # by the kind that a policy file names
     "q-network": "q-values",
@@ -63,6 +63,7 @@ class AgentSettings(Settings):
     is_on_policy: ClassVar[bool] = False
     default_for: ClassVar[Information | None] = None  # the games of several players that get it
     searches: ClassVar[bool] = False
+    can_remember: ClassVar[bool] = False  # whether it can train a recurrent network
     plays_itself: ClassVar[bool] = False  # and not its own past, unless it is told to
 
     kind: str
@@ -127,6 +128,10 @@ class AgentSettings(Settings):
         lookahead = 1 / max(1 - self.gamma, 0.001)
         large_return = max(sizes.max(), np.median(sizes) * lookahead) or TYPICAL_VALUE
         return self.with_defaults(reward_scale=float(f"{TYPICAL_VALUE / large_return:.2g}"))
+
+    def exploring_harder(self) -> Self:
+        """Return the settings for a game in which random play finds nothing to learn from."""
+        return self
 
     def share(self, processes: int) -> Self:
         """Return the settings of one process among several."""

@@ -15,6 +15,8 @@ from sparring.games.spaces import Leaf, Observations
 from sparring.models.settings import NetworkSettings, place_axes
 
 _UNBOUNDED = 1e9  # games often write the largest float for "no bound"
+_LEAST_SPREAD = 1 / 8  # of a number's range
+_MOST_KINDS, _MOST_KIND_INPUTS = 16, 4096
 
 
 class LeafScaling(NamedTuple):
@@ -29,6 +31,18 @@ Scaling = tuple[LeafScaling, ...]
 
 def no_scaling(spec: GameSpec) -> Scaling:
     return tuple(_scaling(0, 1) for _ in spec.leaves)
+
+
+def cell_kinds_in(spec: GameSpec, seen: Observations, network: NetworkSettings) -> int:
+    """Return how many kinds of thing a game's small grids of small whole numbers name, or 0."""
+    pairs = zip(spec.leaves, seen, strict=True)
+    grids = [x for leaf, x in pairs if network.changed(cell_kinds=1).kinds_in(leaf)]
+    if not grids or min(grid.min() for grid in grids) < 0:
+        return 0
+    highest = int(max(grid.max() for grid in grids))
+    kinds = highest + 2  # with one for all that random play did not meet
+    inputs = kinds * sum(grid[0].size for grid in grids)
+    return kinds if 1 < highest < _MOST_KINDS and inputs <= _MOST_KIND_INPUTS else 0
 
 
 def measure_scaling(
@@ -63,6 +77,13 @@ def _measure(
 ) -> LeafScaling:
     if leaf.categories:
         return _scaling(0, 1)
+    if kinds := network.kinds_in(leaf):
+        # A rare kind stands out, where among 0s and 1s the walls would drown it.
+        shares = np.stack(
+            [(seen.clip(0, kinds - 1) == kind).mean(axis=0) for kind in range(kinds)], -1
+        )
+        spread = np.maximum(np.sqrt(shares * (1 - shares)), _LEAST_SPREAD)
+        return _scaling(shares, 1 / np.where((shares > 0) & (shares < 1), spread, 1))
     low, high = seen.min(axis=0).astype(float), seen.max(axis=0).astype(float)
     if network.is_image(leaf):
         # One factor a channel, so that every place is treated alike. With no shift, blank stays 0.
@@ -78,7 +99,7 @@ def _measure(
         return _scaling(0, 1)
     mean = seen.mean(axis=0, dtype=float)
     # The floor keeps a rare spike, such as a flag that is seldom set, from being blown up.
-    spread = np.maximum(seen.std(axis=0, dtype=float), (high - low) / 8)
+    spread = np.maximum(seen.std(axis=0, dtype=float), (high - low) * _LEAST_SPREAD)
     steady = spread <= 1e-6 * np.maximum(abs(mean), 1e-6)
     return _scaling(mean, 1 / np.where(steady, np.maximum(abs(mean), 1), spread))
 
@@ -99,8 +120,12 @@ def _scaling(shift: np.ndarray | float, scale: np.ndarray | float) -> LeafScalin
 
 
 def encode(
-    leaf: Leaf, scaling: LeafScaling, stack: Shaped[Array, "batch frames ..."]
+    leaf: Leaf, scaling: LeafScaling, stack: Shaped[Array, "batch frames ..."], kinds: int = 0
 ) -> Float32[Array, "batch frames ..."]:
+    if kinds:  # the last also stands for any beyond it
+        stack = stack.astype(jnp.float32).clip(0, kinds - 1)[..., None] == np.arange(
+            kinds, dtype="f"
+        )
     if not leaf.categories:
         return (stack.astype(jnp.float32) - scaling.shift) * scaling.scale
     elements = stack.reshape(*stack.shape[:2], -1).astype(jnp.int32)

@@ -15,7 +15,7 @@ from sparring.base.seeds import stream
 from sparring.games.protocol import Masks, best_legal, random_legal
 from sparring.games.spaces import Leaf
 from sparring.learning import distributions, exploration
-from sparring.learning.experience.frames import Stacks
+from sparring.learning.experience.frames import NO_MOVE, Stacks
 from sparring.models.encoders import LeafScaling
 from sparring.models.kinds import ActorWithValues
 from sparring.models.policy import Policy
@@ -71,7 +71,8 @@ def export(
 
 def input_names(policy: Policy) -> list[str]:
     leaves = policy.spec.leaves
-    return [f"observation.{leaf.key}" if leaf.path else "observation" for leaf in leaves] + ["mask"]
+    seen = [f"observation.{leaf.key}" if leaf.path else "observation" for leaf in leaves]
+    return [*seen, *["last_action", "memory"] * policy.remembers, "mask"]
 
 
 def _converted(policy: Policy) -> Any:
@@ -82,20 +83,25 @@ def _converted(policy: Policy) -> Any:
 
     outputs = ["action", "values" if model.plays_by_value else "probabilities"]
     outputs[1:1] = ["values"] * isinstance(model, ActorWithValues)
+    outputs += ["next_memory"] * policy.remembers
 
     def play(*inputs: Array) -> tuple[Array, ...]:
         *observations, mask = inputs
         stacks: Any = tuple(
             (x - _first_category(leaf)).reshape(x.shape[0], model.frames, *leaf.shape)
-            for leaf, x in zip(spec.leaves, observations, strict=True)
+            for leaf, x in zip(spec.leaves, observations, strict=False)
         )
+        if policy.remembers:
+            stacks += (observations[-2] - spec.first_action, observations[-1])
         shown = [model.values(arrays, stacks)] if "values" in outputs else []
         logits = shown[0] if model.plays_by_value else model.logits(arrays, stacks, mask)
         shown += [distributions.legal_softmax(logits, mask)] * ("probabilities" in outputs)
+        shown += [model.next_state(arrays, stacks)] if policy.remembers else []
         return jnp.where(mask, logits, -jnp.inf).argmax(axis=-1) + spec.first_action, *shown
 
     frames = (model.frames,) if model.frames > 1 else ()
     inputs: list[Any] = [((*frames, *leaf.shape), np.float32) for leaf in spec.leaves]
+    inputs += [((), np.float32), ((model.memory_units,), np.float32)] * policy.remembers
     inputs.append(((spec.actions,), np.bool_))
     onnx = to_onnx(play, "policy", dict(zip(input_names(policy), inputs, strict=True)), outputs)
     if model.mixes:
@@ -141,10 +147,13 @@ def _check(policy: Policy, session: Any) -> None:
     stacks, masks = _made_up_states(policy)
     observations = [
         (stack if policy.model.frames > 1 else stack[:, 0]).astype("f") + _first_category(leaf)
-        for leaf, stack in zip(policy.spec.leaves, stacks, strict=True)
+        for leaf, stack in zip(policy.spec.leaves, stacks, strict=False)
     ]
+    if policy.remembers:
+        observations += [(stacks[-2] + policy.spec.first_action).astype("f"), stacks[-1]]
     feed = dict(zip(input_names(policy), [*observations, masks], strict=True))
-    actions, *_, shown = session.run(None, feed)
+    actions, *others = session.run(None, feed)
+    shown = others[-1 - policy.remembers]
     if policy.model.plays_by_value:
         expected = policy.values_of(stacks)
     else:
@@ -154,6 +163,9 @@ def _check(policy: Policy, session: Any) -> None:
     slack = _TOLERANCE * abs(expected).max()
     as_good = expected[states, slots] >= expected[states, best_legal(expected, masks)] - slack
     agrees = (as_good | policy.model.mixes) & (abs(shown - expected) <= slack).all(axis=-1)
+    if policy.remembers:
+        next_states = policy.model.next_state(policy.arrays, stacks)
+        agrees &= (abs(others[-1] - np.asarray(next_states)) <= _TOLERANCE).all(axis=-1)
     if not masks[states, slots].all() or (~agrees).mean() > _ODD_STATES_ALLOWED:
         raise SparringError(
             f"The ONNX file does not play as the policy does, in {(~agrees).sum()} of "
@@ -172,6 +184,9 @@ def _made_up_states(policy: Policy) -> tuple[Stacks, Masks]:
         _made_up_leaf(rng, leaf, scaling, (count, policy.model.frames, *leaf.shape))
         for leaf, scaling in zip(spec.leaves, network.arrays.scaling, strict=True)
     )
+    if units := policy.model.memory_units:
+        last_moves = rng.integers(NO_MOVE, spec.actions, count, np.int32)
+        stacks += (last_moves, rng.uniform(-1, 1, (count, units)).astype("f"))
     masks = rng.random((count, spec.actions)) < 0.7
     masks[np.arange(count), random_legal(rng, np.ones_like(masks))] = True
     return stacks, masks
@@ -182,5 +197,7 @@ def _made_up_leaf(
 ) -> np.ndarray:
     if leaf.categories:
         return rng.integers(np.reshape(leaf.categories, leaf.shape), size=shape).astype(leaf.dtype)
+    if scaling.shift.ndim > len(leaf.shape):  # with an axis for the kinds that its cells hold
+        return rng.integers(scaling.shift.shape[-1], size=shape).astype(leaf.dtype)
     numbers = scaling.shift + rng.normal(size=shape) / scaling.scale
     return (numbers if leaf.dtype == "float32" else abs(numbers).astype(int)).astype(leaf.dtype)

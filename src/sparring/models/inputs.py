@@ -26,7 +26,7 @@ def leaves_of(spec: GameSpec, observation: Any, batch: Batch = ()) -> Observatio
     observation, leaves = _as_trained_on(spec, observation, batch), []
     for leaf in spec.leaves:
         array = leaf.take_from(observation, batch).astype(leaf.dtype)
-        if leaf.dtype == "float32" and not np.isfinite(array).all():
+        if leaf.dtype == "float32" and np.count_nonzero(np.isfinite(array)) < array.size:
             raise GameError("The observation holds NaN or infinity.")
         leaves.append(array if batch else array[None])
     return tuple(leaves)
@@ -41,7 +41,7 @@ def masks_of(spec: GameSpec, observation: Any, mask: Any, batch: Batch = ()) -> 
             raise GameError(f"The mask should have a row for each of the {batch[0]} observations.")
         masks = list(map(np.stack, zip(*map(spec.masks, mask), strict=True)))
     else:
-        masks = [each[None].repeat(batch or 1, axis=0) for each in spec.masks(mask)]
+        masks = [x[None].repeat(batch, axis=0) if batch else x[None] for x in spec.masks(mask)]
     if mask is not None and not masks[0].any(axis=-1).all():
         raise GameError("The mask allows no action.")
     return masks

@@ -10,6 +10,7 @@ import numpy as np
 from jaxtyping import Array
 from pydantic import Field, model_validator
 
+from sparring.base.errors import SparringError
 from sparring.base.settings import AUTO, Settings
 from sparring.games.protocol import Masks
 from sparring.learning.experience.frames import Stacks
@@ -46,6 +47,11 @@ class Effort(Settings):
         return bool(self.sims or self.seconds)
 
     def thought(self, model: Model, can_search: bool = True) -> Thought:
+        if model.memory_units and self.asks_for_search:
+            raise SparringError(
+                "A policy with memory cannot search, since it does not know what the other seats "
+                "remember. Leave out sims and seconds."
+            )
         simulations = model.simulations if self.sims is None else self.sims
         full = Thought(seconds=self.seconds) if self.seconds else Thought(simulations)
         return (full if can_search else Thought()).at_level(self.level or FULL)

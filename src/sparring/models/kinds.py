@@ -17,6 +17,7 @@ from sparring.learning.optimiser import Weights
 from sparring.learning.q_learning import PerSample, Values
 from sparring.models.encoders import Scaling
 from sparring.models.networks import Architecture
+from sparring.models.recurrent import States
 from sparring.models.settings import TYPICAL_VALUE, Combine
 
 
@@ -28,6 +29,10 @@ class Model(Protocol):
 
     @property
     def frames(self) -> int: ...
+
+    @property
+    def memory_units(self) -> int:
+        """The size of its recurrent state, or 0."""
 
     @property
     def size(self) -> int:
@@ -57,6 +62,9 @@ class Model(Protocol):
 
     def state_values(self, arrays: Any, stacks: Stacks, mask: Array) -> PerSample:
         """Return each state's value, in the same units."""
+
+    def next_state(self, arrays: Any, stacks: Stacks) -> States:
+        """Return the recurrent state for each seat's next move."""
 
     def to_state(self, arrays: Any) -> State: ...
 
@@ -91,6 +99,10 @@ class Network:
         return self.architecture.frames
 
     @property
+    def memory_units(self) -> int:
+        return self.architecture.memory_units
+
+    @property
     def size(self) -> int:
         return self.architecture.size
 
@@ -104,6 +116,10 @@ class Network:
 
     def logits(self, arrays: NetworkArrays, stacks: Stacks, mask: Array) -> Values:
         return self.architecture(*arrays, stacks)
+
+    def next_state(self, arrays: NetworkArrays, stacks: Stacks) -> States:
+        encoded = self.architecture.encode(arrays.scaling, stacks)
+        return self.architecture.next_state(arrays.weights, encoded)
 
     def to_state(self, arrays: NetworkArrays) -> State:
         network = self.architecture.settings.table()
@@ -271,6 +287,10 @@ class Ensemble:
         return max(member.frames for member in self.members)
 
     @property
+    def memory_units(self) -> int:
+        return sum(member.memory_units for member in self.members)
+
+    @property
     def size(self) -> int:
         return sum(member.size for member in self.members)
 
@@ -304,16 +324,25 @@ class Ensemble:
         each = [m.state_values(own, seen, mask) for m, own, seen in self._seen(arrays, stacks)]
         return jnp.stack(each).mean(axis=0)
 
+    def next_state(self, arrays: tuple[Any, ...], stacks: Stacks) -> States:
+        each = self._seen(arrays, stacks)
+        return jnp.hstack([m.next_state(own, seen) for m, own, seen in each if m.memory_units])
+
     def to_state(self, arrays: tuple[Any, ...]) -> State:
         members = [m.to_state(own) for m, own in zip(self.members, arrays, strict=True)]
         return {"kind": self.kind, "combine": self.combine, "members": members}
 
     def _seen(self, arrays: tuple[Any, ...], stacks: Stacks) -> list[tuple[Model, Any, Stacks]]:
-        """Pair each member with its arrays, and as many of the latest frames as it looks at."""
-        return [
-            (member, own, tuple(stack[:, self.frames - member.frames :] for stack in stacks))
-            for member, own in zip(self.members, arrays, strict=True)
-        ]
+        """Pair each member with its arrays, the frames that it looks at, and its own state."""
+        leaves, recalled = stacks[: len(self.spec.leaves)], stacks[len(self.spec.leaves) :]
+        paired, first = [], 0
+        for member, own in zip(self.members, arrays, strict=True):
+            seen = tuple(stack[:, self.frames - member.frames :] for stack in leaves)
+            if units := member.memory_units:
+                last_move, states = recalled
+                seen, first = (*seen, last_move, states[:, first : first + units]), first + units
+            paired.append((member, own, seen))
+        return paired
 
 
 def _reward_scales(model: Model) -> list[float]:

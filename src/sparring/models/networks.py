@@ -20,74 +20,14 @@ from sparring.games.spaces import Leaf
 from sparring.learning.experience.frames import Stacks
 from sparring.learning.optimiser import Weights
 from sparring.models.encoders import Scaling, encode
+from sparring.models.layers import CardHead, Convolution, Dense, outlined_dense
+from sparring.models.recurrent import Recall, Recurrent, States, first_biases
 from sparring.models.settings import NetworkSettings, image_shape, place_axes
 
 Heads = tuple[Float32[Array, "batch actions"], Float32[Array, " batch"]]
+Leaves = list[Float32[Array, "batch ..."]]
 
 _HEAD_SHRINK = 0.1  # first values near 0 keep early targets from chasing noise
-
-
-class Dense(eqx.Module):
-    weight: Float32[Array, "inputs outputs"]
-    bias: Float32[Array, " outputs"] | None
-    gain: Float32[Array, " outputs"] | None  # of the layer norm, if there is one
-
-    def __call__(self, x: Float32[Array, "batch inputs"]) -> Float32[Array, "batch outputs"]:
-        x = x @ self.weight if self.bias is None else x @ self.weight + self.bias
-        if self.gain is None:
-            return x
-        x = x - x.mean(axis=-1, keepdims=True)
-        return x * jax.lax.rsqrt(jnp.square(x).mean(axis=-1, keepdims=True) + 1e-5) * self.gain
-
-
-class Convolution(eqx.Module):
-    """Patches times a matrix: inside `lax.scan` on a CPU, several times faster than XLA's own."""
-
-    dense: Dense
-    kernel: tuple[int, int] = eqx.field(static=True)
-    stride: int = eqx.field(static=True)
-    pool: tuple[int, int] = eqx.field(static=True, default=(1, 1))
-
-    def places(self, rows: int, columns: int) -> tuple[int, int]:
-        """Return how often the kernel fits, before pooling."""
-        height, width = self.kernel
-        return (rows - height) // self.stride + 1, (columns - width) // self.stride + 1
-
-    def __call__(
-        self, x: Float32[Array, "batch rows columns channels"]
-    ) -> Float32[Array, "batch fewer_rows fewer_columns filters"]:
-        rows, columns = self.places(*x.shape[1:3])
-        (height, width), stride = self.kernel, self.stride
-        strips = [x[:, :, c : c + columns * stride : stride] for c in range(width)]
-        x = jnp.concatenate(strips, axis=-1)
-        strips = [x[:, r : r + rows * stride : stride] for r in range(height)]
-        patches = jnp.concatenate(strips, axis=-1)
-        flat = self.dense(patches.reshape(-1, patches.shape[-1]))
-        x, (height, width) = flat.reshape(x.shape[0], rows, columns, -1), self.pool
-        if self.pool == (1, 1):
-            return x
-        x = x[:, : rows - rows % height, : columns - columns % width]
-        x = x.reshape(x.shape[0], rows // height, height, columns // width, width, -1)
-        return x.max(axis=(2, 4))
-
-
-class CardHead(eqx.Module):
-    """Weighs each card's own numbers, so that what is learnt of one card serves for all.
-
-    The weights come from the last hidden layer, with a set for each row of actions.
-    """
-
-    dense: Dense
-    rows: int = eqx.field(static=True)
-    cards: int = eqx.field(static=True)
-
-    def __call__(
-        self, hidden: Float32[Array, "batch units"], latest: Float32[Array, "batch inputs"]
-    ) -> Float32[Array, "batch uses*cards"]:
-        weights = self.dense(hidden).reshape(hidden.shape[0], self.rows, -1, 1)
-        numbers = latest[:, : self.rows * self.cards].reshape(-1, self.rows, 1, self.cards)
-        weighed: Any = sum(weights[:, row] * numbers[:, row] for row in range(self.rows))
-        return weighed.reshape(hidden.shape[0], -1)
 
 
 class Network(eqx.Module):
@@ -96,12 +36,24 @@ class Network(eqx.Module):
     head: Dense
     extra_heads: list[Dense]
     card_head: CardHead | None
+    memory: Recurrent | None
+    repeat_head: Dense | None  # adds to the output of each action that the seat has played before
     activation: str = eqx.field(static=True)
     is_residual: bool = eqx.field(static=True)
 
-    def __call__(self, leaves: list[Float32[Array, "batch ..."]]) -> list[Array]:
+    def __call__(self, leaves: Leaves, recall: Recall | None) -> list[Array]:
         """Return each head's outputs. One that nobody reads is compiled away."""
-        features = []
+        x, _ = self.trunk(leaves, recall)
+        outputs, *extra = (head(x) for head in (self.head, *self.extra_heads))
+        if self.repeat_head and recall:
+            outputs = _added(outputs, self.repeat_head(x) * recall.played)
+        if self.card_head:
+            outputs = _added(outputs, self.card_head(x, leaves[0][:, -1]))
+        return [outputs, *extra]
+
+    def trunk(self, leaves: Leaves, recall: Recall | None) -> tuple[Array, States | None]:
+        """Return what the heads read, and the new state. Memory follows the first dense layer."""
+        features, state = [], None
         for x, tower in zip(leaves, self.towers, strict=True):
             for convolution in tower:
                 x = jax.nn.relu(convolution(x))
@@ -113,11 +65,15 @@ class Network(eqx.Module):
                 x += skipping
             x = getattr(jax.nn, self.activation)(x)
             skipping = x if ends_a_pair else skipping
-        outputs, *extra = (head(x) for head in (self.head, *self.extra_heads))
-        if self.card_head:
-            of_cards = self.card_head(x, leaves[0][:, -1])
-            outputs += jnp.pad(of_cards, [(0, 0), (0, outputs.shape[1] - of_cards.shape[1])])
-        return [outputs, *extra]
+            if self.memory and recall and not depth:
+                # The present goes round the memory too, so that reflexes are learnt as quickly.
+                state = self.memory(x, recall)
+                x = jnp.concatenate([x, state], axis=-1)
+        return x, state
+
+
+def _added(outputs: Float32[Array, "batch outputs"], first: Float32[Array, "batch fewer"]) -> Array:
+    return outputs + jnp.pad(first, [(0, 0), (0, outputs.shape[1] - first.shape[1])])
 
 
 @dataclass(frozen=True)
@@ -136,7 +92,9 @@ class Architecture:
 
     def encode(self, scaling: Scaling, stacks: Stacks) -> list[Array]:
         """Do the first half of a call, which needs no weights and so can serve many."""
-        return list(map(encode, self.spec.leaves, scaling, map(jnp.asarray, stacks)))
+        arrays, leaves = list(map(jnp.asarray, stacks)), self.spec.leaves
+        kinds = map(self.settings.kinds_in, leaves)
+        return [*map(encode, leaves, scaling, arrays, kinds), *arrays[len(leaves) :]]
 
     def forward(self, weights: Weights, encoded: list[Array]) -> Float32[Array, "batch actions"]:
         return self.heads(weights, encoded)[0]
@@ -153,11 +111,31 @@ class Architecture:
         outputs, _, extra = self._heads(self._network(weights), self.encode(scaling, stacks))
         return [outputs, *extra]
 
+    def next_state(self, weights: Weights, encoded: list[Array]) -> States:
+        """Return the recurrent state after this move. XLA shares the work with the heads."""
+        leaves, recall = self._inputs(encoded)
+        if not recall:
+            return jnp.zeros((len(encoded[0]), 0))
+        return jnp.hstack([self._network(weights).trunk(leaves, recall)[1], recall.played])
+
+    @property
+    def memory_units(self) -> int:
+        return self.settings.memory_units(self.spec)
+
+    def _inputs(self, encoded: list[Array]) -> tuple[list[Array], Recall | None]:
+        leaves = list(map(self._arrange, self.spec.leaves, encoded))
+        if not self.memory_units:
+            return leaves, None
+        move, whole_state, *follows = encoded[len(leaves) :]
+        last_move = (move[:, None] == np.arange(self.spec.actions)).astype(jnp.float32)
+        state, played = jnp.split(whole_state, [self.settings.memory_size], axis=-1)
+        return [*leaves, last_move], Recall(state, jnp.maximum(played, last_move), *follows)
+
     def _network(self, weights: Weights) -> Any:
         return jax.tree.unflatten(jax.tree.structure(self._outline), self.named(weights).values())
 
     def _heads(self, network: Any, encoded: list[Array]) -> tuple[Array, Array | None, list[Array]]:
-        outputs, *extra = network(list(map(self._arrange, self.spec.leaves, encoded)))
+        outputs, *extra = network(*self._inputs(encoded))
         if not self.settings.dueling:
             return outputs, None, extra
         # The mean is over all actions, so that an action's value does not depend on the mask.
@@ -181,9 +159,12 @@ class Architecture:
         for name, shape in self.shapes.items():
             layer, _, part = name.rpartition(".")
             spread = sqrt(variance / self.shapes[f"{layer}.weight"][0])
+            is_recurrent = layer.startswith("memory.")
             if part == "weight":
-                shrink = _HEAD_SHRINK if "head" in layer else 1
+                shrink = _HEAD_SHRINK if "head" in layer else 1 / sqrt(variance) ** is_recurrent
                 named[name] = rng.normal(0, spread * shrink, shape)
+            elif is_recurrent:
+                named[name] = first_biases(self.settings.memory_size)
             elif part == "bias" and f"{layer}.gain" in self.shapes:
                 # With no bias, the layer norm would hide how large the input is.
                 named[name] = rng.normal(0, spread, shape)
@@ -210,7 +191,10 @@ class Architecture:
         return np.cumsum([prod(shape) for shape in self.shapes.values()])[:-1].tolist()
 
     def _is_convolved(self, leaf: Leaf) -> bool:
-        return self.settings.is_image(leaf) and bool(self.settings.convolutions)
+        settings = self.settings
+        return bool(
+            settings.convolutions and settings.is_image(leaf) and not settings.kinds_in(leaf)
+        )
 
     def _arrange(self, leaf: Leaf, x: Float32[Array, "batch frames ..."]) -> Array:
         """Arrange images as [batch, rows, columns, frames * channels]."""
@@ -223,39 +207,45 @@ class Architecture:
     def _outline(self) -> Network:
         """The network with shapes in place of its arrays."""
         towers, widths = zip(*map(self._tower, self.spec.leaves), strict=True)
-        hidden, width = [], sum(widths)
+        hidden, width, memory = [], sum(widths), None
+        if self.memory_units:  # the last move is one more leaf
+            towers, width = (*towers, []), width + self.spec.actions
         for units in self.settings.hidden:
-            hidden.append(_dense(width, units, self.settings.layer_norm))
+            hidden.append(outlined_dense(width, units, self.settings.layer_norm))
             width = units
+            if self.memory_units and not memory:
+                memory, width = (
+                    Recurrent.outlined(width, self.settings.memory_size),
+                    width + self.settings.memory_size,
+                )
         outputs = self.spec.actions + self.settings.dueling
-        head = _dense(width, outputs, normalised=False, biased=self.settings.output_bias)
-        extra = [_dense(width, size, normalised=False) for size in self.extra_heads]
+        head = outlined_dense(width, outputs, normalised=False, biased=self.settings.output_bias)
+        extra = [outlined_dense(width, size, normalised=False) for size in self.extra_heads]
+        repeat_head = outlined_dense(width, 1, normalised=False) if memory else None
         style = self.settings.activation, self.settings.residual
-        return Network(list(towers), hidden, head, extra, self._card_head(width), *style)
+        return Network(
+            list(towers), hidden, head, extra, self._card_head(width), memory, repeat_head, *style
+        )
 
     def _card_head(self, width: int) -> CardHead | None:
         if not self.settings.card_rows:
             return None
         rows, cards = self.settings.card_rows
-        return CardHead(_dense(width, rows * (self.spec.actions // cards), False), rows, cards)
+        return CardHead(
+            outlined_dense(width, rows * (self.spec.actions // cards), False), rows, cards
+        )
 
     def _tower(self, leaf: Leaf) -> tuple[list[Convolution], int]:
         """Return a leaf's convolutions, and how many features come out."""
         if not self._is_convolved(leaf):
-            return [], self.frames * leaf.inputs
+            return [], self.frames * leaf.inputs * (self.settings.kinds_in(leaf) or 1)
         rows, columns, channels = image_shape(leaf, self.settings.channels)
         tower, channels = [], channels * self.frames
         for filters, side, stride in self.settings.convolutions:
             kernel = min(side, rows), min(side, columns)
-            dense = _dense(prod(kernel) * channels, filters, self.settings.layer_norm)
+            dense = outlined_dense(prod(kernel) * channels, filters, self.settings.layer_norm)
             rows, columns = Convolution(dense, kernel, stride).places(rows, columns)
             pool = min(self.settings.pooling, rows), min(self.settings.pooling, columns)
             tower.append(Convolution(dense, kernel, stride, pool))
             rows, columns, channels = rows // pool[0], columns // pool[1], filters
         return tower, rows * columns * channels
-
-
-def _dense(inputs: int, outputs: int, normalised: bool, biased: bool = True) -> Dense:
-    matrix: Any = jax.ShapeDtypeStruct((inputs, outputs), jnp.float32)
-    vector: Any = jax.ShapeDtypeStruct((outputs,), jnp.float32)
-    return Dense(matrix, vector if biased else None, vector if normalised and outputs > 1 else None)

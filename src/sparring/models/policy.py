@@ -2,11 +2,12 @@
 
 import os
 from collections.abc import Callable
-from functools import cache
+from functools import cache, cached_property, partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import jax
+import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Float32
 from numpy.typing import ArrayLike
@@ -14,16 +15,19 @@ from numpy.typing import ArrayLike
 from sparring.base.archive import State
 from sparring.base.errors import SparringError, brief
 from sparring.base.run_files import POLICY_FORMAT
+from sparring.base.seeds import reseeded
 from sparring.base.settings import Table
 from sparring.games.protocol import Actions, Indices, Masks, Roots, best_legal
 from sparring.games.spaces import Observations
-from sparring.learning.experience.frames import FrameMemory, Stacks
+from sparring.learning.experience.frames import Stacks, StreamMemory
 from sparring.learning.exploration import Logits, legal_softmax, noise_on_logits, weakened
 from sparring.learning.search.lookahead import Lookahead
+from sparring.models.eager import EagerNetwork, eager_twin
 from sparring.models.inputs import batch_of, leaves_of, masks_of
 from sparring.models.judging import Effort, judge_by, playing_by, rule_for, sharpness_of
 from sparring.models.kinds import Ensemble, Model
 from sparring.models.levels import Thought
+from sparring.models.padding import call_padded
 from sparring.models.seat_policy import SeatPolicy
 
 if TYPE_CHECKING:
@@ -34,7 +38,11 @@ _ONLY_GAME = np.zeros(1, np.int64)
 
 @cache
 def _compiled(model: Model) -> tuple[Callable[..., Any], ...]:
-    return jax.jit(model.logits), jax.jit(model.values), jax.jit(model.state_values)
+    def with_state(arrays: Any, stacks: Stacks, mask: Any) -> Any:
+        return jnp.hstack([model.logits(arrays, stacks, mask), model.next_state(arrays, stacks)])
+
+    functions: list[Any] = [model.logits, model.values, model.state_values, with_state]
+    return tuple(map(jax.jit, functions))
 
 
 class Policy:
@@ -45,9 +53,11 @@ class Policy:
         self.spec = model.spec
         self.game = game  # the settings of the game that it was trained on
         self.step = step
-        self._logits, self._values, self._state_values = _compiled(model)
+        self._logits, self._values, self._state_values, self._with_state = _compiled(model)
         self._on_device = jax.device_put(arrays)
-        self._memory, self._rng = self.new_memory(1), np.random.default_rng()
+        self._rng, self._seeded = np.random.default_rng(), np.random.default_rng(0)
+        self._memory = self.new_memory(1)  # of the games in the latest `act`
+        self._memory_by_seat = self.new_memory(self.spec.seats)  # for `choose`
 
     @property
     def parameters(self) -> int:
@@ -58,6 +68,15 @@ class Policy:
     def mixes(self) -> bool:
         """Whether it draws its moves from its `probabilities`, as after MMD or `agent.mixes`."""
         return self.model.mixes
+
+    @property
+    def remembers(self) -> bool:
+        """Whether its network has memory, so that it has to be asked for each of a seat's moves."""
+        return bool(self.model.memory_units)
+
+    @property
+    def looks_back(self) -> bool:
+        return self.remembers or self.model.frames > 1
 
     @property
     def members(self) -> list["Policy"]:
@@ -99,9 +118,14 @@ class Policy:
         for legal in masks_of(spec, observation, mask, batch):
             if chosen:  # the next part of the move sees the earlier ones, in the first leaf
                 leaves[0][:, len(chosen) - 1] = chosen[-1] + 1
-            logits = self.logits_of(self._remembered(leaves), legal)
+            games, stacks = self._remembered(leaves)
+            if self._eager and not batch:
+                logits = self._eager(stacks)
+            else:
+                logits = self.advance(self._memory, games, stacks, legal)
             actions = self.unsearched(logits, legal, rng, sample or self.mixes)
             chosen.append(weakened(rng, actions, legal, strength))
+            self._memory.note_moves(games, chosen[-1])
         if not (compound := spec.compound):
             return chosen[0] + spec.first_action if batch else int(chosen[0][0]) + spec.first_action
         parts = np.transpose(
@@ -140,11 +164,15 @@ class Policy:
         roots, seen, moves, why_no_search = position_of(game, self.spec, self.game)
         if why_no_search and effort.asks_for_search:
             raise SparringError(f"The policy cannot search this game: {why_no_search}.")
-        stacks, rng = self._remembered(seen), self._generator(seed)
-        if (thought := effort.thought(self.model, not why_no_search)).searches:
+        memory, seat, rng = self._memory_by_seat, roots.player, self._generator(seed)
+        thought = effort.thought(self.model, not why_no_search)
+        stacks = memory.push(seat, seen)
+        if thought.searches:
             return moves[int(self.search([roots], stacks, thought, rng, self.mixes)[0])]
-        logits = self.logits_of(stacks, roots.mask)
-        return moves[int(self.unsearched(logits, roots.mask, rng, self.mixes, thought.blur)[0])]
+        logits = self.advance(memory, seat, stacks, roots.mask)
+        actions = self.unsearched(logits, roots.mask, rng, self.mixes, thought.blur)
+        memory.note_moves(seat, actions)
+        return moves[int(actions[0])]
 
     def values(self, observation: Any) -> Float32[np.ndarray, " actions"]:
         """Return each action's value in the game's reward units. A2C, PPO and BDPI have none."""
@@ -163,7 +191,7 @@ class Policy:
         return float(self._state_values(self._on_device, stacks, legal)[0])
 
     def for_seat(self, seat: int | str) -> "Policy | SeatPolicy":
-        """Return a player for one seat, which remembers its own frames.
+        """Return a player for one seat, which has its own frames and memory.
 
         Where the seats' spaces differ, it takes that seat's observations and gives its actions.
 
@@ -177,12 +205,12 @@ class Policy:
         return SeatPolicy(own, seat) if self.spec.roles else own
 
     def reset(self, which: ArrayLike | None = None) -> None:
-        """Forget earlier frames. Call it at the start of each episode.
+        """Forget earlier frames, and clear its memory. Call it at the start of each episode.
 
         After `act` on a batch, `which` may pick some of its games, by number or by a flag for each.
         """
         games = np.arange(len(self._memory.is_fresh))
-        if which is not None and self.model.frames > 1:
+        if which is not None and self.looks_back:
             try:
                 games = games[np.asarray(which)] if np.size(which) else games[:0]
             except IndexError:
@@ -190,20 +218,34 @@ class Policy:
                     f"which = {brief(which)}: the latest batch had {len(games)} games."
                 ) from None
         self._memory.forget(games)
+        self._memory_by_seat.forget(np.arange(self.spec.seats))
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write it to a file that `sparring.load` reads, or raise SparringError."""
         POLICY_FORMAT.write(Path(path).expanduser(), self.to_state())
 
-    def new_memory(self, streams: int) -> FrameMemory:
+    def new_memory(self, streams: int) -> StreamMemory:
         """Return what batched play carries from move to move, with a part for each stream."""
-        return FrameMemory(self.spec, streams, self.model.frames)
+        return StreamMemory(self.spec, streams, self.model.frames, self.model.memory_units)
 
     def rate(
-        self, observations: Observations, masks: Masks, memory: FrameMemory, streams: Indices
+        self, observations: Observations, masks: Masks, memory: StreamMemory, streams: Indices
     ) -> Logits:
         """Return the logits for a batch of observations, which go into `memory`."""
-        return self.logits_of(memory.push(streams, observations), masks)
+        return self.advance(memory, streams, memory.push(streams, observations), masks)
+
+    def advance(
+        self, memory: StreamMemory, streams: Indices, stacks: Stacks, masks: Masks, usual: int = 0
+    ) -> Logits:
+        """Return the logits for stacks just pushed to `memory`, which keeps any recurrent state.
+
+        With a `usual` size, the batch is padded as `call_padded` does.
+        """
+        forward = partial(self._with_state if self.remembers else self._logits, self._on_device)
+        outputs = call_padded(forward, usual, stacks, masks) if usual else forward(stacks, masks)
+        outputs = np.asarray(outputs)
+        memory.note_states(streams, outputs[:, self.spec.actions :])
+        return outputs[:, : self.spec.actions]
 
     def search(
         self,
@@ -251,18 +293,23 @@ class Policy:
     def to_state(self) -> State:
         return {"step": self.step, "game": self.game, **self.model.to_state(self.arrays)}
 
-    def _remembered(self, leaves: Observations) -> Stacks:
-        """Stack observations on their games' earlier frames. Another size of batch starts anew."""
-        if self.model.frames == 1:
-            return tuple(leaf[:, None] for leaf in leaves)
+    @cached_property
+    def _eager(self) -> EagerNetwork | None:
+        return eager_twin(self.model, self.arrays)
+
+    def _remembered(self, leaves: Observations) -> tuple[Indices, Stacks]:
+        """Number a batch's games, and add their past. Another size of batch starts anew."""
+        if not self.looks_back:
+            return _ONLY_GAME, tuple(leaf[:, None] for leaf in leaves)
         if (count := len(leaves[0])) != len(self._memory.is_fresh):
             self._memory = self.new_memory(count)
-        return self._memory.push(np.arange(count), leaves)
+        return (games := np.arange(count)), self._memory.push(games, leaves)
 
     def _glance(self, observation: Any) -> Stacks:
         return self._memory.stack(_ONLY_GAME, leaves_of(self.spec, observation))
 
     def _generator(self, seed: int | None) -> np.random.Generator:
-        return (
-            self._rng if seed is None else np.random.default_rng(Effort.parse({"seed": seed}).seed)
-        )
+        if seed is None:
+            return self._rng
+        is_plain = type(seed) is int and seed >= 0  # parsing takes longer than a small network does
+        return reseeded(self._seeded, seed if is_plain else Effort.parse({"seed": seed}).seed)

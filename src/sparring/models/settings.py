@@ -4,7 +4,7 @@ from collections.abc import Collection
 from math import prod
 from typing import Annotated, Literal, Self
 
-from pydantic import Field, field_validator
+from pydantic import Field, field_validator, model_validator
 
 from sparring.base.code import CodeSetting
 from sparring.base.errors import SparringError
@@ -29,8 +29,14 @@ class NetworkSettings(Settings):
     """After each convolution, keep the largest value of each square of this side."""
     images: Annotated[tuple[str, ...], OneOrMore] = AUTO
     """The parts of the observation that are boards or pictures, by key. A plain one is `observation`. The rest are vectors or tables."""  # noqa: E501
+    cell_kinds: int = Field(AUTO, ge=0, le=256)
+    """If not 0, the whole numbers in images name this many kinds of thing, as MiniGrid's do. Each kind in each cell is then an input of its own, with no convolutions. It is chosen only for a network with memory."""  # noqa: E501
     channels: Channels = AUTO
     """Whether an image's channels are its first or its last axis."""
+    memory: Literal["none", "gru"] = "none"
+    """A recurrent layer after the first dense one, by which a seat remembers its episode. It is for `ppo`, `a2c` and `mmd`. [Memory](../guides/memory.md)."""  # noqa: E501
+    memory_size: Width = 64
+    """Its units."""
     card_rows: tuple[Width, ...] = ()
     """`[rows, cards]` if the observation begins with rows of a number for each card, and the actions are such rows too. Each action then also depends directly on its own card's numbers."""  # noqa: E501
     activation: Literal["relu", "tanh"] = "relu"
@@ -62,8 +68,33 @@ class NetworkSettings(Settings):
             raise ValueError("it should be [rows, cards], or []")
         return given
 
+    @model_validator(mode="after")
+    def _has_a_place_for_memory(self) -> Self:
+        if self.remembers and (self.code or self.hidden == ()):
+            raise ValueError("memory needs a built-in network with at least one hidden layer")
+        return self
+
+    @property
+    def remembers(self) -> bool:
+        return self.memory != "none"
+
+    @property
+    def is_only_dense(self) -> bool:
+        """Whether it is the built-in network, with nothing but one dense layer after another."""
+        has_more = self.code or self.card_rows or self.residual or self.remembers or self.cell_kinds
+        return not (has_more or (self.images and self.convolutions))
+
+    def memory_units(self, spec: GameSpec) -> int:
+        """Return the size of its state: the recurrent layer's, and a flag for each action."""
+        return self.remembers * (self.memory_size + spec.actions)
+
     def is_image(self, leaf: Leaf) -> bool:
         return leaf.label in self.images
+
+    def kinds_in(self, leaf: Leaf) -> int:
+        """Return how many inputs each number of a leaf becomes, or 0 if they are amounts."""
+        is_grid = self.cell_kinds and self.is_image(leaf) and "int" in leaf.dtype
+        return self.cell_kinds if is_grid and not self.code else 0
 
     def with_images_chosen(self, spec: GameSpec, tables: Collection[str] = ()) -> Self:
         """Choose the images. `tables` only look like them, unless convolutions were asked for."""

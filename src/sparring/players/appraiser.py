@@ -11,7 +11,7 @@ import numpy as np
 from jaxtyping import Float64
 
 from sparring.games.protocol import Games, Indices, Roots
-from sparring.learning.experience.frames import FrameMemory, Stacks
+from sparring.learning.experience.frames import Stacks, StreamMemory
 from sparring.learning.exploration import legal_softmax
 from sparring.learning.search.playouts import Trials, play_out
 from sparring.models.judging import playing_by, rule_for, sharpness_of
@@ -38,9 +38,11 @@ class Appraiser:
 
     def __init__(self, policy: Policy | None, games: Games, has_rivals: bool) -> None:
         self._policy, self._games = policy, games
-        self._can_play_on = has_rivals and not games.why_no_search
-        frames = policy.model.frames if policy else 1
-        self._memory = FrameMemory(games.spec, games.count * games.spec.seats, frames)
+        remembers, streams = policy and policy.remembers, games.count * games.spec.seats
+        self._can_play_on = has_rivals and not (games.why_no_search or remembers)
+        self._memory = (
+            policy.new_memory(streams) if policy else StreamMemory(games.spec, streams, 1)
+        )
         self.returns = np.zeros((games.count, games.spec.seats))  # so far
 
     @property
@@ -58,7 +60,11 @@ class Appraiser:
     def play(self, actions: Indices) -> None:
         """Step the games. Moves go through here, so that it knows what each seat saw and earned."""
         games, moving = self._games, np.flatnonzero(actions >= 0)
-        self._memory.remember(games.movers()[moving], self._stacks(moving))
+        streams, stacks = games.movers()[moving], self._stacks(moving)
+        self._memory.remember(streams, stacks)
+        if self._policy and self._policy.remembers:
+            self._policy.advance(self._memory, streams, stacks, games.turn.mask[moving])
+            self._memory.note_moves(streams, actions[moving])
         games.step(actions)
         self.returns += games.spec.paid(games.turn.reward)
 

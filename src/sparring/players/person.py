@@ -48,6 +48,8 @@ class Person(Player):
                     else f"Advice: {names[advice]}"
                 )
             elif exact or (len(matches) == 1 and typed and not typed.isdigit()):
+                if self._adviser:
+                    self._adviser.note_moves(games.movers(), np.array(matches[:1]))
                 return np.array(matches[:1])
             elif len(matches) > 1 and typed and not typed.isdigit():
                 print("That could be:", "; ".join(names[action] for action in matches))

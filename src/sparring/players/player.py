@@ -19,6 +19,9 @@ class Player(ABC):
     def begin_episodes(self, streams: Indices) -> None:  # noqa: B027 (most remember nothing)
         """Forget what these streams have seen."""
 
+    def note_moves(self, streams: Indices, actions: Actions) -> None:  # noqa: B027
+        """Learn that these moves are played in place of those that it has just chosen."""
+
     def state(self) -> State:
         return {}
 

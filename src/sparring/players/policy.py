@@ -8,7 +8,6 @@ from sparring.base.archive import State
 from sparring.games.protocol import Actions, Games, Indices
 from sparring.learning.experience.frames import Stacks
 from sparring.models.levels import Thought
-from sparring.models.padding import call_padded
 from sparring.models.policy import Policy
 from sparring.players.player import Player, where_live
 
@@ -32,11 +31,14 @@ class PolicyPlayer(Player):
 
     def choose(self, games: Games, which: Indices) -> Actions:
         seen, mask = tuple(leaf[which] for leaf in games.turn.observation), games.turn.mask[which]
-        stacks = self._memory.push(games.movers()[which], seen)
+        policy, memory, streams = self._policy, self._memory, games.movers()[which]
+        stacks = memory.push(streams, seen)
         if self._thought.searches:
             return where_live(games, which, partial(self._search, games, which, stacks))
-        logits = call_padded(self._policy.logits_of, games.count, stacks, mask)
-        return self._policy.unsearched(logits, mask, self._rng, self._sample, self._thought.blur)
+        logits = policy.advance(memory, streams, stacks, mask, games.count)
+        actions = policy.unsearched(logits, mask, self._rng, self._sample, self._thought.blur)
+        self.note_moves(streams, actions)
+        return actions
 
     def _search(self, games: Games, which: Indices, stacks: Stacks, rows: Indices) -> Actions:
         roots, own = games.roots(which[rows]), tuple(stack[rows] for stack in stacks)
@@ -44,6 +46,9 @@ class PolicyPlayer(Player):
 
     def begin_episodes(self, streams: Indices) -> None:
         self._memory.forget(streams)
+
+    def note_moves(self, streams: Indices, actions: Actions) -> None:
+        self._memory.note_moves(streams, actions)
 
     def state(self) -> State:
         return {"memory": self._memory.arrays()}

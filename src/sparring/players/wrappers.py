@@ -25,6 +25,9 @@ class Wrapper(Player):
     def begin_episodes(self, streams: Indices) -> None:
         self._player.begin_episodes(streams)
 
+    def note_moves(self, streams: Indices, actions: Actions) -> None:
+        self._player.note_moves(streams, actions)
+
     def state(self) -> State:
         return self._player.state()
 
@@ -41,7 +44,9 @@ class Weakened(Wrapper):
 
     def choose(self, games: Games, which: Indices) -> Actions:
         actions = self._player.choose(games, which)
-        return weakened(self._rng, actions, games.turn.mask[which], self._strength)
+        actions = weakened(self._rng, actions, games.turn.mask[which], self._strength)
+        self.note_moves(games.movers()[which], actions)
+        return actions
 
 
 class Overridden(Wrapper):
@@ -56,25 +61,34 @@ class Overridden(Wrapper):
         chosen = self._player.choose(games, which)
         actions = chosen.copy()
         for row in np.flatnonzero(games.turn.mask[which].any(axis=-1)):
-            actions[row] = self._answer(games, which[row], int(chosen[row]))
+            own = games.spec.own_action(int(chosen[row]))
+            if (
+                answer := answer_of(self._override, "override", games, which[row], own)
+            ) is not None:
+                actions[row] = answer
         self._counts[0] += int((actions != chosen).sum())
         self._counts[1] += len(which)
+        self.note_moves(games.movers()[which], actions)
         return actions
 
-    def _answer(self, games: Games, game: int, action: int) -> int:
-        spec, mask = games.spec, games.turn.mask[game]
-        observation = games_own_form(spec.leaves, [leaf[game] for leaf in games.turn.observation])
-        with blamed_on("The override"):
-            answer = self._override(observation, mask.copy(), spec.own_action(action))
-        if answer is None:
-            return action
-        if spec.compound and not spec.compound.in_turn:
-            with situated(lambda: f"This is about {brief(answer)}, which the override gave."):
-                answer = spec.compound.number_of(answer)
-        legal = (mask.nonzero()[0] + spec.first_action).tolist()
-        if not isinstance(answer, Integral) or isinstance(answer, bool) or answer not in legal:
-            raise SparringError(
-                f"The override gave {brief(answer)}. It should give None or one of the legal "
-                f"actions, which are {brief(legal)}."
-            )
-        return answer - spec.first_action
+
+def answer_of(
+    function: Callable[..., Any], role: str, games: Games, game: int, *more: Any
+) -> int | None:
+    """Ask a user's function for a legal move or None, all in the game's own terms."""
+    spec, mask = games.spec, games.turn.mask[game]
+    observation = games_own_form(spec.leaves, [leaf[game] for leaf in games.turn.observation])
+    with blamed_on(f"The {role}"):
+        answer = function(observation, mask.copy(), *more)
+    if answer is None:
+        return None
+    if spec.compound and not spec.compound.in_turn:
+        with situated(lambda: f"This is about {brief(answer)}, which the {role} gave."):
+            answer = spec.compound.number_of(answer)
+    legal = (mask.nonzero()[0] + spec.first_action).tolist()
+    if not isinstance(answer, Integral) or isinstance(answer, bool) or answer not in legal:
+        raise SparringError(
+            f"The {role} gave {brief(answer)}. It should give None or one of the legal "
+            f"actions, which are {brief(legal)}."
+        )
+    return int(answer) - spec.first_action

@@ -14,7 +14,7 @@ from sparring.base.errors import SparringError, require_extra
 from sparring.base.files import read_json, read_toml
 from sparring.base.literals import loosened
 from sparring.base.memory import collector_paused
-from sparring.base.output import forgiving_output, notify
+from sparring.base.output import forgiving_output, notify, said_if_slow
 from sparring.base.run_files import restore_config
 from sparring.base.settings import Table, flatten, merge
 from sparring.games.adapters.sources import is_file_id
@@ -92,7 +92,8 @@ def resume(
         callback: Called with a `Progress` at each line of the log. Give a list for several, of
             which any can save and stop the run by returning `False`.
         quiet: Show no progress.
-        settings: `steps=N` or `episodes=N` extends the run. Logging and saving may change too.
+        settings: `steps=N` or `episodes=N` extends the run, and `horizon=N` stretches its
+            schedules. Logging and saving may change too.
 
     Returns:
         How the run stands.
@@ -177,7 +178,7 @@ def _train_here(
     folder, quiet = RunFolder(path, team).of_process(team.rank if team else 0), quiet or is_follower
     with folder.owned(), ExitStack() as resources:
         # Only now, so that a mistake is reported without waiting for JAX and Numba to load.
-        with collector_paused():
+        with collector_paused(), said_if_slow("Loading JAX.", quiet):
             from sparring.base.team import ALONE
             from sparring.training.setup.identity import identity_of, require_same_code
             from sparring.training.setup.trainers import TrainerFactory

@@ -74,7 +74,8 @@ class Loop:
             self._learn(now)
         actions = self.seating.choose()
         self._learn(now)  # before the games move, so that JAX computes on another core meanwhile
-        experience.record(turn, games.as_played(actions) if self._records_noise else actions)
+        recorded = games.as_played(actions) if self._records_noise else actions
+        experience.record(turn, recorded, experience.labels(games, actions))
         games.step(actions)
         self.step += self.stride
 

@@ -17,6 +17,7 @@ from sparring.games.catalog import game_settings, game_table
 from sparring.games.settings import GameSettings
 from sparring.methods.registry import DEFAULT_METHOD, METHODS
 from sparring.methods.settings import AgentSettings
+from sparring.methods.terms.demonstration_settings import DemonstrationSettings
 from sparring.methods.terms.teacher_settings import TeacherSettings
 from sparring.training.budget import Budget
 from sparring.training.continual import tasks
@@ -27,7 +28,13 @@ from sparring.training.runs.settings import CheckpointSettings, LogSettings
 
 MAX_STEPS = 10**12
 MAX_EPISODES = 10**9
-CODE_KEYS = ("agent.network.code", "agent.extra_loss", "teacher.network", "override")
+CODE_KEYS = (
+    "agent.network.code",
+    "agent.extra_loss",
+    "teacher.network",
+    "teacher.function",
+    "override",
+)
 """The settings, beside `game.id`, that may name the user's code."""
 
 
@@ -35,7 +42,7 @@ class RunSettings(Settings):
     steps: int = Field(AUTO, ge=1, le=MAX_STEPS)
     """Moves played over all games, rounded up to a whole step of the batch."""
     horizon: int = Field(AUTO, ge=1, le=MAX_STEPS)
-    """The steps that schedules span: `steps` when the run began, however it is extended."""
+    """The steps that schedules span: `steps` when the run began. Raise it when you extend a run, to stretch them."""  # noqa: E501
     episodes: int = Field(0, ge=0, le=MAX_EPISODES)
     """Training episodes after which the run ends, unless `steps` ends it first. 0 sets no limit."""
     episode_horizon: int = Field(AUTO, ge=1, le=MAX_EPISODES)
@@ -58,6 +65,7 @@ class RunSettings(Settings):
     game: GameSettings
     agent: AgentSettings
     teacher: TeacherSettings = TeacherSettings()
+    demonstrations: DemonstrationSettings = DemonstrationSettings()
     continual: ContinualSettings = ContinualSettings()
     league: LeagueSettings = LeagueSettings()
     eval: EvalSettings = EvalSettings()
@@ -165,7 +173,10 @@ def with_short_forms_spelt_out(table: Mapping[str, Any], place: str = "") -> Tab
         if isinstance(value, Mapping):
             value = with_short_forms_spelt_out(value, f"{place}{key}.")
         elif path == "teacher":
-            value = {"policies": value}
+            is_code = callable(value) or (isinstance(value, str) and names_a_file(value))
+            value = {"function" if is_code else "policies": value}
+        elif path == "demonstrations":
+            value = {"games": value}
         elif path == "agent.network" and (callable(value) or names_a_file(str(value))):
             value = {"code": value}
         spelt[key] = value

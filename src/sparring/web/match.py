@@ -10,6 +10,7 @@ from sparring.base.archive import State
 from sparring.base.errors import GameError
 from sparring.base.seeds import episode_seeds, stream
 from sparring.games.protocol import Games
+from sparring.matches.saved_games import SavedMove, save_game
 from sparring.matches.seating import Seating
 from sparring.players.appraiser import Appraiser
 from sparring.players.entrant import Entrant
@@ -22,6 +23,7 @@ class Ply(NamedTuple):
     seat: int
     action: int
     name: str
+    saved: SavedMove
     told: dict[int, str]  # to each watching seat. It is empty where the move is a secret.
     marks: dict[int, Marks]  # the latest change that each had seen, after it
     is_lucky: bool
@@ -77,13 +79,18 @@ class Match:
         is_lucky, memories = self._may_undo and self._draws_luck(action), {}
         if self._may_undo and not self.lineup[seat]:
             memories = {n: deepcopy(x.state()) for n, x in self._seating.players.items()}
+        saved = SavedMove(seat=seat, action=action, name=move.name)
         self.appraiser.play(np.array([action]))
         self._look()
         marks = {
             v: sight.changes_since(before[v], move if knows[v] else None) or self.marks_of(v)
             for v, sight in self.sights.items()
         }
-        self.plies.append(Ply(seat, action, name, told, marks, is_lucky, memories))
+        self.plies.append(Ply(seat, action, name, saved, told, marks, is_lucky, memories))
+        if self._setup.save and self.mover is None:
+            people = [seat for seat, entrant in enumerate(self.lineup) if not entrant]
+            moves = [ply.saved for ply in self.plies]
+            save_game(self._setup.save, self._setup.game.id, self.seed, people, moves)
 
     def why_no_undo(self, seat: int) -> str:
         if self._setup.people != 1:

@@ -4,6 +4,7 @@ import os
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -15,6 +16,7 @@ from sparring.games.settings import GameSettings
 from sparring.games.traits import opened_to_play
 from sparring.matches.evaluation import PlayOptions
 from sparring.matches.lookup import as_seen_by, entrant_for, only_game_settings
+from sparring.matches.saved_games import make_folder_for_games
 from sparring.matches.terminal import HUMAN
 from sparring.models.policy import Policy
 from sparring.models.policy_files import Networks
@@ -30,6 +32,7 @@ class Setup:
     adviser: Policy | None
     styles: Styles
     seed: int | None  # of each table's first game
+    save: Path | None = None  # the folder for finished games
 
     @property
     def people(self) -> int:
@@ -58,6 +61,7 @@ def set_up(
     seed: int | None = None,
     adviser: str | None = None,
     network: Networks = None,
+    save: Path | None = None,
     **settings: Any,
 ) -> Setup:
     """Check the game and the players, so that a mistake shows before anything is served."""
@@ -83,7 +87,8 @@ def set_up(
             if entrant.is_mcts:
                 games.require_search(entrant.name)
             entrant.player(games, np.random.default_rng(0))
-        return Setup(game, lineup, next(policies, None), learn_styles(games), seed)
+        folder = save and make_folder_for_games(save)
+        return Setup(game, lineup, next(policies, None), learn_styles(games), seed, folder)
 
 
 def _computer(name: str, game: GameSettings, network: Networks) -> Entrant:

@@ -46,6 +46,10 @@ class GymGroup(Group):
         self._mask_in_info = [False] * len(envs)
         description = _describe(envs[0], time_limit, selection, tuple(self._figure_keys))
         super().__init__(description, len(envs), made)
+        self._compound, (leaf, *others) = self._spec.compound, self._spec.leaves
+        # The shape and type of an observation that can be copied as it comes, with no other check.
+        is_plain = not (others or leaf.path or leaf.categories)
+        self._plain_form = (leaf.shape, np.dtype(leaf.dtype)) if is_plain else None
         # Where a move is made a part at a time: those chosen so far, and the mask of each.
         self._chosen: list[list[int]] = [[] for _ in envs]
         self._all_legal = self._spec.masks(None)
@@ -95,7 +99,9 @@ class GymGroup(Group):
         self._show(i, *result)
 
     def _step_one(self, i: int, action: int) -> None:
-        if (compound := self._spec.compound) and compound.in_turn:
+        if not (compound := self._compound):
+            self._play(i, action + self._spec.first_action)
+        elif compound.in_turn:
             (chosen := self._chosen[i]).append(action)
             if len(chosen) < len(compound.sizes):
                 self.turn.observation[0][i, len(chosen) - 1] = action + 1  # the leaf of `CHOSEN`
@@ -107,13 +113,12 @@ class GymGroup(Group):
 
     def _play(self, i: int, action: Any) -> None:
         result = self._envs[i].step(action)
-        if isinstance(result, tuple) and len(result) == 4:
-            raise GameError(
-                f"The game's step() returns four things, as in the old gym API. {NEW_GYM_API}"
-            )
         if not isinstance(result, tuple) or len(result) != 5:
             raise GameError(
-                "The game's step() must return (observation, reward, terminated, truncated, info)."
+                f"The game's step() returns four things, as in the old gym API. {NEW_GYM_API}"
+                if isinstance(result, tuple) and len(result) == 4
+                else "The game's step() must return (observation, reward, terminated, truncated, "
+                "info)."
             )
         observation, reward, terminated, truncated, info = result
         try:
@@ -131,17 +136,21 @@ class GymGroup(Group):
         given = self._find_mask(i, observation, info)
         if given is None and self._mask_in_info[i]:
             raise GameError(f"The game left {MASK_KEY!r} out of its info in mid-episode.")
-        self._chosen[i] = []
+        self._chosen[i].clear()
         self._part_masks[i] = self._all_legal if given is None else self._spec.masks(given)
         self.turn.mask[i] = mask = self._part_masks[i][0]
-        if given is not None and not mask.any():
+        if given is not None and not np.count_nonzero(mask):
             raise GameError("The game has no legal action, but its episode has not ended.")
         self._mask_in_info[i] = MASK_KEY in info
         self._unmasked[i] = (observation, info) if given is None else None
 
     def _write(self, observation: Any, into: Observations, place: int | tuple[int, int]) -> None:
-        if compound := self._spec.compound:
-            observation = compound.observation(observation)
+        is_array = type(observation) is np.ndarray
+        if is_array and (observation.shape, observation.dtype) == self._plain_form:
+            into[0][place] = observation
+            return
+        if self._compound:
+            observation = self._compound.observation(observation)
         for leaf, array in zip(self._spec.leaves, into, strict=True):
             array[place] = leaf.take_from(observation)
 

@@ -4,6 +4,8 @@ import inspect
 from collections.abc import Iterable, Mapping
 from typing import Any
 
+import numpy as np
+
 from sparring.games.spaces import MASK_KEY
 
 MASK_ATTRIBUTE = "action_masks"  # as sb3-contrib has it
@@ -16,7 +18,8 @@ _LOOKALIKES = (
 
 def mask_given_with(observation: Any, info: Mapping[str, Any]) -> Any:
     """Return the mask in an observation or its info, or None if neither holds one."""
-    has_mask = isinstance(observation, Mapping) and MASK_KEY in observation
+    is_array = type(observation) is np.ndarray  # which is much quicker to tell than a Mapping
+    has_mask = not is_array and isinstance(observation, Mapping) and MASK_KEY in observation
     return (observation if has_mask else info).get(MASK_KEY)
 
 
@@ -29,8 +32,9 @@ def mask_holder(layers: Iterable[Any]) -> Any:
 
 def mask_held_by(holder: Any, agent: Any = None) -> Any:
     """Read a mask from a method, a property or an array. Each agent may have its own."""
-    mask = None if holder is None else getattr(holder, MASK_ATTRIBUTE)
-    if callable(mask):
+    if holder is None:
+        return None
+    if callable(mask := getattr(holder, MASK_ATTRIBUTE)):
         mask = mask(agent) if agent is not None and _needs_an_argument(mask) else mask()
     return mask.get(agent) if isinstance(mask, Mapping) else mask
 

@@ -11,7 +11,7 @@ from sparring.games.protocol import Actions, Indices, Masks, Turn
 from sparring.games.spaces import Observations
 from sparring.learning.experience.replay import Outcomes, Replay
 from sparring.learning.experience.replay_sampling import Sampler
-from sparring.learning.experience.streams import Experience, Layout
+from sparring.learning.experience.streams import Experience, Labels, Layout
 
 OWNER = "owner"
 
@@ -41,13 +41,13 @@ class ReplayExperience(Experience):
             compress,
         )
 
-    def record(self, turn: Turn, actions: Actions) -> None:
+    def record(self, turn: Turn, actions: Actions, labels: Labels) -> None:
         streams = self.decisions.streams
         slots = self.replay.add(streams, turn.observation, turn.mask, actions)
         if self._is_shared:
             self.replay.columns[OWNER][slots] = self.owners[streams]
-        for name, labels in self._labels(turn).items():
-            self.replay.columns[name][slots] = labels
+        for name, column in labels.items():
+            self.replay.columns[name][slots] = column
 
     def add_rewards(self, rewards: Float[np.ndarray, "streams components"]) -> None:
         self.replay.add_rewards(rewards)

@@ -9,14 +9,14 @@ from typing import Any, NamedTuple
 
 import jax
 import numpy as np
-from jaxtyping import Bool, Float, Float32
+from jaxtyping import Bool, Float, Float32, Int64
 
 from sparring.base.archive import State
 from sparring.base.team import ALONE, Team
 from sparring.games.protocol import Actions, Indices, Masks, Turn
 from sparring.games.spaces import Observations
-from sparring.learning.experience.frames import Stacks
-from sparring.learning.experience.streams import Experience, Layout, Moves
+from sparring.learning.experience.frames import Stacks, States, empty_stacks
+from sparring.learning.experience.streams import Experience, Labels, Layout, Moves
 
 StateValues = Float32[np.ndarray, " some"]
 Outputs = Float32[np.ndarray, "some outputs"]
@@ -42,7 +42,7 @@ class Rollouts(Experience):
         self._rule = layout.rules[0]  # the learners' rules differ only in their weights
         self._objectives = np.stack([rule.weights for rule in layout.rules])
         masks = np.zeros((*shape, layout.spec.actions), bool)
-        stacks = layout.spec.empty_observations(*shape, layout.frames)
+        stacks = empty_stacks(layout.spec, layout.frames, layout.memory_units, *shape)
         self._recent = Rollout(
             Moves(stacks, masks, np.zeros(shape, np.int32)),
             outputs=np.zeros((*shape, layout.spec.actions + 1), np.float32),
@@ -61,13 +61,21 @@ class Rollouts(Experience):
     def take(self, learner: int) -> tuple[Rollout, Stacks] | None:
         """Hand over the learner's next rollout and the states after it, if one is ready."""
 
-    def _write(self, place: Any, games: Any, turn: Turn, actions: Actions) -> None:
+    @abstractmethod
+    def stretches(self) -> Int64[np.ndarray, "steps games"]:
+        """Return the places of a flattened rollout's moves, with a column for each run of them."""
+
+    def note_states(self, streams: Indices, states: States) -> None:
+        """Keep a recurrent network's states until these streams' next moves."""
+        self._memory.note_states(streams, states)
+
+    def _write(self, place: Any, games: Any, turn: Turn, actions: Actions, labels: Labels) -> None:
         recent = self._recent
+        self._memory.note_moves(self.decisions.streams, actions)
         for stored, stack in zip(recent.moves.observation, self.decisions.stacks, strict=True):
             stored[place] = stack[games]
         recent.moves.mask[place], recent.moves.action[place] = turn.mask[games], actions[games]
         recent.reward[place], recent.not_done[place] = 0, True
-        labels = self._labels(turn)
         for name, column in recent.labels.items():  # a resume would not have any stale ones
             column[place] = labels[name][games] if name in labels else 0
 
@@ -94,8 +102,8 @@ class LockstepRollouts(Rollouts):
     def note(self, streams: Indices, outputs: Outputs) -> None:
         self._recent.outputs[self._length] = outputs
 
-    def record(self, turn: Turn, actions: Actions) -> None:
-        self._write(self._length, ..., turn, actions)
+    def record(self, turn: Turn, actions: Actions, labels: Labels) -> None:
+        self._write(self._length, ..., turn, actions, labels)
         self._length += 1
 
     def add_rewards(self, rewards: Float[np.ndarray, "streams components"]) -> None:
@@ -116,6 +124,9 @@ class LockstepRollouts(Rollouts):
             return None
         self._length = 0
         return self._recent, self.decisions.stacks
+
+    def stretches(self) -> Int64[np.ndarray, "steps games"]:
+        return np.arange(self._steps * self.layout.games).reshape(self._steps, -1)
 
     def state(self) -> State:
         played = [array[: self._length] for array in jax.tree.leaves(self._recent)]
@@ -144,10 +155,10 @@ class SeatRollouts(Rollouts):
             self._hand_over(streams[is_full], outputs[is_full, -1])
         self._recent.outputs[self._lengths[streams], streams] = outputs
 
-    def record(self, turn: Turn, actions: Actions) -> None:
+    def record(self, turn: Turn, actions: Actions, labels: Labels) -> None:
         learns = self.owners[self.decisions.streams] < len(self._columns)
         streams = self.decisions.streams[learns]
-        self._write((self._lengths[streams], streams), learns, turn, actions)
+        self._write((self._lengths[streams], streams), learns, turn, actions, labels)
         self._lengths[streams] += 1
 
     def add_rewards(self, rewards: Float[np.ndarray, "streams components"]) -> None:
@@ -172,6 +183,9 @@ class SeatRollouts(Rollouts):
         column[:] = [jax.tree.map(lambda x: x[size:], whole)]
         following = tuple(leaf[size : size + 1] for leaf in whole.moves.observation)
         return jax.tree.map(lambda x: x[:size, None], whole), following
+
+    def stretches(self) -> Int64[np.ndarray, "steps games"]:
+        return np.arange(self._steps * self.layout.games).reshape(-1, self._steps).T
 
     def _hand_over(self, streams: Indices, last_values: StateValues) -> None:
         for learner, column in enumerate(self._columns):

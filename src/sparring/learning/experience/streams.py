@@ -8,10 +8,12 @@ import numpy as np
 from jaxtyping import Bool, Float, Float64, Int32, Int64
 
 from sparring.base.archive import State
-from sparring.games.protocol import Actions, GameSpec, Indices, Masks, Turn
+from sparring.games.protocol import Actions, Games, GameSpec, Indices, Masks, Turn
 from sparring.games.spaces import Observations
-from sparring.learning.experience.frames import FrameMemory, Stacks
+from sparring.learning.experience.frames import Stacks, StreamMemory
 from sparring.learning.schedules import Clock
+
+Labels = Mapping[str, np.ndarray]
 
 
 class ReturnRule(NamedTuple):
@@ -50,8 +52,8 @@ class Labeller(Protocol):
 
     dtype: np.dtype
 
-    def label(self, streams: Indices, turn: Turn, now: Clock) -> np.ndarray | None:
-        """Return a label for each game's move, or None once labels are of no more use."""
+    def label(self, games: Games, actions: Actions, now: Clock) -> np.ndarray | None:
+        """Return a label for each move about to be played, or None once they are of no use."""
 
     def begin_episodes(self, streams: Indices) -> None: ...
 
@@ -68,6 +70,7 @@ class Layout(NamedTuple):
     frames: int
     rules: Sequence[ReturnRule]  # one for each learner
     labellers: Mapping[str, Labeller]
+    memory_units: int = 0
 
     @property
     def streams(self) -> int:
@@ -83,7 +86,7 @@ class Experience(ABC):
     def __init__(self, layout: Layout) -> None:
         self.layout, streams = layout, layout.streams
         self.owners: Int64[np.ndarray, " streams"] = np.zeros(streams, np.int64)
-        self._memory = FrameMemory(layout.spec, streams, layout.frames)
+        self._memory = StreamMemory(layout.spec, streams, layout.frames, layout.memory_units)
         self._label_types = {name: each.dtype for name, each in layout.labellers.items()}
 
     @property
@@ -104,7 +107,7 @@ class Experience(ABC):
         self.decisions, self.now = Decisions(streams, stacks, turn.mask, turn.stuck), now
 
     @abstractmethod
-    def record(self, turn: Turn, actions: Actions) -> None:
+    def record(self, turn: Turn, actions: Actions, labels: Labels) -> None:
         """Keep the moves chosen for `decisions`, before they are played."""
 
     @abstractmethod
@@ -119,9 +122,9 @@ class Experience(ABC):
     def truncate(self, streams: Indices, observations: Observations, masks: Masks) -> None:
         """Cut episodes, with their true final observations to take values from."""
 
-    def _labels(self, turn: Turn) -> dict[str, np.ndarray]:
-        labellers, streams = self.layout.labellers.items(), self.decisions.streams
-        found = {name: each.label(streams, turn, self.now) for name, each in labellers}
+    def labels(self, games: Games, actions: Actions) -> Labels:
+        labellers = self.layout.labellers.items()
+        found = {name: each.label(games, actions, self.now) for name, each in labellers}
         return {name: labels for name, labels in found.items() if labels is not None}
 
     def state(self) -> State:

@@ -8,7 +8,7 @@ from jaxtyping import Float64, Int64
 
 from sparring.base.memory import collector_paused
 from sparring.games.protocol import LONGEST_PLAYOUT, Actions, Indices, Masks, Roots, best_legal
-from sparring.learning.experience.frames import FrameMemory, Stacks
+from sparring.learning.experience.frames import Stacks, StreamMemory
 from sparring.learning.exploration import Logits
 
 PLAYOUTS_AT_ONCE = 1024
@@ -89,7 +89,7 @@ def _by_policy(
     (simulator, _, players, _), stacks = trials.roots, trials.stacks
     seats, live, parents = simulator.spec.seats, np.arange(len(deal)), deal
     returns = np.zeros((len(live), seats))
-    seen = FrameMemory(simulator.spec, len(live) * seats, stacks[0].shape[1])
+    seen = StreamMemory(simulator.spec, len(live) * seats, stacks[0].shape[1])
     seen.remember(live * seats + players[root], tuple(stack[root] for stack in stacks))
     for move in range(LONGEST_PLAYOUT):
         steps = simulator.step(parents, actions, slots[live])

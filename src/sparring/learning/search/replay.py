@@ -11,7 +11,7 @@ from sparring.games.protocol import Actions, Indices, Masks, Turn
 from sparring.games.spaces import Observations
 from sparring.learning.experience.replay_experience import ReplayExperience
 from sparring.learning.experience.replay_links import NO_ROW
-from sparring.learning.experience.streams import Layout
+from sparring.learning.experience.streams import Labels, Layout
 from sparring.learning.search.growth import Findings
 
 
@@ -50,9 +50,9 @@ class SearchReplay(ReplayExperience):
         """Keep the searches behind moves that `record` will be told of."""
         self._noted.append((games, found))
 
-    def record(self, turn: Turn, actions: Actions) -> None:
+    def record(self, turn: Turn, actions: Actions, labels: Labels) -> None:
         rows, columns = self.replay.written + np.arange(len(actions)), self._columns
-        super().record(turn, actions)
+        super().record(turn, actions, labels)
         slots = rows % self.replay.capacity
         columns["earlier"][slots], columns["seat"][slots] = self._latest, turn.player
         columns["trust"][slots], columns["is_searched"][slots], columns["value"][slots] = (

@@ -11,7 +11,7 @@ from jaxtyping import Float32, UInt32
 
 from sparring.base.memory import collector_paused, require_memory
 from sparring.games.protocol import Actions, Indices, Masks, Roots, Simulator, Steps, random_legal
-from sparring.learning.experience.frames import FrameMemory, Stacks
+from sparring.learning.experience.frames import Stacks, StreamMemory
 from sparring.learning.exploration import noise_on_logits
 from sparring.learning.search import growth
 from sparring.learning.search.forest import MAX_SIMULATIONS, Forest, Rule
@@ -157,7 +157,7 @@ class _Search:
         self._forest = forest.with_room_for(1, int(roots.mask.sum()) * (simulations + 1))
         # What each seat has seen on the way to each node, for a network with several frames.
         self._seen = (
-            FrameMemory(spec, len(forest.nodes) * spec.seats, frames) if frames > 1 else None
+            StreamMemory(spec, len(forest.nodes) * spec.seats, frames) if frames > 1 else None
         )
         if self._seen:
             self._seen.remember(slots * spec.seats + roots.player, stacks)

@@ -30,6 +30,13 @@ from sparring.models.policy import Policy
 
 
 class Sampling(Explorer[ActorCriticSettings, Rollouts]):
+    def outputs(self, decisions: Decisions) -> Outputs:
+        outputs = super().outputs(decisions)
+        if not (units := self.experience.layout.memory_units):
+            return outputs
+        self.experience.note_states(decisions.streams, outputs[:, -units:])
+        return outputs[:, :-units]
+
     def explore(self, decisions: Decisions, outputs: Outputs) -> Actions:
         self.experience.note(decisions.streams, outputs)
         return sample_softmax(self.rng, outputs[:, :-1], decisions.mask)
@@ -68,6 +75,7 @@ class ActorCritic(Learner[ActorCriticSettings, Rollouts]):
         return Sampling(self.settings, self.experience, self.rng, self.outputs)
 
     def outputs(self, stacks: Stacks) -> Outputs:
+        """Return the logits, the value, and then any recurrent state."""
         forward = partial(self._outputs, self.trained.weights, self.scaling)
         return call_padded(forward, self._games, stacks)
 
@@ -75,7 +83,8 @@ class ActorCritic(Learner[ActorCriticSettings, Rollouts]):
         # As a whole batch, which is compiled already.
         count = len(stacks[0])
         rows = np.resize(np.arange(count), max(count, self._games))
-        return self.outputs(tuple(stack[rows] for stack in stacks))[:count, -1]
+        outputs = self.outputs(tuple(stack[rows] for stack in stacks))
+        return outputs[:count, self.network.spec.actions]
 
     def learn(self, now: Clock) -> None:
         while taken := self.experience.take(self.number):
@@ -92,12 +101,19 @@ class ActorCritic(Learner[ActorCriticSettings, Rollouts]):
     def after_update(self, now: Clock, rollout: Rollout) -> None:
         pass
 
-    def _minibatches(self, moves: int) -> Int64[np.ndarray, "steps batch"]:
+    def _minibatches(self, moves: int) -> Int64[np.ndarray, "updates ..."]:
+        """Return the moves of each gradient step. With memory they are [steps, stretches]."""
+        if not self.network.memory_units:
+            return self._dealt(moves)
+        stretches = self.experience.stretches()
+        return stretches[:, self._dealt(stretches.shape[1])].swapaxes(0, 1)
+
+    def _dealt(self, count: int) -> Int64[np.ndarray, "updates batch"]:
         settings = self.settings
         if not isinstance(settings, PPOSettings):
-            return np.arange(moves)[None]
-        size = moves // settings.minibatches
-        orders = [self.rng.permutation(moves) for _ in range(settings.epochs)]
+            return np.arange(count)[None]
+        size = count // settings.minibatches
+        orders = [self.rng.permutation(count) for _ in range(settings.epochs)]
         return np.stack(orders)[:, : size * settings.minibatches].reshape(-1, size)
 
     def take_metrics(self, now: Clock) -> dict[str, float]:

@@ -6,12 +6,14 @@ from pydantic import Field
 
 from sparring.base.errors import SparringError
 from sparring.base.settings import AUTO
+from sparring.games.protocol import GameSpec
+from sparring.games.traits import Traits
 from sparring.learning.schedules import Amount, Schedule
 from sparring.methods.settings import AgentSettings, GameClass, Job, Output, Plan
 
 
 class ActorCriticSettings(AgentSettings):
-    output, is_on_policy = "logits", True
+    output, is_on_policy, can_remember = "logits", True, True
     can_start_from: ClassVar[tuple[Output, ...]] = ("logits",)
 
     rollout_steps: int = Field(AUTO, ge=1, le=100_000)
@@ -21,7 +23,7 @@ class ActorCriticSettings(AgentSettings):
     entropy: Amount = Schedule(start=0.01, end=0.001)
     """Weight of the bonus for keeping the policy random."""
     barrier: Amount = Schedule.constant(0)
-    """Weight of a penalty on any legal move's probability coming near 0, so that it is tried again."""  # noqa: E501
+    """Weight of a penalty on any legal move's probability coming near 0, so that it is tried again. Left out with memory, it falls from 0.005 to 0.001."""  # noqa: E501
     value_weight: Amount = Schedule.constant(0.5)
     """Weight of the value loss."""
     normalise_advantages: bool = True
@@ -34,6 +36,12 @@ class ActorCriticSettings(AgentSettings):
     """Longer gradients are shortened to this length."""
     mixes: bool = False
     """The trained policy draws its moves as it did in training, wherever it plays, instead of taking the likeliest."""  # noqa: E501
+
+    def planned(self, plan: Plan, spec: GameSpec, traits: Traits) -> tuple[Self, Plan]:
+        if not self.network.remembers or "barrier" in self.model_fields_set:
+            return self, plan
+        # A look around pays only once what it shows is remembered, so it must not die out first.
+        return self.changed(barrier=Schedule(start=0.005, end=0.001)), plan
 
 
 class A2CSettings(ActorCriticSettings):
@@ -59,6 +67,7 @@ class PPOSettings(ActorCriticSettings):
         "compiled": Plan(2_000_000, 128, 200, {"rollout_steps": 16, "epochs": 2, "minibatches": 8}),
         "league": Plan(1_000_000, 128, 400, {"rollout_steps": 16, "epochs": 3, "minibatches": 8}),
         "many actions": Plan(100_000, 16, 20, {"rollout_steps": 16, "epochs": 1, "minibatches": 4}),
+        "memory": Plan(1_000_000, 32, 100, {"rollout_steps": 32, "epochs": 4, "minibatches": 4}),
     }
 
     kind: Literal["ppo"] = "ppo"
@@ -72,7 +81,15 @@ class PPOSettings(ActorCriticSettings):
 
     def sized_for(self, job: Job, plan: Plan) -> Self:
         sized = super().sized_for(job, plan)
-        moves = sized.rollout_steps * job.parallel_games // job.processes
+        games = job.parallel_games // job.processes
+        if self.network.remembers:
+            if (self.minibatches or 1) > games:
+                raise SparringError(
+                    f"agent.minibatches = {self.minibatches}: with memory, each needs one or more "
+                    f"of the parallel_games, and a process has {games}."
+                )
+            return sized.changed(minibatches=min(sized.minibatches, games))
+        moves = sized.rollout_steps * games
         if (self.minibatches or 1) > moves:
             raise SparringError(
                 f"agent.minibatches = {self.minibatches}: a rollout has only {moves} moves, which "

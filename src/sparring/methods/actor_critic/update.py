@@ -99,6 +99,16 @@ def batch_of(
     return jax.tree.map(lambda x: x.reshape(-1, *x.shape[2:]), batch)
 
 
+def minibatch_of(whole: Batch, rows: Int[Array, "..."], not_done: Any) -> Batch:
+    """Pick moves. Where `rows` are [steps, stretches], say which follow on from the one before."""
+    batch = jax.tree.map(lambda x: x[rows.ravel()], whole)
+    if rows.ndim == 1:
+        return batch
+    follows = jnp.pad(not_done.ravel()[rows[:-1]], [(1, 0), (0, 0)])
+    moves = batch.moves._replace(observation=(*batch.moves.observation, follows))
+    return batch._replace(moves=moves)
+
+
 def rate_names(settings: ActorCriticSettings, objective: Objective) -> tuple[str, ...]:
     of_ppo = ("clip",) if isinstance(settings, PPOSettings) else ()
     return ("entropy", "value_weight", *of_ppo, *objective.rates)
@@ -125,7 +135,7 @@ def compiled_update(
         scaling: Scaling,
         rollout: Rollout,
         last_seen: Stacks,
-        minibatches: Int[Array, "steps batch"],
+        minibatches: Int[Array, "updates ..."],
         rate_vector: Vector,
         kept: Kept,
     ) -> tuple[Trained, Array]:
@@ -135,7 +145,7 @@ def compiled_update(
         whole = batch_of(settings, rollout, last_values, team)
 
         def step(trained: Trained, rows: Array) -> tuple[Trained, Array]:
-            batch = jax.tree.map(lambda x: x[rows], whole)
+            batch = minibatch_of(whole, rows, rollout.not_done)
             (loss, stats), gradient = loss_and_gradient(
                 trained.weights, context, batch, trained.adam.count
             )
@@ -157,9 +167,12 @@ def compiled_update(
 
 @cache
 def compiled_outputs(network: Architecture) -> Callable[..., Any]:
-    """Compile a function that gives the logits and then the value, in one array for speed."""
+    """Compile a function that gives logits, value and any new state, in one array for speed."""
 
     def outputs(weights: Weights, scaling: Scaling, stacks: Stacks) -> Array:
-        return jnp.column_stack(network.heads(weights, network.encode(scaling, stacks)))
+        encoded = network.encode(scaling, stacks)
+        return jnp.column_stack(
+            [*network.heads(weights, encoded), network.next_state(weights, encoded)]
+        )
 
     return jax.jit(outputs)

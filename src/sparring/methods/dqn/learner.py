@@ -7,6 +7,7 @@ import jax
 import numpy as np
 
 from sparring.base.archive import State
+from sparring.base.runtime import devices_in_use
 from sparring.base.seeds import stream
 from sparring.base.settings import Table
 from sparring.base.team import Team
@@ -23,6 +24,7 @@ from sparring.methods.dqn.settings import DQNSettings
 from sparring.methods.dqn.update import Batch, Trained
 from sparring.methods.learner import Setup
 from sparring.methods.replay_learner import ReplayLearner
+from sparring.models.compiled_dense import CompiledDense
 from sparring.models.encoders import Scaling
 from sparring.models.kinds import Ensemble, NetworkArrays, QNetwork
 from sparring.models.padding import call_padded
@@ -57,13 +59,26 @@ class DQN(ReplayLearner[DQNSettings]):
     def explorer(self) -> EpsilonGreedy:
         return EpsilonGreedy(self.settings, self.experience, self.rng, self.q_values)
 
+    def set_trained(self, trained: Any, scaling: Scaling) -> None:
+        super().set_trained(trained, scaling)
+        self._behind = self.trained.online  # from before the latest round
+        is_small = CompiledDense.suits(self.network, self.experience.layout.games)
+        is_quicker = (
+            is_small and self.settings.members == 1 and devices_in_use()[0].platform == "cpu"
+        )
+        self._dense = CompiledDense(self.network, scaling) if is_quicker else None
+
     def q_values(self, stacks: Stacks) -> np.ndarray:
-        forward = partial(self._q_values, self.trained.online, self.scaling)
+        weights = self._behind if self.settings.acts_behind else self.trained.online
+        if self._dense:
+            return self._dense(weights, stacks)
+        forward = partial(self._q_values, weights, self.scaling)
         return call_padded(forward, self.experience.layout.games, stacks)
 
     def learn(self, now: Clock) -> None:
         # Always before the next move is recorded, so that saving in between changes no priority.
-        self.finish()
+        if isinstance(self._sampler, ErrorSampler):
+            self.finish()
         super().learn(now)
 
     def start_round(self, now: Clock) -> None:
@@ -71,6 +86,7 @@ class DQN(ReplayLearner[DQNSettings]):
             return
         samples = self._batch_of(rows, now)
         self.finish()
+        self._behind = self.trained.online
         self.trained, stats, errors = self._round(
             self.trained, self.scaling, samples, self.rates(update.RATES, now), self.kept()
         )
@@ -116,6 +132,14 @@ class DQN(ReplayLearner[DQNSettings]):
         weights = np.stack([member.weights for member in members])
         networks = earlier or {"online": weights, "target": weights}
         self._begin_with(networks["online"], networks["target"], members[0].scaling)
+
+    def state(self) -> State:
+        behind = {"behind": np.asarray(self._behind)} if self.settings.acts_behind else {}
+        return super().state() | behind
+
+    def restore(self, state: State) -> None:
+        super().restore(state)
+        self._behind = jax.device_put(state.get("behind", self._behind))
 
     def _begin_with(self, online: Weights, target: Weights, scaling: Scaling) -> None:
         """Begin with weights for each member, or with one set for all."""

@@ -1,12 +1,12 @@
 """DQN's settings."""
 
-from typing import Annotated, ClassVar, Literal
+from typing import Annotated, ClassVar, Literal, Self
 
 from pydantic import Field
 
 from sparring.base.settings import AUTO
 from sparring.learning.schedules import Amount, Schedule, Share
-from sparring.methods.settings import GameClass, Plan, ReplaySettings
+from sparring.methods.settings import GameClass, Job, Plan, ReplaySettings
 from sparring.models.settings import MAX_MEMBERS, Combine
 
 
@@ -57,6 +57,8 @@ class DQNSettings(ReplaySettings):
 
     epsilon: Share = Schedule(start=1, end=0.02, over=0.15)
     """The probability of a random legal move."""
+    random_hold: int = Field(1, ge=1, le=10_000)
+    """A random move is repeated up to this often, and mostly a few times (Dabney et al. 2021). Left out, it is 100 where random play never changes the reward."""  # noqa: E501
     noise: Amount = Schedule.constant(0)
     """The width of uniform noise added to softmax(Q) before the best move is taken."""
     stuck_epsilon: float = Field(0.2, ge=0, le=1)
@@ -74,7 +76,16 @@ class DQNSettings(ReplaySettings):
     """With `td-error`, how much of that bias the loss undoes."""
     updates: int = Field(AUTO, ge=1, le=2**16)
     """Updates in one round."""
+    acts_behind: bool = AUTO
+    """Play by weights that are one round old, so that no move waits for an update. Chosen for small observations."""  # noqa: E501
     learning_rate: Amount = Schedule(start=2e-3, end=2e-5, shape="cosine")
     """Adam's step size."""
     max_grad_norm: float = Field(10.0, gt=0)
     """Longer gradients are shortened to this length."""
+
+    def sized_for(self, job: Job, plan: Plan) -> Self:
+        # A larger network acts through JAX, where it would queue behind the update all the same.
+        return super().sized_for(job, plan).with_defaults(acts_behind=plan == self.plans["vectors"])
+
+    def exploring_harder(self) -> Self:
+        return self if "random_hold" in self.model_fields_set else self.changed(random_hold=100)

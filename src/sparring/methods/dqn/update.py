@@ -1,7 +1,7 @@
 """The compiled half of DQN: its loss, and a round of updates."""
 
 from collections.abc import Callable
-from functools import cache, partial
+from functools import cache
 from typing import Any, NamedTuple
 
 import jax
@@ -18,7 +18,7 @@ from sparring.learning.optimiser import Adam, Weights
 from sparring.learning.q_learning import PerSample, Values
 from sparring.methods import updates
 from sparring.methods.dqn.settings import DQNSettings
-from sparring.methods.terms.protocol import Kept, Terms
+from sparring.methods.terms.protocol import Kept, Shared, Terms
 from sparring.methods.updates import Context, Vector
 from sparring.models.encoders import Scaling
 from sparring.models.networks import Architecture
@@ -134,8 +134,11 @@ def compiled_round(
         members = (settings.members,) if settings.members > 1 else ()
         shape = (settings.updates, *members, settings.batch_size)
         batches = jax.tree.map(lambda x: x.reshape(*shape, *x.shape[1:]), samples)
-        step = partial(jax.vmap(update) if members else update, kept=kept)
-        trained, (stats, errors) = jax.lax.scan(step, trained, batches)
+        kept_axes = {name: None if isinstance(x, Shared) else 0 for name, x in kept.items()}
+        step = jax.vmap(update, (0, 0, kept_axes)) if members else update
+        trained, (stats, errors) = jax.lax.scan(
+            lambda now, batch: step(now, batch, kept), trained, batches
+        )
         means = team.mean(stats.reshape(-1, stats.shape[-1]).mean(axis=0))
         return trained, updates.unless_diverged(means, trained.online), errors
 

@@ -14,7 +14,7 @@ import numpy as np
 from jaxtyping import Array, Float32
 
 from sparring.base.archive import State
-from sparring.games.protocol import GameSpec, Masks
+from sparring.games.protocol import Masks
 from sparring.learning.distributions import divergence
 from sparring.learning.experience.frames import Stacks
 from sparring.learning.experience.rollouts import Rollout
@@ -35,10 +35,11 @@ class Rows(NamedTuple):
 
 
 class AverageStrategy:
-    def __init__(self, spec: GameSpec, frames: int) -> None:
+    def __init__(self, network: Architecture) -> None:
+        spec, frames = network.spec, network.frames
         by_action = np.zeros((0, spec.actions), np.float32)
         self.rows = Rows(spec.empty_observations(0, frames), by_action > 0, by_action)
-        self.has_overflowed = False
+        self.has_overflowed = bool(network.memory_units)  # its states cannot be listed
 
     def add(self, rollout: Rollout, rate: float) -> None:
         """Move this share of the way to the strategy that a rollout was played with."""

@@ -27,7 +27,7 @@ class MMD(ActorCritic):
 
     def __init__(self, settings: MMDSettings, experience: Rollouts, setup: Setup) -> None:
         super().__init__(settings, experience, setup, Mixer.extra_heads(experience.layout.spec))
-        self._strategy = AverageStrategy(self.network.spec, settings.frames)
+        self._strategy = AverageStrategy(self.network)
         self._averaged_at = 0
 
     def kept(self) -> Kept:

@@ -7,21 +7,32 @@ import numpy as np
 from jaxtyping import Array
 
 from sparring.base.archive import State
-from sparring.games.protocol import Indices, Masks, Turn
+from sparring.base.code import Code
+from sparring.games.protocol import Actions, Games, GameSpec, Indices, Masks
 from sparring.games.symmetries import Symmetry, turned
 from sparring.learning.distributions import divergence
 from sparring.learning.experience.frames import Stacks
 from sparring.learning.exploration import Logits, legal_softmax
-from sparring.learning.schedules import Clock
+from sparring.learning.schedules import Clock, Schedule
+from sparring.methods.settings import Output
 from sparring.methods.terms.protocol import LossInputs, LossTerm
 from sparring.methods.terms.teacher_settings import TeacherSettings
 from sparring.models.policy import Policy
+from sparring.players.bots import BotPlayer
+from sparring.players.wrappers import answer_of
 
 TEACHER = "teacher"
+
+_Q_TEMPERATURE = 0.05
 
 
 def distillation_term(settings: TeacherSettings) -> LossTerm:
     return LossTerm(TEACHER, _Imitation(settings.temperature), settings.power)
+
+
+def temperature_for_moves(output: Output) -> float:
+    """Return what suits labels that name one move. Q-values lie much closer than logits do."""
+    return _Q_TEMPERATURE if output == "q-values" else 1.0
 
 
 def suitable_sharpness(logits: Logits, masks: Masks) -> float:
@@ -54,15 +65,20 @@ class TeacherLabeller:
         self._teacher, self._sharpness, self._power = teacher, settings.sharpness, settings.power
         self._memory = teacher.new_memory(streams)  # it may see more frames than the student
 
-    def label(self, streams: Indices, turn: Turn, now: Clock) -> np.ndarray | None:
-        if self._power.at(*now) == self._power.end == 0:
+    def label(self, games: Games, actions: Actions, now: Clock) -> np.ndarray | None:
+        if _has_faded(self._power, now):
             return None
-        stacks, views = self._memory.push(streams, turn.observation), [0]
-        if self._views:  # drawn from the step, so that there is nothing to save
+        memory, streams, mask = self._memory, games.movers(), games.turn.mask
+        stacks = memory.push(streams, games.turn.observation)
+        if self._views and not self._teacher.remembers:  # a memory cannot be turned
+            # Drawn from the step, so that there is nothing to save.
             drawn = np.random.default_rng(now.step).permutation(len(self._symmetries) + 1)
             views = drawn[: self._views].tolist()
-        logits = np.mean([self._logits(stacks, turn.mask, view) for view in views], axis=0)
-        return legal_softmax(logits * self._sharpness, turn.mask)
+            logits = np.mean([self._logits(stacks, mask, view) for view in views], axis=0)
+        else:
+            logits = self._teacher.advance(memory, streams, stacks, mask)
+        memory.note_moves(streams, actions)
+        return legal_softmax(logits * self._sharpness, mask)
 
     def _logits(self, stacks: Stacks, mask: Masks, view: int) -> Logits:
         """Return the logits for the true actions. View 0 is the position as it is."""
@@ -82,3 +98,40 @@ class TeacherLabeller:
 
     def restore(self, state: State) -> None:
         self._memory.restore(state["memory"])
+
+
+class FunctionLabeller:
+    """Labels each move with the one that a user's function names, as DAgger does (Ross 2011)."""
+
+    def __init__(self, settings: TeacherSettings, spec: GameSpec, rng: np.random.Generator) -> None:
+        self.dtype, self._power = np.dtype((np.float32, (spec.actions,))), settings.power
+        code, self._rng = Code.of(settings.function), rng
+        self._function = code.load("teacher", "teacher.function")
+        # In a game in plain Python it is a bot, which is given a copy of the game.
+        self._bot = BotPlayer(code, rng) if spec.encoding else None
+
+    def label(self, games: Games, actions: Actions, now: Clock) -> np.ndarray | None:
+        if _has_faded(self._power, now):
+            return None
+        if self._bot:
+            moves = self._bot.choose(games, games.everyone).tolist()
+        else:
+            moves = [answer_of(self._function, "teacher", games, n) for n in range(games.count)]
+        labels = np.zeros(games.turn.mask.shape, np.float32)
+        for label, move in zip(labels, moves, strict=True):
+            if move is not None:
+                label[move] = 1
+        return labels
+
+    def begin_episodes(self, streams: Indices) -> None:
+        pass
+
+    def state(self) -> State:
+        return {"rng": self._rng.bit_generator.state}
+
+    def restore(self, state: State) -> None:
+        self._rng.bit_generator.state = state["rng"]
+
+
+def _has_faded(power: Schedule, now: Clock) -> bool:
+    return power.at(*now) == power.end == 0

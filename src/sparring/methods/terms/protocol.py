@@ -3,7 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 from jaxtyping import Array, Bool, Float32, Int32
 
@@ -12,7 +12,13 @@ from sparring.learning.optimiser import Weights
 from sparring.learning.schedules import Schedule
 
 Kept = dict[str, Any]
-"""Arrays that terms keep apart from any move, by term."""
+"""Arrays that terms keep apart from any move, by term. Each member of an ensemble has a row."""
+
+
+class Shared(NamedTuple):
+    """Kept arrays that are the same for all the members."""
+
+    arrays: Any
 
 
 @dataclass(frozen=True)
@@ -25,7 +31,7 @@ class LossInputs:
     action: Int32[Array, " batch"]
     """The move played, counting from 0."""
     observation: Stacks
-    """A tuple with a [batch, frames, ...] array for each part of the observation, as stored."""
+    """A tuple with a [batch, frames, ...] array for each part of the observation, as stored. With memory, the arrays that the network recalls follow."""  # noqa: E501
     network: Callable[[Stacks], Float32[Array, "batch actions"]]
     """Rates other observations of the same form."""
     weights: dict[str, Array]

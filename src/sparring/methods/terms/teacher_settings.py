@@ -1,13 +1,12 @@
 """The settings of distillation."""
 
-import os
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
-from pydantic import Field, field_validator
+from pydantic import Field, field_validator, model_validator
 
 from sparring.base.code import CodeSetting
-from sparring.base.settings import AUTO, PlainTable, Settings
+from sparring.base.settings import AUTO, PlainTable, Settings, path_names
 from sparring.learning.schedules import Amount, Schedule
 from sparring.models.settings import Combine
 
@@ -15,6 +14,8 @@ from sparring.models.settings import Combine
 class TeacherSettings(Settings):
     policies: tuple[str, ...] = ()
     """Policy files, run folders or globs. Several teach as one ensemble. `teacher=X` is short for it."""  # noqa: E501
+    function: CodeSetting = ""
+    """`FILE.py:NAME` of a function that names the right move, in place of `policies`. `teacher=FILE.py:NAME` is short for it."""  # noqa: E501
     combine: Combine = "product"
     """How several `policies` are joined."""
     network: CodeSetting = ""
@@ -37,16 +38,24 @@ class TeacherSettings(Settings):
     @field_validator("policies", mode="before")
     @classmethod
     def _from_anywhere(cls, given: Any) -> Any:
-        names = given if isinstance(given, list | tuple) else [given]
-        if not all(isinstance(name, str | os.PathLike) for name in names):
-            raise ValueError("each should be a policy file, a run folder or a glob")
-        return [str(Path(name).expanduser().resolve()) for name in names if name]
+        names = path_names(given, "a policy file, a run folder or a glob")
+        return [str(Path(name).expanduser().resolve()) for name in names]
 
     @field_validator("recipe")
     @classmethod
     def _file_from_anywhere(cls, recipe: str) -> str:
         return str(Path(recipe).expanduser().resolve()) if recipe.endswith(".toml") else recipe
 
+    @model_validator(mode="after")
+    def _is_one_teacher(self) -> Self:
+        if self.function and self.is_a_policy:
+            raise ValueError("a function teaches alone, with no policies, recipe or run")
+        return self
+
     @property
     def is_named(self) -> bool:
+        return bool(self.function) or self.is_a_policy
+
+    @property
+    def is_a_policy(self) -> bool:
         return bool(self.policies or self.recipe or self.run)

@@ -16,6 +16,7 @@ from sparring.base.files import read_json, replacing, write_json, write_text
 from sparring.base.output import notify
 from sparring.base.seeds import stream
 from sparring.games.adapters.plain.encoding import Encoding, encoding_from
+from sparring.learning.experience.frames import NO_MOVE, empty_stacks
 from sparring.models.judging import rule_for, sharpness_of
 from sparring.models.kinds import Planner
 from sparring.models.levels import FULL, Thought
@@ -36,10 +37,13 @@ def write_bundle(policy: Policy, folder: Path) -> None:
     network = _network_of(policy, encoding, has_values)
     inputs: Any = {"inputs": ((encoding.size,), np.float32), "seat": ((), np.float32)}
     inputs["mask"] = (policy.spec.actions,), np.bool_
-    onnx = to_onnx(network, "opponent", inputs, ["logits", "values"])
+    if units := policy.model.memory_units:
+        inputs |= {"last_action": ((), np.float32), "memory": ((units,), np.float32)}
+    outputs = ["logits", "values", *["next_memory"] * policy.remembers]
+    onnx = to_onnx(network, "opponent", inputs, outputs)
     if onnx.ByteSize() > LARGEST_MODEL:
         halve_weights(onnx)
-    _check(network, session_for(content := onnx.SerializeToString()), encoding)
+    _check(network, session_for(content := onnx.SerializeToString()), encoding, units)
     if len(content) > LARGEST_MODEL:
         notify(f"The network is large: it takes {len(content) / 1e6:.1f} MB, even in 16 bits.")
 
@@ -58,7 +62,7 @@ def _require_suitable(policy: Policy, folder: Path) -> None:
             "Without --bundle, export writes its network."
         )
     if policy.model.frames > 1:
-        raise SparringError("A bundle keeps no memory, so it needs a policy with agent.frames=1.")
+        raise SparringError("A bundle stacks no frames, so it needs a policy with agent.frames=1.")
     if folder.is_file() or folder.suffix.lower() == ".onnx":
         raise SparringError(f"A bundle is a folder of three files, so name a folder: not {folder}.")
     about = read_json(folder / ENCODING) if (folder / ENCODING).exists() else None
@@ -87,6 +91,7 @@ def _manner_of(policy: Policy) -> dict[str, Any]:
     return {
         "simulations": model.simulations,
         "mixes": model.mixes,
+        "memory": model.memory_units,
         "large_return": model.large_return,
         "discount": rule_for(model, False).discount,
         "sharpness": sharpness_of(model),
@@ -95,7 +100,7 @@ def _manner_of(policy: Policy) -> dict[str, Any]:
 
 
 def _has_values(policy: Policy) -> bool:
-    stacks = policy.spec.empty_observations(1, 1)
+    stacks = empty_stacks(policy.spec, 1, policy.model.memory_units, 1)
     try:
         policy.model.state_values(policy.arrays, stacks, jnp.ones((1, policy.spec.actions), bool))
     except SparringError:
@@ -106,25 +111,30 @@ def _has_values(policy: Policy) -> bool:
 def _network_of(policy: Policy, encoding: Encoding, has_values: bool) -> Callable[..., Any]:
     model, arrays = policy.model, jax.device_put(policy.arrays)
 
-    def network(inputs: Array, seat: Array, mask: Array) -> tuple[Array, Array]:
-        stacks: Any = tuple(leaf[:, None] for leaf in (*encoding.split(inputs), seat))
+    def network(inputs: Array, seat: Array, mask: Array, *recalled: Array) -> list[Array]:
+        stacks: Any = (*(leaf[:, None] for leaf in (*encoding.split(inputs), seat)), *recalled)
         logits = sharpness_of(model) * model.logits(arrays, stacks, mask)
         if isinstance(model, Planner):
-            return logits, model.seat_values(arrays, stacks)
-        return logits, (model.state_values(arrays, stacks, mask) if has_values else 0 * seat)[
-            :, None
-        ]
+            return [logits, model.seat_values(arrays, stacks)]
+        values = model.state_values(arrays, stacks, mask) if has_values else 0 * seat
+        return [logits, values[:, None], *([model.next_state(arrays, stacks)] if recalled else [])]
 
     return network
 
 
-def _check(network: Callable[..., Any], session: Any, encoding: Encoding) -> None:
+def _check(network: Callable[..., Any], session: Any, encoding: Encoding, units: int) -> None:
     rng = stream(0, "export")
     feed = {
         "inputs": (rng.random((_CHECKED_STATES, encoding.size)) < 0.3).astype(np.float32),
         "seat": rng.integers(encoding.seats, size=_CHECKED_STATES).astype(np.float32),
         "mask": np.ones((_CHECKED_STATES, encoding.moves.actions), bool),
     }
-    for found, expected in zip(session.run(None, feed), jax.jit(network)(**feed), strict=True):
+    if units:
+        last_actions = rng.integers(NO_MOVE, encoding.moves.actions, _CHECKED_STATES)
+        feed["last_action"] = last_actions.astype(np.float32)
+        feed["memory"] = rng.uniform(-1, 1, (_CHECKED_STATES, units)).astype(np.float32)
+    for found, expected in zip(
+        session.run(None, feed), jax.jit(network)(*feed.values()), strict=True
+    ):
         if not abs(found - expected).max() <= _TOLERANCE * abs(expected).max():
             raise SparringError("The ONNX file does not play as the policy does: none was written.")

@@ -42,6 +42,11 @@ class Opponent:
         options.intra_op_num_threads = 1  # one position is too little work to share
         model = (folder / "model.onnx").read_bytes()
         self.session = onnxruntime.InferenceSession(model, options, ["CPUExecutionProvider"])
+        self.reset()
+
+    def reset(self) -> None:
+        """Forget the last game. An opponent with memory needs this before each new one."""
+        self.recalled: dict[int, dict[str, np.ndarray]] = {}  # by seat
 
     def choose(
         self,
@@ -69,7 +74,12 @@ class Opponent:
         noise = blur * rng.random(len(position.moves))
         noise += rng.gumbel(size=len(noise)) if self.about["mixes"] else 0
         if not (share and (sims or seconds)) or len(position.moves) == 1:
-            return position.moves[np.argmax(self.judge(position)[0] + noise)]
+            logits, _, *memory = self.judge(position)
+            choice = np.argmax(logits + noise)
+            if memory:
+                action = np.array([position.actions[choice]], "f")
+                self.recalled[position.player] = {"last_action": action, "memory": memory[0]}
+            return position.moves[choice]
         search = Lookahead if game.hidden_information else Tree
 
         def best_after(count: int) -> Any:
@@ -100,6 +110,8 @@ class Opponent:
             raise ValueError(f"The opponent cannot search: {reason}.")
 
     def why_no_search(self, game: Any) -> str:
+        if self.about["memory"]:
+            return "it has memory, and does not know what the other seats remember"
         if game.hidden_information:
             return "" if hasattr(game, "resample") else "the game has no resample(player)"
         return "" if self.about["has_values"] else "its network does not value positions"
@@ -113,13 +125,17 @@ class Opponent:
             int(game.player), tuple(inputs), tuple(actions), [by_action[a] for a in actions]
         )
 
-    def judge(self, position: "Position") -> tuple[np.ndarray, np.ndarray]:
-        """Return each move's logit, and the value to the mover and perhaps each seat after it."""
+    def judge(self, position: "Position") -> list[np.ndarray]:
+        """Return each move's logit, the values from the mover's on, and any next memory."""
         mask, actions = np.zeros((1, self.about["actions"]), bool), list(position.actions)
         mask[0, actions] = True
         inputs, seat = np.array([position.inputs], "f"), np.array([position.player], "f")
-        logits, values = self.session.run(None, {"inputs": inputs, "seat": seat, "mask": mask})
-        return logits[0, actions].astype(float), values[0].astype(float)
+        feed = {"inputs": inputs, "seat": seat, "mask": mask}
+        if units := self.about["memory"]:
+            blank = {"last_action": np.full(1, -1, "f"), "memory": np.zeros((1, units), "f")}
+            feed |= self.recalled.get(position.player, blank)
+        logits, values, *memory = self.session.run(None, feed)
+        return [logits[0, actions].astype(float), values[0].astype(float), *memory]
 
 
 @dataclass(frozen=True)

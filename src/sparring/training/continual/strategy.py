@@ -117,8 +117,9 @@ def fresh_moves(
     for starting in restarts(games, rng, ceil(count / games.count)):
         memory.forget(games.streams(starting))
         stacks = memory.push(games.movers(), turn.observation)
-        logits = policy.logits_of(stacks, turn.mask)
+        logits = policy.advance(memory, games.movers(), stacks, turn.mask)
         drawn = sample_softmax(rng, logits, turn.mask)
+        memory.note_moves(games.movers(), drawn)
         steps.append(jax.tree.map(np.array, (Moves(stacks, turn.mask, drawn), logits)))
         # A Q-learner's softmax is nearly flat, and would not lead where its own play does.
         games.step(best_legal(logits, turn.mask) if policy.model.plays_by_value else drawn)

@@ -15,6 +15,7 @@ from sparring.matches.comparison import compare
 from sparring.matches.evaluation import PlayOptions, Results, play_episodes
 from sparring.matches.lookup import opponents_for
 from sparring.matches.seating import one_against_the_rest
+from sparring.matches.stalls import Stalls
 from sparring.models.judging import Effort
 from sparring.models.policy import Policy
 from sparring.players.entrant import Entrant
@@ -37,6 +38,7 @@ class Evaluator:
     ) -> None:
         self.settings, self._seed = settings, seed
         self._override = override if settings.override else None
+        self.stalls = ""  # a notice, if the policy that it last played got stuck
         self._effort = Effort(sims=settings.simulations or 0)
         self._batches = [
             resources.enter_context(settings.version_of(game).open(batch_size)) for game in games
@@ -53,7 +55,8 @@ class Evaluator:
             entrants = [Entrant("", policy, effort=self._effort), *opponents]
             rng = stream(self._seed, f"{purpose} moves")
             seating = one_against_the_rest(entrants, games, rng, sample, self._override)
-            found.append(play_episodes(seating, seeds))
+            found.append(play_episodes(seating, seeds, stalls=(stalls := Stalls(games))))
+            self.stalls = "" if sample or policy.mixes else stalls.notice()
         return found
 
     def means(self, policy: Policy, by_task: bool) -> dict[str, float]:

@@ -2,9 +2,10 @@
 
 import time
 from collections.abc import Callable, Iterator
-from contextlib import closing, contextmanager
+from contextlib import ExitStack, closing, contextmanager
 
 from sparring.base.archive import State
+from sparring.base.output import notify, said_if_slow
 from sparring.training.continual.sequence import Sequence, Tester
 from sparring.training.listeners.best_policy import BestPolicy
 from sparring.training.listeners.display import Display
@@ -60,13 +61,19 @@ class Reporter(Listener):
         self._loop, self.best, self._sequence = loop, best, sequence
         self._logs, self._wandb = logs, wandb
         self.test = lambda policy, episodes: best.evaluator.results(policy, episodes, "matrix")
+        self._starting = ExitStack()  # closed at the first report
         self._episodes = loop.tally.episodes  # before the latest step
         self._drawn_at, self._clock_origin = time.monotonic(), time.monotonic() - seconds
 
     @contextmanager
     def following(self, callback: Callback, quiet: bool, stop: Stop) -> Iterator[None]:
-        self._callback, self._stop = callback, stop
-        with closing(Display(self._loop.step, self._share_spent(), quiet)) as self._display:
+        self._callback, self._stop, self._quiet = callback, stop, quiet
+        with (
+            closing(Display(self._loop.step, self._share_spent(), quiet)) as self._display,
+            self._starting,
+        ):
+            doing = "Playing the first moves, and compiling the network. A next start is quicker."
+            self._starting.enter_context(said_if_slow(doing, quiet))
             yield
         if self._wandb:
             final = self.best.policy if self._loop.is_finished else None
@@ -92,10 +99,13 @@ class Reporter(Listener):
         return self._loop.budget.share_spent(self._loop.step, self._loop.tally.episodes)
 
     def _report(self, evaluating: bool) -> None:
+        self._starting.close()
         loop, best, metrics = self._loop, self.best, self._loop.take_metrics()
         if evaluating:
             metrics |= best.evaluate(by_task=bool(self._sequence))
             self._display.show_score(loop.step, self._share_spent(), best.summary)
+            if loop.is_finished and best.evaluator.stalls and not self._quiet:
+                notify(best.evaluator.stalls)
         metrics |= self._sequence.metrics() if self._sequence else {}
         metrics = {"episodes": loop.tally.episodes, "seconds": self._seconds(), **metrics}
         first = next(iter(loop.learners.values()))

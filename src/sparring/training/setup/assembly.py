@@ -12,10 +12,16 @@ from sparring.base.seeds import MAX_SEED, stream
 from sparring.base.team import ALONE, Team
 from sparring.games.protocol import Games, GameSpec
 from sparring.games.symmetries import Symmetry, compass_symmetries, find_symmetries
-from sparring.learning.experience.streams import Layout, ReturnRule
+from sparring.learning.experience.streams import Labeller, Layout, ReturnRule
 from sparring.methods.learner import Learner, Setup
 from sparring.methods.registry import METHODS
-from sparring.methods.terms.distillation import TEACHER, TeacherLabeller, distillation_term
+from sparring.methods.terms.demonstrations import Demonstrations, Imitation
+from sparring.methods.terms.distillation import (
+    TEACHER,
+    FunctionLabeller,
+    TeacherLabeller,
+    distillation_term,
+)
 from sparring.methods.terms.protocol import LossTerm
 from sparring.methods.terms.retention import Retention
 from sparring.models.encoders import Scaling
@@ -43,6 +49,13 @@ class Assembly:
     folder: RunFolder
     resources: ExitStack  # closes what is opened
     team: Team = ALONE
+    demonstrations: Demonstrations | None = None
+
+    @cached_property
+    def imitation(self) -> Imitation | None:
+        run, shown = self.settings, self.demonstrations
+        rng = stream(run.seed, "demonstrations")
+        return Imitation(shown, run.demonstrations, run.agent, rng) if shown else None
 
     @cached_property
     def curriculum(self) -> Curriculum:
@@ -81,13 +94,21 @@ class Assembly:
         agent, roster = settings.agent.share(team.size), settings.league.roster
         # The parts of one move share its discount.
         agent = agent.changed(gamma=agent.gamma ** (1 / spec.choices))
-        terms, labellers, streams = [], {}, games.count * spec.seats
+        terms, labellers, streams = [], dict[str, Labeller](), games.count * spec.seats
         symmetries = self._symmetries(games)
         if teacher and settings.teacher.views and not symmetries and team.leads:
             notify("No symmetry of this game is known, so teacher.views does nothing.")
-        if teacher and not settings.teacher.power.is_always(0):
+        if (teacher or settings.teacher.function) and not settings.teacher.power.is_always(0):
             terms.append(distillation_term(settings.teacher))
-            labellers[TEACHER] = TeacherLabeller(teacher, settings.teacher, streams, symmetries)
+            labellers[TEACHER] = (
+                TeacherLabeller(teacher, settings.teacher, streams, symmetries)
+                if teacher
+                else FunctionLabeller(
+                    settings.teacher, spec, stream(settings.seed, team.own(TEACHER))
+                )
+            )
+        if self.imitation:
+            terms.append(self.imitation.term)
         if agent.extra_loss:
             loss = Code.of(agent.extra_loss).load("extra loss", "agent.extra_loss")
             terms.append(LossTerm("extra", loss, agent.extra_weight))
@@ -96,7 +117,9 @@ class Assembly:
             for x in roster
         ]
         method = METHODS[agent.kind].learner_class()
-        layout = Layout(spec, games.count, agent.frames, rules, labellers)
+        layout = Layout(
+            spec, games.count, agent.frames, rules, labellers, agent.network.memory_units(spec)
+        )
         experience, seeds = method.new_experience(agent, layout, team), {"": settings.seed}
         if spec.seats > 1:
             drawn = stream(settings.seed, "learners").integers(MAX_SEED, size=len(roster)).tolist()

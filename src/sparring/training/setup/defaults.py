@@ -2,19 +2,22 @@
 
 from sparring.base.errors import SparringError
 from sparring.base.settings import AUTO
-from sparring.games.protocol import Games
+from sparring.games.protocol import Games, GameSpec
 from sparring.games.traits import Traits
 from sparring.learning.experience.observation_stores import bytes_per_row
 from sparring.learning.schedules import Schedule
 from sparring.methods.settings import GameClass, Job, Plan, evened
+from sparring.models.encoders import cell_kinds_in
 from sparring.training.continual.settings import ContinualSettings
 from sparring.training.listeners.settings import RATING
 from sparring.training.settings import MAX_STEPS, RunSettings
 from sparring.training.setup import refusals
+from sparring.training.setup.probe import RandomPlay
 
 _LOG_LINES, _GENERATIONS = 100, 20
 _EVALUATIONS, _EVALUATIONS_PER_TASK = 10, 5
 _READINGS_PER_TASK, _ESTIMATES_PER_TASK, _PERIODIC_CONSOLIDATIONS = 100, 10, 10
+_EVALUATION_SHARE, _LONGER_WHEN_TRAINED, _MOST_EPISODES = 0.2, 10, 400
 _STIFFNESS = 4.0
 _MANY_ACTIONS = 10_000
 _USUAL = Traits()
@@ -51,6 +54,30 @@ def with_sizes_chosen(settings: RunSettings, games: Games, traits: Traits = _USU
     return settings.changed(agent=settings.agent.sized_for(job, plan))
 
 
+def with_cell_kinds_found(
+    settings: RunSettings, asked: RunSettings, spec: GameSpec, sample: RandomPlay
+) -> RunSettings:
+    """Only with memory, since what is to be remembered has to stand out before it pays."""
+    network = settings.agent.network
+    if not network.remembers or asked.agent.network.convolutions:
+        return settings
+    network = network.with_defaults(cell_kinds=cell_kinds_in(spec, sample.observations, network))
+    network = network.changed(convolutions=()) if network.cell_kinds else network
+    return settings.changed(agent=settings.agent.changed(network=network))
+
+
+def with_more_episodes(
+    settings: RunSettings, asked: RunSettings, sample: RandomPlay, time_limit: int
+) -> RunSettings:
+    """Evaluate on more episodes where they are short, so that luck does not pick the policy."""
+    if asked.eval.episodes is not AUTO or not sample.is_last.any():
+        return settings
+    length = min(_LONGER_WHEN_TRAINED / sample.is_last.mean(), time_limit)
+    affordable = int(min(_EVALUATION_SHARE * settings.eval.every / length, _MOST_EPISODES))
+    episodes = max(settings.eval.episodes, affordable // 10 * 10)
+    return settings.changed(eval=settings.eval.changed(episodes=episodes))
+
+
 def _plan_for(settings: RunSettings, games: Games) -> Plan:
     spec, plans = games.spec, settings.agent.plans
     inputs = sum(leaf.inputs for leaf in spec.leaves)
@@ -59,6 +86,8 @@ def _plan_for(settings: RunSettings, games: Games) -> Plan:
         "many actions": spec.actions > _MANY_ACTIONS,
         # Many games, so that each policy at the tables has a batch of moves to choose.
         "league": spec.seats > 1,
+        # Each minibatch is whole stretches of play, and needs several.
+        "memory": settings.agent.network.remembers,
         # Its moves cost next to nothing, so it plays many and reuses each little. But a budget of
         # episodes says that they are to be used well.
         "compiled": games.is_compiled and not settings.episodes,

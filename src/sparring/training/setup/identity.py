@@ -17,6 +17,7 @@ _TITLES = {
     "agent.network.code": "network",
     "agent.extra_loss": "extra loss",
     "override": "override",
+    "teacher.function": "teacher",
 }
 
 

@@ -12,7 +12,7 @@ from sparring.base.files import read_toml
 from sparring.base.run_files import CONFIG, newest_checkpoint, outline_of
 from sparring.base.settings import Table, flatten, merge
 from sparring.games.settings import Information
-from sparring.methods.registry import DEFAULT_METHOD, METHODS
+from sparring.methods.registry import DEFAULT_METHOD, DEFAULT_WITH_MEMORY, METHODS
 from sparring.methods.settings import OUTPUTS
 from sparring.training.settings import RunSettings
 from sparring.training.setup.request import Request
@@ -55,9 +55,13 @@ def with_method_chosen(request: Request, begun_with: str) -> Request:
 
 def with_method_for_its_settings(table: Table) -> Table:
     """Name the game's default method now, if DQN would refuse settings that are meant for it."""
-    if "agent.kind" in (named := flatten(table)) or _has_all(DEFAULT_METHOD, named):
+    named = flatten(table)
+    remembers = named.get("agent.network.memory", "none") != "none"
+    if "agent.kind" in named or (_has_all(DEFAULT_METHOD, named) and not remembers):
         return table
     kind = _defaults().get(_information_of(RunSettings.from_table(table | {"agent": {}})))
+    if remembers and not (kind and METHODS[kind].settings.can_remember and suits(kind, named)):
+        return merge(table, {"agent.kind": DEFAULT_WITH_MEMORY})
     return merge(table, {"agent.kind": kind}) if kind and _has_all(kind, named) else table
 
 

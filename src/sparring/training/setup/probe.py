@@ -16,6 +16,7 @@ from sparring.models.encoders import Scaling, bounds_scaling, measure_scaling, n
 from sparring.training.settings import RunSettings
 
 _PROBE_STEPS, _PROBE_BYTES = 4096, 64_000_000
+_FEWEST_TO_JUDGE = 1000
 
 
 class RandomPlay(NamedTuple):
@@ -24,6 +25,12 @@ class RandomPlay(NamedTuple):
     rewards: Float64[np.ndarray, " samples"]
     is_last: Bool[np.ndarray, " samples"]  # for each reward, whether its episode ended with it
 
+    @property
+    def finds_nothing(self) -> bool:
+        """Whether every episode was paid alike. One that ends sooner has had fewer rewards."""
+        is_steady = len(self.rewards) >= _FEWEST_TO_JUDGE and not np.ptp(self.rewards)
+        return bool(is_steady and not (self.rewards[0] and self.is_last.any()))
+
 
 def play_at_random(games: Games, settings: RunSettings) -> RandomPlay:
     """Play a sample of the game to measure scales on, small beside the run's own budget."""
@@ -31,7 +38,7 @@ def play_at_random(games: Games, settings: RunSettings) -> RandomPlay:
     samples = min(samples, int(_PROBE_BYTES / bytes_per_row(games.spec) / len(settings.games)))
     agent = settings.agent
     is_needed = agent.measures_inputs and not settings.start_from
-    is_needed |= not agent.reward_scale or settings.teacher.is_named
+    is_needed |= not agent.reward_scale or settings.teacher.is_a_policy
     is_needed |= isinstance(agent, ReplaySettings) and agent.replay_compression
     moves = max(samples // games.count, 1) if is_needed else 1  # a game's moves may be precious
     rng, turn = stream(settings.seed, "probe"), games.turn
@@ -57,7 +64,7 @@ def chosen_scaling(games: Games, settings: RunSettings, sample: RandomPlay) -> S
     if agent.measures_inputs:
         is_centred = agent.input_scaling == "centred"
         return measure_scaling(games.spec, sample.observations, agent.network, is_centred)
-    if agent.input_scaling == "bounds":
+    if agent.input_scaling == "bounds" and not agent.network.cell_kinds:
         return bounds_scaling(games.spec, games.observation_space)
     return no_scaling(games.spec)
 

@@ -13,6 +13,7 @@ from sparring.games.adapters.sources import gym_ids, is_file_id, is_scenario_id
 from sparring.games.builtin.pacman.layout import BUILT_IN_LAYOUTS
 from sparring.games.catalog import BUILT_IN, GameName, game_table, is_game_id
 from sparring.methods.registry import DEFAULT_METHOD
+from sparring.methods.terms.demonstration_settings import MINARI
 from sparring.training.continual.tasks import listed_tasks
 from sparring.training.settings import CODE_KEYS, with_short_forms_spelt_out
 
@@ -20,7 +21,13 @@ RECIPE_FOLDER = Path(__file__).parents[2] / "recipes"
 RECIPES = dict(sorted((x.stem, x) for x in RECIPE_FOLDER.glob("*.toml")))
 
 _POLICY_LISTS = ("teacher.policies", "league.pool", "eval.against")
-_LISTS_WITH_PATHS = ("continual.tasks", "league.learners", "game.wrappers", *_POLICY_LISTS)
+_LISTS_WITH_PATHS = (
+    "continual.tasks",
+    "league.learners",
+    "game.wrappers",
+    "demonstrations.games",
+    *_POLICY_LISTS,
+)
 
 _OF_THE_GAME = re.compile(
     r"game\.|eval\.(game\.|metric|against)|league\.(learners|bots)"
@@ -108,6 +115,8 @@ def _is_path(key: str, value: str, folder: Path) -> bool:
         return names_a_file(value) or any(
             (folder / name).exists() for name in (value, value.partition("@")[0])
         )
+    if key == "demonstrations.games":
+        return bool(value) and not value.startswith(MINARI)
     if key == "teacher.recipe":
         return value not in ("", *RECIPES)
     return bool(value) and key in ("start_from", *_POLICY_LISTS)

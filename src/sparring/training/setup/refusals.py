@@ -14,11 +14,21 @@ from sparring.training.settings import RunSettings
 def require_compatible(settings: RunSettings) -> None:
     """Refuse the features that make no sense together, and say why."""
     agent, continual, teacher = settings.agent, settings.continual, settings.teacher
-    has_terms = teacher.is_named or agent.extra_loss or continual.trigger
+    has_terms = (
+        teacher.is_named or settings.demonstrations.games or agent.extra_loss or continual.trigger
+    )
     if has_terms and agent.why_no_loss_terms:
         raise SparringError(
-            "This agent takes no teacher, extra loss, EWC or rehearsal. " + agent.why_no_loss_terms
+            "This agent takes no teacher, demonstrations, extra loss, EWC or rehearsal. "
+            + agent.why_no_loss_terms
         )
+    if agent.network.remembers and not agent.can_remember:
+        raise SparringError(
+            f"{agent.kind} learns from single moves, so it cannot train a network with memory. Use "
+            "ppo, a2c or mmd, or show it its latest observations with agent.frames."
+        )
+    if agent.network.remembers and settings.eval.simulations:
+        raise SparringError("A policy with memory cannot search: set no eval.simulations.")
     if settings.league.greedy and agent.is_on_policy:
         raise SparringError(
             f"league.greedy: {agent.kind} learns only from moves that are drawn from its policy."
@@ -27,7 +37,7 @@ def require_compatible(settings: RunSettings) -> None:
         raise SparringError(
             f"{agent.kind} takes no objective, since a search must know what every seat plays for."
         )
-    if continual.tasks and teacher.is_named and not teacher.policies:
+    if continual.tasks and teacher.is_a_policy and not teacher.policies:
         raise SparringError(
             "A teacher that is trained first would meet the later tasks before their turn. Train "
             "it on what you choose, and set teacher.policies."

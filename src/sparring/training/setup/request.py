@@ -66,6 +66,11 @@ def settings_to_resume(
             changes[budget] = asked[budget]
         elif was.get(horizon, 0) <= asked.get(budget, was[budget]) <= was[budget]:
             asked[budget] = was[budget]  # the command of a run that has since been extended
+        is_stretched = horizon in given and was.get(horizon, 0) < asked[horizon] <= asked.get(
+            budget, 0
+        )
+        if is_stretched and not request.settings.continual.tasks:  # whose ends it has set
+            changes[horizon] = asked[horizon]
     asked = {key: was[key] for key in ("threads", *BUDGETS.values()) if key in was} | asked
 
     # A key that neither command gave holds a default or a choice, and stays as it was saved.

@@ -15,7 +15,11 @@ from sparring.matches.lookup import opponents_for
 from sparring.models.encoders import Scaling
 from sparring.models.policy import Policy
 from sparring.training.settings import RunSettings
-from sparring.training.setup.defaults import with_sizes_chosen
+from sparring.training.setup.defaults import (
+    with_cell_kinds_found,
+    with_more_episodes,
+    with_sizes_chosen,
+)
 from sparring.training.setup.probe import RandomPlay, chosen_scaling, play_at_random, pooled
 from sparring.training.setup.refusals import require_same_spaces
 from sparring.training.setup.request import Request, comparable, require_agreement
@@ -77,12 +81,18 @@ def survey(request: Request, threads: int, team: Team) -> Survey:
             reports = [check_games(games, _CHECK_MOVES) for games in batches]
             sample = pooled([play_at_random(games, settings) for games in batches])
         sample = team.leaders(sample)  # so that all measure the same scales, whatever the game
+        if not origin:
+            settings = with_cell_kinds_found(settings, request.settings, spec, sample)
         scaling = chosen_scaling(batches[0], settings, sample)
     for doubt in dict.fromkeys(d for report in reports for d in report.doubts if team.leads):
         notify(doubt)
     _require_evaluation_fits(settings, spec)
     is_exact = all(report.repeats_exactly and report.restores_exactly for report in reports)
     settings = settings.changed(agent=settings.agent.suited_to(sample.rewards, sample.is_last))
+    if spec.seats == 1:
+        settings = with_more_episodes(settings, request.settings, sample, batches[0].time_limit)
+    if spec.seats == 1 and sample.finds_nothing:
+        settings = settings.changed(agent=settings.agent.exploring_harder())
     return Survey(settings, spec, start, is_exact, sample, scaling)
 
 

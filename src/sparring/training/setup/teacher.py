@@ -14,7 +14,8 @@ from sparring.base.runtime import start_jax
 from sparring.base.settings import Table, flatten, merge
 from sparring.base.team import Team
 from sparring.games.protocol import GameSpec
-from sparring.methods.terms.distillation import suitable_sharpness
+from sparring.learning.experience.frames import first_stacks
+from sparring.methods.terms.distillation import suitable_sharpness, temperature_for_moves
 from sparring.methods.terms.teacher_settings import TeacherSettings
 from sparring.models.policy import Policy
 from sparring.models.policy_files import as_policy, ensemble, load, matching
@@ -34,7 +35,7 @@ StageRunner = Callable[[Request], Path | None]
 def teacher_stage(settings: RunSettings, given: Table, folder: RunFolder) -> Request | None:
     """Return the run that trains the teacher, if there is one. `given` may hold a callable game."""
     teacher = settings.teacher
-    if teacher.policies or not teacher.is_named:
+    if teacher.policies or not teacher.is_a_policy:
         return None
     begun = begun_in(folder.path / TEACHER_STAGE)
     recipe = recipe_for(teacher.recipe, flatten(teacher.run), begun) if teacher.recipe else {}
@@ -95,13 +96,18 @@ def load_teacher(asked: TeacherSettings, spec: GameSpec, folder: RunFolder) -> P
 
 def with_softness_for(teacher: Policy, settings: RunSettings, sample: RandomPlay) -> RunSettings:
     """Choose how sharp the teacher's labels are, and a temperature that suits them."""
-    frames = teacher.model.frames
-    stacks = tuple(leaf[:, None].repeat(frames, axis=1) for leaf in sample.observations)
+    stacks = first_stacks(sample.observations, teacher.model.frames, teacher.model.memory_units)
     sharpness = suitable_sharpness(teacher.logits_of(stacks, sample.masks), sample.masks)
     chosen = settings.teacher.with_defaults(sharpness=sharpness)
     # A student whose values equal its teacher's then has no loss from either side.
     temperature = 1 / chosen.sharpness if settings.agent.output == "q-values" else 1
     return settings.changed(teacher=chosen.with_defaults(temperature=float(f"{temperature:.2g}")))
+
+
+def with_softness_for_moves(settings: RunSettings) -> RunSettings:
+    """Choose the same for a function, which names one move."""
+    temperature = temperature_for_moves(settings.agent.output)
+    return settings.changed(teacher=settings.teacher.with_defaults(temperature=temperature))
 
 
 def comparison_of(folder: RunFolder, settings: RunSettings, step: int) -> dict[str, Any]:

@@ -8,9 +8,9 @@ import jax
 from sparring.base.archive import State
 from sparring.base.errors import SparringError
 from sparring.base.migrations import CHOSEN_SINCE_VERSION_2
-from sparring.base.output import notify
+from sparring.base.output import notify, said_if_slow
 from sparring.base.runtime import default_threads, devices, platform_summary, start_jax
-from sparring.base.settings import flatten
+from sparring.base.settings import flatten, merge
 from sparring.base.team import Team
 from sparring.games.conformance import encoding_in_words
 from sparring.games.protocol import GameSpec
@@ -25,13 +25,16 @@ from sparring.training.runs.folder import RunFolder
 from sparring.training.settings import RunSettings
 from sparring.training.setup import teacher as teaching
 from sparring.training.setup.assembly import Assembly
+from sparring.training.setup.demonstrations import demonstrations_in, read_demonstrations
 from sparring.training.setup.identity import identity_of
-from sparring.training.setup.probe import require_compressed_room
+from sparring.training.setup.probe import RandomPlay, require_compressed_room
 from sparring.training.setup.recipes import read_recipe
 from sparring.training.setup.request import BUDGETS, Request, settings_to_resume
 from sparring.training.setup.survey import survey
 from sparring.training.setup.warm_start import fill_pool, start_learners
 from sparring.training.trainer import Trainer
+
+_FOUND_IN_RANDOM_PLAY = ("agent.n_steps", "agent.random_hold")
 
 
 @dataclass(frozen=True)
@@ -47,7 +50,8 @@ class TrainerFactory:
         folder, team = self.folder, self.team
         threads = request.settings.threads or default_threads()
         self._use_device(threads, request.settings.device)
-        settings, spec, start, is_exact, sample, scaling = survey(request, threads, team)
+        with said_if_slow("Opening the game and playing it at random, to choose settings.", quiet):
+            settings, spec, start, is_exact, sample, scaling = survey(request, threads, team)
         if isinstance(settings.agent, ReplaySettings) and settings.agent.replay_compression:
             step_bytes = require_compressed_room(spec, settings.agent, sample)
             if not quiet:
@@ -60,6 +64,7 @@ class TrainerFactory:
 
         asked = settings.teacher
         teacher = teaching.load_teacher(asked, spec, folder) if asked.policies else None
+        shown = read_demonstrations(settings, spec) if settings.demonstrations.games else None
         if stage:
             folder.write_config(settings.table())  # so that `resume` works in that stage too
             if not (trained := run_stage(stage)):
@@ -67,14 +72,25 @@ class TrainerFactory:
             teacher = teaching.trained_teacher(trained, asked, spec, team)
         if teacher:
             settings = teaching.with_softness_for(teacher, settings, sample)
+        elif asked.function:
+            settings = teaching.with_softness_for_moves(settings)
 
-        parts = Assembly(settings, folder, self.resources, team)
+        parts = Assembly(settings, folder, self.resources, team, shown)
         loop, sequence = parts.loop(parts.curriculum.open_after(0), scaling, teacher)
         start_learners(loop, start, settings)
+        if parts.imitation and settings.demonstrations.pretraining:
+            with said_if_slow("Learning to imitate the demonstrations.", quiet):
+                for learner in loop.learners.values():
+                    learner.start_from(parts.imitation.pretrained(learner.policy({}, 0)), None)
         fill_pool(loop, settings)
         loop.begin()
         if not quiet:
             _announce(request.settings, settings, spec, folder)
+        if not quiet and spec.seats == 1 and sample.finds_nothing:
+            _warn_of_steady_rewards(settings, sample)
+        if not quiet and shown:
+            moves, episodes = len(shown.age), (shown.age == 0).sum()
+            notify(f"It imitates {moves:,} recorded moves from {episodes:,} episodes.")
         if not quiet and (ways := len(next(iter(loop.learners.values())).symmetries)):
             notify(f"Its rules are symmetric, so each position is learnt in {ways + 1} views.")
         if not is_exact:
@@ -89,7 +105,7 @@ class TrainerFactory:
         folder, team, path = self.folder, self.team, self.folder.path
         self._use_device(settings.threads, settings.device)
         settings = settings.encoded_as(saved["spec"].get("encoding", ""))
-        parts = Assembly(settings, folder, self.resources, team)
+        parts = Assembly(settings, folder, self.resources, team, demonstrations_in(saved))
         games = parts.curriculum.open_after(saved["loop"]["step"])
         spec = GameSpec.from_state(saved["spec"])
         spec.require_spaces_of(games.spec, f"The run in {path}")
@@ -105,6 +121,8 @@ class TrainerFactory:
             sequence.restore(saved["sequence"])
         if team.leads:
             notify(f"Resuming from step {loop.step}")
+        if team.leads and not sequence and _outlasts_its_schedules(settings):
+            notify(_advice_on_extending(settings))
         if lost:
             notify(
                 f"This resume is inexact: {lost} of {games.count} games did not replay to their "
@@ -127,6 +145,7 @@ def _trainer(
     constants = {key: saved[key] for key in ("given", "identity")}
     constants |= {"settings": table, "spec": loop.games.spec.to_state()}
     constants |= {"platform": platform_summary(), "teacher": teacher and teacher.to_state()}
+    constants |= {"demonstrations": parts.demonstrations} if parts.demonstrations else {}
     reporter = parts.reporter(loop, sequence, saved) if parts.team.leads else None
     listener = reporter or Listener()
     trainer = Trainer(loop, sequence, listener, folder.checkpoints, settings.checkpoint, constants)
@@ -141,13 +160,47 @@ def _trainer(
     return trainer
 
 
+def _outlasts_its_schedules(settings: RunSettings) -> bool:
+    rate = settings.agent.learning_rate
+    is_longer = (
+        settings.episodes > settings.episode_horizon
+        if settings.episodes
+        else settings.steps > settings.horizon
+    )
+    return is_longer and rate.end < rate.start and rate.over <= 1
+
+
+def _advice_on_extending(settings: RunSettings) -> str:
+    budget = "episodes" if settings.episodes else "steps"
+    horizon, rate = BUDGETS[budget], settings.agent.learning_rate
+    return (
+        f"Its schedules span {getattr(settings, horizon):,} {budget}, after which it learns at the "
+        f"final rate of {rate.end:g}, where it began at {rate.start:g}. To stretch them over the "
+        f"whole run, add {horizon}={getattr(settings, budget)}."
+    )
+
+
 def _require_config_is(settings: RunSettings, folder: RunFolder) -> None:
-    found = RunSettings.from_table(read_recipe(folder.config)).table()
-    needed = flatten(settings.table()).keys() - CHOSEN_SINCE_VERSION_2
-    if flatten(found).keys() - CHOSEN_SINCE_VERSION_2 < needed:
+    written, chosen = read_recipe(folder.config), flatten(settings.table())
+    found = RunSettings.from_table(written).table()
+    if flatten(found).keys() - CHOSEN_SINCE_VERSION_2 < chosen.keys() - CHOSEN_SINCE_VERSION_2:
         raise SparringError(f"{folder.config} was not written by a run. Choose another --out.")
+    newer = (chosen.keys() & CHOSEN_SINCE_VERSION_2) - flatten(written).keys()
+    found = merge(found, {key: chosen[key] for key in newer})  # no move was played without them
     request = Request(settings.table(), settings, may_extend=BUDGETS)
     settings_to_resume(request, found, [], folder.path)
+
+
+def _warn_of_steady_rewards(settings: RunSettings, sample: RandomPlay) -> None:
+    if settings.demonstrations.games or settings.teacher.is_named or settings.start_from:
+        return
+    explores = getattr(settings.agent, "random_hold", 1) > 1
+    remedy = "It will hold its random moves, to get further." if explores else "Try agent.kind=dqn."
+    notify(
+        f"All {len(sample.rewards):,} moves of random play were paid {sample.rewards[0]:g}, so "
+        f"there may be nothing to learn from for a long time. {remedy} If the return stays flat, "
+        "reward progress, or show the way with demonstrations=... or teacher=FILE.py:NAME."
+    )
 
 
 def _announce(asked: RunSettings, settings: RunSettings, spec: GameSpec, folder: RunFolder) -> None:
@@ -155,10 +208,10 @@ def _announce(asked: RunSettings, settings: RunSettings, spec: GameSpec, folder:
     chosen = {
         key: value
         for key, value in flatten(settings.table()).items()
-        if key not in was_set or (key == "agent.n_steps" and value != was_set[key])
+        if key not in was_set or (key in _FOUND_IN_RANDOM_PLAY and value != was_set[key])
     }
     if not settings.agent.network.images:
-        for key in ("images", "channels", "convolutions"):
+        for key in ("images", "channels", "convolutions", "cell_kinds"):
             chosen.pop(f"agent.network.{key}", None)
     what = ", then ".join(settings.continual.task_names()) or settings.game.id
     notify(f"Training on {what} in {folder.path}")
