@@ -1,9 +1,11 @@
 """Sparring, Stable-Baselines3, SBX and Rejax in turn: time to a target, speed and memory.
 
     python benchmarks/race.py [--games cartpole ...] [--seeds 3] [--fresh] [--plot FILE.png]
+    python benchmarks/race.py --tune [--games ...]
 
 The first call installs each peer in an environment of its own. Results are kept per machine, so a
-stopped race goes on. --fresh repeats them all, and --fresh Sparring only ours.
+stopped race goes on, and --fresh begins again. --tune tries each of the peers' settings on a seed
+that does not race. The quickest are written in RACES.
 """
 
 import argparse
@@ -19,9 +21,12 @@ from pathlib import Path
 from statistics import median
 from typing import NamedTuple
 
+from entrants.peer_settings import PLANS
+
 HERE = Path(__file__).resolve().parent
 KEPT = HERE / ".peers"
 OUR_GAMES = "numba pydantic pillow platformdirs jaxtyping tomli-w filelock safetensors minatar"
+OUR_GAMES += " psutil loky rich"
 BASELINES = f"torch==2.13.0 stable-baselines3==2.9.2 gymnasium[box2d] {OUR_GAMES}"
 JAX = "jax==0.10.2 ml_dtypes!=0.7.0"  # as ours: that release would slow the peers' start
 PACKAGES = {
@@ -45,32 +50,31 @@ LIBRARIES = {
 }
 COLD = "PPO, first run"
 WARM_UP_SECONDS = 8  # of a run that only fills Sparring's cache of compiled code
-# A peer is stopped at this many times the median of the first entrant.
+TUNING_SEED = 20
+PATIENCE = 25  # a peer is stopped at this many times the first entrant's time
+LONGEST_TRIAL = 240  # seconds, while no setting has met the target
 RACES = {
-    "cartpole": {
-        ("Sparring", "PPO"): inf,
-        ("Sparring", COLD): inf,
-        ("Sparring", "DQN"): inf,
-        ("SB3", "DQN"): 25,
-        ("SB3", "PPO"): 25,
-        ("SBX", "DQN"): 25,
-        ("SBX", "PPO"): 25,
-        ("Rejax", "PPO"): 25,
-    },
-    "lunarlander": {
-        ("Sparring", "PPO"): inf,
-        ("Sparring", "DQN"): inf,
-        ("SB3", "DQN"): 25,
-        ("SB3", "PPO"): 5,
-        ("SBX", "DQN"): 5,
-        ("SBX", "PPO"): 5,
-    },
-    "pacman": {
-        ("Sparring", "DQN"): inf,
-        ("Sparring", "DQN, compiled game"): inf,
-        ("SB3", "MaskablePPO"): 10.2,
-    },
-    "breakout": {("Sparring", "DQN"): inf, ("SB3", "PPO"): 3, ("SBX", "PPO"): 3},
+    "cartpole": [
+        ("Sparring", "PPO"),
+        ("Sparring", COLD),
+        ("Sparring", "DQN"),
+        ("SB3", "PPO quick"),
+        ("SBX", "PPO quick"),
+        ("Rejax", "PPO"),
+    ],
+    "lunarlander": [
+        ("Sparring", "DQN"),
+        ("Sparring", "PPO"),
+        ("SB3", "DQN ours"),
+        ("SBX", "DQN ours"),
+    ],
+    "pacman": [
+        ("Sparring", "DQN, compiled game"),
+        ("Sparring", "DQN"),
+        ("SB3", "DQN ours"),
+        ("SBX", "DQN ours"),
+    ],
+    "breakout": [("Sparring", "DQN"), ("SB3", "DQN ours"), ("SBX", "DQN ours")],
 }
 ONE_THREAD = "DQN, one thread"
 BY_DEFAULT = [("Sparring", "DQN"), ("SB3", "DQN"), ("SBX", "DQN")]
@@ -114,16 +118,15 @@ def entered(name: str, method: str, game: str, seed: int, bound=inf, width=0) ->
 
 
 class Results:
-    def __init__(self, fresh: list[str] | None) -> None:
+    def __init__(self, fresh: bool) -> None:
         KEPT.mkdir(exist_ok=True)
         self._file = KEPT / f"race-{platform.node()}.json"
-        self._kept = json.loads(self._file.read_text()) if self._file.exists() else {}
-        self._stale = () if fresh is None else fresh or LIBRARIES
+        self._kept = json.loads(self._file.read_text()) if self._file.exists() and not fresh else {}
         self._warm: set[str] = set()
 
     def of(self, name: str, method: str, game: str, seed: int, bound=inf, width=0) -> dict:
         key = f"{name}/{method}/{game}/{seed}/{width}"
-        if key not in self._kept or name in self._stale:
+        if key not in self._kept:
             if name == "Sparring" and (work := f"{method}{game}{width}") not in self._warm:
                 self._warm.add(work)
                 if method != COLD and not width:
@@ -139,11 +142,25 @@ def median_time(runs: list[dict]) -> tuple[float, bool]:
     return middle["seconds"], middle["met"]
 
 
+def tune(game: str, results: Results) -> None:
+    """A trial is stopped once it can no longer be its library's quickest."""
+    for name in ("SB3", "SBX"):
+        best = LONGEST_TRIAL
+        for method in PLANS[game]:
+            run = results.of(name, method, game, TUNING_SEED, best)
+            best = min(best, run["seconds"]) if run["met"] else best
+            print(game, name, method, run, flush=True)
+
+
 def race(game: str, seeds: int, results: Results) -> dict[str, tuple[float, bool]]:
+    turns = []  # so that a slow minute on this machine is slow for all
+    for seed in range(seeds):
+        first = results.of(*RACES[game][0], game, seed)
+        bound = PATIENCE * first["seconds"]
+        turns.append([results.of(*entrant, game, seed, bound) for entrant in RACES[game]])
     print(f"\n{game}: seconds by seed, their median, its ratio to ours, misses, peak MB")
     medians, ours = {}, None
-    for (name, method), times in RACES[game].items():
-        runs = [results.of(name, method, game, seed, times * (ours or 1)) for seed in range(seeds)]
+    for (name, method), *runs in zip(RACES[game], *turns, strict=True):
         seconds, is_met = medians[f"{name} {method}"] = median_time(runs)
         ours, over = ours or seconds, "" if is_met else "over "
         cells = [", ".join(f"{'' if run['met'] else 'over '}{run['seconds']}" for run in runs)]
@@ -156,7 +173,6 @@ def race(game: str, seeds: int, results: Results) -> dict[str, tuple[float, bool
 def speeds(seeds: int, results: Results) -> None:
     print("\nThe same DQN on CartPole: median steps a second, lowest to highest, peak MB")
     for width, entrants in SAME_WORK.items():
-        # By turns, so that a slow minute on this machine is slow for all.
         turns = [
             [results.of(name, method, "cartpole", seed, width=width) for name, method in entrants]
             for seed in range(seeds)
@@ -189,10 +205,15 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--games", nargs="+", choices=[*RACES, "speed"], default=[*RACES, "speed"])
     parser.add_argument("--seeds", type=int, default=3)
-    parser.add_argument("--fresh", nargs="*", choices=LIBRARIES)
+    parser.add_argument("--fresh", action="store_true")
+    parser.add_argument("--tune", action="store_true")
     parser.add_argument("--plot", type=Path)
     options = parser.parse_args()
     results = Results(options.fresh)
+    if options.tune:
+        for game in filter(PLANS.__contains__, options.games):
+            tune(game, results)
+        return
     races = {game: race(game, options.seeds, results) for game in options.games if game in RACES}
     if "speed" in options.games:
         speeds(options.seeds, results)

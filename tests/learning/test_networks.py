@@ -7,8 +7,7 @@ from sparring import SparringError
 from sparring.games.protocol import GameSpec
 from sparring.games.spaces import Leaf
 from sparring.learning.experience.frames import StreamMemory
-from sparring.models.compiled_dense import CompiledDense
-from sparring.models.encoders import LeafScaling, encode, measure_scaling, no_scaling
+from sparring.models.encoders import encode, measure_scaling, no_scaling
 from sparring.models.networks import Architecture, Convolution, Dense
 from sparring.models.settings import NetworkSettings
 
@@ -131,23 +130,3 @@ def test_a_card_head_weighs_each_cards_own_numbers_alike():
     assert not scaling.shift[:6].any()
     with pytest.raises(SparringError, match="vector of 9 numbers or more"):
         network_for(spec, card_rows=[3, 3])
-
-
-@pytest.mark.parametrize(
-    "shape",
-    [
-        {"hidden": (7, 5), "optimism": 2},
-        {"hidden": (9,), "dueling": False, "layer_norm": False},
-        {"hidden": (), "output_bias": False},
-    ],
-)
-@pytest.mark.parametrize("dtype", ["uint8", "float32"])
-def test_the_compiled_twin_of_a_small_network_gives_what_jax_does(shape, dtype):
-    spec, rng = GameSpec((Leaf((), (2, 3), dtype),), 5), np.random.default_rng(0)
-    network = Architecture(spec, NetworkSettings(**shape).suited_to(spec), 2)
-    weights = rng.standard_normal(network.size, "f")
-    scaling = (LeafScaling(np.array([0, 1, 0], "f"), rng.random((2, 3), "f")),)
-    stacks = (rng.integers(3, size=(20, 2, 2, 3)).astype(dtype),)
-    expected = np.asarray(jax.jit(network.__call__)(weights, scaling, stacks))
-    assert CompiledDense.suits(network, 20) and not CompiledDense.suits(network, 10**6)
-    assert CompiledDense(network, scaling)(weights, stacks) == pytest.approx(expected, abs=1e-4)

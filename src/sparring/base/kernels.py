@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numba
+from numba.core.caching import FunctionCache
 
 from sparring.base.caches import cache_folder, heal_numba_cache
 
@@ -16,7 +17,7 @@ KERNEL_SOURCES = ("base/kernels.py", "games/*.py", "games/builtin/*/*.py", "lear
 _Function = TypeVar("_Function", bound=Callable[..., Any])
 
 
-def kernel(function: _Function) -> _Function:
+def kernel(function: _Function, **options: Any) -> _Function:
     """Compile a function on its first call, and keep the result on disk.
 
     A kernel works in arrays that it is given, and cannot make new ones. That lets Numba drop its
@@ -26,15 +27,33 @@ def kernel(function: _Function) -> _Function:
     # Numba reads the folder when it decorates, so the user's own functions are not affected.
     users_folder, numba.config.CACHE_DIR = numba.config.CACHE_DIR, str(folder)
     try:
-        compiler = numba.njit(cache=folder is not None, nogil=True, forceinline=True, _nrt=False)
-        return cast(_Function, compiler(function))
+        compiled = numba.njit(nogil=True, forceinline=True, _nrt=False, **options)(function)
+        if folder and not numba.config.DISABLE_JIT:
+            compiled._cache = _LightCache(function)
+        return cast(_Function, compiled)
     finally:
         numba.config.CACHE_DIR = users_folder
+
+
+def maths_kernel(function: _Function) -> _Function:
+    """Compile a kernel whose loops vectorise: it adds in any order, and may divide by zero."""
+    return kernel(function, fastmath={"reassoc", "contract"}, error_model="numpy")
 
 
 def inlined_kernel(function: _Function) -> _Function:
     """Compile a function that is given kernels. Only inlined can its callers be cached."""
     return cast(_Function, numba.njit(inline="always")(function))
+
+
+class _LightCache(FunctionCache):
+    """Loads a kernel without first importing Numba's whole compiler, and SciPy with it.
+
+    Only compiling needs them, and a kernel calls nothing of Numba's runtime.
+    """
+
+    def load_overload(self, sig: Any, target_context: Any) -> Any:
+        with self._guard_against_spurious_io_errors():
+            return self._load_overload(sig, target_context)
 
 
 @cache

@@ -1,33 +1,29 @@
 """DQN's learner: one network, or several members that share a replay."""
 
-from functools import partial
 from typing import Any
 
 import jax
 import numpy as np
 
 from sparring.base.archive import State
-from sparring.base.runtime import devices_in_use
 from sparring.base.seeds import stream
 from sparring.base.settings import Table
 from sparring.base.team import Team
 from sparring.games.protocol import Indices
-from sparring.learning.experience.frames import Stacks
 from sparring.learning.experience.replay_experience import ReplayExperience
 from sparring.learning.experience.replay_sampling import ErrorSampler, RewardSampler, Sampler
 from sparring.learning.experience.streams import Layout, ReturnRule
 from sparring.learning.optimiser import Weights, fresh_adam
 from sparring.learning.schedules import Clock
 from sparring.methods.dqn import update
+from sparring.methods.dqn.engines import engine_for
 from sparring.methods.dqn.explorer import EpsilonGreedy
 from sparring.methods.dqn.settings import DQNSettings
 from sparring.methods.dqn.update import Batch, Trained
 from sparring.methods.learner import Setup
 from sparring.methods.replay_learner import ReplayLearner
-from sparring.models.compiled_dense import CompiledDense
 from sparring.models.encoders import Scaling
 from sparring.models.kinds import Ensemble, NetworkArrays, QNetwork
-from sparring.models.padding import call_padded
 from sparring.models.policy import Policy
 
 
@@ -39,8 +35,8 @@ class DQN(ReplayLearner[DQNSettings]):
         self.require_room(settings.members, 12, self._samples, 2, cure)
         self._sampler = experience.replay.samplers[self.number]
         self._errors: tuple[Indices, Any] | None = None  # the latest round's rows and TD errors
-        self._q_values = update.compiled_q_values(self.network, settings.members)
-        self._round = update.compiled_round(settings, self.network, self.losses, self.team)
+        games = experience.layout.games
+        self._engine = engine_for(settings, self.network, self.losses, self.team, games)
         rng = stream(setup.seed, "weights")
         weights = np.stack([self.network.initial_weights(rng) for _ in range(settings.members)])
         self._begin_with(weights, weights, setup.scaling)
@@ -57,23 +53,15 @@ class DQN(ReplayLearner[DQNSettings]):
         return update.STATS
 
     def explorer(self) -> EpsilonGreedy:
-        return EpsilonGreedy(self.settings, self.experience, self.rng, self.q_values)
+        return EpsilonGreedy(self.settings, self.experience, self.rng, self._engine.q_values)
 
-    def set_trained(self, trained: Any, scaling: Scaling) -> None:
-        super().set_trained(trained, scaling)
-        self._behind = self.trained.online  # from before the latest round
-        is_small = CompiledDense.suits(self.network, self.experience.layout.games)
-        is_quicker = (
-            is_small and self.settings.members == 1 and devices_in_use()[0].platform == "cpu"
-        )
-        self._dense = CompiledDense(self.network, scaling) if is_quicker else None
+    @property
+    def trained(self) -> Trained:  # type: ignore[override]
+        return self._engine.trained
 
-    def q_values(self, stacks: Stacks) -> np.ndarray:
-        weights = self._behind if self.settings.acts_behind else self.trained.online
-        if self._dense:
-            return self._dense(weights, stacks)
-        forward = partial(self._q_values, weights, self.scaling)
-        return call_padded(forward, self.experience.layout.games, stacks)
+    def set_trained(self, trained: Trained, scaling: Scaling) -> None:
+        self.scaling = scaling
+        self._engine.load(trained, trained.online, scaling)
 
     def learn(self, now: Clock) -> None:
         # Always before the next move is recorded, so that saving in between changes no priority.
@@ -86,10 +74,8 @@ class DQN(ReplayLearner[DQNSettings]):
             return
         samples = self._batch_of(rows, now)
         self.finish()
-        self._behind = self.trained.online
-        self.trained, stats, errors = self._round(
-            self.trained, self.scaling, samples, self.rates(update.RATES, now), self.kept()
-        )
+        rates = self.rates(update.RATES, now)
+        stats, errors = self._engine.start_round(samples, rates, self.kept())
         self.stats.started(stats)
         self._errors = rows, errors
 
@@ -105,6 +91,7 @@ class DQN(ReplayLearner[DQNSettings]):
         return Batch(moves, outcomes, to_the_end, importance, labels)
 
     def finish(self) -> None:
+        self._engine.wait()
         super().finish()
         if self._errors and isinstance(self._sampler, ErrorSampler):
             rows, errors = self._errors
@@ -134,12 +121,13 @@ class DQN(ReplayLearner[DQNSettings]):
         self._begin_with(networks["online"], networks["target"], members[0].scaling)
 
     def state(self) -> State:
-        behind = {"behind": np.asarray(self._behind)} if self.settings.acts_behind else {}
+        behind = {"behind": np.asarray(self._engine.behind)} if self.settings.acts_behind else {}
         return super().state() | behind
 
     def restore(self, state: State) -> None:
         super().restore(state)
-        self._behind = jax.device_put(state.get("behind", self._behind))
+        if "behind" in state:
+            self._engine.load(self.trained, state["behind"], self.scaling)
 
     def _begin_with(self, online: Weights, target: Weights, scaling: Scaling) -> None:
         """Begin with weights for each member, or with one set for all."""

@@ -83,6 +83,12 @@ class DQNSettings(ReplaySettings):
     max_grad_norm: float = Field(10.0, gt=0)
     """Longer gradients are shortened to this length."""
 
+    @property
+    def has_plain_loss(self) -> bool:
+        """Whether it only regresses on the n-step target."""
+        has_no_more = self.monte_carlo.is_always(0) and self.anchor.is_always(0)
+        return has_no_more and self.alpha.is_always(1) and self.td_weight.is_always(1)
+
     def sized_for(self, job: Job, plan: Plan) -> Self:
         # A larger network acts through JAX, where it would queue behind the update all the same.
         return super().sized_for(job, plan).with_defaults(acts_behind=plan == self.plans["vectors"])
