@@ -19,6 +19,7 @@ from sparring.models.networks import Architecture
 ACTIONS, FRAMES, BATCH, UPDATES = 5, 2, 40, 3
 AMOUNTS, BYTES = Leaf((), (2, 3), "float32"), Leaf((), (2, 3), "uint8")
 CATEGORIES = Leaf((), (3,), "int64", (3, 4, 3))
+RARE_CATEGORIES = Leaf((), (3,), "int64", (3, 40, 9))  # whose products skip zeros
 
 
 def after_two_rounds(leaf, agent, engine_type):
@@ -56,6 +57,7 @@ def after_two_rounds(leaf, agent, engine_type):
         (BYTES, {"network": {"hidden": (9,), "dueling": False, "layer_norm": False}}),
         (BYTES, {"double": False, "loss": "huber", "target_update": "hard", "target_every": 4}),
         (CATEGORIES, {"acts_behind": False}),
+        (RARE_CATEGORIES, {"network": {"hidden": (40,)}}),
     ],
 )
 def test_rounds_in_numba_give_what_those_in_jax_do(leaf, agent):

@@ -17,17 +17,17 @@ KERNEL_SOURCES = ("base/kernels.py", "games/*.py", "games/builtin/*/*.py", "lear
 _Function = TypeVar("_Function", bound=Callable[..., Any])
 
 
-def kernel(function: _Function, **options: Any) -> _Function:
+def kernel(function: _Function) -> _Function:
     """Compile a function on its first call, and keep the result on disk.
 
     A kernel works in arrays that it is given, and cannot make new ones. That lets Numba drop its
-    reference counting, which otherwise costs more than the work itself in small functions.
+    reference counts, which would cost far more than the work of a game's step.
     """
     folder = _folder_for_these_sources()
     # Numba reads the folder when it decorates, so the user's own functions are not affected.
     users_folder, numba.config.CACHE_DIR = numba.config.CACHE_DIR, str(folder)
     try:
-        compiled = numba.njit(nogil=True, forceinline=True, _nrt=False, **options)(function)
+        compiled = numba.njit(nogil=True, forceinline=True, _nrt=False)(function)
         if folder and not numba.config.DISABLE_JIT:
             compiled._cache = _LightCache(function)
         return cast(_Function, compiled)
@@ -35,9 +35,13 @@ def kernel(function: _Function, **options: Any) -> _Function:
         numba.config.CACHE_DIR = users_folder
 
 
-def maths_kernel(function: _Function) -> _Function:
-    """Compile a kernel whose loops vectorise: it adds in any order, and may divide by zero."""
-    return kernel(function, fastmath={"reassoc", "contract"}, error_model="numpy")
+def inner_kernel(function: _Function) -> _Function:
+    """Compile arithmetic that only kernels call, which saves most of the time to compile it.
+
+    A division by zero in it gives infinity, as in NumPy.
+    """
+    unwrapped = {"no_cpython_wrapper": True, "no_cfunc_wrapper": True}
+    return cast(_Function, numba.njit(_nrt=False, error_model="numpy", **unwrapped)(function))
 
 
 def inlined_kernel(function: _Function) -> _Function:

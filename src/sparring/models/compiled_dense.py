@@ -7,7 +7,8 @@ import numpy as np
 from sparring.base.memory import aligned_zeros
 from sparring.learning.dense import passes
 from sparring.learning.dense.blocks import BLOCK
-from sparring.learning.dense.passes import CHUNK, Plan, Seen, Tape, Vector
+from sparring.learning.dense.passes import CHUNK, Plan, Seen, Tape
+from sparring.learning.dense.products import ROWS_AT_ONCE, Vector
 from sparring.learning.experience.frames import Stacks
 from sparring.learning.exploration import Logits
 from sparring.learning.optimiser import Weights
@@ -22,23 +23,25 @@ class CompiledDense:
         settings, (leaf,), shapes = network.settings, network.spec.leaves, network.shapes
         self._actions, self._size, starts, places = network.spec.actions, 0, {}, []
         for name, (*rows, outputs) in shapes.items():
-            starts[name], width = self._size, _in_whole_blocks(outputs)
+            starts[name], width = self._size, _rounded_up(outputs, BLOCK)
             block = self._size + np.arange(prod(rows) * width).reshape(-1, width)
             places.append(block[:, :outputs].ravel())
-            self._size += block.size
+            self._size += (_rounded_up(rows[0], ROWS_AT_ONCE) if rows else 1) * width
         self._places = np.concatenate(places)  # of each weight in a padded vector
 
-        layers = []
-        for name in (*(f"hidden.{depth}" for depth in range(len(settings.hidden))), "head"):
-            outputs = shapes[f"{name}.weight"][1]
+        names = *(f"hidden.{depth}" for depth in range(len(settings.hidden))), "head"
+        layers = np.zeros(len(names), passes.LAYER)
+        for depth, name in enumerate(names):
+            sizes = (n for x in shapes[f"{name}.weight"] for n in (x, _rounded_up(x, BLOCK)))
             parts = (starts.get(f"{name}.{x}", passes.ABSENT) for x in ("weight", "bias", "gain"))
-            layers.append((outputs, _in_whole_blocks(outputs), *parts))
+            layers[depth] = *sizes, *parts
         stack = (network.frames, *leaf.shape)
         one_hot = np.cumsum([0, *leaf.categories * network.frames] if leaf.categories else [])
         self.plan = Plan(
-            np.array(layers, passes.LAYER),
+            layers,
             np.array([np.broadcast_to(part, stack).ravel() for part in scaling[0]]),
-            one_hot.astype(np.uint32),
+            one_hot.astype(np.int64),
+            (np.arange(layers["width"].max()) < layers["outputs"][:, None]).astype(np.float32),
             settings.dueling,
             float(settings.optimism),
         )
@@ -46,10 +49,8 @@ class CompiledDense:
 
     @staticmethod
     def suits(network: Architecture) -> bool:
-        settings, (leaf, *others) = network.settings, network.spec.leaves
-        is_plain = settings.is_only_dense and settings.activation == "relu"
-        is_one_array = not others and leaf.dtype != "float16"  # which Numba lacks
-        return is_plain and is_one_array and network.size <= _MOST_WEIGHTS
+        is_plain = network.settings.is_only_dense and network.settings.activation == "relu"
+        return is_plain and len(network.spec.leaves) == 1 and network.size <= _MOST_WEIGHTS
 
     def padded(self, weights: Weights) -> Vector:
         vector = aligned_zeros(self._size, np.float32)
@@ -61,17 +62,18 @@ class CompiledDense:
 
     def new_tape(self) -> Tape:
         """Make room for the passes of one thread."""
-        layers, elements = self.plan.layers, self.plan.scaling.shape[1]
-        listed = CHUNK * (elements + layers["outputs"].sum()) + 1
-        by_unit = len(layers), CHUNK, layers["width"].max()
+        layers = self.plan.layers
+        pitch, width = layers["pitch"], layers["width"]
+
+        def by_layer(length: int) -> np.ndarray:
+            return aligned_zeros(len(layers) * length, np.float32).reshape(len(layers), length)
+
         return Tape(
-            starts=np.zeros((len(layers), CHUNK + 1), np.uint32),
-            places=np.zeros(listed, np.uint32),
-            values=np.zeros(listed, np.float32),
-            units=aligned_zeros(prod(by_unit), np.float32).reshape(by_unit),
-            factors=np.zeros(by_unit[:2], np.float32),
-            deltas=aligned_zeros(prod(by_unit), np.float32).reshape(by_unit),
-            row=aligned_zeros(max(elements, by_unit[-1]), np.float32),
+            inputs=by_layer(CHUNK * pitch.max()),
+            units=by_layer(CHUNK * width.max()),
+            factors=by_layer(CHUNK),
+            deltas=by_layer(CHUNK * width.max()),
+            transposed=by_layer((pitch * width)[1:].max(initial=0)),
         )
 
     def __call__(self, padded: Vector, stacks: Stacks) -> Logits:
@@ -81,9 +83,12 @@ class CompiledDense:
 
 
 def as_rows(stacks: Stacks) -> Seen:
-    # Writable, or Numba would compile everything again for what compressed replay gives.
-    return np.require(stacks[0], requirements="CW").reshape(len(stacks[0]), -1)
+    """Give writable bytes or floats, since Numba compiles anew for each kind of array."""
+    rows = stacks[0].reshape(len(stacks[0]), -1)
+    if rows.dtype in (bool, np.uint8):
+        return np.require(rows.view(np.uint8), requirements="CW")
+    return np.require(rows, np.float32, "CW")
 
 
-def _in_whole_blocks(count: int) -> int:
-    return -(-count // BLOCK) * BLOCK
+def _rounded_up(count: int, unit: int) -> int:
+    return -(-count // unit) * unit

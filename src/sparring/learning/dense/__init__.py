@@ -1,1 +1,1 @@
-"""Small dense networks in Numba. They skip each input that is 0, which XLA cannot."""
+"""Small dense networks in Numba, where they run several times faster than in XLA."""

@@ -1,20 +1,22 @@
-"""Blocks of floats that a kernel holds in vector registers.
+"""Blocks of floats that a kernel holds in vector registers, and computes with as with numbers.
 
 Numba vectorises only loops over arrays, which load and store their sums at every turn. LLVM lowers
 these blocks to whatever registers the processor has. Nothing here checks a bound.
 """
 
+import operator
+from collections.abc import Callable
 from typing import Any
 
-from llvmlite import ir
+from llvmlite import binding, ir
 from numba import types
 from numba.core import cgutils
-from numba.extending import intrinsic, models, register_model
+from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
 
-BLOCK = 32
+# Four blocks of sums must fit in the registers, with room to spare.
+BLOCK = 32 if binding.get_host_cpu_features().get("avx512f") else 16
 _FLOAT, _FLOAT_BYTES = ir.FloatType(), 4
 _VECTOR = ir.VectorType(_FLOAT, BLOCK)
-_FUSED = ("contract",)  # one instruction multiplies and adds, where the processor has it
 
 
 class BlockType(types.Type):
@@ -31,10 +33,43 @@ class _BlockModel(models.PrimitiveModel):
         super().__init__(manager, numba_type, _VECTOR)
 
 
-def _pointer(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-    """Point at the block that the first two arguments name: a flat array, and a start in it."""
+def _define(operation: Callable[..., Any], instruction: str) -> None:
+    """Let an operator take two blocks."""
+
+    def typed(context: Any) -> Any:
+        return lambda left, right: _block if left == right == _block else None
+
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        # With "contract", one instruction multiplies and adds, where the processor has it.
+        return getattr(builder, instruction)(*arguments, flags=("contract",))
+
+    type_callable(operation)(typed)
+    lower_builtin(operation, BlockType, BlockType)(emit)
+
+
+_define(operator.add, "fadd")
+_define(operator.iadd, "fadd")
+_define(operator.sub, "fsub")
+_define(operator.mul, "fmul")
+_define(operator.truediv, "fdiv")
+
+
+def _address(context: Any, builder: Any, signature: Any, arguments: Any, of: ir.Type) -> Any:
+    """Point at what the first two arguments name: a flat array, and a place in it."""
     data = context.make_array(signature.args[0])(context, builder, arguments[0]).data
-    return builder.bitcast(builder.gep(data, [arguments[1]]), _VECTOR.as_pointer())
+    return builder.bitcast(builder.gep(data, [arguments[1]]), of.as_pointer())
+
+
+def _everywhere(builder: Any, number: Any) -> Any:
+    in_first_place = builder.insert_element(_VECTOR(None), number, cgutils.int32_t(0))
+    first_place = ir.VectorType(cgutils.int32_t, BLOCK)(None)
+    return builder.shuffle_vector(in_first_place, in_first_place, first_place)
+
+
+def _call(builder: Any, name: str, result: ir.Type, *arguments: Any, **flags: Any) -> Any:
+    form = ir.FunctionType(result, [argument.type for argument in arguments])
+    function = cgutils.get_or_insert_function(builder.module, form, f"llvm.{name}.v{BLOCK}f32")
+    return builder.call(function, arguments, **flags)
 
 
 @intrinsic
@@ -42,7 +77,8 @@ def load(_: Any, array: Any, start: Any) -> Any:
     """`load(array, start)` is `array[start : start + BLOCK]`."""
 
     def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        return builder.load(_pointer(context, builder, signature, arguments), align=_FLOAT_BYTES)
+        address = _address(context, builder, signature, arguments, _VECTOR)
+        return builder.load(address, align=_FLOAT_BYTES)
 
     return _block(array, types.intp), emit
 
@@ -52,21 +88,10 @@ def store(_: Any, array: Any, start: Any, block: Any) -> Any:
     """`store(array, start, block)` is `array[start : start + BLOCK] = block`."""
 
     def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
-        pointer = _pointer(context, builder, signature, arguments)
-        builder.store(arguments[2], pointer, align=_FLOAT_BYTES)
+        address = _address(context, builder, signature, arguments, _VECTOR)
+        builder.store(arguments[2], address, align=_FLOAT_BYTES)
 
     return types.none(array, types.intp, _block), emit
-
-
-@intrinsic
-def multiply_add(_: Any, total: Any, left: Any, right: Any) -> Any:
-    """`multiply_add(total, left, right)` is `total + left * right`, element by element."""
-
-    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        total, left, right = arguments
-        return builder.fadd(total, builder.fmul(left, right, flags=_FUSED), flags=_FUSED)
-
-    return _block(_block, _block, _block), emit
 
 
 @intrinsic
@@ -74,11 +99,20 @@ def repeated(_: Any, number: Any) -> Any:
     """`repeated(number)` has it in every place."""
 
     def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        in_first_place = builder.insert_element(_VECTOR(None), arguments[0], cgutils.int32_t(0))
-        first_place = ir.VectorType(cgutils.int32_t, BLOCK)(None)
-        return builder.shuffle_vector(in_first_place, in_first_place, first_place)
+        return _everywhere(builder, arguments[0])
 
     return _block(types.float32), emit
+
+
+@intrinsic
+def repeated_from(_: Any, array: Any, place: Any) -> Any:
+    """`repeated(array[place])`, without Numba's test for a place that counts from the back."""
+
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        address = _address(context, builder, signature, arguments, _FLOAT)
+        return _everywhere(builder, builder.load(address))
+
+    return _block(array, types.intp), emit
 
 
 @intrinsic
@@ -86,9 +120,49 @@ def summed(_: Any, block: Any) -> Any:
     """`summed(block)` is the sum of its elements."""
 
     def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        form = ir.FunctionType(_FLOAT, [_FLOAT, _VECTOR])
-        name = f"llvm.vector.reduce.fadd.v{BLOCK}f32"
-        reduce = cgutils.get_or_insert_function(builder.module, form, name)
-        return builder.call(reduce, [_FLOAT(-0.0), arguments[0]], fastmath=("reassoc",))
+        terms = _FLOAT(-0.0), arguments[0]
+        return _call(builder, "vector.reduce.fadd", _FLOAT, *terms, fastmath=("reassoc",))
 
     return types.float32(_block), emit
+
+
+@intrinsic
+def roots(_: Any, block: Any) -> Any:
+    """`roots(block)` is `np.sqrt(block)`."""
+
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        return _call(builder, "sqrt", _VECTOR, arguments[0])
+
+    return _block(_block), emit
+
+
+@intrinsic
+def where_positive(_: Any, test: Any, block: Any) -> Any:
+    """`where_positive(test, block)` is `np.where(test <= 0, 0, block)`, so NaN gets through."""
+
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        is_positive = builder.fcmp_unordered(">", arguments[0], _VECTOR(None))
+        return builder.select(is_positive, arguments[1], _VECTOR(None))
+
+    return _block(_block, _block), emit
+
+
+@intrinsic
+def nonzero_bits(_: Any, block: Any) -> Any:
+    """`nonzero_bits(block)` is an integer with a bit set for each element that is not 0."""
+
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        flags = builder.fcmp_unordered("!=", arguments[0], _VECTOR(None))
+        return builder.zext(builder.bitcast(flags, ir.IntType(BLOCK)), ir.IntType(64))
+
+    return types.int64(_block), emit
+
+
+@intrinsic
+def bit_count(_: Any, bits: Any) -> Any:
+    """`bit_count(bits)` is `bits.bit_count()`."""
+
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        return builder.ctpop(arguments[0])
+
+    return types.int64(types.int64), emit

@@ -1,27 +1,28 @@
 """The forward and backward passes of a Q-network of dense layers, layer norms and ReLUs.
 
-A layer's inputs are listed without their zeros, so a product is a sum of rows of weights. Each row
-is padded with zeros to whole blocks. `models/networks.py` is the slow twin.
+`models/networks.py` is the slow twin.
 """
 
 from math import sqrt
 from typing import NamedTuple
 
 import numpy as np
-from jaxtyping import Float32, Shaped, UInt32
-from numpy import float32, uint32
+from jaxtyping import Float32, Int64, Shaped
+from numpy import float32
 
-from sparring.base.kernels import kernel, maths_kernel
-from sparring.learning.dense.blocks import BLOCK, load, multiply_add, repeated, store, summed
+from sparring.base.kernels import inner_kernel, kernel
+from sparring.learning.dense.blocks import BLOCK, load, repeated, store, summed, where_positive
+from sparring.learning.dense.products import Vector, add_product
 
 NORM_EPSILON = 1e-5  # as in models/layers.py, which must not load Numba
 ABSENT = -1
-LAYER = np.dtype([(name, np.int64) for name in ("outputs", "width", "weight", "bias", "gain")])
-"""A layer's outputs, the padded length of its rows, and where each array starts, or ABSENT."""
+_FIELDS = "inputs", "pitch", "outputs", "width", "weight", "bias", "gain"
+LAYER = np.dtype([(name, np.int64) for name in _FIELDS])
+"""Its inputs and its outputs, each also with padding, and where its arrays start, or ABSENT."""
 CHUNK = 32  # samples in one pass: few enough for the tape to stay in the cache
 
-Vector = Float32[np.ndarray, " padded"]
 Seen = Shaped[np.ndarray, "samples elements"]
+ByLayer = Float32[np.ndarray, "layers _"]
 
 
 class Plan(NamedTuple):
@@ -29,22 +30,20 @@ class Plan(NamedTuple):
 
     layers: np.ndarray
     scaling: Float32[np.ndarray, "2 elements"]  # shifts and scales, if elements are amounts
-    one_hot: UInt32[np.ndarray, " elements_and_one"]  # or else where each one's inputs start
+    one_hot: Int64[np.ndarray, " elements_and_one"]  # or else where each one's inputs start
+    is_real: ByLayer  # 1 for a unit, and 0 for padding
     is_dueling: bool
     optimism: float
 
 
 class Tape(NamedTuple):
-    """What a forward pass leaves for the backward one."""
+    """What a forward pass leaves for the backward one. A matrix has a row for each sample."""
 
-    # The inputs that are not 0. Those of a layer and sample run from its start to the next one.
-    starts: UInt32[np.ndarray, "layers chunk_and_one"]
-    places: UInt32[np.ndarray, " listed"]
-    values: Float32[np.ndarray, " listed"]
-    units: Float32[np.ndarray, "layers chunk widest"]  # normalised, before gain and ReLU
-    factors: Float32[np.ndarray, "layers chunk"]  # by which the layer norm multiplied
-    deltas: Float32[np.ndarray, "layers chunk widest"]  # the loss's gradient at the units
-    row: Float32[np.ndarray, " longest"]  # one sample's inputs, with their zeros
+    inputs: ByLayer
+    units: ByLayer  # normalised, before gain and ReLU
+    factors: ByLayer  # by which the layer norm multiplied
+    deltas: ByLayer  # the loss's gradient at the units
+    transposed: ByLayer  # the weights
 
 
 @kernel
@@ -52,197 +51,157 @@ def q_values(
     plan: Plan, weights: Vector, seen: Seen, tape: Tape, out: Float32[np.ndarray, "samples actions"]
 ) -> None:
     for first in range(0, len(seen), CHUNK):
-        chunk = seen[first : first + CHUNK]
-        forward(plan, weights, chunk, tape)
-        for sample in range(len(chunk)):
+        count = min(CHUNK, len(seen) - first)
+        take_in(plan, seen, first, count, tape.inputs[0])
+        forward(plan, weights, tape, count)
+        for sample in range(count):
             for action in range(out.shape[1]):
-                out[first + sample, action] = tape.units[-1, sample, action]
+                out[first + sample, action] = tape.units[
+                    -1, sample * plan.layers[-1].width + action
+                ]
 
 
-@kernel
-def forward(plan: Plan, weights: Vector, seen: Seen, tape: Tape) -> None:
-    """Take at most a chunk of samples. Each row of `tape.units[-1]` then begins with Q-values."""
-    for sample in range(len(seen)):
-        start = tape.starts[0, sample]
+@inner_kernel
+def take_in(plan: Plan, seen: Seen, first: int, count: int, inputs: Vector) -> None:
+    """Write the first layer's inputs for a chunk of samples."""
+    pitch, shifts, scales = plan.layers[0].pitch, plan.scaling[0], plan.scaling[1]
+    for sample in range(count):
+        elements, row = seen[first + sample], inputs[sample * pitch :]
         if len(plan.one_hot):
-            tape.starts[0, sample + 1] = _list_categories(plan, seen[sample], tape, start)
+            clear(row, pitch)
+            for i in range(len(elements)):
+                place = plan.one_hot[i] + int(elements[i])
+                if plan.one_hot[i] <= place < plan.one_hot[i + 1]:
+                    row[place] = 1
         else:
-            for i in range(seen.shape[1]):
-                tape.row[i] = (float32(seen[sample, i]) - plan.scaling[0, i]) * plan.scaling[1, i]
-            tape.starts[0, sample + 1] = _list_row(seen.shape[1], tape, start)
-    _through_layers(plan, weights, tape, len(seen))
+            for i in range(len(elements)):
+                row[i] = (float32(elements[i]) - shifts[i]) * scales[i]
 
 
-@kernel
-def _list_categories(plan: Plan, elements: np.ndarray, tape: Tape, end: int) -> int:
-    for i in range(len(elements)):
-        place = plan.one_hot[i] + int(elements[i])
-        if plan.one_hot[i] <= place < plan.one_hot[i + 1]:
-            tape.places[end], tape.values[end] = place, 1
-            end += 1
-    return end
+@inner_kernel
+def clear(vector: Vector, length: int) -> None:
+    for i in range(0, length, BLOCK):
+        store(vector, i, repeated(0))
 
 
-@kernel
-def _list_row(length: int, tape: Tape, start: int) -> int:
-    """Append what is not 0 in `tape.row` to the lists, and return their new end."""
-    end = uint32(start)  # unsigned, or each index is first tested for counting from the back
-    for i in range(length):  # with no branch, which the processor could not predict
-        value = tape.row[i]
-        tape.places[end], tape.values[end] = i, value
-        end = uint32(end + (value != 0))
-    return end
+@inner_kernel
+def forward(plan: Plan, weights: Vector, tape: Tape, samples: int) -> None:
+    """After `take_in`. Each row of the last layer's units then begins with Q-values."""
+    for depth in range(len(plan.layers)):
+        layer, units = plan.layers[depth], tape.units[depth]
+        for row in range(0, samples * layer.width, layer.width):
+            for i in range(0, layer.width, BLOCK):
+                bias = repeated(0) if layer.bias == ABSENT else load(weights, layer.bias + i)
+                store(units, row + i, bias)
+        shape, matrix = (samples, layer.inputs), weights[layer.weight :]
+        add_product(units, tape.inputs[depth], matrix, shape, layer.width, np.False_)
+        if depth + 1 < len(plan.layers):
+            _activate(layer, weights, units, samples, tape.factors[depth], tape.inputs[depth + 1])
+
+    head, units = plan.layers[-1], tape.units[-1]
+    actions = head.outputs - plan.is_dueling
+    for row in range(0, samples * head.width, head.width):
+        shift, total = plan.optimism, repeated(0)
+        if plan.is_dueling:  # the state's value comes after the advantages
+            for i in range(0, head.width, BLOCK):
+                total += load(units, row + i)
+            shift += units[row + actions] - (summed(total) - units[row + actions]) / actions
+        for i in range(row, row + head.width, BLOCK):
+            store(units, i, load(units, i) + repeated(shift))
 
 
-@maths_kernel
-def _through_layers(plan: Plan, weights: Vector, tape: Tape, samples: int) -> None:
-    for depth in range(len(plan.layers) - 1):
-        layer, starts = plan.layers[depth], tape.starts[depth + 1]
-        _multiply(weights, layer, tape, depth, samples)
-        starts[0], gain = tape.starts[depth, samples], weights[layer.gain :]
-        for sample in range(samples):
-            units = tape.units[depth, sample, : layer.outputs]
-            if layer.gain == ABSENT:
-                for i in range(len(units)):
-                    tape.row[i] = max(units[i], float32(0))
-            else:
-                tape.factors[depth, sample] = _normalise(units)
-                for i in range(len(units)):
-                    tape.row[i] = max(units[i] * gain[i], float32(0))
-            starts[sample + 1] = _list_row(len(units), tape, starts[sample])
-    head = plan.layers[-1]
-    _multiply(weights, head, tape, len(plan.layers) - 1, samples)
+@inner_kernel
+def _activate(
+    layer: np.record, weights: Vector, units: Vector, samples: int, factors: Vector, out: Vector
+) -> None:
     for sample in range(samples):
-        outputs = tape.units[-1, sample, : head.outputs - plan.is_dueling]
-        shift = float32(plan.optimism)
-        if plan.is_dueling:  # the state's value comes last
-            shift += tape.units[-1, sample, len(outputs)] - _mean(outputs)
-        for action in range(len(outputs)):
-            outputs[action] += shift
+        row = sample * layer.width
+        total = squares = mean = factor = repeated(0)
+        if layer.gain != ABSENT:
+            for i in range(row, row + layer.width, BLOCK):
+                block = load(units, i)
+                total, squares = total + block, squares + block * block
+            average = summed(total) / layer.outputs
+            variance = max(summed(squares) / layer.outputs - average * average, 0.0)
+            factors[sample] = 1 / sqrt(variance + NORM_EPSILON)
+            mean, factor = repeated(average), repeated(factors[sample])
+        for i in range(0, layer.width, BLOCK):
+            block = load(units, row + i)
+            if layer.gain != ABSENT:
+                block = (block - mean) * factor
+                store(units, row + i, block)
+                block = block * load(weights, layer.gain + i)
+            store(out, row + i, where_positive(block, block))
 
 
-@kernel
-def _multiply(weights: Vector, layer: np.record, tape: Tape, depth: int, samples: int) -> None:
-    """Go by columns, which then stay in the cache. Two sums at a time keep the processor busy."""
-    starts, places, values, width = tape.starts[depth], tape.places, tape.values, layer.width
-    for column in range(0, width, 2 * BLOCK):
-        matrix, is_pair = weights[layer.weight + column :], column + BLOCK < width
-        for sample in range(samples):
-            left = right = repeated(0)
-            if layer.bias != ABSENT:
-                left = load(weights, layer.bias + column)
-                right = load(weights, layer.bias + column + is_pair * BLOCK)
-            for k in range(starts[sample], starts[sample + 1]):
-                value, row = repeated(values[k]), places[k] * width
-                left = multiply_add(left, value, load(matrix, row))
-                if is_pair:
-                    right = multiply_add(right, value, load(matrix, row + BLOCK))
-            store(tape.units[depth, sample], column, left)
-            if is_pair:
-                store(tape.units[depth, sample], column + BLOCK, right)
-
-
-@maths_kernel
-def _mean(numbers: Vector) -> float:
-    total = float32(0)
-    for i in range(len(numbers)):
-        total += numbers[i]
-    return total / float32(len(numbers))
-
-
-@maths_kernel
-def _normalise(units: Vector) -> float:
-    """Bring them to a mean of 0 and a variance of 1, and return the factor."""
-    mean, squares = _mean(units), float32(0)
-    for i in range(len(units)):
-        units[i] -= mean
-        squares += units[i] * units[i]
-    factor = float32(1) / sqrt(squares / float32(len(units)) + float32(NORM_EPSILON))
-    for i in range(len(units)):
-        units[i] *= factor
-    return factor
-
-
-@kernel
-def set_slope(plan: Plan, tape: Tape, sample: int, action: int, slope: float) -> None:
+@inner_kernel
+def set_slope(plan: Plan, deltas: Vector, sample: int, action: int, slope: float) -> None:
     """Say how the loss changes with a sample's Q-value of one action, and with no other."""
-    deltas = tape.deltas[-1, sample]
-    actions = plan.layers[-1].outputs - plan.is_dueling
-    deltas[:actions] = -slope / actions if plan.is_dueling else 0
-    deltas[action] += slope
+    actions, row = plan.layers[-1].outputs - plan.is_dueling, sample * plan.layers[-1].width
+    share = repeated(-slope / actions if plan.is_dueling else 0.0)
+    for i in range(0, plan.layers[-1].width, BLOCK):
+        store(deltas, row + i, share * load(plan.is_real[-1], i))
+    deltas[row + action] += slope
     if plan.is_dueling:
-        deltas[actions] = slope
+        deltas[row + actions] = slope
 
 
-@maths_kernel
+@inner_kernel
+def transpose(layers: np.ndarray, weights: Vector, transposed: ByLayer) -> None:
+    """Call before `backward`, whenever the weights have changed."""
+    for depth in range(1, len(layers)):
+        layer = layers[depth]
+        for i in range(layer.inputs):
+            row = weights[layer.weight + i * layer.width :]
+            for j in range(layer.outputs):
+                transposed[depth, j * layer.pitch + i] = row[j]
+
+
+@inner_kernel
 def backward(plan: Plan, weights: Vector, tape: Tape, samples: int, gradient: Vector) -> None:
     """Add to the gradient, after a forward pass and `set_slope` for each of its samples."""
     for depth in range(len(plan.layers) - 1, -1, -1):
-        layer = plan.layers[depth]
-        gain, of_gain, of_bias = (
-            weights[layer.gain :],
-            gradient[layer.gain :],
-            gradient[layer.bias :],
-        )
-        for sample in range(samples):
-            deltas = tape.deltas[depth, sample, : layer.outputs]
-            if layer.gain != ABSENT:
-                units, factor = tape.units[depth, sample], tape.factors[depth, sample]
-                _back_through_norm(units, factor, gain, deltas, of_gain)
-            if layer.bias != ABSENT:
-                for i in range(len(deltas)):
-                    of_bias[i] += deltas[i]
-        _add_outer_products(layer, tape, depth, samples, gradient)
+        layer, deltas, inputs = plan.layers[depth], tape.deltas[depth], tape.inputs[depth]
+        if layer.gain != ABSENT:
+            normed = tape.units[depth], tape.factors[depth], plan.is_real[depth]
+            _back_through_norm(layer, weights, normed, samples, deltas, gradient)
+        if layer.bias != ABSENT:
+            for i in range(0, layer.width, BLOCK):
+                total = load(gradient, layer.bias + i)
+                for sample in range(samples):
+                    total += load(deltas, sample * layer.width + i)
+                store(gradient, layer.bias + i, total)
+        shape = samples, layer.inputs
+        add_product(gradient[layer.weight :], inputs, deltas, shape, layer.width, np.True_)
         if depth:
-            _back_to_inputs(weights, layer, tape, depth, samples)
+            earlier, shape = tape.deltas[depth - 1], (samples, layer.outputs)
+            clear(earlier, samples * layer.pitch)
+            add_product(earlier, deltas, tape.transposed[depth], shape, layer.pitch, np.False_)
+            for i in range(0, samples * layer.pitch, BLOCK):
+                store(earlier, i, where_positive(load(inputs, i), load(earlier, i)))
 
 
-@maths_kernel
+@inner_kernel
 def _back_through_norm(
-    units: Vector, factor: float, gain: Vector, deltas: Vector, gain_gradient: Vector
+    layer: np.record,
+    weights: Vector,
+    normed: tuple[Vector, Vector, Vector],
+    samples: int,
+    deltas: Vector,
+    gradient: Vector,
 ) -> None:
-    for i in range(len(deltas)):
-        gain_gradient[i] += deltas[i] * units[i]
-        deltas[i] *= gain[i]
-    along = float32(0)
-    for i in range(len(deltas)):
-        along += deltas[i] * units[i]
-    mean, along = _mean(deltas), along / float32(len(deltas))
-    for i in range(len(deltas)):
-        deltas[i] = factor * (deltas[i] - mean - along * units[i])
-
-
-@kernel
-def _add_outer_products(
-    layer: np.record, tape: Tape, depth: int, samples: int, gradient: Vector
-) -> None:
-    starts, places, values, width = tape.starts[depth], tape.places, tape.values, layer.width
-    for column in range(0, width, 2 * BLOCK):
-        matrix, is_pair = gradient[layer.weight + column :], column + BLOCK < width
-        for sample in range(samples):
-            deltas = tape.deltas[depth, sample]
-            left, right = load(deltas, column), load(deltas, column + is_pair * BLOCK)
-            for k in range(starts[sample], starts[sample + 1]):
-                value, row = repeated(values[k]), places[k] * width
-                store(matrix, row, multiply_add(load(matrix, row), value, left))
-                if is_pair:
-                    store(
-                        matrix, row + BLOCK, multiply_add(load(matrix, row + BLOCK), value, right)
-                    )
-
-
-@kernel
-def _back_to_inputs(
-    weights: Vector, layer: np.record, tape: Tape, depth: int, samples: int
-) -> None:
-    """Only the listed inputs got through their ReLU, so only they have a gradient."""
-    starts, matrix, width = tape.starts[depth], weights[layer.weight :], layer.width
+    units, factors, is_real = normed
     for sample in range(samples):
-        deltas, earlier = tape.deltas[depth, sample], tape.deltas[depth - 1, sample]
-        earlier[:] = 0
-        for k in range(starts[sample], starts[sample + 1]):
-            total, place = repeated(0), tape.places[k]
-            for column in range(0, width, BLOCK):
-                row = load(matrix, place * width + column)
-                total = multiply_add(total, load(deltas, column), row)
-            earlier[place] = summed(total)
+        row = sample * layer.width
+        total = along = repeated(0)
+        for i in range(0, layer.width, BLOCK):
+            delta, unit = load(deltas, row + i), load(units, row + i)
+            store(gradient, layer.gain + i, load(gradient, layer.gain + i) + delta * unit)
+            delta = delta * load(weights, layer.gain + i)
+            total, along = total + delta, along + delta * unit
+            store(deltas, row + i, delta)
+        mean = repeated(summed(total) / layer.outputs)
+        along = repeated(summed(along) / layer.outputs)
+        for i in range(0, layer.width, BLOCK):
+            delta = load(deltas, row + i) - mean - along * load(units, row + i)
+            store(deltas, row + i, delta * repeated(factors[sample]) * load(is_real, i))

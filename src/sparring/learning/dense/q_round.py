@@ -5,22 +5,23 @@ from typing import NamedTuple
 
 import numpy as np
 from jaxtyping import Bool, Float32, Int32
-from numpy import float32
 
-from sparring.base.kernels import kernel, maths_kernel
-from sparring.learning.dense.passes import (
-    CHUNK,
-    Plan,
-    Seen,
-    Tape,
-    Vector,
-    backward,
-    forward,
-    set_slope,
+from sparring.base.kernels import inner_kernel, kernel
+from sparring.learning.dense import passes
+from sparring.learning.dense.blocks import (
+    BLOCK,
+    load,
+    repeated,
+    roots,
+    store,
+    summed,
+    where_positive,
 )
+from sparring.learning.dense.passes import CHUNK, Plan, Seen, Tape
+from sparring.learning.dense.products import Vector
 
 _FIRST_DECAY, _SECOND_DECAY, _EPSILON = 0.9, 0.999, 1e-8  # Adam's, as Optax has them
-_NEGLIGIBLE = 1e-30  # smaller moments become 0: some processors crawl on subnormal numbers
+_NEGLIGIBLE = 1e-30  # smaller squares count as 0: some processors crawl on subnormal numbers
 
 PerSample = Float32[np.ndarray, " samples"]
 
@@ -72,81 +73,82 @@ def learn(
 
     `rates` begins with the learning rate and the target's. The stats are NaN if it diverged.
     """
-    stats[:] = 0
-    for batch in range(0, len(errors), rule.batch_size):
-        arrays.gradient[:] = 0
-        for first in range(batch, batch + rule.batch_size, CHUNK):
-            last = min(first + CHUNK, batch + rule.batch_size)
-            _write_goals(plan, rule, arrays, tape, samples, first, errors[first:last])
-            forward(plan, arrays.online, samples.seen[first:last], tape)
-            for i in range(first, last):
-                value = tape.units[-1, i - first, samples.action[i]]
+    online, size, width = arrays.online, rule.batch_size, plan.layers[-1].width
+    inputs, values = tape.inputs[0], tape.units[-1]
+    loss = value_sum = norms = 0.0
+    for batch in range(0, len(errors), size):
+        passes.clear(arrays.gradient, len(online))
+        passes.transpose(plan.layers, online, tape.transposed)
+        for first in range(batch, batch + size, CHUNK):
+            count = min(CHUNK, batch + size - first)
+
+            # `errors` holds each later state's best action, then the goal, and at last the error.
+            passes.take_in(plan, samples.later, first, count, inputs)
+            passes.forward(plan, online if rule.double else arrays.target, tape, count)
+            for k in range(count):
+                errors[first + k] = _best_legal(values[k * width :], samples.later_mask[first + k])
+            if rule.double:
+                passes.forward(plan, arrays.target, tape, count)
+            for k in range(count):
+                best, discount = int(errors[first + k]), samples.discount[first + k]
+                future = discount * values[k * width + best] if discount > 0 and best >= 0 else 0
+                errors[first + k] = samples.reward[first + k] + future
+
+            passes.take_in(plan, samples.seen, first, count, inputs)
+            passes.forward(plan, online, tape, count)
+            for k in range(count):
+                i = first + k
+                value = values[k * width + samples.action[i]]
                 errors[i] = error = value - errors[i] if samples.known[i] else 0
                 slope = min(max(error, -rule.huber_delta), rule.huber_delta)
-                stats[0] += samples.importance[i] * slope * (error - slope / 2) / len(errors)
-                stats[1] += value / len(errors)
-                slope *= samples.importance[i] / rule.batch_size
-                set_slope(plan, tape, i - first, samples.action[i], slope)
-            backward(plan, arrays.online, tape, last - first, arrays.gradient)
-        stats[2] += _step(rule, arrays, rates[0], rates[1]) * rule.batch_size / len(errors)
-    if not isfinite(_norm(arrays.online)):
-        stats[:] = np.nan
+                loss += samples.importance[i] * slope * (error - slope / 2)
+                value_sum += value
+                slope *= samples.importance[i] / size
+                passes.set_slope(plan, tape.deltas[-1], k, samples.action[i], slope)
+            passes.backward(plan, online, tape, count, arrays.gradient)
+        norms += _step(rule, arrays, rates[0], rates[1])
+    share = 1 / len(errors) if isfinite(_norm(online)) else np.nan
+    stats[0], stats[1], stats[2] = share * loss, share * value_sum, share * size * norms
 
 
-@kernel
-def _write_goals(
-    plan: Plan, rule: Rule, arrays: Arrays, tape: Tape, samples: Samples, first: int, out: PerSample
-) -> None:
-    later, values = samples.later[first : first + len(out)], tape.units[-1]
-    forward(plan, arrays.online if rule.double else arrays.target, later, tape)
-    for i in range(len(out)):
-        out[i] = _best_legal(values[i], samples.later_mask[first + i])
-    if rule.double:
-        forward(plan, arrays.target, later, tape)
-    for i in range(len(out)):
-        best, discount = int(out[i]), samples.discount[first + i]
-        future = discount * values[i, best] if discount > 0 and best >= 0 else 0
-        out[i] = samples.reward[first + i] + future
-
-
-@kernel
+@inner_kernel
 def _best_legal(values: Vector, mask: Bool[np.ndarray, " actions"]) -> int:
     """Return -1 if none is legal."""
-    best = -1
+    best, highest = -1, np.float32(-np.inf)
     for action in range(len(mask)):
-        if mask[action] and (best < 0 or values[action] > values[best]):
-            best = action
+        is_better = mask[action] & (values[action] > highest)
+        best, highest = (action, values[action]) if is_better else (best, highest)
     return best
 
 
-@maths_kernel
+@inner_kernel
 def _norm(vector: Vector) -> float:
-    squares = float32(0)
-    for i in range(len(vector)):
-        squares += vector[i] * vector[i]
-    return sqrt(squares)
+    squares = repeated(0)
+    for i in range(0, len(vector), BLOCK):
+        squares += load(vector, i) * load(vector, i)
+    return sqrt(summed(squares))
 
 
-@maths_kernel
+@inner_kernel
 def _step(rule: Rule, arrays: Arrays, learning_rate: float, target_rate: float) -> float:
     """Take Adam's step and move the target. Return the gradient's length before clipping."""
     online, target, firsts, seconds, gradient, updates = arrays
     updates[0] += 1
     norm = _norm(gradient)
-    shortening = float32(min(1, rule.max_grad_norm / norm))
-    rate = float32(learning_rate / (1 - _FIRST_DECAY ** float(updates[0])))
-    unbiasing = float32(1 / (1 - _SECOND_DECAY ** float(updates[0])))
-    for i in range(len(online)):
-        slope = gradient[i] * shortening
-        first = float32(_FIRST_DECAY) * firsts[i] + float32(1 - _FIRST_DECAY) * slope
-        second = float32(_SECOND_DECAY) * seconds[i] + float32(1 - _SECOND_DECAY) * slope * slope
-        firsts[i] = float32(0) if abs(first) < float32(_NEGLIGIBLE) else first
-        seconds[i] = float32(0) if second < float32(_NEGLIGIBLE) else second
-        online[i] -= rate * first / (sqrt(second * unbiasing) + float32(_EPSILON))
-    if not rule.target_every:
-        for i in range(len(online)):
-            target[i] += target_rate * (online[i] - target[i])
-    elif updates[0] % rule.target_every == 0:
-        for i in range(len(online)):
-            target[i] = online[i]
+    shortening = repeated(min(1.0, rule.max_grad_norm / norm))
+    rate = repeated(learning_rate / (1 - _FIRST_DECAY ** float(updates[0])))
+    unbiasing = repeated(1 / (1 - _SECOND_DECAY ** float(updates[0])))
+    if rule.target_every:
+        target_rate = 1 if updates[0] % rule.target_every == 0 else 0
+    for i in range(0, len(online), BLOCK):
+        slope = load(gradient, i) * shortening
+        first = repeated(_FIRST_DECAY) * load(firsts, i) + repeated(1 - _FIRST_DECAY) * slope
+        second = repeated(_SECOND_DECAY) * load(seconds, i)
+        second += repeated(1 - _SECOND_DECAY) * slope * slope
+        store(firsts, i, where_positive(first * first - repeated(_NEGLIGIBLE), first))
+        store(seconds, i, where_positive(second - repeated(_NEGLIGIBLE), second))
+        weight = load(online, i) - rate * first / (roots(second * unbiasing) + repeated(_EPSILON))
+        store(online, i, weight)
+        kept = repeated(1 - target_rate) * load(target, i)
+        store(target, i, kept + repeated(target_rate) * weight)
     return norm
