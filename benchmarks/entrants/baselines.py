@@ -4,7 +4,7 @@ from importlib import import_module
 
 import gymnasium as gym
 import numpy as np
-from gymnasium.wrappers import FlattenObservation, TransformReward
+from gymnasium.wrappers import FlattenObservation, TransformObservation, TransformReward
 from peer_settings import PLANS, Plan, dqn
 from referee import ORDER, SAME, Referee, make_game
 from stable_baselines3.common.callbacks import BaseCallback
@@ -23,10 +23,15 @@ class StopAtWalls(gym.ActionWrapper):
         return action if self.unwrapped.action_masks()[action] else STOP
 
 
+def scaled(seen: np.ndarray) -> np.ndarray:
+    return seen / np.float32(255) if ORDER.game == "pacman" else seen
+
+
 def training_game(reward_scale: float) -> gym.Env:
     env = make_game()
     env = FlattenObservation(env) if len(env.observation_space.shape) > 1 else env
-    if ORDER.game == "pacman":  # clipped as in Sparring's recipe, so the race is not about that
+    if ORDER.game == "pacman":  # clipped and scaled as by Sparring: the race is not about that
+        env = TransformObservation(env, scaled, gym.spaces.Box(0, 1, env.observation_space.shape))
         env = env if IS_MASKED else StopAtWalls(env)
         return TransformReward(env, lambda reward: 0.02 * min(max(reward, -250), 10))
     return env if reward_scale == 1 else TransformReward(env, lambda reward: reward_scale * reward)
@@ -44,7 +49,8 @@ class Follow(BaseCallback):
 
     def _act(self, seen, masks):
         masked = {"action_masks": masks} if IS_MASKED else {}
-        actions = self.model.predict(seen.reshape(len(seen), -1), deterministic=True, **masked)[0]
+        seen = scaled(seen.reshape(len(seen), -1))
+        actions = self.model.predict(seen, deterministic=True, **masked)[0]
         return np.where(masks[np.arange(len(masks)), actions], actions, STOP)
 
 

@@ -25,6 +25,10 @@ def main() -> None:
     def follow(progress: sparring.Progress) -> None:
         def player():
             policy = progress.policy()
+            if not is_ppo:  # or the test itself would make XLA compile, and take memory
+                from sparring.models.compiled_dense import compiled_twin
+
+                policy = compiled_twin(policy)
             return lambda seen, masks: best_legal(policy.logits_of((seen[:, None],), masks), masks)
 
         referee.look(progress.step, player, progress.step >= progress.steps)

@@ -10,8 +10,8 @@ from typing import Literal
 from sparring.base.errors import DamagedFileError, SparringError
 from sparring.base.files import explained
 from sparring.base.run_files import POLICY_FORMAT
-from sparring.training.runs.curve import Lines
 from sparring.training.runs.folder import RunFolder
+from sparring.training.runs.log_files import Lines
 from sparring.training.settings import RunSettings
 from sparring.training.setup.recipes import read_recipe
 

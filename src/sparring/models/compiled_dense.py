@@ -5,15 +5,18 @@ from math import prod
 import numpy as np
 
 from sparring.base.memory import aligned_zeros
+from sparring.games.protocol import Indices, Masks
 from sparring.learning.dense import passes
 from sparring.learning.dense.blocks import BLOCK
 from sparring.learning.dense.passes import CHUNK, Plan, Seen, Tape
 from sparring.learning.dense.products import ROWS_AT_ONCE, Vector
-from sparring.learning.experience.frames import Stacks
+from sparring.learning.experience.frames import Stacks, StreamMemory
 from sparring.learning.exploration import Logits
 from sparring.learning.optimiser import Weights
 from sparring.models.encoders import Scaling
+from sparring.models.kinds import QNetwork
 from sparring.models.networks import Architecture
+from sparring.models.policy import Policy
 
 _MOST_WEIGHTS = 300_000  # past that they leave the cache, and XLA's matrix products win
 
@@ -80,6 +83,28 @@ class CompiledDense:
         outputs = np.empty((len(stacks[0]), self._actions), np.float32)
         passes.q_values(self.plan, padded, as_rows(stacks), self._tape, outputs)
         return outputs
+
+
+class _CompiledPolicy(Policy):
+    def __init__(self, policy: Policy, network: Architecture) -> None:
+        super().__init__(policy.model, policy.arrays, policy.game, policy.step)
+        self._dense = CompiledDense(network, policy.arrays.scaling)
+        self._padded = self._dense.padded(policy.arrays.weights)
+
+    def logits_of(self, stacks: Stacks, masks: Masks) -> Logits:
+        return self._dense(self._padded, stacks)
+
+    def advance(
+        self, memory: StreamMemory, streams: Indices, stacks: Stacks, masks: Masks, usual: int = 0
+    ) -> Logits:
+        return self.logits_of(stacks, masks)
+
+
+def compiled_twin(policy: Policy) -> Policy:
+    """Return a small Q-network as one that plays without XLA, and any other policy as it is."""
+    if isinstance(policy.model, QNetwork) and CompiledDense.suits(policy.model.architecture):
+        return _CompiledPolicy(policy, policy.model.architecture)
+    return policy
 
 
 def as_rows(stacks: Stacks) -> Seen:

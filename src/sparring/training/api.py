@@ -1,5 +1,6 @@
 """`sparring.train` and `sparring.resume`."""
 
+import gc
 import os
 import re
 import zlib
@@ -15,6 +16,7 @@ from sparring.base.files import read_json, read_toml
 from sparring.base.literals import loosened
 from sparring.base.memory import collector_paused
 from sparring.base.output import forgiving_output, notify, said_if_slow
+from sparring.base.process import is_for_one_run
 from sparring.base.run_files import restore_config
 from sparring.base.settings import Table, flatten, merge
 from sparring.games.adapters.sources import is_file_id
@@ -182,6 +184,9 @@ def _train_here(
             from sparring.base.team import ALONE
             from sparring.training.setup.identity import identity_of, require_same_code
             from sparring.training.setup.trainers import TrainerFactory
+
+            if is_for_one_run():
+                gc.freeze()  # so that the collector never searches all that the imports made
 
         team = team or ALONE
         trainers = TrainerFactory(folder, team, resources)

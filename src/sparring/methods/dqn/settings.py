@@ -77,7 +77,7 @@ class DQNSettings(ReplaySettings):
     updates: int = Field(AUTO, ge=1, le=2**16)
     """Updates in one round."""
     acts_behind: bool = AUTO
-    """Play by weights that are one round old, so that no move waits for an update. Chosen for small observations."""  # noqa: E501
+    """Play by weights that are one round old, so that no move waits for an update. Chosen for one network in a game for one player, unless that has pixels or very many actions."""  # noqa: E501
     learning_rate: Amount = Schedule(start=2e-3, end=2e-5, shape="cosine")
     """Adam's step size."""
     max_grad_norm: float = Field(10.0, gt=0)
@@ -90,8 +90,11 @@ class DQNSettings(ReplaySettings):
         return has_no_more and self.alpha.is_always(1) and self.td_weight.is_always(1)
 
     def sized_for(self, job: Job, plan: Plan) -> Self:
-        # A larger network acts through JAX, where it would queue behind the update all the same.
-        return super().sized_for(job, plan).with_defaults(acts_behind=plan == self.plans["vectors"])
+        # A network in JAX would queue behind the update all the same.
+        is_small = plan in [self.plans[games] for games in ("vectors", "boards", "compiled")]
+        return (
+            super().sized_for(job, plan).with_defaults(acts_behind=is_small and self.members == 1)
+        )
 
     def exploring_harder(self) -> Self:
         return self if "random_hold" in self.model_fields_set else self.changed(random_hold=100)

@@ -51,6 +51,10 @@ class Evaluator:
         """Play each of the run's games. The same `purpose` always gives the same episodes."""
         seeds, found = episode_seeds(stream(self._seed, purpose), episodes), []
         sample = self.settings.sample
+        if policy.model.plays_by_value:  # whose replay has loaded Numba anyway
+            from sparring.models.compiled_dense import compiled_twin
+
+            policy = compiled_twin(policy)
         for games, opponents in zip(self._batches, self._opponents, strict=True):
             entrants = [Entrant("", policy, effort=self._effort), *opponents]
             rng = stream(self._seed, f"{purpose} moves")

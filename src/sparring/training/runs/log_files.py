@@ -11,6 +11,8 @@ from sparring.base.files import explained
 
 Metrics = dict[str, float]
 
+Lines = list[dict[str, float]]
+
 
 class Reading(NamedTuple):
     lines: dict[int, str]  # as a run writes them, by step or by episode
@@ -23,7 +25,7 @@ def text_lines(path: Path) -> list[str]:
     return [line.strip() for line in lines if line.strip()]
 
 
-def logged(path: Path) -> list[dict[str, float]]:
+def logged(path: Path) -> Lines:
     """Return the lines of `metrics.jsonl` that can be read."""
     return [metrics for metrics in map(_metrics, text_lines(path)) if metrics]
 
