@@ -59,6 +59,7 @@ def main() -> None:
     from sparring.games.protocol import Games
     from sparring.learning.experience.replay_experience import ReplayExperience
     from sparring.matches.seating import Seating
+    from sparring.methods.dqn import engines
     from sparring.methods.dqn import learner as dqn
     from sparring.training.listeners.best_policy import BestPolicy
     from sparring.training.listeners.reporter import Reporter
@@ -76,14 +77,13 @@ def main() -> None:
         "game": [(Games, "step"), (Loop, "_begin_episodes")],
         "acting": [(Seating, "choose")],
         "replay": [(dqn.DQN, "learn"), (ReplayExperience, "record")],
+        "update": [(engines.NumbaEngine, "start_round"), (engines.XlaEngine, "start_round")],
         "evaluation": [(BestPolicy, "evaluate")],
         "saving": [(Trainer, "_save"), (Reporter, "_draw")],
     }
     for part, places in parts.items():
         for owner, name in places:
             setattr(owner, name, timed(part, getattr(owner, name)))
-    compiled_round = dqn.compiled_round
-    dqn.compiled_round = lambda *arguments: timed("update", compiled_round(*arguments))
 
     lines = []
     with tempfile.TemporaryDirectory() as folder:

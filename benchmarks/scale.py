@@ -22,7 +22,7 @@ from sparring.learning.experience.replay import Outcomes
 from sparring.learning.experience.streams import Layout, Moves, ReturnRule
 from sparring.learning.schedules import Clock
 from sparring.methods.dqn.learner import DQN
-from sparring.methods.dqn.update import RATES, Batch
+from sparring.methods.dqn.update import RATES, Batch, compiled_round
 from sparring.methods.learner import Setup
 from sparring.models.encoders import no_scaling
 from sparring.training.distributed.connection import join
@@ -60,8 +60,9 @@ def update_cost(width: int) -> tuple[int, float]:
     legal, ones = np.ones((rows, 2), bool), np.ones(rows, np.float32)
     moves = Moves(seen, legal, ones.astype(np.int32))
     batch = Batch(moves, Outcomes(ones, ones, seen, legal, legal[:, 0]))
-    arguments = dqn.trained, dqn.scaling, batch, dqn.rates(RATES, Clock(0, 1)), {}
-    return dqn.network.size, median_seconds(lambda: dqn._round(*arguments))
+    arguments = jax.device_put((dqn.trained, dqn.scaling, batch, dqn.rates(RATES, Clock(0, 1)), {}))
+    in_xla = compiled_round(settings.agent, dqn.network, ())  # as a team of processes has it
+    return dqn.network.size, median_seconds(lambda: in_xla(*arguments))
 
 
 def exchange_as(place: Place, sizes: list[int]) -> None:

@@ -1,4 +1,4 @@
-"""Numba's small networks against their twins in JAX."""
+"""Small networks in Numba and NumPy, against their twins in JAX."""
 
 import jax
 import numpy as np
@@ -13,8 +13,11 @@ from sparring.learning.optimiser import fresh_adam
 from sparring.methods.dqn import engines
 from sparring.methods.dqn.settings import DQNSettings
 from sparring.methods.dqn.update import RATES, Batch, Trained
+from sparring.models.eager import EagerNetwork
 from sparring.models.encoders import LeafScaling, no_scaling
+from sparring.models.kinds import NetworkArrays
 from sparring.models.networks import Architecture
+from sparring.models.settings import NetworkSettings
 
 ACTIONS, FRAMES, BATCH, UPDATES = 5, 2, 40, 3
 AMOUNTS, BYTES = Leaf((), (2, 3), "float32"), Leaf((), (2, 3), "uint8")
@@ -73,3 +76,23 @@ def test_a_round_on_another_thread_gives_the_same_bits(monkeypatch):
     monkeypatch.setattr(engines, "default_threads", lambda: 2)
     helped = after_two_rounds(AMOUNTS, {}, engines.NumbaEngine)
     assert all(map(np.array_equal, alone, helped))
+
+
+@pytest.mark.parametrize("count", [1, 7])
+@pytest.mark.parametrize(
+    ("shape", "extra_heads"),
+    [
+        ({}, ()),
+        ({"dueling": False, "layer_norm": False, "activation": "tanh", "optimism": 2}, (3,)),
+        ({"hidden": (), "output_bias": False, "dueling": False}, ()),
+    ],
+)
+def test_a_network_in_numpy_gives_what_it_does_in_jax(shape, extra_heads, count):
+    leaves = (Leaf(("a",), (2, 3), "uint8"), Leaf(("b",), (2,), "uint8", (3, 4), (0, 0)))
+    spec, rng = GameSpec(leaves, 5), np.random.default_rng(0)
+    network = Architecture(spec, NetworkSettings(**shape).suited_to(spec), 1, extra_heads)
+    scaling = [LeafScaling(*rng.random((2, 2, 3), "f")), *no_scaling(spec)[1:]]
+    arrays = NetworkArrays(rng.standard_normal(network.size, "f"), tuple(scaling))
+    stacks = tuple(rng.integers(3, size=(count, 1, *x.shape), dtype="uint8") for x in leaves)
+    expected = np.column_stack(network.heads(arrays.weights, network.encode(scaling, stacks)))
+    assert EagerNetwork(network, arrays)(stacks) == pytest.approx(expected, abs=1e-4)

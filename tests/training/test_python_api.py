@@ -12,13 +12,6 @@ from helpers import train_actor_critic as train
 
 import sparring
 from sparring.base.peer_names import OURS, OURS_ON_POLICY
-from sparring.games.protocol import GameSpec
-from sparring.games.spaces import Leaf
-from sparring.models.eager import eager_twin
-from sparring.models.encoders import LeafScaling, no_scaling
-from sparring.models.kinds import Actor, NetworkArrays
-from sparring.models.networks import Architecture
-from sparring.models.settings import NetworkSettings
 from sparring.training.settings import RunSettings
 
 PAGE = Path(__file__).parents[2] / "docs/guides/from-stable-baselines3.md"
@@ -102,22 +95,3 @@ def test_every_answer_names_real_settings_and_is_on_the_page():
 def test_the_pages_example_runs():
     exec(re.findall(r"```python\n(.*?)```", PAGE.read_text(), re.DOTALL)[0], found := {})
     assert found["actions"].shape == (8,) and found["returns"].max() >= 475
-
-
-@pytest.mark.parametrize(
-    "shape",
-    [
-        {},
-        {"dueling": False, "layer_norm": False, "activation": "tanh", "optimism": 2},
-        {"hidden": (), "output_bias": False},
-    ],
-)
-def test_the_numpy_twin_of_a_small_network_gives_what_jax_does(shape):
-    leaves = (Leaf(("a",), (2, 3), "uint8"), Leaf(("b",), (2,), "uint8", (3, 4), (0, 0)))
-    spec, rng = GameSpec(leaves, 5), np.random.default_rng(0)
-    network = Architecture(spec, NetworkSettings(**shape).suited_to(spec), 1)
-    scaling = [LeafScaling(*rng.random((2, 2, 3), "f")), *no_scaling(spec)[1:]]
-    arrays = NetworkArrays(rng.standard_normal(network.size, "f"), tuple(scaling))
-    stacks = (rng.integers(9, size=(1, 1, 2, 3), dtype="uint8"), np.array([[[2, 1]]], "uint8"))
-    expected = np.asarray(network(*arrays, stacks))
-    assert eager_twin(Actor(network), arrays)(stacks) == pytest.approx(expected, abs=1e-4)

@@ -1,4 +1,4 @@
-"""A small dense network in NumPy, for one observation. A call into JAX alone takes longer."""
+"""A small dense network in NumPy, for a few observations. A call into JAX alone takes longer."""
 
 from math import sqrt
 from typing import Any
@@ -9,21 +9,22 @@ from jaxtyping import Float32
 from sparring.games.spaces import Leaf
 from sparring.learning.experience.frames import Stacks
 from sparring.models.encoders import LeafScaling
-from sparring.models.kinds import Model, Network, NetworkArrays
+from sparring.models.kinds import NetworkArrays
 from sparring.models.layers import NORM_EPSILON
+from sparring.models.networks import Architecture
 
 _MOST_WEIGHTS = 100_000
+_MOST_WORK = 400_000  # weights times observations. Past that, BLAS would start threads.
 _ZERO = np.zeros((), np.float32)  # NumPy would convert a plain 0 at each call
-
-Vector = Float32[np.ndarray, " units"]
 
 
 class EagerNetwork:
     """Whatever is linear is worked into the weights beforehand."""
 
-    def __init__(self, model: Network, arrays: NetworkArrays) -> None:
-        settings, named = model.architecture.settings, model.architecture.split(arrays.weights)
-        pairs = zip(model.spec.leaves, arrays.scaling, strict=True)
+    def __init__(self, network: Architecture, arrays: NetworkArrays) -> None:
+        self.network = network
+        settings, named = network.settings, network.split(arrays.weights)
+        pairs = zip(network.spec.leaves, arrays.scaling, strict=True)
         self._encoders = [_Encoder(leaf, scaling) for leaf, scaling in pairs]
         self._is_relu, self._hidden = settings.activation == "relu", list[Any]()
         for depth in range(len(settings.hidden)):
@@ -33,42 +34,54 @@ class EagerNetwork:
             if gain is not None:
                 weight, bias = _centred(weight), _centred(bias)
             self._hidden.append((weight, bias, gain))
-        head: Any = named["head.weight"]
-        head = head, named.get("head.bias", np.zeros(head.shape[1], np.float32))
-        if settings.dueling:
-            head = [_centred(part[..., :-1]) + part[..., -1:] for part in head]
-        self._weight, self._bias = head[0], head[1] + np.float32(settings.optimism)
 
-    def __call__(self, stacks: Stacks) -> Float32[np.ndarray, "1 actions"]:
+        def head(name: str) -> np.ndarray:
+            """Return its weights, with the bias as one more row."""
+            weight = named[f"{name}.weight"]
+            return np.vstack([weight, named.get(f"{name}.bias", np.zeros_like(weight[0]))])
+
+        outputs = head("head")
+        if settings.dueling:
+            outputs = _centred(outputs[:, :-1]) + outputs[:, -1:]
+        value = head("extra_heads.0")[:, 0] if network.extra_heads else outputs.mean(axis=-1)
+        both = np.column_stack([outputs, value])
+        self._weight, self._bias = both[:-1], both[-1] + np.float32(settings.optimism)
+
+    @staticmethod
+    def suits(network: Architecture, observations: int) -> bool:
+        is_small = network.size <= min(_MOST_WEIGHTS, _MOST_WORK / observations)
+        return is_small and network.frames == 1 and network.settings.is_only_dense
+
+    def __call__(self, stacks: Stacks) -> Float32[np.ndarray, "batch actions_and_one"]:
+        """Return what `Architecture.heads` does: the action outputs, and then the state value."""
         parts = [encode(stack) for encode, stack in zip(self._encoders, stacks, strict=True)]
-        x = np.concatenate(parts) if len(parts) > 1 else parts[0]
+        x = np.concatenate(parts, axis=1) if len(parts) > 1 else parts[0]
+        x = x[0] if (is_one := len(x) == 1) else x  # NumPy is quicker with one axis
         for weight, bias, gain in self._hidden:
             x = x.dot(weight) + bias
-            if gain is not None:
-                x *= gain / sqrt(float(x.dot(x)) / len(x) + NORM_EPSILON)
+            if gain is not None and is_one:
+                x *= gain / sqrt(float(x.dot(x)) / len(gain) + NORM_EPSILON)
+            elif gain is not None:
+                x *= gain / np.sqrt(np.vecdot(x, x)[:, None] / len(gain) + NORM_EPSILON)
             x = np.maximum(x, _ZERO) if self._is_relu else np.tanh(x)
-        return (x.dot(self._weight) + self._bias)[None]
+        outputs = x.dot(self._weight) + self._bias
+        return outputs[None] if is_one else outputs
 
 
 class _Encoder:
     def __init__(self, leaf: Leaf, scaling: LeafScaling) -> None:
-        self._scaling, self._inputs = scaling, leaf.inputs
+        self._scaling, self._inputs = tuple(map(np.asarray, scaling)), leaf.inputs
         self._offsets = np.cumsum((0, *leaf.categories[:-1])) if leaf.categories else None
 
-    def __call__(self, stack: np.ndarray) -> Vector:
+    def __call__(self, stack: np.ndarray) -> Float32[np.ndarray, "batch inputs"]:
         if self._offsets is None:
             shift, scale = self._scaling
-            return ((stack[0, 0].astype(np.float32, copy=False) - shift) * scale).ravel()
-        one_hot = np.zeros(self._inputs, np.float32)
-        one_hot[self._offsets + stack.ravel()] = 1
+            amounts = (stack.astype(np.float32, copy=False) - shift) * scale
+            return amounts.reshape(-1, self._inputs)
+        one_hot = np.zeros((len(stack), self._inputs), np.float32)
+        places = self._offsets + stack.reshape(-1, len(self._offsets))
+        one_hot[np.arange(len(stack))[:, None], places] = 1
         return one_hot
-
-
-def eager_twin(model: Model, arrays: Any) -> EagerNetwork | None:
-    """Return the model's logits in NumPy, if it is that simple."""
-    if not isinstance(model, Network) or model.size > _MOST_WEIGHTS or model.frames > 1:
-        return None
-    return EagerNetwork(model, arrays) if model.architecture.settings.is_only_dense else None
 
 
 def _centred(array: Any) -> Any:

@@ -148,7 +148,7 @@ class Architecture:
         arrays = jax.tree.leaves_with_path(self._outline)
         return {jax.tree_util.keystr(p, simple=True, separator="."): a.shape for p, a in arrays}
 
-    @property
+    @cached_property
     def size(self) -> int:
         return sum(map(prod, self.shapes.values()))
 

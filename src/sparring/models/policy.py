@@ -22,10 +22,10 @@ from sparring.games.spaces import Observations
 from sparring.learning.experience.frames import Stacks, StreamMemory
 from sparring.learning.exploration import Logits, legal_softmax, noise_on_logits, weakened
 from sparring.learning.search.lookahead import Lookahead
-from sparring.models.eager import EagerNetwork, eager_twin
+from sparring.models.eager import EagerNetwork
 from sparring.models.inputs import batch_of, leaves_of, masks_of
 from sparring.models.judging import Effort, judge_by, playing_by, rule_for, sharpness_of
-from sparring.models.kinds import Ensemble, Model
+from sparring.models.kinds import Ensemble, Model, Network
 from sparring.models.levels import Thought
 from sparring.models.padding import call_padded
 from sparring.models.seat_policy import SeatPolicy
@@ -120,7 +120,7 @@ class Policy:
                 leaves[0][:, len(chosen) - 1] = chosen[-1] + 1
             games, stacks = self._remembered(leaves)
             if self._eager and not batch:
-                logits = self._eager(stacks)
+                logits = self._eager(stacks)[:, :-1]
             else:
                 logits = self.advance(self._memory, games, stacks, legal)
             actions = self.unsearched(logits, legal, rng, sample or self.mixes)
@@ -241,6 +241,8 @@ class Policy:
 
         With a `usual` size, the batch is padded as `call_padded` does.
         """
+        if usual and self._eager and EagerNetwork.suits(self._eager.network, usual):
+            return self._eager(stacks)[:, :-1]
         forward = partial(self._with_state if self.remembers else self._logits, self._on_device)
         outputs = call_padded(forward, usual, stacks, masks) if usual else forward(stacks, masks)
         outputs = np.asarray(outputs)
@@ -295,7 +297,10 @@ class Policy:
 
     @cached_property
     def _eager(self) -> EagerNetwork | None:
-        return eager_twin(self.model, self.arrays)
+        model = self.model
+        if isinstance(model, Network) and EagerNetwork.suits(model.architecture, 1):
+            return EagerNetwork(model.architecture, self.arrays)
+        return None
 
     def _remembered(self, leaves: Observations) -> tuple[Indices, Stacks]:
         """Number a batch's games, and add their past. Another size of batch starts anew."""

@@ -23,6 +23,7 @@ from sparring.methods.actor_critic.settings import ActorCriticSettings, PPOSetti
 from sparring.methods.actor_critic.update import Trained
 from sparring.methods.explorer import Explorer
 from sparring.methods.learner import Learner, Setup
+from sparring.models.eager import EagerNetwork
 from sparring.models.encoders import Scaling
 from sparring.models.kinds import ActorWithCritic, MixingActorWithCritic, NetworkArrays
 from sparring.models.padding import call_padded
@@ -44,6 +45,7 @@ class Sampling(Explorer[ActorCriticSettings, Rollouts]):
 
 class ActorCritic(Learner[ActorCriticSettings, Rollouts]):
     objective = update.USUAL_OBJECTIVE
+    _eager_for: tuple[Weights, EagerNetwork] | None = None
 
     def __init__(
         self,
@@ -76,8 +78,17 @@ class ActorCritic(Learner[ActorCriticSettings, Rollouts]):
 
     def outputs(self, stacks: Stacks) -> Outputs:
         """Return the logits, the value, and then any recurrent state."""
+        if EagerNetwork.suits(self.network, self._games):
+            return self._eager()(stacks)
         forward = partial(self._outputs, self.trained.weights, self.scaling)
         return call_padded(forward, self._games, stacks)
+
+    def _eager(self) -> EagerNetwork:
+        weights = self.trained.weights
+        if not self._eager_for or self._eager_for[0] is not weights:
+            arrays = NetworkArrays(weights, self.scaling)
+            self._eager_for = weights, EagerNetwork(self.network, arrays)
+        return self._eager_for[1]
 
     def state_values(self, stacks: Stacks) -> StateValues:
         # As a whole batch, which is compiled already.
