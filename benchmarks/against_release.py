@@ -1,9 +1,10 @@
-"""Time recipes in turns against an earlier commit.
+"""Time recipes in turns against an earlier commit, or against themselves on one thread.
 
     python benchmarks/against_release.py COMMIT [RECIPE ...] [--turns N] [--share S] [--core C]
+    python benchmarks/against_release.py one-thread [RECIPE ...]
 
 Each recipe is cut to a share of its steps, and runs once on each side to fill the caches. The
-ratio is this checkout's seconds over the commit's, for the whole process.
+ratio is this checkout's seconds over the other side's, for the whole process.
 
 On a shared machine, turns differ by far more than two commits do. With `--core`, both sides run at
 once on that core, with one thread, and their CPU-seconds are compared. They then take turns every
@@ -16,7 +17,9 @@ import subprocess
 import sys
 import tempfile
 import time
+from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager, nullcontext
 from functools import partial
 from pathlib import Path
 from statistics import median
@@ -26,9 +29,18 @@ from sparring.training.setup.recipes import RECIPES, table_for
 ROOT = Path(__file__).parent.parent
 
 
-def seconds_of(source: Path, words: list[str], core: int | None) -> float:
+@contextmanager
+def source_of(commit: str) -> Iterator[Path]:
     with tempfile.TemporaryDirectory() as folder:
-        command = [sys.executable, "-m", "sparring", "train", *words, "--out", folder]
+        archive = subprocess.check_output(["git", "archive", commit, "src"], cwd=ROOT)
+        subprocess.run(["tar", "x", "-C", folder], input=archive, check=True)
+        yield Path(folder, "src")
+
+
+def seconds_of(side: tuple[Path, list[str]], words: list[str], core: int | None) -> float:
+    source, own_words = side
+    with tempfile.TemporaryDirectory() as folder:
+        command = [sys.executable, "-m", "sparring", "train", *words, *own_words, "--out", folder]
         if core is not None:
             command = ["taskset", "-c", str(core), *command, "threads=1"]
         # With Python's own cache on, as an installed package has it.
@@ -56,10 +68,9 @@ def main() -> None:
     parser.add_argument("--share", type=float, default=0.1)
     parser.add_argument("--core", type=int)
     asked = parser.parse_args()
-    with tempfile.TemporaryDirectory() as earlier:
-        archive = subprocess.check_output(["git", "archive", asked.commit, "src"], cwd=ROOT)
-        subprocess.run(["tar", "x", "-C", earlier], input=archive, check=True)
-        sides = Path(earlier, "src"), ROOT / "src"
+    is_own = asked.commit == "one-thread"
+    with nullcontext(ROOT / "src") if is_own else source_of(asked.commit) as other:
+        sides = (other, ["threads=1"] if is_own else []), (ROOT / "src", [])
         for recipe in asked.recipes:
             words = words_for(recipe, asked.share)
             timed = partial(seconds_of, words=words, core=asked.core)

@@ -6,11 +6,13 @@ import numpy as np
 import probes
 import pytest
 from helpers import PROBES, contents, in_new_process, last_policy, metrics, stop_at, train
+from PIL import Image
 
 import sparring
 from sparring import SparringError
 from sparring.base.settings import flatten
 from sparring.methods.dqn.settings import DQNSettings
+from sparring.training.runs.curve import draw_curve, round_ticks
 from sparring.training.runs.folder import RunFolder
 from sparring.training.settings import RunSettings
 
@@ -208,3 +210,21 @@ def test_a_start_that_does_not_fit_is_refused():
         train(probes.Drift, "new", start_from="old", agent={"network": {"hidden": [9]}})
     with pytest.raises(SparringError, match=r"was made for observation of 2 float32.*4 float32"):
         train("gym:CartPole-v1", "new", start_from="old")
+
+
+@pytest.mark.parametrize(
+    ("low", "high", "ticks"),
+    [
+        (0, 40_000, range(0, 40_001, 5000)),
+        (-130, 12, range(-140, 21, 20)),
+        (500, 500, range(440, 561, 20)),
+    ],
+)
+def test_the_curves_axes_have_round_ticks(low, high, ticks):
+    assert round_ticks(low, high) == pytest.approx(list(ticks))
+
+
+def test_a_curve_is_drawn_before_any_episode_has_ended():
+    Path("log").write_text('{"step": 5}\n{"step": 9, "eval/return": NaN}\n')
+    draw_curve(Path("log"), "step", "return", Path("curve.png"))
+    assert Image.open("curve.png").size == (640, 360)
