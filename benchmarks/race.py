@@ -50,7 +50,7 @@ LIBRARIES = {
 }
 COLD = "PPO, first run"
 WARM_UP_SECONDS = 8  # of a run that only fills Sparring's cache of compiled code
-TUNING_SEED = 20
+TUNED, TUNING_SEED = ("SB3", "SBX"), 20
 PATIENCE = 25  # a peer is stopped at this many times the first entrant's time
 LONGEST_TRIAL = 240  # seconds, while no setting has met the target
 RACES = {
@@ -59,27 +59,27 @@ RACES = {
         ("Sparring", COLD),
         ("Sparring", "DQN"),
         ("SB3", "PPO quick"),
-        ("SBX", "PPO quick"),
+        ("SBX", "DQN ours"),
         ("Rejax", "PPO"),
     ],
     "lunarlander": [
-        ("Sparring", "DQN"),
         ("Sparring", "PPO"),
+        ("Sparring", "DQN"),
         ("SB3", "DQN ours"),
-        ("SBX", "DQN ours"),
+        ("SBX", "PPO quick"),
     ],
     "pacman": [
-        ("Sparring", "DQN, compiled game"),
         ("Sparring", "DQN"),
-        ("SB3", "DQN ours"),
-        ("SBX", "DQN ours"),
+        ("Sparring", "DQN, compiled game"),
+        ("SB3", "PPO quick"),
+        ("SBX", "PPO quick"),
     ],
     "breakout": [("Sparring", "DQN"), ("SB3", "DQN ours"), ("SBX", "DQN ours")],
 }
 ONE_THREAD = "DQN, one thread"
 BY_DEFAULT = [("Sparring", "DQN"), ("SB3", "DQN"), ("SBX", "DQN")]
-SAME_WORK = {  # by the network's width. Rejax's is always 64.
-    64: [*BY_DEFAULT, ("Rejax", "DQN"), *((name, ONE_THREAD) for name, _ in BY_DEFAULT)],
+SAME_WORK = {  # by the network's width
+    64: [*BY_DEFAULT, ("Sparring", ONE_THREAD)],
     256: BY_DEFAULT,
 }
 
@@ -144,7 +144,7 @@ def median_time(runs: list[dict]) -> tuple[float, bool]:
 
 def tune(game: str, results: Results) -> None:
     """A trial is stopped once it can no longer be its library's quickest."""
-    for name in ("SB3", "SBX"):
+    for name in TUNED:
         best = LONGEST_TRIAL
         for method in PLANS[game]:
             run = results.of(name, method, game, TUNING_SEED, best)
@@ -161,7 +161,8 @@ def race(game: str, seeds: int, results: Results) -> dict[str, tuple[float, bool
     print(f"\n{game}: seconds by seed, their median, its ratio to ours, misses, peak MB")
     medians, ours = {}, None
     for (name, method), *runs in zip(RACES[game], *turns, strict=True):
-        seconds, is_met = medians[f"{name} {method}"] = median_time(runs)
+        label = f"{name} {method.split()[0] if name in TUNED else method}"
+        seconds, is_met = medians[label] = median_time(runs)
         ours, over = ours or seconds, "" if is_met else "over "
         cells = [", ".join(f"{'' if run['met'] else 'over '}{run['seconds']}" for run in runs)]
         cells += [f"{over}{seconds}", f"{over}{seconds / ours:.1f}"]
