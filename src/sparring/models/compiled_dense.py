@@ -111,8 +111,8 @@ def as_rows(stacks: Stacks) -> Seen:
     """Give writable bytes or floats, since Numba compiles anew for each kind of array."""
     rows = stacks[0].reshape(len(stacks[0]), -1)
     if rows.dtype in (bool, np.uint8):
-        return np.require(rows.view(np.uint8), requirements="CW")
-    return np.require(rows, np.float32, "CW")
+        return np.require(rows.view(np.uint8), np.uint8, ["C", "W"])
+    return np.require(rows, np.float32, ["C", "W"])
 
 
 def _rounded_up(count: int, unit: int) -> int:

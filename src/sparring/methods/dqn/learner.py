@@ -56,7 +56,7 @@ class DQN(ReplayLearner[DQNSettings]):
         return EpsilonGreedy(self.settings, self.experience, self.rng, self._engine.q_values)
 
     @property
-    def trained(self) -> Trained:  # type: ignore[override]
+    def trained(self) -> Trained:
         return self._engine.trained
 
     def set_trained(self, trained: Trained, scaling: Scaling) -> None:
