@@ -67,7 +67,8 @@ def after_a_round(kind, team):
     if kind == "dqn":
         outcomes = Outcomes(drawn(), abs(drawn()), (drawn(1, 4),), legal, legal[..., 0])
         batch = jax.tree.map(np.concatenate, Batch(moves, outcomes))
-        found = agent._round(*start, batch, np.full(6, 0.01, np.float32), {})
+        stats, _ = agent._engine.start_round(batch, np.full(6, 0.01, np.float32), {})
+        found = agent.trained, stats
     else:
         played = Rollout(moves, drawn(3), drawn(), drawn() > -1, {})
         halves = np.arange(MOVES * len(own)).reshape(2, -1)  # the same moves of every game
