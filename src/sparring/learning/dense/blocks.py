@@ -8,13 +8,13 @@ import operator
 from collections.abc import Callable
 from typing import Any
 
-from llvmlite import binding, ir
-from numba import types
-from numba.core import cgutils
+from llvmlite import ir
+from numba import config, types
+from numba.core import cgutils, codegen
 from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
 
-# Four blocks of sums must fit in the registers, with room to spare.
-BLOCK = 32 if binding.get_host_cpu_features().get("avx512f") else 16
+_FEATURES = codegen.get_host_cpu_features() if config.CPU_FEATURES is None else config.CPU_FEATURES
+BLOCK = 32 if "+avx512f" in _FEATURES else 16  # four must fit in the registers, with room to spare
 _FLOAT, _FLOAT_BYTES = ir.FloatType(), 4
 _VECTOR = ir.VectorType(_FLOAT, BLOCK)
 

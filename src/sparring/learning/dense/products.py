@@ -21,11 +21,17 @@ Vector = Float32[np.ndarray, " padded"]
 
 @inner_kernel
 def add_product(
-    out: Vector, left: Vector, right: Vector, shape: tuple[int, int], width: int, transposed: bool
+    out: Vector,
+    left: Vector,
+    right: Vector,
+    shape: tuple[int, int],
+    width: int,
+    transposed: np.bool,
 ) -> None:
     """Add `left @ right` to `out`, or `left.T @ right` if `transposed`.
 
     `shape` is that of `left` before padding. `width` is that of the other two, with padding.
+    The flag is NumPy's, because Numba compiles a function anew for each literal.
     """
     rows, columns = shape
     pitch, in_use = -(-columns // BLOCK) * BLOCK, 0
@@ -41,7 +47,7 @@ def add_product(
 
 @inner_kernel
 def _add_sparse(
-    out: Vector, left: Vector, right: Vector, rows: int, pitch: int, width: int, transposed: bool
+    out: Vector, left: Vector, right: Vector, rows: int, pitch: int, width: int, transposed: np.bool
 ) -> None:
     """Each element of `left` that is not 0 adds a multiple of one row to another."""
     for row in range(rows):
