@@ -54,7 +54,7 @@ class CompiledEnv(gymnasium.Env[np.ndarray, int]):
             observation, mask = turn.final_observation[0][0, 0], turn.final_mask[0, 0]
             info = dict(zip(self.games.spec.figures, turn.figures[0, 0].tolist(), strict=True))
         info["action_mask"] = mask.astype(np.int8)
-        reward = float(turn.reward.sum())
+        reward = sum(turn.reward[0, 0].tolist())  # NumPy takes longer over so few
         return observation.copy(), reward, turn.terminated.item(), turn.truncated.item(), info
 
     def action_masks(self) -> np.ndarray:
@@ -89,11 +89,12 @@ class PacmanEnv(CompiledEnv):
         return super().reset(seed=seed)
 
     def step(self, action: int) -> tuple[np.ndarray, float, bool, bool, dict[str, Any]]:
-        letters = self._ghost_moves[0] if self._ghost_moves else ""
-        scripted = self.compiled.records["scripted"][0]
-        scripted[:] = STOP
+        if not self._ghost_moves:
+            return super().step(action)
+        letters, scripted = self._ghost_moves[0], self.compiled.records["scripted"][0]
         scripted[: len(letters)] = [_GHOST_LETTERS.index(letter) for letter in letters]
         outcome = super().step(action)
-        if self._ghost_moves:  # only now, so that a refused action does not use up a round
-            self._ghost_moves.popleft()
+        # Only now, so that a refused action does not use up a round.
+        self._ghost_moves.popleft()
+        scripted[:] = STOP
         return outcome

@@ -26,6 +26,7 @@ from sparring.games.protocol import (
     Games,
     GameSpec,
     Indices,
+    Masks,
     Picture,
     Roots,
     Seeds,
@@ -104,6 +105,14 @@ def step_batch(
             report(rules, game, seat, turn.figures[i, seat])
 
 
+@kernel
+def _find_illegal(masks: Masks, actions: Actions) -> int | None:
+    for i in range(len(masks)):
+        if actions[i] != IDLE and not (0 <= actions[i] < masks.shape[1] and masks[i, actions[i]]):
+            return i
+    return None
+
+
 class CompiledGames(Games):
     """`kernels` are a game's own `reset_batch` and `step_batch`."""
 
@@ -129,6 +138,12 @@ class CompiledGames(Games):
 
     def reset(self, which: Indices, seeds: Seeds) -> None:
         self._reset_batch(self.rules, self.records, self._turn, which, seeds)
+
+    def _first_illegal(self, actions: Actions) -> int | None:
+        """In a small batch, NumPy's calls would cost several times as much as the moves."""
+        if len(actions) != self.count:
+            raise ValueError(f"{self.count} games cannot take {len(actions)} actions.")
+        return _find_illegal(self.turn.mask, actions)
 
     def _step(self, actions: Actions) -> None:
         self._step_batch(self.rules, self.records, self._turn, actions, self.time_limit)

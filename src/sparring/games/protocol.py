@@ -240,16 +240,18 @@ class Games(ABC):
 
     def step(self, actions: Actions) -> None:
         """Play one move in each game whose action is not IDLE. An illegal move raises."""
-        nearest = np.minimum(np.maximum(actions, 0), self.spec.actions - 1)
-        legal = (self.turn.mask[self.everyone, nearest] & (nearest == actions)) | (actions == IDLE)
-        if not legal.all():
-            game = legal.argmin()
+        if (game := self._first_illegal(actions)) is not None:
             allowed = np.flatnonzero(self.turn.mask[game]) + self.spec.first_action
             raise GameError(
                 f"Action {actions[game] + self.spec.first_action} is illegal here. "
                 f"The legal actions are {allowed.tolist()}."
             )
         self._step(actions)
+
+    def _first_illegal(self, actions: Actions) -> int | None:
+        nearest = np.minimum(np.maximum(actions, 0), self.spec.actions - 1)
+        legal = (self.turn.mask[self.everyone, nearest] & (nearest == actions)) | (actions == IDLE)
+        return None if legal.all() else int(legal.argmin())
 
     def streams(self, which: Indices) -> Indices:
         """Return the streams of all the seats in some games."""

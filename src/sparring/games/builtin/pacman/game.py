@@ -1,5 +1,6 @@
 """Pacman's rules, views and drawing, put together for the driver."""
 
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -7,8 +8,18 @@ from gymnasium import spaces
 
 from sparring.base.kernels import kernel
 from sparring.games.builtin.pacman.drawing import Artist
-from sparring.games.builtin.pacman.layout import load_layout
-from sparring.games.builtin.pacman.rules import CELL_KINDS, DX, RECORD, Rules, report, reset, step
+from sparring.games.builtin.pacman.layout import Layout, load_layout
+from sparring.games.builtin.pacman.rules import (
+    CELL_KINDS,
+    DX,
+    RECORD,
+    Cells,
+    Rules,
+    ThreatTable,
+    report,
+    reset,
+    step,
+)
 from sparring.games.builtin.pacman.settings import PacmanSettings
 from sparring.games.builtin.pacman.threat import threat_table
 from sparring.games.builtin.pacman.views import BOARD_PLANES, FULL, WINDOW_PLANES, observe
@@ -21,8 +32,7 @@ _MOVES = ("up", "down", "right", "left", "stop")
 
 def pacman(settings: PacmanSettings, count: int, training: bool) -> CompiledGames:
     layout = load_layout(settings.layout)
-    rows = [[CELL_KINDS[character] for character in row] for row in layout.rows]
-    cells = np.array(rows[::-1], np.uint8).T.copy()  # [x, y]
+    cells, threat = _tables_of(layout)
     rules = Rules(
         cells,
         len(layout.cells(".")),
@@ -30,7 +40,7 @@ def pacman(settings: PacmanSettings, count: int, training: bool) -> CompiledGame
         ghost_starts=np.array(layout.ghosts()[: settings.max_ghosts], np.int64).reshape(-1, 2),
         directional=settings.ghosts == "directional",
         whole_board=settings.view == "board",
-        threat=threat_table(cells),
+        threat=threat,
         entered_by=np.zeros(cells.shape, np.int8),
         queue=np.zeros((cells.size, 2), np.int64),
     )
@@ -41,6 +51,13 @@ def pacman(settings: PacmanSettings, count: int, training: bool) -> CompiledGame
     spec = GameSpec(read_leaves(space), len(DX), figures=("win", "score"), rules_version=1)
     kernels, draw = (_reset_batch, _step_batch), Artist(rules).draw
     return CompiledGames(spec, space, rules, records, kernels, draw, settings.time_limit, _MOVES)
+
+
+@lru_cache(maxsize=1)  # through Gymnasium, each of many games is a batch of its own
+def _tables_of(layout: Layout) -> tuple[Cells, ThreatTable]:
+    rows = [[CELL_KINDS[character] for character in row] for row in layout.rows]
+    cells = np.array(rows[::-1], np.uint8).T.copy()  # [x, y]
+    return cells, threat_table(cells)
 
 
 @kernel
