@@ -1,7 +1,6 @@
-"""Time recipes in turns against an earlier commit, or against themselves on one thread.
+"""Time recipes in turns against an earlier commit.
 
     python benchmarks/against_release.py COMMIT [RECIPE ...] [--turns N] [--share S] [--core C]
-    python benchmarks/against_release.py one-thread [RECIPE ...]
 
 Each recipe is cut to a share of its steps, and runs once on each side to fill the caches. The
 ratio is this checkout's seconds over the other side's, for the whole process.
@@ -19,7 +18,7 @@ import tempfile
 import time
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager, nullcontext
+from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
 from statistics import median
@@ -37,10 +36,9 @@ def source_of(commit: str) -> Iterator[Path]:
         yield Path(folder, "src")
 
 
-def seconds_of(side: tuple[Path, list[str]], words: list[str], core: int | None) -> float:
-    source, own_words = side
+def seconds_of(source: Path, words: list[str], core: int | None) -> float:
     with tempfile.TemporaryDirectory() as folder:
-        command = [sys.executable, "-m", "sparring", "train", *words, *own_words, "--out", folder]
+        command = [sys.executable, "-m", "sparring", "train", *words, "--out", folder]
         if core is not None:
             command = ["taskset", "-c", str(core), *command, "threads=1"]
         # With Python's own cache on, as an installed package has it.
@@ -68,9 +66,8 @@ def main() -> None:
     parser.add_argument("--share", type=float, default=0.1)
     parser.add_argument("--core", type=int)
     asked = parser.parse_args()
-    is_own = asked.commit == "one-thread"
-    with nullcontext(ROOT / "src") if is_own else source_of(asked.commit) as other:
-        sides = (other, ["threads=1"] if is_own else []), (ROOT / "src", [])
+    with source_of(asked.commit) as earlier:
+        sides = earlier, ROOT / "src"
         for recipe in asked.recipes:
             words = words_for(recipe, asked.share)
             timed = partial(seconds_of, words=words, core=asked.core)

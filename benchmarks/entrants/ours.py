@@ -7,7 +7,7 @@ from sparring.base.files import read_toml
 from sparring.games.protocol import best_legal
 from sparring.training.setup.recipes import RECIPES as KNOWN
 
-RECIPES = {"pacman": "pacman-quick", "breakout": "minatar-breakout"}
+RECIPES = {"pacman": "pacman-quick", "breakout": "minatar-quick"}
 
 
 def plain_dqn() -> dict:

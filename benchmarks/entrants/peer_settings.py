@@ -76,6 +76,8 @@ PLANS = {
     "breakout": {
         "DQN ours": Plan(2_000_000, 64, dqn(
             falling(1e-3), 128, 100_000, 2000, 1, 1, 0.01, 0.05, [256, 128], **soft(0.05, 3))),
+        "DQN ours, quick": Plan(384_000, 64, dqn(
+            falling(3e-3), 128, 100_000, 2000, 1, 3, 0.005, 0.04, [128, 64], **soft(0.2, 3, 0.98))),
         "PPO quick": Plan(3_000_000, 64, ppo(falling(3e-3), 32, 512, 3, 0.99, 0.9, 0.01)),
         "PPO zoo": ATARI_PPO,
     },
