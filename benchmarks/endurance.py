@@ -85,7 +85,7 @@ def kills(scratch: Path, *kinds: str) -> None:
     for kind in kinds or KINDS:
         rng, words = random.Random(kind), KINDS[kind]
         whole, broken = scratch / kind / "whole", scratch / kind / "broken"
-        command = [*SPARRING, "train", *words, "threads=1", "checkpoint.seconds=0.2"]
+        command = [*SPARRING, "train", *words, "checkpoint.seconds=0.2"]
         command += ["log.curve=false", "--out"]
         timed([*command, whole])
         landed, lines = 0, len(logged(whole))

@@ -74,7 +74,7 @@ RACES = {
         ("SB3", "PPO quick"),
         ("SBX", "PPO quick"),
     ],
-    "breakout": [("Sparring", "DQN"), ("SB3", "DQN ours"), ("SBX", "DQN ours")],
+    "breakout": [("Sparring", "DQN"), ("SB3", "DQN ours, quick"), ("SBX", "DQN ours, quick")],
 }
 ONE_THREAD = "DQN, one thread"
 BY_DEFAULT = [("Sparring", "DQN"), ("SB3", "DQN"), ("SBX", "DQN")]
