@@ -85,6 +85,10 @@ class Learner(ABC, Generic[S, E]):
     def plotted(self) -> dict[str, Weights]:
         """Return the vectors to draw histograms of, each by the prefix of its arrays' names."""
 
+    def step_microseconds(self, move: float) -> float:
+        """Estimate what a step of training takes in all, if the game's own part takes `move`."""
+        return move
+
     def finish(self) -> None:
         """Wait for the update in flight."""
         self.stats.finish()

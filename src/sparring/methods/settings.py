@@ -40,6 +40,7 @@ class Plan(NamedTuple):
     parallel_games: int
     eval_episodes: int
     agent: dict[str, int]
+    work: float = 0  # estimated seconds after which it ends, if its steps have not. 0 is no limit.
 
 
 class Job(NamedTuple):
