@@ -58,6 +58,11 @@ class GameSpec:
         return compound_from(self.parts)
 
     @property
+    def has_slots(self) -> bool:
+        """Whether its last leaf describes the move that each action stands for."""
+        return self.leaves[-1].is_slots
+
+    @property
     def choices(self) -> int:
         """How many actions in a row make one move of the game's own."""
         return len(self.compound.sizes) if self.compound and self.compound.in_turn else 1

@@ -14,8 +14,11 @@ from sparring.games.protocol import Games
 MAX_TIME_LIMIT = 10_000_000
 MCTS = re.compile(r"mcts(-[1-9]\d{1,5})?")
 
-Information = Literal["open", "hidden"]
-"""An open game hides nothing and can be copied. One whose players move at once is hidden."""
+Information = Literal["open", "large", "hidden"]
+"""An open game hides nothing and can be copied. One whose players move at once is hidden.
+
+A large game is an open one with too many moves, or too slow ones, to search each move of training.
+"""
 
 
 def simulations_of(bot: str) -> int:

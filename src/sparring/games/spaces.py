@@ -18,6 +18,10 @@ MAX_INPUTS = 2_000_000
 MAX_ACTIONS = 100_000
 
 
+class MoveParts(spaces.Box):
+    """A row for each action, with the numbers of the parts of the move that it now stands for."""
+
+
 @dataclass(frozen=True)
 class Leaf:
     """One array of an observation: numbers, or categories that count from 0."""
@@ -27,6 +31,7 @@ class Leaf:
     dtype: str
     categories: tuple[int, ...] = ()  # how many values each element has; empty for numbers
     first_category: tuple[int, ...] = ()  # the game's own number for each element's 0
+    is_slots: bool = False  # it holds `MoveParts`, which are scored and are no inputs
 
     @classmethod
     def from_state(cls, state: dict[str, Any]) -> Self:
@@ -44,7 +49,7 @@ class Leaf:
     @property
     def inputs(self) -> int:
         """Its size once categories are one-hot."""
-        return sum(self.categories) or prod(self.shape)
+        return 0 if self.is_slots else sum(self.categories) or prod(self.shape)
 
     @property
     def bytes(self) -> int:
@@ -164,7 +169,7 @@ def _leaves(space: spaces.Space, path: tuple[str | int, ...]) -> Iterator[Leaf]:
             raise SparringError(
                 f"The {leaf.name} has {leaf.inputs:,} inputs, and the limit is {MAX_INPUTS:,}."
             )
-        if leaf.inputs:
+        if leaf.inputs or leaf.is_slots:
             yield leaf
 
 
@@ -177,7 +182,7 @@ def _leaf(space: spaces.Space, path: tuple[str | int, ...]) -> Leaf:
     if isinstance(space, spaces.Box | spaces.MultiBinary):
         own = np.dtype(space.dtype)
         dtype = own.name if own.kind != "f" and own.itemsize <= 4 else "float32"
-        return Leaf(path, tuple(map(int, space.shape)), dtype)
+        return Leaf(path, tuple(map(int, space.shape)), dtype, is_slots=isinstance(space, MoveParts))
     raise SparringError(
         f"The {Leaf(path, (), '').name} has a {type(space).__name__} space, which is not "
         "supported. Use Box, Discrete, MultiDiscrete or MultiBinary, or a Tuple or Dict of them."

@@ -27,6 +27,14 @@ class Symmetry(NamedTuple):
     places: Places
     actions: Int64[np.ndarray, " actions"]  # what each becomes. No two become the same.
     is_known: Bool[np.ndarray, " actions"]  # the others were seldom legal, and are only guessed
+    # Where there are slots, the last leaf has no `places`. Its moves stay, and their parts change.
+    parts: Int64[np.ndarray, " parts"] | None = None
+
+    def seen(self, leaves: Observations) -> Observations:
+        """Turn observations, which may have any axes in front."""
+        if self.parts is None:
+            return turned(leaves, self.places)
+        return *turned(leaves[:-1], self.places), self.parts.astype(leaves[-1].dtype)[leaves[-1]]
 
     def then(self, other: Self) -> "Symmetry":
         places = tuple(ours[theirs] for ours, theirs in zip(self.places, other.places, strict=True))

@@ -101,7 +101,9 @@ def _random_returns(games: Games) -> Float64[np.ndarray, "episodes seats"]:
 
 def _is_table(leaf: Leaf, games: Games) -> bool:
     """Tell a table from a board, whose cells have equal bounds and hold few kinds of thing."""
-    if leaf.categories or len(leaf.shape) != 2 or not 5 <= min(leaf.shape) < _SMALLEST_PICTURE:
+    if leaf.categories or leaf.is_slots or len(leaf.shape) != 2:
+        return False
+    if not 5 <= min(leaf.shape) < _SMALLEST_PICTURE:
         return False
     space: Any = reduce(getitem, leaf.path, games.observation_space)  # type: ignore[arg-type]
     if isinstance(space, Box) and max(len(np.unique(b)) for b in (space.low, space.high)) > 1:

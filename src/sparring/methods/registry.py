@@ -7,6 +7,7 @@ from sparring.methods.actor_critic.settings import A2CSettings, PPOSettings
 from sparring.methods.alphazero.settings import AlphaZeroSettings
 from sparring.methods.bdpi.settings import BDPISettings
 from sparring.methods.dqn.settings import DQNSettings
+from sparring.methods.klent.settings import KLENTSettings
 from sparring.methods.mmd.settings import MMDSettings
 from sparring.methods.settings import AgentSettings
 
@@ -29,5 +30,6 @@ METHODS = {
     "a2c": Method(A2CSettings, "sparring.methods.actor_critic.learner:ActorCritic"),
     "ppo": Method(PPOSettings, "sparring.methods.actor_critic.learner:ActorCritic"),
     "alphazero": Method(AlphaZeroSettings, "sparring.methods.alphazero.learner:AlphaZero"),
+    "klent": Method(KLENTSettings, "sparring.methods.klent.learner:KLENT"),
     "mmd": Method(MMDSettings, "sparring.methods.mmd.learner:MMD"),
 }

@@ -56,6 +56,23 @@ def measure_scaling(
     ) if network.card_rows else first, *others
 
 
+def drifted_scaling(
+    spec: GameSpec, seen: Observations, network: NetworkSettings, was: Scaling, rate: float
+) -> Scaling:
+    """Move the scaling of vectors of numbers this share of the way to what suits `seen`."""
+
+    def drifted(leaf: Leaf, own: np.ndarray, old: LeafScaling) -> LeafScaling:
+        if leaf.dtype != "float32" or network.is_image(leaf) or network.card_rows:
+            return old
+        new = _measure(leaf, own, network, False)
+        if new.shift.shape != old.shift.shape:  # one of them saw only flags
+            return old
+        spread = (1 - rate) / old.scale + rate / new.scale
+        return _scaling(old.shift + rate * (new.shift - old.shift), 1 / spread)
+
+    return tuple(map(drifted, spec.leaves, seen, was))
+
+
 def bounds_scaling(spec: GameSpec, space: Space) -> Scaling:
     """Bring each number with finite bounds to a spread of 1, were it uniform between them."""
     return tuple(_from_bounds(reduce(getitem, leaf.path, space)) for leaf in spec.leaves)  # type: ignore[arg-type]
@@ -75,7 +92,7 @@ def _measure(
     network: NetworkSettings,
     centres_images: bool,
 ) -> LeafScaling:
-    if leaf.categories:
+    if leaf.categories or leaf.is_slots:
         return _scaling(0, 1)
     if kinds := network.kinds_in(leaf):
         # A rare kind stands out, where among 0s and 1s the walls would drown it.
@@ -122,6 +139,8 @@ def _scaling(shift: np.ndarray | float, scale: np.ndarray | float) -> LeafScalin
 def encode(
     leaf: Leaf, scaling: LeafScaling, stack: Shaped[Array, "batch frames ..."], kinds: int = 0
 ) -> Float32[Array, "batch frames ..."]:
+    if leaf.is_slots:
+        return stack
     if kinds:  # the last also stands for any beyond it
         stack = stack.astype(jnp.float32).clip(0, kinds - 1)[..., None] == np.arange(
             kinds, dtype="f"

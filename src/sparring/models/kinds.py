@@ -16,7 +16,7 @@ from sparring.learning.experience.frames import Stacks
 from sparring.learning.optimiser import Weights
 from sparring.learning.q_learning import PerSample, Values
 from sparring.models.encoders import Scaling
-from sparring.models.networks import Architecture
+from sparring.models.networks import EACH_ACTION, Architecture
 from sparring.models.recurrent import States
 from sparring.models.settings import TYPICAL_VALUE, Combine
 
@@ -236,7 +236,7 @@ class Mixer(ActorWithValues):
 
     @staticmethod
     def extra_heads(spec: GameSpec) -> tuple[int, ...]:
-        return 1, spec.actions
+        return 1, EACH_ACTION
 
 
 @dataclass(frozen=True)
@@ -250,7 +250,7 @@ class Planner(ActorWithValues):
 
     @staticmethod
     def extra_heads(spec: GameSpec) -> tuple[int, ...]:
-        return spec.seats, spec.actions
+        return spec.seats, EACH_ACTION
 
     @property
     def simulations(self) -> int:

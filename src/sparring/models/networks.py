@@ -15,17 +15,23 @@ import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Array, Float32
 
+from sparring.games.adapters.plain.wiring import Wiring, wiring_of
 from sparring.games.protocol import GameSpec
 from sparring.games.spaces import Leaf
 from sparring.learning.experience.frames import Stacks
 from sparring.learning.optimiser import Weights
+from sparring.models.boards import BoardTrunk
 from sparring.models.encoders import Scaling, encode
 from sparring.models.layers import CardHead, Convolution, Dense, outlined_dense
+from sparring.models.move_head import MoveHead, Position, seen_from_own_side
 from sparring.models.recurrent import Recall, Recurrent, States, first_biases
 from sparring.models.settings import NetworkSettings, image_shape, place_axes
 
 Heads = tuple[Float32[Array, "batch actions"], Float32[Array, " batch"]]
 Leaves = list[Float32[Array, "batch ..."]]
+
+EACH_ACTION = 0
+"""In place of a head's number of outputs: it has one for each action."""
 
 _HEAD_SHRINK = 0.1  # first values near 0 keep early targets from chasing noise
 
@@ -33,27 +39,42 @@ _HEAD_SHRINK = 0.1  # first values near 0 keep early targets from chasing noise
 class Network(eqx.Module):
     towers: list[list[Convolution]]  # one for each leaf; empty where the leaf is only flattened
     hidden: list[Dense]
-    head: Dense
-    extra_heads: list[Dense]
+    head: Dense | None  # with a `move_head`, it is only for the state's value
+    extra_heads: list[Dense | None]  # None for those that the `move_head` serves
     card_head: CardHead | None
     memory: Recurrent | None
     repeat_head: Dense | None  # adds to the output of each action that the seat has played before
+    board: BoardTrunk | None
+    move_head: MoveHead | None
     activation: str = eqx.field(static=True)
     is_residual: bool = eqx.field(static=True)
 
-    def __call__(self, leaves: Leaves, recall: Recall | None) -> list[Array]:
+    def __call__(
+        self, leaves: Leaves, recall: Recall | None, position: Position | None
+    ) -> list[Array]:
         """Return each head's outputs. One that nobody reads is compiled away."""
-        x, _ = self.trunk(leaves, recall)
-        outputs, *extra = (head(x) for head in (self.head, *self.extra_heads))
+        x, _, cells = self.trunk(leaves, recall, position)
+        scores = iter(self.move_head(x, position, cells) if self.move_head and position else ())
+        first = [next(scores)] if self.move_head else []
+        outputs = jnp.hstack([*first, self.head(x)] if self.head else first)
+        extra = [head(x) if head else next(scores) for head in self.extra_heads]
         if self.repeat_head and recall:
             outputs = _added(outputs, self.repeat_head(x) * recall.played)
         if self.card_head:
             outputs = _added(outputs, self.card_head(x, leaves[0][:, -1]))
         return [outputs, *extra]
 
-    def trunk(self, leaves: Leaves, recall: Recall | None) -> tuple[Array, States | None]:
-        """Return what the heads read, and the new state. Memory follows the first dense layer."""
-        features, state = [], None
+    def trunk(
+        self, leaves: Leaves, recall: Recall | None, position: Position | None
+    ) -> tuple[Array, States | None, Array | None]:
+        """Return what the heads read, the new state, and what is known of each cell of a board.
+
+        Memory follows the first dense layer.
+        """
+        features, state, cells = [], None, position.planes if position else None
+        if self.board and position and cells is not None:
+            cells, summary = self.board(cells, position.off_board)
+            features.append(summary)
         for x, tower in zip(leaves, self.towers, strict=True):
             for convolution in tower:
                 x = jax.nn.relu(convolution(x))
@@ -69,7 +90,7 @@ class Network(eqx.Module):
                 # The present goes round the memory too, so that reflexes are learnt as quickly.
                 state = self.memory(x, recall)
                 x = jnp.concatenate([x, state], axis=-1)
-        return x, state
+        return x, state, cells
 
 
 def _added(outputs: Float32[Array, "batch outputs"], first: Float32[Array, "batch fewer"]) -> Array:
@@ -96,6 +117,17 @@ class Architecture:
         kinds = map(self.settings.kinds_in, leaves)
         return [*map(encode, leaves, scaling, arrays, kinds), *arrays[len(leaves) :]]
 
+    @cached_property
+    def wiring(self) -> Wiring | None:
+        return wiring_of(self.spec)
+
+    def mean_over_actions(self, outputs: Array, encoded: list[Array]) -> Float32[Array, " batch"]:
+        """Leave out empty slots, but no other action, so that values do not depend on the mask."""
+        if not self.wiring:
+            return outputs.mean(axis=-1)
+        is_taken = encoded[len(self.spec.leaves) - 1][:, -1, :, 0] > 0
+        return jnp.where(is_taken, outputs, 0).sum(axis=-1) / is_taken.sum(axis=-1).clip(1)
+
     def forward(self, weights: Weights, encoded: list[Array]) -> Float32[Array, "batch actions"]:
         return self.heads(weights, encoded)[0]
 
@@ -103,7 +135,8 @@ class Architecture:
         """Return the action outputs and the state value, which without a head is their mean."""
         outputs, value, extra = self._heads(self._network(weights), encoded)
         value = extra[0][:, 0] if extra else value  # the first of those is the mover's value
-        value, optimism = outputs.mean(axis=-1) if value is None else value, self.settings.optimism
+        value = self.mean_over_actions(outputs, encoded) if value is None else value
+        optimism = self.settings.optimism
         return (outputs + optimism, value + optimism) if optimism else (outputs, value)
 
     def all_heads(self, weights: Weights, scaling: Scaling, stacks: Stacks) -> list[Array]:
@@ -113,23 +146,28 @@ class Architecture:
 
     def next_state(self, weights: Weights, encoded: list[Array]) -> States:
         """Return the recurrent state after this move. XLA shares the work with the heads."""
-        leaves, recall = self._inputs(encoded)
+        leaves, recall, position = self._inputs(encoded)
         if not recall:
             return jnp.zeros((len(encoded[0]), 0))
-        return jnp.hstack([self._network(weights).trunk(leaves, recall)[1], recall.played])
+        return jnp.hstack([self._network(weights).trunk(leaves, recall, position)[1], recall.played])
 
     @property
     def memory_units(self) -> int:
         return self.settings.memory_units(self.spec)
 
-    def _inputs(self, encoded: list[Array]) -> tuple[list[Array], Recall | None]:
-        leaves = list(map(self._arrange, self.spec.leaves, encoded))
+    def _inputs(self, encoded: list[Array]) -> tuple[list[Array], Recall | None, Position | None]:
+        leaves, recalled = encoded[: len(self.spec.leaves)], encoded[len(self.spec.leaves) :]
+        position = None
+        if self.wiring:
+            leaves, position = seen_from_own_side(self.wiring, leaves)
+        leaves = list(map(self._arrange, self.spec.leaves, leaves))
         if not self.memory_units:
-            return leaves, None
-        move, whole_state, *follows = encoded[len(leaves) :]
+            return leaves, None, position
+        move, whole_state, *follows = recalled
         last_move = (move[:, None] == np.arange(self.spec.actions)).astype(jnp.float32)
         state, played = jnp.split(whole_state, [self.settings.memory_size], axis=-1)
-        return [*leaves, last_move], Recall(state, jnp.maximum(played, last_move), *follows)
+        recall = Recall(state, jnp.maximum(played, last_move), *follows)
+        return [*leaves, last_move], recall, position
 
     def _network(self, weights: Weights) -> Any:
         return jax.tree.unflatten(jax.tree.structure(self._outline), self.named(weights).values())
@@ -138,9 +176,9 @@ class Architecture:
         outputs, *extra = network(*self._inputs(encoded))
         if not self.settings.dueling:
             return outputs, None, extra
-        # The mean is over all actions, so that an action's value does not depend on the mask.
         value, advantages = outputs[:, -1:], outputs[:, :-1]
-        return value + advantages - advantages.mean(axis=-1, keepdims=True), value[:, 0], extra
+        mean = self.mean_over_actions(advantages, encoded)[:, None]
+        return value + advantages - mean, value[:, 0], extra
 
     @cached_property
     def shapes(self) -> dict[str, tuple[int, ...]]:
@@ -161,7 +199,8 @@ class Architecture:
             spread = sqrt(variance / self.shapes[f"{layer}.weight"][0])
             is_recurrent = layer.startswith("memory.")
             if part == "weight":
-                shrink = _HEAD_SHRINK if "head" in layer else 1 / sqrt(variance) ** is_recurrent
+                is_last = layer.endswith("head") or "heads." in layer or layer == "card_head.dense"
+                shrink = _HEAD_SHRINK if is_last else 1 / sqrt(variance) ** is_recurrent
                 named[name] = rng.normal(0, spread * shrink, shape)
             elif is_recurrent:
                 named[name] = first_biases(self.settings.memory_size)
@@ -206,8 +245,9 @@ class Architecture:
     @cached_property
     def _outline(self) -> Network:
         """The network with shapes in place of its arrays."""
-        towers, widths = zip(*map(self._tower, self.spec.leaves), strict=True)
-        hidden, width, memory = [], sum(widths), None
+        towers, widths = zip(*map(self._tower, self._input_leaves), strict=True)
+        board = BoardTrunk.outlined(self.wiring, self.settings) if self.wiring else None
+        hidden, width, memory = [], sum(widths) + (board.summary_size if board else 0), None
         if self.memory_units:  # the last move is one more leaf
             towers, width = (*towers, []), width + self.spec.actions
         for units in self.settings.hidden:
@@ -218,14 +258,23 @@ class Architecture:
                     Recurrent.outlined(width, self.settings.memory_size),
                     width + self.settings.memory_size,
                 )
-        outputs = self.spec.actions + self.settings.dueling
-        head = outlined_dense(width, outputs, normalised=False, biased=self.settings.output_bias)
-        extra = [outlined_dense(width, size, normalised=False) for size in self.extra_heads]
-        repeat_head = outlined_dense(width, 1, normalised=False) if memory else None
+        actions, wiring, move_head = self.spec.actions, self.wiring, None
+        if wiring:
+            actions, scores = 0, 1 + self.extra_heads.count(EACH_ACTION)
+            move_head = MoveHead.outlined(wiring, width, board and board.filters, scores)
+
+        def linear(outputs: int, biased: bool = True) -> Dense | None:
+            return outlined_dense(width, outputs, False, biased) if outputs else None
+
+        head = linear(actions + self.settings.dueling, self.settings.output_bias)
+        extra = [linear(size or actions) for size in self.extra_heads]
+        others = self._card_head(width), memory, linear(1 if memory else 0), board, move_head
         style = self.settings.activation, self.settings.residual
-        return Network(
-            list(towers), hidden, head, extra, self._card_head(width), memory, repeat_head, *style
-        )
+        return Network(list(towers), hidden, head, extra, *others, *style)
+
+    @property
+    def _input_leaves(self) -> list[Leaf]:
+        return [leaf for leaf in self.spec.leaves if not leaf.is_slots]
 
     def _card_head(self, width: int) -> CardHead | None:
         if not self.settings.card_rows:

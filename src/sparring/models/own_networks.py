@@ -17,7 +17,8 @@ from sparring.base.errors import SparringError, brief
 from sparring.games.protocol import GameSpec
 from sparring.games.spaces import Leaf
 from sparring.learning.optimiser import Weights
-from sparring.models.networks import Architecture
+from sparring.models.move_head import summed_over_parts
+from sparring.models.networks import EACH_ACTION, Architecture
 from sparring.models.settings import NetworkSettings
 
 
@@ -51,7 +52,7 @@ class OwnArchitecture(Architecture):
         module = eqx.combine(learnt, self._parts[1])
         inputs = [
             x.reshape(x.shape[0], *self._input_shape(leaf))
-            for leaf, x in zip(self.spec.leaves, encoded, strict=True)
+            for leaf, x in zip(self._input_leaves, encoded, strict=False)
         ]
         with blamed_on(self._title):
             outputs, value = jax.vmap(module)(self._by_leaf(inputs)), None
@@ -63,16 +64,24 @@ class OwnArchitecture(Architecture):
                 f"{self._title} gives {gave}. It should give a value for each action: shape "
                 f"({self._width},)."
             )
-        if not self.extra_heads:
-            return outputs, value, []
-        ends = list(accumulate((self.spec.actions, *self.extra_heads[:-1])))
-        outputs, *extra = jnp.split(outputs, ends, axis=-1)
-        return outputs, value, extra
+        sizes = (EACH_ACTION, *self.extra_heads)
+        ends = list(accumulate(size or self._actions for size in sizes))[:-1]
+        heads = jnp.split(outputs, ends, axis=-1) if ends else [outputs]
+        if self.wiring:
+            slots = encoded[len(inputs)][:, -1]
+            pairs = zip(sizes, heads, strict=True)
+            heads = [x if size else summed_over_parts(x, slots) for size, x in pairs]
+        return heads[0], value, heads[1:]
+
+    @property
+    def _actions(self) -> int:
+        """A move of a plain game gets the sum of the outputs for its parts."""
+        return self.wiring.parts if self.wiring else self.spec.actions
 
     @property
     def _width(self) -> int:
         """What it is told the number of actions is. Any extra heads are further outputs."""
-        return self.spec.actions + sum(self.extra_heads)
+        return sum(size or self._actions for size in (EACH_ACTION, *self.extra_heads))
 
     @cached_property
     def _outline(self) -> Any:
@@ -87,7 +96,7 @@ class OwnArchitecture(Architecture):
         return learnt, fixed
 
     def _module(self, seed: int) -> eqx.Module:
-        shape = self._by_leaf([self._input_shape(leaf) for leaf in self.spec.leaves])
+        shape = self._by_leaf([self._input_shape(leaf) for leaf in self._input_leaves])
         with blamed_on(f"{self._title}, called with (shape, actions, key),"):
             module = self.make(shape, self._width, jax.random.key(seed))
         if not isinstance(module, eqx.Module):
@@ -100,7 +109,7 @@ class OwnArchitecture(Architecture):
 
     def _by_leaf(self, items: list[Any]) -> Any:
         """Return the item itself for a plain observation, and a dict for one with parts."""
-        leaves = self.spec.leaves
+        leaves = self._input_leaves
         if not leaves[0].path:
             return items[0]
         return {leaf.key: item for leaf, item in zip(leaves, items, strict=True)}

@@ -6,14 +6,24 @@ from typing import Any
 import jax
 import numpy as np
 
-_SMALLEST_BATCH = 16
+from sparring.games.protocol import GameSpec
+from sparring.learning.experience.frames import Stacks
+
+_SMALLEST_BATCH, _USUAL_SLOTS = 16, 512
 
 
-def call_padded(function: Callable[..., Any], usual: int, *batches: Any) -> np.ndarray:
+def call_padded(function: Callable[..., Any], usual: int, *batches: Any) -> Any:
     """Call a compiled function on batches padded to a power of two, or to the `usual` size."""
     count = len(jax.tree.leaves(batches)[0])
     size = max(2 ** (count - 1).bit_length(), _SMALLEST_BATCH)
     if count != usual:
         rows = np.minimum(np.arange(min(size, usual) if count < usual else size), count - 1)
         batches = jax.tree.map(lambda array: array[rows], batches)
-    return np.asarray(function(*batches))[:count]
+    return jax.tree.map(lambda array: np.asarray(array)[:count], function(*batches))
+
+
+def without_unused_slots(spec: GameSpec, stacks: Stacks) -> Stacks:
+    """Cut off most of the slots if no position of the batch needs them."""
+    if not spec.has_slots or spec.actions <= 2 * _USUAL_SLOTS or stacks[-1][:, :, _USUAL_SLOTS:, 0].any():
+        return stacks
+    return *stacks[:-1], stacks[-1][:, :, :_USUAL_SLOTS]

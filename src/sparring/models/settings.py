@@ -25,6 +25,10 @@ class NetworkSettings(Settings):
     """Units in each dense layer, as in `[128, 64]`."""
     convolutions: tuple[tuple[Width, Width, Width], ...] = Field(AUTO, max_length=32)
     """`[filters, kernel, stride]` for each unpadded layer that images pass first. A kernel larger than its input shrinks to fit. With `[]`, images are flattened."""  # noqa: E501
+    board_blocks: int = Field(0, ge=0, le=32)
+    """Residual blocks of convolutions over the board of a game in plain Python. Each move is then scored at the cells that it names."""  # noqa: E501
+    board_filters: Width = 32
+    """Their width."""
     pooling: int = Field(1, ge=1, le=64)
     """After each convolution, keep the largest value of each square of this side."""
     images: Annotated[tuple[str, ...], OneOrMore] = AUTO
@@ -98,7 +102,7 @@ class NetworkSettings(Settings):
 
     def with_images_chosen(self, spec: GameSpec, tables: Collection[str] = ()) -> Self:
         """Choose the images. `tables` only look like them, unless convolutions were asked for."""
-        possible = [x.label for x in spec.leaves if not x.categories and 2 <= len(x.shape) <= 4]
+        possible = [x.label for x in spec.leaves if _may_be_image(x)]
         for name in set(self.images or ()) - set(possible):
             raise SparringError(
                 f"agent.network.images names {name}, but the parts with two to four axes are: "
@@ -137,9 +141,13 @@ def _require_card_rows(spec: GameSpec, rows: int, cards: int) -> None:
         )
 
 
+def _may_be_image(leaf: Leaf) -> bool:
+    return not (leaf.categories or leaf.is_slots) and 2 <= len(leaf.shape) <= 4
+
+
 def looks_like_image(leaf: Leaf) -> bool:
     """Judge by its shape alone. One with four axes is a stack of frames."""
-    if leaf.categories or not 2 <= len(leaf.shape) <= 4:
+    if not _may_be_image(leaf):
         return False
     return len(leaf.shape) == 3 or min(image_shape(leaf, _channel_order(leaf))[:2]) >= 5
 

@@ -10,9 +10,9 @@ from sparring.base.errors import GameError
 from sparring.games.adapters.group import Group
 from sparring.games.adapters.gym_group import GymGroup
 from sparring.games.adapters.open_spiel import OpenSpielGame, load_game
-from sparring.games.adapters.plain.game import PlainGame
-from sparring.games.adapters.plain.probing import encoding_for
+from sparring.games.adapters.plain.group import PlainGroup
 from sparring.games.adapters.plain.rules import Rules, is_plain_game
+from sparring.games.adapters.plain.surveying import encoding_for
 from sparring.games.adapters.seated import SeatedGroup
 from sparring.games.adapters.sources import OPEN_SPIEL, EnvSource, game_error
 from sparring.games.fast.game import Game
@@ -34,8 +34,7 @@ def open_group(source: EnvSource, count: int) -> Group | Game:
             source.refuse_unless()
             rules = Rules(make, source.options)
             encoding = encoding_for(rules, source.encoding, source.timeout)
-            games = [PlainGame(rules, encoding, source.is_cooperative) for _ in range(count)]
-            return SeatedGroup(games, source.time_limit, made, source.is_cooperative)
+            return PlainGroup(rules, encoding, count, source.time_limit, made, source.is_cooperative)
         envs = make_environments(source, count, made)
         if isinstance(envs[0], Game):
             source.refuse_unless()

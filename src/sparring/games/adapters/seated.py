@@ -145,8 +145,10 @@ class SeatedGroup(Group):
         self._show(i)
 
     def _step_one(self, i: int, action: int) -> None:
+        self._record(i, self._games[i].step(action + self._spec.first_action))
+
+    def _record(self, i: int, outcome: Outcome) -> None:
         turn, has_left = self.turn, self._has_left[i]
-        outcome = self._games[i].step(action + self._spec.first_action)
         rewards, terminated, truncated, scores, absent = outcome
         turn.reward[i, :, 0] = rewards
         self._returns[i] += rewards

@@ -8,7 +8,6 @@ import numpy as np
 from sparring.base.code import USER_FAULTS
 from sparring.base.errors import GameError, brief
 from sparring.games.adapters.group import spec_of
-from sparring.games.adapters.object_simulator import mask_of
 from sparring.games.adapters.open_spiel import OpenSpielGame, declared_cooperation, with_own_view
 from sparring.games.adapters.plain import rules
 from sparring.games.adapters.plain.encoding import encoding_from
@@ -52,8 +51,8 @@ def _of_plain_game(game: Any, spec: GameSpec) -> Position:
     has_rivals = spec.seats > 1 and not rules.is_cooperative(game)
     simulator = PlainSimulator(encoding, has_rivals, game.hidden_information)
     simulator.spec = spec
-    seen = encoding.alone(game.observe(player), player)
-    roots = Roots(simulator, [game], np.array([player]), mask_of([moves], spec.actions))
+    seen, mask = encoding.alone(game.observe(player), player, moves)
+    roots = Roots(simulator, [game], np.array([player]), mask)
     return Position(roots, seen, moves, rules.why_no_search(game))
 
 

@@ -71,6 +71,7 @@ class Layout(NamedTuple):
     rules: Sequence[ReturnRule]  # one for each learner
     labellers: Mapping[str, Labeller]
     memory_units: int = 0
+    has_rivals: bool = False
 
     @property
     def streams(self) -> int:

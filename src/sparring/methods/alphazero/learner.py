@@ -14,9 +14,9 @@ from sparring.learning.schedules import Clock
 from sparring.learning.search.replay import SearchReplay
 from sparring.learning.search.search import Judge
 from sparring.methods.alphazero import update
-from sparring.methods.alphazero.augmentation import augment
 from sparring.methods.alphazero.explorer import Searcher
 from sparring.methods.alphazero.settings import AlphaZeroSettings
+from sparring.methods.augmentation import augment
 from sparring.methods.learner import Setup
 from sparring.methods.replay_learner import ReplayLearner
 from sparring.models.encoders import Scaling
@@ -62,7 +62,7 @@ class AlphaZero(ReplayLearner[AlphaZeroSettings]):
         experience, rates = self.experience, self.rates(update.RATES, now)
         moves, labels = experience.replay.moves(rows), experience.labels_at(rows)
         samples = update.Batch(moves, experience.targets(rows), labels)
-        augment(samples, self.symmetries)
+        augment(moves, (samples.targets.policy, samples.targets.q, labels), self.symmetries)
         self.finish()
         self._act_by(self.trained.weights)
         self.trained, stats = self._round(self.trained, self.scaling, samples, rates, self.kept())

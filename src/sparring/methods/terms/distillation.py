@@ -9,7 +9,7 @@ from jaxtyping import Array
 from sparring.base.archive import State
 from sparring.base.code import Code
 from sparring.games.protocol import Actions, Games, GameSpec, Indices, Masks
-from sparring.games.symmetries import Symmetry, turned
+from sparring.games.symmetries import Symmetry
 from sparring.learning.distributions import divergence
 from sparring.learning.experience.frames import Stacks
 from sparring.learning.exploration import Logits, legal_softmax
@@ -84,8 +84,8 @@ class TeacherLabeller:
         """Return the logits for the true actions. View 0 is the position as it is."""
         if not view:
             return self._teacher.logits_of(stacks, mask)
-        places, actions, is_known = self._symmetries[view - 1]
-        logits = self._teacher.logits_of(turned(stacks, places), mask[:, np.argsort(actions)])
+        _, actions, is_known, _ = symmetry = self._symmetries[view - 1]
+        logits = self._teacher.logits_of(symmetry.seen(stacks), mask[:, np.argsort(actions)])
         if not (is_unsure := (mask & ~is_known).any(axis=-1, keepdims=True)).any():
             return logits[:, actions]
         return np.where(is_unsure, self._teacher.logits_of(stacks, mask), logits[:, actions])

@@ -10,6 +10,7 @@ from sparring.base.memory import require_memory
 from sparring.base.output import notify
 from sparring.base.seeds import MAX_SEED, stream
 from sparring.base.team import ALONE, Team
+from sparring.games.adapters.plain.symmetries import symmetries_by_parts
 from sparring.games.protocol import Games, GameSpec
 from sparring.games.symmetries import Symmetry, compass_symmetries, find_symmetries
 from sparring.learning.experience.streams import Labeller, Layout, ReturnRule
@@ -117,9 +118,9 @@ class Assembly:
             for x in roster
         ]
         method = METHODS[agent.kind].learner_class()
-        layout = Layout(
-            spec, games.count, agent.frames, rules, labellers, agent.network.memory_units(spec)
-        )
+        has_rivals = spec.seats > 1 and not settings.games[0].is_cooperative
+        units = agent.network.memory_units(spec)
+        layout = Layout(spec, games.count, agent.frames, rules, labellers, units, has_rivals)
         experience, seeds = method.new_experience(agent, layout, team), {"": settings.seed}
         if spec.seats > 1:
             drawn = stream(settings.seed, "learners").integers(MAX_SEED, size=len(roster)).tolist()
@@ -141,6 +142,8 @@ class Assembly:
             return []
         if compass := self.settings.games[0].compass:
             return compass_symmetries(games.spec, compass)
+        if games.spec.has_slots:
+            return [] if games.why_no_search else symmetries_by_parts(games)
         images = (number for number, leaf in enumerate(leaves) if agent.network.is_image(leaf))
         boards = {number: place_axes(leaves[number], agent.network.channels) for number in images}
         return find_symmetries(games, boards) if boards and not games.why_no_search else []

@@ -12,8 +12,8 @@ from gymnasium import spaces
 from sparring.base.code import Code, blamed_on
 from sparring.base.errors import GameError, brief
 from sparring.games.adapters.copying import Copier
-from sparring.games.adapters.plain.encoding import Encoding
-from sparring.games.adapters.plain.probing import lines_per_move
+from sparring.games.adapters.plain.encoding import NO_MOVES, Encoding
+from sparring.games.adapters.plain import costs
 from sparring.games.adapters.plain.rules import Rules, mover_of, moves_of, rewards_for, scores_of
 from sparring.games.adapters.plain.simulator import PlainSimulator, redeal
 from sparring.games.adapters.plain.values import text_of
@@ -22,7 +22,7 @@ from sparring.games.pictures import text_picture
 from sparring.games.protocol import Picture, Simulator
 from sparring.games.scenes import Scene
 
-_MICROSECONDS_A_LINE, _MICROSECONDS_BESIDE, _MICROSECONDS_IN_A_PLAYOUT = 0.08, 35, 4
+_MICROSECONDS_IN_A_PLAYOUT = 4
 
 
 class PlainGame(SeatedGame):
@@ -34,6 +34,8 @@ class PlainGame(SeatedGame):
         self.observation_space, self.encoding = encoding.space, encoding.text
         self.action_space: Any = spaces.Discrete(encoding.moves.actions)
         self.why_no_search, self.hides = rules.why_no_search, rules.hides
+        self.legal, nobody = NO_MOVES, np.zeros(self.seats, bool)
+        self._not_done = Outcome(np.zeros(self.seats), nobody, nobody)
 
     @property
     def player(self) -> int:
@@ -41,22 +43,22 @@ class PlainGame(SeatedGame):
 
     def reset(self, seed: int) -> None:
         self._game = self._rules.new_game(seed)
-        self._moves = self._encoding.moves.number(moves_of(self._game))
+        self.legal = self._encoding.moves.number(moves_of(self._game))
 
     def step(self, action: int) -> Outcome:
-        self._game.play(self._moves[action])
-        nobody = np.zeros(self.seats, bool)
+        self._game.play(self.legal[action])
         if (scores := scores_of(self._game, self.seats)) is None:
-            self._moves = self._encoding.moves.number(moves_of(self._game))
-            return Outcome(np.zeros(self.seats), nobody, nobody)
-        self._moves = {}
+            self.legal = self._encoding.moves.number(moves_of(self._game))
+            return self._not_done
+        self.legal, nobody = NO_MOVES, self._not_done.terminated
         rewards = np.array(rewards_for(scores, self._has_rivals), float)
         return Outcome(rewards, ~nobody, nobody, scores)
 
     def observe(self, seat: int) -> tuple[Any, Any]:
+        legal = self.legal if seat == self._game.player else NO_MOVES
         mask = np.zeros(self.action_space.n, bool)
-        mask[list(self._moves)] = seat == self._game.player
-        return self._encoding.one(self._game.observe(seat), seat), mask
+        mask[list(legal)] = True
+        return self._encoding.one(self._game.observe(seat), seat, legal), mask
 
     def describe(self, seat: int) -> str:
         text = self._own_text(seat)
@@ -69,13 +71,13 @@ class PlainGame(SeatedGame):
         else:
             data, has_board = self._encoding.with_grids(game.observe(seat))
             data = data if has_board or not text else None
-        moves = self._moves if seat == game.player else {}
+        moves = dict(self.legal) if seat == game.player else {}
         return Scene(deepcopy(data), text, moves=moves)  # the data may be the game's own lists
 
     def announcement(self, action: int, seat: int) -> str:
         if not hasattr(self._game, "announce"):
             return ""
-        return str(self._game.announce(self._moves[action], seat) or "")
+        return str(self._game.announce(self.legal[action], seat) or "")
 
     def _own_text(self, seat: int) -> str | None:
         game = self._game
@@ -85,27 +87,27 @@ class PlainGame(SeatedGame):
         return str(game) if has_text else None
 
     def move_name(self, action: int) -> str:
-        move = self._moves[action]
+        move = self.legal[action]
         return move.name if isinstance(move, Enum) else str(move)
 
     def draw(self) -> Picture:
-        return text_picture(self.describe(self.player if self._moves else 0))
+        return text_picture(self.describe(self.player if self.legal else 0))
 
     def position(self) -> Any:
         return self._game
 
     def microseconds(self) -> float:
-        inputs = sum(np.prod(part.shape or 1) for part in self._encoding.space.values())
-        return _MICROSECONDS_BESIDE + self._own_microseconds + float(inputs) / 10
+        return costs.move_microseconds(self._opening, self._encoding)
 
     @cached_property
-    def _own_microseconds(self) -> float:
-        return _MICROSECONDS_A_LINE * lines_per_move(self._rules)
+    def _opening(self) -> list[Any]:
+        return costs.opening_positions(self._rules)
 
     def simulator(self) -> Simulator:
         simulator = PlainSimulator(self._encoding, self._has_rivals, self.hides)
-        simulator.microseconds = self.microseconds()
-        simulator.playout_microseconds = _MICROSECONDS_IN_A_PLAYOUT + self._own_microseconds
+        simulator.microseconds = self.microseconds() + costs.copy_microseconds(self._opening[-1])
+        own = costs.rules_microseconds(self._opening)
+        simulator.playout_microseconds = _MICROSECONDS_IN_A_PLAYOUT + own
         return simulator
 
     def bot_move(self, name: str, seed: int) -> int:
@@ -120,10 +122,10 @@ class PlainGame(SeatedGame):
             redeal(game, copier.luck)
         with blamed_on(f"The bot {bot.name}"):
             move = bot.load("bot", "a player")(game)
-        actions = {text_of(legal): action for action, legal in self._moves.items()}
+        actions = {text_of(legal): action for action, legal in self.legal.items()}
         if (action := actions.get(text_of(move))) is None:
             raise GameError(
                 f"The bot {bot.name} chose {brief(move)}, but the legal moves are "
-                f"{brief(list(self._moves.values()), 200)}."
+                f"{brief(list(self.legal.values()), 200)}."
             )
         return action

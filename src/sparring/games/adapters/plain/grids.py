@@ -30,8 +30,7 @@ def with_grids(value: Any, schema: Schema, moves: int) -> tuple[Any, bool]:
             if any(has_board for _, has_board in found):
                 return [part for part, _ in found], True
         case "row", _ if _is_flat_board(schema["length"], moves):
-            cells, side = list(as_list(value)), isqrt(schema["length"])
-            return Grid([cells[row * side : (row + 1) * side] for row in range(side)]), True
+            return _in_rows(value, isqrt(schema["length"])), True
     return value, False
 
 
@@ -45,7 +44,14 @@ def _is_flat_board(length: int, moves: int) -> bool:
     return side >= _SMALLEST_SIDE and side**2 == length and moves - length in (0, 1)
 
 
+def _in_rows(value: Any, side: int) -> Grid:
+    cells = list(as_list(value))
+    return Grid([cells[row * side : (row + 1) * side] for row in range(side)])
+
+
 def _grid(value: Any, schema: Schema) -> Grid:
+    if schema.get("flat"):
+        return _in_rows(value, schema["columns"])
     if not schema["origin"]:
         return Grid([list(as_list(row)) for row in as_list(value)])
     top, left = schema["origin"]

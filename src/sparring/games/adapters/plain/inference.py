@@ -1,7 +1,9 @@
 """From many observations to their schema: plain JSON that says how to make numbers of the next.
 
 value    categories, number          one of some values, or a number, or both
-board    rows, columns, cell, origin a grid of values. With an origin, its keys are places
+board    rows, columns, cell, origin a grid of values. With an origin, its keys are places.
+                                     If `flat`, it is one list
+marks    the same, holder, at        things that name their own places, as a board
 row      length, cell                that many values
 list     items                       one schema for each place
 set      categories                  how many there are of each
@@ -10,10 +12,14 @@ parts    forms                       each of these that fits a value's form is w
 """
 
 from collections import defaultdict
+from dataclasses import is_dataclass
 from itertools import chain
-from typing import Any
+from math import isqrt
+from typing import Any, NamedTuple
 
 from sparring.base.errors import GameError, brief
+from sparring.games.adapters.plain.move_survey import MoveSurvey
+from sparring.games.adapters.plain.records import fields_of, marks_in, split_mark, values_in
 from sparring.games.adapters.plain.values import (
     as_dict,
     as_list,
@@ -27,24 +33,39 @@ Schema = dict[str, Any]
 
 _SMALL_NUMBERS, _KINDS_OF_CELL, _MOST_CATEGORIES = 16, 32, 512
 _SMALLEST_BOARD, _LARGEST_BOARD, _LONGEST_PADDED, _DEEPEST = 3, 128, 32, 12
+_LARGEST_IMPLIED_BOARD, _MOST_VALUES_IN_A_MARK = 40, 6
+_AXES = {("row", "col"), ("row", "column"), ("r", "c"), ("x", "y"), ("q", "r"), ("rank", "file")}
 
 
-def schema_of(values: list[Any], place: str = "observe()", depth: int = 0) -> Schema:
-    """`place` names these values in messages."""
+class Where(NamedTuple):
+    """Where some values lie in the observation, and what else is known of their game."""
+
+    moves: MoveSurvey = MoveSurvey(())
+    seats: int = 1
+    place: str = "observe()"  # for messages
+    depth: int = 0
+
+    def within(self, key: object) -> "Where":
+        return self._replace(place=f"{self.place}[{key}]", depth=self.depth + 1)
+
+
+def schema_of(values: list[Any], where: Where = Where()) -> Schema:  # noqa: B008 (it never changes)
     forms = {type(value): value for value in values}
     for value in forms.values():
-        if form_of(value) is None or depth > _DEEPEST:
+        if form_of(value) is None or where.depth > _DEEPEST:
             raise GameError(
-                f"The game's {place} is {brief(value)}, which is not plain data. Use numbers, "
+                f"The game's {where.place} is {brief(value)}, which is not plain data. Use numbers, "
                 "strings, enums and None, in lists, tuples, sets, dicts or dataclasses."
             )
     form_of_type = {kind: form_of(value) for kind, value in forms.items()}
+    if marks := _marks_schema(values, "one", where):
+        return marks
     if forms.keys() == {str} and len(set(values)) > _KINDS_OF_CELL and max(map(len, values)) > 3:
-        return _list_schema(values, place, depth)  # such as a board in one string
+        return _list_schema(values, where)  # such as a board in one string
     by_form = defaultdict(list)
     for value in values:
         by_form[str(form_of_type[type(value)])].append(value)
-    parts = {form: _BY_FORM[form](by_form[form], place, depth) for form in sorted(by_form)}
+    parts = {form: _BY_FORM[form](by_form[form], where) for form in sorted(by_form)}
     if len(parts) > 1:
         return {"kind": "parts", "forms": list(map(list, parts.items()))}
     return next(iter(parts.values())) if parts else _value_schema([])
@@ -65,25 +86,98 @@ def _value_schema(values: list[Any], *_: Any) -> Schema:
     }
 
 
-def _list_schema(values: list[Any], place: str, depth: int) -> Schema:
+def _list_schema(values: list[Any], where: Where) -> Schema:
     lists = list(map(as_list, values))
     lengths, items = set(map(len, lists)), list(chain.from_iterable(lists))
     longest = max(lengths)
     if len(lengths) == 1 and longest:
         if board := _grid_schema(items, longest):
             return board
-        if _are_values(items) and longest > 4:
-            return {"kind": "row", "length": longest, "cell": _value_schema(items)}
+        is_indexed = where.moves.names_items_of(longest)
+        if _are_values(items) and longest > 4 and not _marks_schema(items, "one", where):
+            side, row = isqrt(longest), {"kind": "row", "length": longest}
+            board = _board(side, side, items, None) if is_indexed and side**2 == longest else None
+            return board | {"flat": True} if board else row | {"cell": _value_schema(items)}
+        # Items that a move or a seat picks out get one layout, so that they can share weights.
+        is_picked = is_indexed or longest == where.seats
+        if (is_picked and _are_alike(items)) or _marks_schema(items, "one", where):
+            return {"kind": "list", "items": [schema_of(items, where.within("..."))] * longest}
         each = ([own[n] for own in lists] for n in range(longest))
-        schemas = [schema_of(own, f"{place}[{n}]", depth + 1) for n, own in enumerate(each)]
+        schemas = [schema_of(own, where.within(n)) for n, own in enumerate(each)]
         return {"kind": "list", "items": schemas}
     # A list that varies may be a hand or a history, so it is both counted and padded.
     length = min(longest + longest // 4 + 1, max(_LONGEST_PADDED, longest * (longest <= 128)))
-    item = schema_of(items, f"{place}[...]", depth + 1)
+    item = schema_of(items, where.within("..."))
+    if item["kind"] == "marks":  # a board for each place in the list would dwarf all else
+        return {"kind": "parts", "forms": [["any", item | {"holder": "items"}], ["any", _last(item)]]}
     padded: Schema = {"kind": "row", "length": length, "cell": item}
     if item["kind"] != "value":
         padded = {"kind": "list", "items": [item] * min(length, _LONGEST_PADDED)}
     return {"kind": "parts", "forms": [["any", _counted(items)], ["any", padded]]}
+
+
+def _last(marks: Schema) -> Schema:
+    """Return the schema that shows the newest item of a list."""
+    return marks | {"holder": "last"}
+
+
+def _marks_schema(items: list[Any], holder: str, where: Where) -> Schema | None:
+    """Return a board, if all of these but None are things that hold their own place on one."""
+    items = [item for item in items if item is not None]
+    samples = _one_of_each(items)
+    if not items or not all(map(_may_be_a_mark, samples)):
+        return None
+    for at in range(len(values_in(samples[0])) - 1):
+        if not all(split_mark(item, at) for item in samples):
+            continue
+        marks = [split_mark(item, at) for item in _distinct(items)]
+        if not all(marks) or (holder == "entries" and at + 2 > len(values_in(samples[0][0]))):
+            continue
+        places, things = zip(*filter(None, marks), strict=True)
+        rows, columns = ((min(axis), max(axis)) for axis in zip(*places, strict=True))
+        sides = rows[1] - rows[0] + 1, columns[1] - columns[0] + 1
+        names = _names_in(samples[0])[at : at + 2]
+        is_named = {(*names,), (*names[::-1],)} & _AXES
+        is_implied = all(map(str.isdigit, names)) and where.moves.names_places_in(rows, columns)
+        if (is_named or is_implied) and 1 < min(sides) <= max(sides) <= _LARGEST_IMPLIED_BOARD:
+            board = _board(*sides, list(things), [rows[0], columns[0]])
+            return board and board | {"kind": "marks", "holder": holder, "at": at}
+    return None
+
+
+def _may_be_a_mark(item: Any) -> bool:
+    """Only what is small and has a fixed shape. A list or a dict is more often of counts."""
+    is_record = isinstance(item, tuple | str) or is_dataclass(item)
+    fields = fields_of(item) or []
+    return (
+        is_record
+        and 0 < len(fields) <= _MOST_VALUES_IN_A_MARK
+        and sum(fields_of(x) is not None for _, x in fields) <= 1 + isinstance(item, _Entry)
+        and all(form_of(x) == "value" or _may_be_a_mark(x) for _, x in fields)
+    )
+
+
+class _Entry(tuple[Any, Any]):
+    """A key with its value."""
+
+
+def _names_in(item: Any) -> list[str]:
+    """Return the name of each of its single values, which in a plain tuple is a number."""
+    fields = fields_of(item) or []
+    names = getattr(item, "_fields", [name for name, _ in fields])
+    pairs = zip(names, fields, strict=True)
+    return [x for name, (_, own) in pairs for x in _names_in(own) or [name.lower()]]
+
+
+def _distinct(items: list[Any]) -> list[Any]:
+    try:
+        return list(dict.fromkeys(items))
+    except TypeError:  # such as dataclasses that are not frozen
+        return items
+
+
+def _are_alike(items: list[Any]) -> bool:
+    return len({type(item) for item in items if item is not None}) == 1
 
 
 def _grid_schema(rows: list[Any], height: int) -> Schema | None:
@@ -95,27 +189,34 @@ def _grid_schema(rows: list[Any], height: int) -> Schema | None:
     return _board(height, width, list(chain.from_iterable(map(as_list, rows))), None)
 
 
-def _set_schema(values: list[Any], *_: Any) -> Schema:
+def _set_schema(values: list[Any], where: Where) -> Schema:
     items = list(chain.from_iterable(values))
-    return _keyed_board(set(items), [True]) or _counted(items)
+    board = _keyed_board(set(items), [True]) or _marks_schema(items, "items", where)
+    return board or _counted(items)
 
 
 def _counted(items: list[Any]) -> Schema:
     return {"kind": "set", "categories": texts_of(items)[:_MOST_CATEGORIES]}
 
 
-def _dict_schema(values: list[Any], place: str, depth: int) -> Schema:
+def _dict_schema(values: list[Any], where: Where) -> Schema:
     by_key = defaultdict(list)
     for value in values:
         for key, item in as_dict(value).items():
             by_key[key].append(item)
-    if board := _keyed_board(set(by_key), list(chain.from_iterable(by_key.values()))):
+    items = list(chain.from_iterable(by_key.values()))
+    if board := _keyed_board(set(by_key), items):
         return board
+    if all(map(fields_of, by_key)):
+        entries = [_Entry(entry) for value in values for entry in marks_in(value, "entries")]
+        if board := _marks_schema(entries, "entries", where):
+            return board
     texts = {text_of(key): key for key in by_key}
-    fields = {
-        text: schema_of(by_key[texts[text]], f"{place}[{text}]", depth + 1)
-        for text in sorted(texts)[:_MOST_CATEGORIES]
-    }
+    kept = sorted(texts)[:_MOST_CATEGORIES]
+    if where.moves.names_keys(texts) and _are_alike(items):
+        fields = dict.fromkeys(kept, schema_of(items, where.within("...")))
+    else:
+        fields = {text: schema_of(by_key[texts[text]], where.within(text)) for text in kept}
     is_sparse = any(len(items) < len(values) for items in by_key.values())
     return {"kind": "dict", "fields": fields, "sparse": is_sparse}
 
@@ -152,7 +253,7 @@ def _one_of_each(items: list[Any]) -> list[Any]:
     return list(dict(zip(map(type, items), items, strict=True)).values())
 
 
-_BY_FORM = {"value": _value_schema, "list": _list_schema, "set": _set_schema, "dict": _dict_schema}
+_BY_FORM: dict[str, Any] = {"value": _value_schema, "list": _list_schema, "set": _set_schema, "dict": _dict_schema}
 
 
 def in_words(schema: Schema, name: str = "observation") -> list[str]:
@@ -170,6 +271,9 @@ def _phrase(schema: Schema) -> str:
             if schema["categories"]:
                 ways.append(f"one of {listed(schema['categories'])}")
             return " and ".join(ways) or "never seen"
+        case "marks":
+            places = "a place" if schema["holder"] in ("one", "last") else "places"
+            return f"{places} on a {schema['rows']}x{schema['columns']} board"
         case "board":
             return f"a {schema['rows']}x{schema['columns']} board, each {_phrase(schema['cell'])}"
         case "row":

@@ -1,20 +1,89 @@
-"""Numbering a plain game's moves, also those that nobody has met yet."""
+"""Giving each legal move of a position an action: a slot, which holds the move's parts."""
 
-from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from contextlib import suppress
+from itertools import chain
 from typing import Any
 
+import numpy as np
+
+from sparring.games.adapters.plain.parts import Parts
 from sparring.games.adapters.plain.values import checksum, text_of
 
-MAX_KNOWN_MOVES = 8192
-_FEWEST_SPARE = 4
+_NO_SLOT = -1
+_MOST_REMEMBERED = 100_000  # some games have no end of different moves
+
+Entry = tuple[int, int, str, bytes]
+"""A move's own slot, the length of its text and that text (to sort by), and its parts."""
+
+
+class TooManyMovesError(Exception):
+    """A position has more legal moves than there are slots."""
+
+
+class LegalMoves(dict[int, Any]):
+    """The game's own moves by their actions."""
+
+    parts = b""  # a row for each, in the same order
+
+
+class MoveSlots:
+    """The `known` moves always have the same slot. Any other takes the first that is free.
+
+    That depends on the position alone, so workers and resumed runs agree without being told.
+    """
+
+    def __init__(self, known: Sequence[str], actions: int, parts: Parts) -> None:
+        self.known, self.actions, self.parts = known, actions, parts
+        self.dtype = np.min_scalar_type(parts.count)
+        self._by_text = {text: action for action, text in enumerate(known)}
+        self._entries: dict[Any, Entry] = {}
+
+    def number(self, moves: list[Any]) -> LegalMoves:
+        """Return the legal moves by their actions. Their order in the list plays no part."""
+        try:
+            entries = list(map(self._entries.__getitem__, moves))
+        except (KeyError, TypeError):
+            entries = list(map(self._entry, moves))
+        slots, _, _, rows = zip(*entries, strict=True)
+        legal = LegalMoves(zip(slots, moves, strict=True))
+        if _NO_SLOT in legal or len(legal) < len(moves):
+            return self._in_free_slots(dict(zip(entries, moves, strict=True)))
+        legal.parts = b"".join(rows)
+        return legal
+
+    def _in_free_slots(self, moves: dict[Entry, Any]) -> LegalMoves:
+        if len(moves) > self.actions:
+            raise TooManyMovesError(
+                f"A position has {len(moves):,} legal moves, far more than random games showed, "
+                f"and there is room for {self.actions:,}. Give the game's class `most_moves = N`, "
+                "with the most that can be legal at once, and train it anew."
+            )
+        entries = sorted(moves)
+        taken = [slot for slot, *_ in entries if slot != _NO_SLOT] if self.known else []
+        idle = sorted(set(range(len(self.known))).difference(taken))
+        free = chain(range(len(self.known), self.actions), idle)
+        slots = [next(free) if entry[0] == _NO_SLOT else entry[0] for entry in entries]
+        legal = LegalMoves(zip(slots, map(moves.__getitem__, entries), strict=True))
+        legal.parts = b"".join([entry[-1] for entry in entries])
+        return legal
+
+    def _entry(self, move: Any) -> Entry:
+        with suppress(KeyError, TypeError):
+            return self._entries[move]
+        text, row = text_of(move), np.array(self.parts.row(move), self.dtype)
+        entry = self._by_text.get(text, _NO_SLOT), len(text), text, row.tobytes()
+        if len(self._entries) >= _MOST_REMEMBERED:
+            self._entries = {}
+        with suppress(TypeError):  # it is a list
+            self._entries[move] = entry
+        return entry
 
 
 class MoveTable:
-    """Each known move has an action of its own. Any other gets a spare one, by a hash of its text.
+    """For a stored encoding without parts, whose network has an output for each action.
 
-    That depends on the position alone, so workers and resumed runs agree without being told.
+    A move that is not `known` gets a spare action by a hash of its text, while there are any.
     """
 
     def __init__(self, known: Sequence[str], actions: int) -> None:
@@ -22,18 +91,14 @@ class MoveTable:
         self._by_text = {text: action for action, text in enumerate(known)}
         self._by_move: dict[Any, int] = {}  # the known ones that have come up, to save their texts
 
-    def number(self, moves: list[Any]) -> dict[int, Any]:
-        """Return the legal moves by their actions. Their order in the list plays no part."""
+    def number(self, moves: list[Any]) -> LegalMoves:
         try:
-            return dict(zip(map(self._by_move.__getitem__, moves), moves, strict=True))
+            return LegalMoves(zip(map(self._by_move.__getitem__, moves), moves, strict=True))
         except (KeyError, TypeError):
             return self._number_by_text(moves)
 
-    def knows(self, move: Any) -> bool:
-        return text_of(move) in self._by_text
-
-    def _number_by_text(self, moves: list[Any]) -> dict[int, Any]:
-        numbered, unknown = {}, {}
+    def _number_by_text(self, moves: list[Any]) -> LegalMoves:
+        numbered, unknown = LegalMoves(), {}
         for move in moves:
             if (action := self._by_text.get(text := text_of(move))) is None:
                 unknown[text] = move
@@ -50,17 +115,8 @@ class MoveTable:
         return numbered
 
 
-def table_for(met: Counter[str], widest: int, declared: Iterable[Any] | None) -> MoveTable:
-    """Make a table from how often each move was legal, and the most that were legal at once."""
-    if declared is not None:
-        known = dict.fromkeys([*sorted(map(text_of, declared), key=_in_order), *sorted(met)])
-        return MoveTable(list(known), len(known))
-    common = sorted(met, key=lambda text: (-met[text], text))[:MAX_KNOWN_MOVES]
-    # The moves that were seldom met tell how many never were (Good 1953).
-    rare = sum(count <= 2 for count in met.values())
-    spare = max(_FEWEST_SPARE, len(common) // 8, min(2 * rare, MAX_KNOWN_MOVES // 2))
-    return MoveTable(sorted(common, key=_in_order), max(len(common) + spare, widest * 3 // 2))
-
-
-def _in_order(text: str) -> tuple[int, str]:
-    return len(text), text
+def numbering_for(stored: dict[str, Any]) -> MoveSlots | MoveTable:
+    """Make what numbers the moves of a stored encoding."""
+    if "parts" in stored:
+        return MoveSlots(stored["moves"], stored["actions"], Parts(stored["parts"]))
+    return MoveTable(stored["moves"], stored["actions"])

@@ -7,15 +7,15 @@ from typing import Any
 import numpy as np
 
 from sparring.games.adapters.copying import Copier, Luck
-from sparring.games.adapters.object_simulator import ObjectSimulator, mask_of
-from sparring.games.adapters.plain.encoding import Encoding
+from sparring.games.adapters.object_simulator import ObjectSimulator
+from sparring.games.adapters.plain.encoding import NO_MOVES, Encoding
 from sparring.games.adapters.plain.rules import mover_of, moves_of, rewards_for, scores_of
 from sparring.games.adapters.plain.sheet import Sheet
 from sparring.games.adapters.plain.values import text_of
 from sparring.games.protocol import LONGEST_PLAYOUT, Indices, Masks, Steps
 
 # A slot holds a game and its legal moves by action.
-_OVER: tuple[Any, dict[int, Any]] = None, {}
+_OVER = None, NO_MOVES
 
 
 def redeal(copy: Any, luck: Luck) -> None:
@@ -68,8 +68,7 @@ class PlainSimulator(ObjectSimulator):
                 reached.append(_OVER)
                 sheet.end_row()
             is_lucky[i] = copier.was_drawn_from()
-        mask = mask_of([moves for _, moves in reached], encoding.moves.actions)
-        seen = encoding.batch(sheet, players)
+        seen, mask = encoding.batch(sheet, players, [moves for _, moves in reached])
         return reached, Steps(np.array(players), seen, mask, reward, np.array(is_lucky))
 
     def play_out(

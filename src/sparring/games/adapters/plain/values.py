@@ -5,6 +5,7 @@ from collections import deque
 from collections.abc import Iterable, Mapping, Set
 from dataclasses import fields, is_dataclass
 from enum import Enum
+from functools import cache
 from numbers import Real
 from typing import Any, Literal
 
@@ -18,13 +19,18 @@ _LISTS = (list, tuple, deque, range, bytes, bytearray, np.ndarray)
 
 def form_of(value: Any) -> Form | None:
     """Return its form, or None if it is not plain data."""
-    if value is None or isinstance(value, str | Enum) or is_number(value):
+    return _form_of_type(value.__class__)
+
+
+@cache
+def _form_of_type(kind: Any) -> Form | None:
+    if issubclass(kind, (type(None), str, Enum, *_NUMBERS)):
         return "value"
-    if isinstance(value, _LISTS):
+    if issubclass(kind, _LISTS):
         return "list"
-    if isinstance(value, Set):
+    if issubclass(kind, Set):
         return "set"
-    return "dict" if isinstance(value, Mapping) or is_dataclass(value) else None
+    return "dict" if issubclass(kind, Mapping) or is_dataclass(kind) else None
 
 
 def is_number(value: Any) -> bool:
@@ -41,13 +47,23 @@ def as_list(value: Any) -> Any:
 
 
 def as_dict(value: Any) -> Mapping[Any, Any]:
-    if type(value) is dict or isinstance(value, Mapping):
+    if (names := _field_names(value.__class__)) is None:
         return value
-    return {x.name: getattr(value, x.name) for x in fields(value)} if is_dataclass(value) else {}
+    return {name: getattr(value, name) for name in names}
+
+
+@cache
+def _field_names(kind: Any) -> tuple[str, ...] | None:
+    """Return None for a mapping, and no names for what is neither that nor a dataclass."""
+    if issubclass(kind, Mapping):
+        return None
+    return tuple(field.name for field in fields(kind)) if is_dataclass(kind) else ()
 
 
 def text_of(value: Any) -> str:
     """Write a value so that equal ones, such as 1, 1.0 and True, have equal texts."""
+    if type(value) is int:
+        return str(value)
     if is_number(value):
         return str(int(value)) if value % 1 == 0 else repr(float(value))
     if isinstance(value, str):

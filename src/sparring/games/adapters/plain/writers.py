@@ -3,16 +3,21 @@
 A writer owns some of the inputs, and notes on a `Sheet` what they are to hold.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
-from functools import partial
+from functools import lru_cache, partial
 from itertools import chain, product, repeat
+from math import prod
 from threading import Lock
-from typing import Any
+from typing import Any, NamedTuple
+
+import numpy as np
+from jaxtyping import Int64
 
 from sparring.base.errors import GameError
 from sparring.games.adapters.plain.inference import Schema, is_place
+from sparring.games.adapters.plain.records import marks_in, split_mark
 from sparring.games.adapters.plain.sheet import Block, Sheet
 from sparring.games.adapters.plain.values import (
     as_dict,
@@ -25,6 +30,7 @@ from sparring.games.adapters.plain.values import (
 
 MAX_INPUTS = 100_000
 _SPARE, _SPARE_COUNTS = 2, 8
+_MOST_MARKS = 20_000
 _SEQUENCES = {list, tuple, str}
 _LARGEST = 1e30  # within float32
 _ABSENT = object()
@@ -34,6 +40,24 @@ _NEW_CODES = Lock()  # the tables of a server share an encoding, each from its o
 Writer = Callable[[Any, Sheet], None]
 
 
+class Board(NamedTuple):
+    first: int  # of its inputs
+    shape: tuple[int, int, int]  # rows, columns and channels
+    has_numbers: bool
+    origin: tuple[int, int]
+
+    @property
+    def places(self) -> Int64[np.ndarray, "rows columns channels"]:
+        return self.first + np.arange(prod(self.shape)).reshape(self.shape)
+
+
+class Container(NamedTuple):
+    """Something whose items a move may name by their keys."""
+
+    items: dict[str, Sequence[int]]  # the inputs of each, by its key's text
+    is_row: bool = False  # so that its items may also be counted from the far end
+
+
 @dataclass
 class Inputs:
     """Hands out the inputs, and remembers which leaf of the observation each belongs to."""
@@ -41,7 +65,8 @@ class Inputs:
     size: int = 0
     flags: list[int] = field(default_factory=list)
     numbers: list[int] = field(default_factory=list)
-    boards: list[tuple[int, tuple[int, int, int], bool]] = field(default_factory=list)
+    boards: list[Board] = field(default_factory=list)
+    containers: list[Container] = field(default_factory=list)
 
     def take(self, count: int) -> int:
         first, self.size = self.size, self.size + count
@@ -62,7 +87,7 @@ def writer_for(schema: Schema, inputs: Inputs) -> Writer:
 class _Cells:
     """Values of one schema, side by side: each its categories, any spare ones, and its number."""
 
-    def __init__(self, schema: Schema, count: int, inputs: Inputs, board: Any = None) -> None:
+    def __init__(self, schema: Schema, count: int, inputs: Inputs, board: Schema | None = None) -> None:
         self._by_text = {text: n for n, text in enumerate(schema["categories"])}
         self._by_value: dict[Any, int] = {}  # the known ones that have come up
         self._has_number, self._is_open = schema["number"], schema["open"]
@@ -72,7 +97,8 @@ class _Cells:
         self.starts = list(range(first, inputs.size, width))
         self._block, self._codes = Block(first, count, width), {_ABSENT: 0}
         if board:
-            inputs.boards.append((first, (*board, width), self._has_number))
+            shape, origin = (board["rows"], board["columns"], width), board["origin"] or (0, 0)
+            inputs.boards.append(Board(first, shape, self._has_number, (origin[0], origin[1])))
         else:
             inputs.flags += (start + n for start in self.starts for n in range(self._flags))
             inputs.numbers += [start + self._flags for start in self.starts] * self._has_number
@@ -124,18 +150,32 @@ class _Cells:
 
 def _value(schema: Schema, inputs: Inputs) -> Writer:
     cells = _Cells(schema, 1, inputs)
+    if not schema["number"]:
+        inputs.containers.append(Container(_side_by_side(schema["categories"], cells.starts[0])))
     return partial(cells.write, cells.starts[0])
 
 
 def _row(schema: Schema, inputs: Inputs) -> Writer:
     cells = _Cells(schema["cell"], schema["length"], inputs)
+    spans = map(range, cells.starts, [*cells.starts[1:], inputs.size])
+    inputs.containers.append(Container(_by_index(spans), is_row=True))
     return lambda value, sheet: cells.write_all(as_list(value), sheet)
 
 
+def _side_by_side(keys: Sequence[str], first: int) -> dict[str, Sequence[int]]:
+    return {key: [place] for place, key in enumerate(keys, first)}
+
+
+def _by_index(spans: Any) -> dict[str, Sequence[int]]:
+    return {str(index): span for index, span in enumerate(spans)}
+
+
 def _board(schema: Schema, inputs: Inputs) -> Writer:
-    rows, columns = shape = schema["rows"], schema["columns"]
-    cells = _Cells(schema["cell"], rows * columns, inputs, shape)
+    rows, columns = schema["rows"], schema["columns"]
+    cells = _Cells(schema["cell"], rows * columns, inputs, schema)
     top, left = schema["origin"] or (0, 0)
+    if schema.get("flat"):
+        return lambda value, sheet: cells.write_all(as_list(value), sheet)
 
     def write_grid(value: Any, sheet: Sheet) -> None:
         is_usual = type(value) is list and _SEQUENCES.issuperset(map(type, value))
@@ -163,8 +203,37 @@ def _board(schema: Schema, inputs: Inputs) -> Writer:
     return write_places if schema["origin"] else write_grid
 
 
+def _marks(schema: Schema, inputs: Inputs) -> Writer:
+    rows, columns, (top, left) = schema["rows"], schema["columns"], schema["origin"]
+    cells = _Cells(schema["cell"], rows * columns, inputs, schema)
+
+    def locate(item: Any) -> tuple[int, Any] | None:
+        if not (mark := split_mark(item, schema["at"])):
+            return None
+        (row, column), thing = mark  # beyond the edge it wraps
+        return cells.starts[(row - top) % rows * columns + (column - left) % columns], thing
+
+    remembered = lru_cache(_MOST_MARKS)(locate)
+
+    def write(value: Any, sheet: Sheet) -> None:
+        for item in marks_in(value, schema["holder"]):
+            try:
+                found = remembered(item)
+            except TypeError:  # it has no hash
+                found = locate(item)
+            if found:
+                cells.write(*found, sheet)
+
+    return write
+
+
 def _list(schema: Schema, inputs: Inputs) -> Writer:
-    writers = [writer_for(item, inputs) for item in schema["items"]]
+    writers, spans = [], []
+    for item in schema["items"]:
+        first = inputs.size
+        writers.append(writer_for(item, inputs))
+        spans.append(range(first, inputs.size))
+    inputs.containers.append(Container(_by_index(spans)))
 
     def write(value: Any, sheet: Sheet) -> None:
         for writer, item in zip(writers, as_list(value), strict=False):
@@ -177,6 +246,7 @@ def _set(schema: Schema, inputs: Inputs) -> Writer:
     first = inputs.take_flags(len(schema["categories"]) + _SPARE_COUNTS)
     by_text = {text: n for n, text in enumerate(schema["categories"], first)}
     by_value: dict[Any, int] = {}
+    inputs.containers.append(Container(_side_by_side(schema["categories"], first)))
 
     def write(value: Any, sheet: Sheet) -> None:
         items = value if form_of(value) == "set" else as_list(value)
@@ -194,10 +264,11 @@ def _set(schema: Schema, inputs: Inputs) -> Writer:
 
 def _dict(schema: Schema, inputs: Inputs) -> Writer:
     is_sparse = schema["sparse"]
-    by_text = {
-        text: (inputs.take_flags(is_sparse), writer_for(own, inputs))
-        for text, own in schema["fields"].items()
-    }
+    by_text, spans = {}, dict[str, Sequence[int]]()
+    for text, own in schema["fields"].items():
+        by_text[text] = (first := inputs.take_flags(is_sparse)), writer_for(own, inputs)
+        spans[text] = range(first, inputs.size)
+    inputs.containers.append(Container(spans))
     by_key: dict[Any, tuple[int, Writer]] = {}
     spare = inputs.take_flags(_SPARE_COUNTS)
 
@@ -230,6 +301,7 @@ _WRITERS: dict[str, Callable[[Schema, Inputs], Writer]] = {
     "value": _value,
     "row": _row,
     "board": _board,
+    "marks": _marks,
     "list": _list,
     "set": _set,
     "dict": _dict,

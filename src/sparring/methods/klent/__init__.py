@@ -1,0 +1,1 @@
+"""KLENT: self-play without search, whose policy follows its own action values."""

@@ -1,0 +1,125 @@
+"""KLENT's learner."""
+
+from functools import partial
+
+import jax
+import numpy as np
+
+from sparring.base.archive import State
+from sparring.base.seeds import stream
+from sparring.base.settings import Table
+from sparring.base.team import Team
+from sparring.learning.experience.frames import Stacks
+from sparring.learning.experience.streams import Layout
+from sparring.learning.lanes import in_spare_lane
+from sparring.learning.optimiser import Weights, fresh_adam
+from sparring.learning.schedules import Clock
+from sparring.methods.augmentation import augment
+from sparring.methods.klent import update
+from sparring.methods.klent.experience import SelfPlay
+from sparring.methods.klent.explorer import Improver, Opinion
+from sparring.methods.klent.recent import Recent
+from sparring.methods.klent.settings import KLENTSettings
+from sparring.methods.learner import Learner, Setup
+from sparring.models.encoders import LeafScaling, Scaling, drifted_scaling
+from sparring.models.kinds import NetworkArrays, Planner
+from sparring.models.own_networks import architecture_for
+from sparring.models.padding import call_padded, without_unused_slots
+from sparring.models.policy import Policy
+
+_SCALING_RATE = 0.05  # for each rollout, at the first learning rate
+
+
+class KLENT(Learner[KLENTSettings, SelfPlay]):
+    def __init__(self, settings: KLENTSettings, experience: SelfPlay, setup: Setup) -> None:
+        spec = experience.layout.spec
+        # Only training needs the last head, which has the shaped values.
+        super().__init__(settings, experience, setup, (*Planner.extra_heads(spec), spec.seats))
+        self.require_room(1, 10, settings.replay_size, 1, "agent.replay_size")
+        played = architecture_for(spec, settings.network, settings.frames, Planner.extra_heads(spec))
+        own = settings.reward_scale, settings.gamma, settings.play_simulations
+        self._model = Planner(played, *own)
+        self._recent = Recent(settings.replay_size, like=experience.samples(self.number, 0, 0))
+        self._update = update.compiled_update(settings, self.network, self.losses, self.team)
+        self._owed = 0.0  # updates
+        self._begin_with(self.network.initial_weights(stream(setup.seed, "weights")), setup.scaling)
+
+    @staticmethod
+    def new_experience(settings: KLENTSettings, layout: Layout, team: Team) -> SelfPlay:
+        return SelfPlay(layout, settings.rollout_steps)
+
+    def stat_names(self) -> tuple[str, ...]:
+        return update.STATS
+
+    def explorer(self) -> Improver:
+        return Improver(self.settings, self.experience, self.rng, self._opinion)
+
+    def _opinion(self, stacks: Stacks) -> Opinion:
+        forward = partial(update.compiled_opinion, self.network, *self._acting)
+        stacks = without_unused_slots(self.network.spec, stacks)
+        return Opinion(*call_padded(forward, self.experience.layout.games, stacks))
+
+    def _act_by(self, arrays: NetworkArrays) -> None:
+        """Play is a step behind and in its own lane, so it never waits for an update."""
+        self._acting = in_spare_lane(arrays)
+
+    def learn(self, now: Clock) -> None:
+        settings, experience = self.settings, self.experience
+        if experience.is_ready:
+            margin = settings.margin.at(*now)
+            self._recent.add(experience.samples(self.number, margin, settings.td_lambda))
+            self._follow_scales(now)
+        if not self.team.all(self._recent.count > 0):
+            return
+        self.finish()
+        self._act_by(NetworkArrays(self.trained.weights, self.scaling))
+        rates, share = self.rates(update.RATES, now), len(experience.layout.rules)
+        self._owed += settings.uses * experience.layout.games / settings.batch_size / share
+        while self._owed >= 1:
+            self._owed -= 1
+            batch = self._recent.draw(self.rng, settings.batch_size)
+            augment(batch.moves, (batch.policy, batch.labels), self.symmetries)
+            self.trained, stats = self._update(self.trained, self.scaling, batch, rates, self.kept())
+            self.stats.started(stats)
+
+    def _follow_scales(self, now: Clock) -> None:
+        """Good play reaches numbers that random play never did, such as ten times the score."""
+        settings = self.settings
+        if not (settings.measures_inputs and self.team.all(self._recent.count > 0)):
+            return
+        stacks = self._recent.draw(self.rng, 1024).moves.observation
+        rate = _SCALING_RATE * min(self.learning_rate(*now) / (settings.learning_rate.start or 1), 1)
+        seen, was = tuple(stack[:, -1] for stack in stacks), jax.device_get(self.scaling)
+        scaling = drifted_scaling(self.network.spec, seen, settings.network, was, rate)
+        self.scaling = jax.device_put(self.team.leaders(scaling))
+
+    def plotted(self) -> dict[str, Weights]:
+        return {"weights/": self.trained.weights}
+
+    def policy(self, game: Table, step: int) -> Policy:
+        self.finish()
+        played, named = self._model.architecture, self.network.split(self.trained.weights)
+        weights = played.join({name: named[name] for name in played.shapes})
+        return Policy(self._model, NetworkArrays(weights, jax.device_get(self.scaling)), game, step)
+
+    def start_from(self, policy: Policy, earlier: State | None) -> None:
+        weights, scaling = (policy.members or [policy])[0].arrays
+        named = self._model.architecture.split(weights)
+        # The shaped values begin as the paid ones.
+        named |= {name: named[name.replace(".2.", ".0.")] for name in self.network.shapes.keys() - named.keys()}
+        self._begin_with(earlier["weights"] if earlier else self.network.join(named), scaling)
+
+    def _begin_with(self, weights: Weights, scaling: Scaling) -> None:
+        self.set_trained(update.Trained(weights, fresh_adam(np.asarray(weights))), scaling)
+        self._act_by(NetworkArrays(weights, scaling))
+
+    def state(self) -> State:
+        own = {"acting": jax.device_get(self._acting), "owed": self._owed}
+        return super().state() | own | {"recent": self._recent.state()}
+
+    def restore(self, state: State) -> None:
+        super().restore(state)
+        weights, scaling = state["acting"]
+        self._act_by(NetworkArrays(weights, tuple(LeafScaling(*leaf) for leaf in scaling)))
+        self._owed = state["owed"]
+        self._recent.restore(state["recent"])
