@@ -23,10 +23,10 @@ sys.path.append(str(ROOT / "tests"))
 from ray_nodes import two_nodes  # noqa: E402
 
 GAMES_EACH, UPDATES = 256, 6
-# The game, its network's width, and the moves of the batch that are played.
+# The game with its settings, its network's width, and the moves of the batch that are played.
 JOBS = [
     ("examples/connect_four.py:ConnectFour", 128, 120),
-    ("benchmarks/tabletop.py:Othello", 256, 24),
+    ("examples/othello.py:Othello game.options.size=6", 256, 24),
 ]
 
 
@@ -38,7 +38,7 @@ def words_for(game: str, width: int, moves: int, processes: int, out: Path) -> l
     settings |= {"agent.network.hidden": [width] * 3, "processes": processes}
     return [
         "train",
-        game,
+        *game.split(),
         *(f"{key}={value}" for key, value in settings.items()),
         "--out",
         str(out),

@@ -1,7 +1,6 @@
 """Games in plain Python for the benchmarks, written as a user would."""
 
 LINES = (0, 1), (1, 0), (1, 1), (1, -1)
-AROUND = [(r, c) for r in (-1, 0, 1) for c in (-1, 0, 1) if r or c]
 
 
 class DotsAndBoxes:
@@ -76,48 +75,6 @@ class DiceBreakthrough:
 
     def observe(self, player):
         return {"board": self.board, "die": self.die}
-
-
-class Othello:
-    players = 2
-    hidden_information = False
-
-    def __init__(self, rng, size=6):
-        self.size, self.player, self.passes = size, 0, 0
-        self.board, half = [["."] * size for _ in range(size)], size // 2
-        self.board[half - 1][half - 1 : half + 1] = "OX"
-        self.board[half][half - 1 : half + 1] = "XO"
-
-    def flips(self, row, column):
-        own, flips = "XO"[self.player], []
-        for down, across in AROUND:
-            r, c, line = row + down, column + across, []
-            while 0 <= r < self.size and 0 <= c < self.size and self.board[r][c] != ".":
-                if self.board[r][c] == own:
-                    flips += line
-                    break
-                line.append((r, c))
-                r, c = r + down, c + across
-        return flips
-
-    def legal_moves(self):
-        side = range(self.size)
-        free = [(r, c) for r in side for c in side if self.board[r][c] == "."]
-        return [square for square in free if self.flips(*square)] or ["pass"]
-
-    def play(self, move):
-        self.passes = self.passes + 1 if move == "pass" else 0
-        for r, c in [] if self.passes else [move, *self.flips(*move)]:
-            self.board[r][c] = "XO"[self.player]
-        self.player = 1 - self.player
-
-    def scores(self):
-        if self.passes < 2:
-            return None
-        return [sum(row.count(mark) for row in self.board) for mark in "XO"]
-
-    def observe(self, player):
-        return self.board
 
 
 class ConnectFour:
