@@ -21,12 +21,12 @@ WAGERS = f"{planted_games.__file__}:Wagers"
 
 @pytest.fixture(autouse=True)
 def few_probes(monkeypatch):
-    monkeypatch.setattr(budget.Costs, "probed_games", lambda _: 4)
+    monkeypatch.setattr(budget.Costs, "probing", lambda *_: budget.Probing(4, True))
 
 
 @pytest.fixture
 def findings(monkeypatch):
-    monkeypatch.setattr(budget.Costs, "probed_games", lambda _: 150)
+    monkeypatch.setattr(budget.Costs, "probing", lambda *_: budget.Probing(150, True))
 
     def findings(**options):
         result = sparring.playtest(WAGERS, "mcts-16", games=150, game={"options": options})
@@ -61,7 +61,7 @@ def test_pigs_first_player_advantage_lies_within_its_interval():
 
 
 def test_figures_that_can_be_worked_out(monkeypatch):
-    monkeypatch.setattr(budget.Costs, "probed_games", lambda _: 40)
+    monkeypatch.setattr(budget.Costs, "probing", lambda *_: budget.Probing(40, True))
     # In random tic-tac-toe X wins 737 games in 1,260 and 160 are drawn. A game has 3203/420 moves.
     result = sparring.playtest(f"{EXAMPLES}/tictactoe.py:TicTacToe", "random", games=2000)
     for figure, truth in [

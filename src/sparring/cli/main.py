@@ -250,7 +250,7 @@ def playtest(
         game: A game id.
         words: The player for every seat, by default mcts, and game settings. A list, as in
             game.options.goal=50,100, compares variants of the rules.
-        games: How many to play: by default 1,000, or as few as 200 of a slow game.
+        games: How many to play: by default 1,000, or fewer of a slow game.
         seed: Which deals to play.
         out: The page to write: playtest.html, or with --json none.
     """

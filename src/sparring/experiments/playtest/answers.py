@@ -2,12 +2,14 @@
 
 from typing import Any
 
+from sparring.experiments.playtest.budget import ENOUGH_GAMES, FEWEST_GAMES
 from sparring.experiments.playtest.moves import OVERPOWERED, USELESS
 
 Result = dict[str, Any]
 
 _MOST_NAMED, _ENOUGH_CHANCES, _CLEAR_LIFT = 5, 30, 0.02
 _FOREGONE, _MOSTLY_SKILL, _SOME_SKILL = 0.9, 0.7, 0.3
+_TOO_FEW = "Too few games to tell"
 _STAGES = ("first", "second", "third", "fourth", "last")
 
 
@@ -30,9 +32,9 @@ def answers_to(result: Result) -> dict[str, str]:
         "length": _on_length(result["length"]),
         "skill": _on_skill(result),
         "choices": _on_choices(result["choices"]),
-        "poor moves": _on_poor_moves(result["moves"]),
-        "strong moves": _on_strong_moves(result["moves"]),
-        "foresight": _on_foresight(result["foresight"]),
+        "poor moves": _on_poor_moves(result),
+        "strong moves": _on_strong_moves(result),
+        "foresight": _on_foresight(result),
     }
     return {QUESTIONS[topic]: answer for topic, answer in answers.items()}
 
@@ -61,9 +63,8 @@ def _on_seats(result: Result) -> str:
         sentence = f"Yes: {shares}"
     else:
         best = max(seats, key=lambda seat: seat["win_share"])
-        sentence = (
-            f"None that these games show. Seat {best['seat']} does best, with {percent(best)}"
-        )
+        verdict = _TOO_FEW if "seats" in result["too_few"] else "None that these games show"
+        sentence = f"{verdict}. Seat {best['seat']} does best, with {percent(best)}"
     sentence += f", where an even share is {1 / len(seats):.1%}."
     if 2 * result["distinct_games"] < result["games"]:
         sentence += f" Only {result['distinct_games']:,} of the games differ from each other."
@@ -84,6 +85,8 @@ def _on_length(length: Result) -> str:
 
 def _on_skill(result: Result) -> str:
     even, (over_random, *others) = 1 / len(result["seats"]), result["skill"] or [None]
+    if "skill" in result["too_few"]:
+        return f"{_TOO_FEW}: the budget does not cover {FEWEST_GAMES} against weaker players."
     if not over_random:
         return "Random play cannot tell. Name a player that thinks."
     gain = (over_random["win_share"] - even) / (1 - even)
@@ -102,15 +105,21 @@ def _on_choices(choices: Result) -> str:
     )
 
 
-def _on_poor_moves(moves: list[Result]) -> str:
+def _on_poor_moves(result: Result) -> str:
+    moves = result["moves"]
     never = [x for x in moves if not x["chosen"] and x["legal"] >= _ENOUGH_CHANCES]
     sentence = f"Never chosen: {_listed(never)}." if never else "None that was often legal."
     if useless := [x for x in reversed(moves) if x["verdict"] == USELESS]:
-        return f"{sentence} Useless, since another move always does better: {_listed(useless)}."
-    return f"{sentence} No move is shown to be useless."
+        sentence += f" Useless, since another move always does better: {_listed(useless)}."
+    elif "moves" in result["too_few"]:
+        return _too_few_played(result)
+    else:
+        sentence += " No move is shown to be useless."
+    return sentence + _limits_on_moves(result)
 
 
-def _on_strong_moves(moves: list[Result]) -> str:
+def _on_strong_moves(result: Result) -> str:
+    moves = result["moves"]
     lifting = [x for x in moves if x["lift"] and x["lift"]["low"] > _CLEAR_LIFT]
     sentence = "None clearly does, in the first half of a game."
     if lifting:
@@ -120,12 +129,35 @@ def _on_strong_moves(moves: list[Result]) -> str:
             f"{points(top['lift'])} points more often than their seat does."
         )
     if overpowered := [x for x in moves if x["verdict"] == OVERPOWERED]:
-        return f"{sentence} Overpowered: {_listed(overpowered)}."
-    return f"{sentence} No move is shown to be overpowered."
+        sentence += f" Overpowered: {_listed(overpowered)}."
+    elif "moves" in result["too_few"]:
+        return _too_few_played(result)
+    else:
+        sentence += " No move is shown to be overpowered."
+    return sentence + _limits_on_moves(result)
 
 
-def _on_foresight(stages: list[Result]) -> str:
-    if not stages:
+def _too_few_played(result: Result) -> str:
+    return f"{_TOO_FEW}: it takes {ENOUGH_GAMES}, and there were {result['games']}."
+
+
+def _limits_on_moves(result: Result) -> str:
+    limits = ""
+    if "lead" in result["too_few"]:
+        limits += " Too few games could be probed to compare moves by playing each out."
+    if (judged := len(result["moves"])) < result["distinct_moves"]:
+        limits += (
+            f" Only the commonest {judged:,} of {result['distinct_moves']:,} moves are judged."
+        )
+    return limits
+
+
+def _on_foresight(result: Result) -> str:
+    if "foresight" in result["too_few"]:
+        if result["games"] < ENOUGH_GAMES:
+            return _too_few_played(result)
+        return f"{_TOO_FEW}: the budget does not cover playing on from {ENOUGH_GAMES} of them."
+    if not (stages := result["foresight"]):
         return "That needs a game that can be searched."
     known = next((n for n, x in enumerate(stages) if x["win_share"] >= _FOREGONE), None)
     shown = len(stages) - 1 if known is None else known

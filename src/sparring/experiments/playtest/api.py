@@ -12,22 +12,22 @@ import numpy as np
 from pydantic import Field
 
 from sparring.base.errors import SparringError, brief, situated
-from sparring.base.output import notify
 from sparring.base.seeds import MAX_SEED, episode_seeds, stream
 from sparring.base.settings import AUTO, Settings, merge
 from sparring.experiments.playtest import budget, figures
 from sparring.experiments.playtest.answers import answers_to
 from sparring.experiments.playtest.estimates import share
-from sparring.experiments.playtest.moves import moves_of
+from sparring.experiments.playtest.moves import moves_of, times_offered
 from sparring.experiments.playtest.page import write_page
-from sparring.experiments.playtest.probes import probe
-from sparring.experiments.playtest.self_play import self_play
+from sparring.experiments.playtest.probes import Probe, probe
+from sparring.experiments.playtest.progress import Progress
+from sparring.experiments.playtest.self_play import SelfPlay, self_play
 from sparring.experiments.report.templating import require_html
 from sparring.games.catalog import GameName, game_settings
 from sparring.games.protocol import MAX_SEATS, Games
 from sparring.games.settings import GameSettings
 from sparring.games.traits import opened_to_play
-from sparring.matches.evaluation import play_episodes
+from sparring.matches.evaluation import moves_of_episodes
 from sparring.matches.lookup import PlayerName, as_seen_by, entrant_for, only_game_settings
 from sparring.matches.seating import one_against_the_rest
 from sparring.models.policy import Policy
@@ -39,11 +39,10 @@ from sparring.players.entrant import Entrant
 MAX_GAMES, MAX_VARIANTS = 100_000, 16
 
 _BATCH, _SAMPLE_BATCH, _WEAKER_LEVEL = 128, 16, 5
-_SKILL_GAMES = 0.25  # against each weaker player, as a share of all
 
 
 class PlaytestOptions(Settings):
-    games: int = Field(AUTO, ge=10, le=MAX_GAMES)
+    games: int = Field(AUTO, ge=budget.FEWEST_GAMES, le=MAX_GAMES)
     seed: int = Field(ge=0, le=MAX_SEED)
 
 
@@ -63,7 +62,7 @@ def playtest(
     Args:
         name: A game id, or a callable that returns the game.
         player: As for `arena`. By default it is `mcts`, with fewer simulations in a slow game.
-        games: How many to play. By default 1,000, or as few as 200 of a slow game.
+        games: How many to play. By default 1,000, or fewer of a slow game.
         seed: Picks the deals.
         variants: Values to compare, by setting, as in `{"game.options.goal": [50, 100]}`.
         out: An HTML page to write.
@@ -72,28 +71,32 @@ def playtest(
 
     Returns:
         `games`, `player`, `seats`, `draws`, `length`, `skill`, `choices`, `moves`, `foresight`,
-        and `answers` in sentences. With several variants, only `variants`: a list of such
-        results, each with its `settings`.
+        `too_few` for the figures that lacked games, and `answers` in sentences. With several
+        variants, only `variants`: a list of such results, each with its `settings`.
 
     Raises:
-        SparringError: The game has no rivals, or the player cannot play it.
+        SparringError: The game has no rivals, or the player cannot play it, or is too slow for
+            even 10 games and `games` is not given.
     """
     options = PlaytestOptions.parse({"games": games, "seed": seed})
     page = None if out is None else require_html(Path(out), "playtest")
     common, changes = only_game_settings(settings) | {"id": name}, _combinations(variants or {})
-    tests = []
-    for change in changes:  # all are checked before any is played
-        with situated(lambda: f"This is about the variant {change}." * bool(change)):  # noqa: B023
-            game = game_settings(merge(common, only_game_settings(change))).seating(MAX_SEATS)
-            tests.append(_Playtest(game, player, network))
-    if not player:  # one player for all variants, or they could not be compared
-        simulations = min(test.costs.simulations_for(options.games) for test in tests)
-        for test in tests:
-            test.player = replace(
-                test.player, name=f"mcts-{simulations}", who=f"mcts-{simulations}"
-            )
-    count = options.games or min(test.affordable_games for test in tests)
-    results = [test.run(count, options.seed) for test in tests]
+    tests, results = [], []
+    with Progress() as progress:
+        progress.begin("Sizing up the game.")
+        for change in changes:  # all are checked before any is played
+            with situated(lambda: f"This is about the variant {change}." * bool(change)):  # noqa: B023
+                game = game_settings(merge(common, only_game_settings(change))).seating(MAX_SEATS)
+                tests.append(_Playtest(game, player, network, progress))
+        if not player:  # one player for all variants, or they could not be compared
+            mcts = f"mcts-{min(test.costs.simulations_for(options.games) for test in tests)}"
+            for test in tests:
+                test.player = replace(test.player, name=mcts, who=mcts)
+        count = options.games or _affordable_games(max(tests, key=lambda x: x.seconds_a_game))
+        for number, test in enumerate(tests, 1):
+            if len(tests) > 1:
+                progress.begin(f"Variant {number} of {len(tests)}.")
+            results.append(test.run(count, options.seed))
     result = results[0]
     if len(results) > 1:
         result = {"variants": [{"settings": c} | r for c, r in zip(changes, results, strict=True)]}
@@ -111,8 +114,22 @@ def _combinations(variants: Mapping[str, Sequence[Any]]) -> list[dict[str, Any]]
     return [dict(zip(variants, values, strict=True)) for values in product(*variants.values())]
 
 
+def _affordable_games(test: "_Playtest") -> int:
+    if (count := budget.affordable_games(test.seconds_a_game)) < budget.FEWEST_GAMES:
+        raise SparringError(
+            f"A game of {test.player.name} against itself takes about {test.seconds_a_game:,.0f} "
+            f"seconds, so even {budget.FEWEST_GAMES} are over the budget of "
+            f"{budget.PLAYING_SECONDS}. Name a quicker player after the game, such as a bot or a "
+            "trained policy, or say with --games how many you will wait for."
+        )
+    return count
+
+
 class _Playtest:
-    def __init__(self, game: GameSettings, player: PlayerName | None, network: Networks) -> None:
+    def __init__(
+        self, game: GameSettings, player: PlayerName | None, network: Networks, progress: Progress
+    ) -> None:
+        self._progress = progress
         self.player = entrant_for(player, game, network) if player else Entrant("mcts", "mcts")
         self._policy = self.player.who if isinstance(self.player.who, Policy) else None
         with opened_to_play(as_seen_by([self.player], game), _SAMPLE_BATCH) as (self.game, games):
@@ -133,51 +150,100 @@ class _Playtest:
             self.player.player(games, np.random.default_rng(0))  # which checks that they fit
             self.costs = budget.costs_of(games, Appraiser(self._policy, games, True))
             self._search = self.player.search_in(games)
+        if not self.player.has_levels and self.player.who != RANDOM:
+            # What a bot does in a worker could not be counted here.
+            here = self.game.changed(workers=0) if getattr(self.game, "workers", 0) else self.game
+            with here.open(1) as games:
+                bot = self.player.player(games, np.random.default_rng(0))
+                self.costs = budget.with_bot(self.costs, games, bot)
 
     @property
-    def affordable_games(self) -> int:
-        return self.costs.games_for(self.player, self._search)
+    def seconds_a_game(self) -> float:
+        return self.costs.seconds_a_game(self.player, self._search)
 
     def run(self, count: int, seed: int) -> dict[str, Any]:
-        notify(f"Playing {count:,} games of {self.player.name} against itself.")
+        stage = f"Playing {count:,} games of {self.player.name} against itself."
+        if (seconds := count * self.seconds_a_game) > budget.PLAYING_SECONDS:
+            stage += f" That may take {seconds / 60:,.0f} minutes."
+        self._progress.begin(stage)
         rng, seeds = stream(seed, "moves"), episode_seeds(stream(seed, "test"), count)
+        rivals = self._weaker_rivals()
+        skill_games = budget.skill_games(count, self.seconds_a_game, len(rivals))
         with self.game.open(min(count, _BATCH)) as games:
             # A policy draws its moves, or a game without luck would be played only once.
             player = self.player.player(games, rng, sample=True)
-            played = self_play(games, player, seeds, self._seats, rng)
-            skill = self._skill(games, seeds[: max(int(_SKILL_GAMES * count), 10)], rng)
+            played = self_play(games, player, seeds, self._seats, rng, self._progress)
+            skill = [
+                self._skill(games, level, rival, seeds[:skill_games], rng)
+                for level, rival in rivals.items()
+                if skill_games
+            ]
         with self.game.open(1) as games:
             appraiser = Appraiser(self._policy, games, True)
-            probed = self.costs.probed_games() * appraiser.knows_chances
-            probes = probe(games, appraiser, played, probed, rng)
+            plan, probes = self._probed(games, appraiser, played, rng)
+        self._progress.begin("Summing up.")
+        is_short = {
+            "seats": count < budget.ENOUGH_GAMES,
+            "skill": rivals and not skill_games,
+            "moves": count < budget.ENOUGH_GAMES,
+            "lead": appraiser.knows_chances and not plan.tries_every_move,
+            "foresight": appraiser.knows_chances and not plan.games,
+        }
+        offered = times_offered(played)
         result = {
             "games": count,
             "distinct_games": played.distinct,
+            "probed_games": plan.games,
             "player": self.player.name,
             "seats": figures.seats_of(played),
             "draws": figures.draws_of(played),
             "length": figures.length_of(played),
             "skill": skill,
             "choices": figures.choices_of(played),
-            "moves": moves_of(played, probes),
+            "distinct_moves": int(np.count_nonzero(offered)),
+            "moves": moves_of(played, offered, probes),
             "foresight": figures.foresight_of(probes),
+            "too_few": [figure for figure, short in is_short.items() if short],
         }
         return result | {"answers": answers_to(result)}
 
-    def _skill(
-        self, games: Games, seeds: np.ndarray, rng: np.random.Generator
-    ) -> list[dict[str, Any]]:
-        """Play it in one seat, with all the others random, and then with all at a lower level."""
-        player, rows = self.player, []
+    def _weaker_rivals(self) -> dict[int | None, Entrant]:
+        """Return random play and the player at a lower level, by their levels."""
+        player = self.player
         rivals: dict[int | None, Entrant] = {}
         if player.who != RANDOM:
             rivals[None] = Entrant(RANDOM, RANDOM)
         is_least = player.who == f"mcts-{budget.FEWEST_SIMULATIONS}"  # all its levels are alike
         if player.has_levels and player.level > _WEAKER_LEVEL and not is_least:
             rivals[_WEAKER_LEVEL] = player.at_level(_WEAKER_LEVEL)
-        for level, rival in rivals.items():
-            seating = one_against_the_rest([player, rival], games, rng, sample=True)
-            wins = play_episodes(seating, seeds).get("win", np.zeros(len(seeds)))
-            row = {"against": "itself" if level else RANDOM, "level": level, "games": len(wins)}
-            rows.append(row | share(wins).to_json("win_share"))
-        return rows
+        return rivals
+
+    def _skill(
+        self,
+        games: Games,
+        level: int | None,
+        rival: Entrant,
+        seeds: np.ndarray,
+        rng: np.random.Generator,
+    ) -> dict[str, Any]:
+        """Play it in one seat, with the rival in all the others."""
+        against = f"itself at level {level}" if level else "random play"
+        self._progress.begin(f"Playing {len(seeds):,} games against {against}.")
+        seating = one_against_the_rest([self.player, rival], games, rng, sample=True)
+        moves, wins = moves_of_episodes(seating, seeds), np.zeros(len(seeds))
+        for playing, episodes in self._progress.following(moves, games, len(seeds)):
+            # What a game's last move writes stays.
+            wins[episodes] = seating.first_players_mean(playing, games.turn.figures)[:, 0]
+        row = {"against": "itself" if level else RANDOM, "level": level, "games": len(wins)}
+        return row | share(np.nan_to_num(wins)).to_json("win_share")
+
+    def _probed(
+        self, games: Games, appraiser: Appraiser, played: SelfPlay, rng: np.random.Generator
+    ) -> tuple[budget.Probing, list[Probe]]:
+        widths = [len(turn.legal) for turns in played.turns for turn in turns]
+        count = len(played.turns)
+        plan = self.costs.probing(count, len(widths) / count, float(np.mean(widths)))
+        if not plan.games or not appraiser.knows_chances:
+            return budget.Probing(0, False), []
+        self._progress.begin(f"Playing on from positions of {plan.games:,} games.")
+        return plan, probe(games, appraiser, played, plan, rng, self._progress)

@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from sparring.experiments.playtest.budget import MOST_JUDGED_MOVES
 from sparring.experiments.playtest.estimates import DOUBT, Estimate, ratio, within
 from sparring.experiments.playtest.probes import Probe
 from sparring.experiments.playtest.self_play import SelfPlay
@@ -49,9 +50,20 @@ class _Tally:
         return float(total / max(count, 1))
 
 
-def moves_of(played: SelfPlay, probes: list[Probe]) -> list[dict[str, Any]]:
-    """List the moves that were ever one of several, the most often chosen first."""
-    tallies = _tallied(played)
+def times_offered(played: SelfPlay) -> np.ndarray:
+    """Count the turns in which each move was one of several."""
+    counts = np.zeros(len(played.names), np.int64)
+    for turns in played.turns:
+        for turn in turns:
+            counts[turn.legal] += len(turn.legal) > 1
+    return counts
+
+
+def moves_of(played: SelfPlay, offered: np.ndarray, probes: list[Probe]) -> list[dict[str, Any]]:
+    """List the moves that were `offered`, or the commonest of them, the most often chosen first."""
+    counts = offered.tolist()
+    commonest = sorted(range(len(counts)), key=lambda move: (-counts[move], played.names[move]))
+    tallies = _tallied(played, {move for move in commonest[:MOST_JUDGED_MOVES] if counts[move]})
     for probe in probes:
         _add_leads(tallies, probe)
     turns, seats = sum(map(len, played.turns)), played.wins.shape[1]
@@ -64,17 +76,19 @@ def moves_of(played: SelfPlay, probes: list[Probe]) -> list[dict[str, Any]]:
     return sorted(rows, key=lambda row: (-row["chosen"] / row["legal"], row["move"]))
 
 
-def _tallied(played: SelfPlay) -> dict[int, _Tally]:
-    tallies: dict[int, _Tally] = defaultdict(_Tally)
+def _tallied(played: SelfPlay, judged: set[int]) -> dict[int, _Tally]:
+    tallies = {move: _Tally() for move in judged}
     lifts = played.wins - played.wins.mean(axis=0)  # so that a seat's advantage is no move's
     for game, turns in enumerate(played.turns):
         users = set()
         for number, turn in enumerate(turns):
             if len(turn.legal) == 1:
                 continue
-            for move in turn.legal.tolist():
+            for move in judged.intersection(turn.legal.tolist()):
                 tallies[move].add("chosen", game, move == turn.chosen)
                 tallies[move].add("blind", game, 1 / len(turn.legal))
+            if turn.chosen not in judged:
+                continue
             tallies[turn.chosen].add("ends", game, number == len(turns) - 1)
             # Later on, moves tell who is winning more than they decide it.
             if 2 * number < len(turns) and (turn.chosen, turn.seat) not in users:
@@ -85,11 +99,13 @@ def _tallied(played: SelfPlay) -> dict[int, _Tally]:
 
 def _add_leads(tallies: dict[int, _Tally], probe: Probe) -> None:
     """Pick each move's best rival by half of the playouts, and measure its lead on the rest."""
-    if len(probe.legal) == 1:
+    if len(probe.tried) == 1:
         return
     for picking, measuring in (probe.chances, probe.chances[::-1]):
         # Moves that tie for a place count as one rival, so that the order of moves plays no part.
-        for index, move in enumerate(probe.legal.tolist()):
+        for index, move in enumerate(probe.tried.tolist()):
+            if move not in tallies:
+                continue
             others = np.where(np.arange(len(picking)) == index, -1, picking)
             lead = measuring[index] - measuring[others == others.max()].mean()
             tallies[move].add("lead", probe.game, lead)

@@ -7,6 +7,8 @@ from typing import NamedTuple
 import numpy as np
 from jaxtyping import Float64
 
+from sparring.experiments.playtest.budget import SHARE_ASKED_AGAIN
+from sparring.experiments.playtest.progress import Progress
 from sparring.games.protocol import Actions, Games, Indices, Seeds
 from sparring.matches.courses import Courses
 from sparring.matches.evaluation import moves_of_episodes
@@ -15,12 +17,10 @@ from sparring.matches.seating import Seating
 from sparring.players.player import Player
 from sparring.players.wrappers import Wrapper
 
-_SHARE_ASKED_AGAIN = 0.1
-
 
 class Decision(NamedTuple):
     seat: int
-    action: int
+    action: int  # which may mean another move in any other position
     legal: np.ndarray  # the moves' numbers in `MoveNames`, in the order of their actions
     chosen: int  # one of those
     agrees: bool | None  # with the player's answer when it was asked again, if it was
@@ -34,7 +34,8 @@ class MoveNames:
     _numbers: dict[int | str, int] = field(default_factory=dict)
 
     def number(self, games: Games, game: int, action: int, is_chosen: bool) -> int:
-        # A plain game's rare moves share actions. In others one action has names that vary.
+        # In a plain game an action means nothing beyond its position, and a move is its name.
+        # In others a move is its action, whose name may vary.
         key = games.move_name(game, action) if games.spec.encoding else action
         if (number := self._numbers.setdefault(key, len(self.names))) == len(self.names):
             self.names.append(games.move_name(game, action))
@@ -62,7 +63,7 @@ class _Recorded(Wrapper):
         self.names, self._rng = MoveNames(), rng
 
     def choose(self, games: Games, which: Indices) -> Actions:
-        again, others = which[self._rng.random(len(which)) < _SHARE_ASKED_AGAIN], {}
+        again, others = which[self._rng.random(len(which)) < SHARE_ASKED_AGAIN], {}
         if len(again):
             memory = deepcopy(self._player.state())
             others = dict(zip(again.tolist(), self._player.choose(games, again), strict=True))
@@ -78,12 +79,18 @@ class _Recorded(Wrapper):
 
 
 def self_play(
-    games: Games, player: Player, seeds: Seeds, seats: int, rng: np.random.Generator
+    games: Games,
+    player: Player,
+    seeds: Seeds,
+    seats: int,
+    rng: np.random.Generator,
+    progress: Progress,
 ) -> SelfPlay:
     recorded, courses, turn = _Recorded(player, rng), Courses(len(seeds), games), games.turn
     turns: list[list[Decision]] = [[] for _ in seeds]
     wins, is_cut = np.zeros((len(seeds), seats)), np.zeros(len(seeds), bool)
-    for playing, episodes in moves_of_episodes(Seating(games, {0: recorded}), seeds, courses):
+    moves = moves_of_episodes(Seating(games, {0: recorded}), seeds, courses)
+    for playing, episodes in progress.following(moves, games, len(seeds)):
         for game, episode in zip(playing.tolist(), episodes.tolist(), strict=True):
             turns[episode].append(recorded.latest[game])
         over = turn.over[playing]

@@ -1,0 +1,45 @@
+"""Saying how far a playtest is. The clock decides when that is said, and nothing else."""
+
+from collections.abc import Iterator
+from threading import Event, Thread
+from typing import Self
+
+from sparring.base.output import notify
+from sparring.games.protocol import Games, Indices
+
+_SECONDS_BETWEEN = 5.0
+
+Moves = Iterator[tuple[Indices, Indices]]
+
+
+class Progress:
+    """Announces each stage, and repeats its `status` from a thread, as one move may take long."""
+
+    def __init__(self) -> None:
+        self.status = ""
+        self._is_over = Event()
+        self._thread = Thread(target=self._repeat, daemon=True)
+
+    def __enter__(self) -> Self:
+        self._thread.start()
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._is_over.set()
+        self._thread.join()
+
+    def begin(self, stage: str) -> None:
+        self.status = "still at it"
+        notify(stage)
+
+    def following(self, moves: Moves, games: Games, count: int) -> Moves:
+        """Pass on the steps of `count` games, and keep the status up with them."""
+        over = made = 0
+        for playing, episodes in moves:
+            over, made = over + int(games.turn.over[playing].sum()), made + len(playing)
+            self.status = f"{over:,} of {count:,} games are over, after {made:,} moves"
+            yield playing, episodes
+
+    def _repeat(self) -> None:
+        while not self._is_over.wait(_SECONDS_BETWEEN):
+            notify(f"  {self.status}")
