@@ -182,7 +182,9 @@ def _leaf(space: spaces.Space, path: tuple[str | int, ...]) -> Leaf:
     if isinstance(space, spaces.Box | spaces.MultiBinary):
         own = np.dtype(space.dtype)
         dtype = own.name if own.kind != "f" and own.itemsize <= 4 else "float32"
-        return Leaf(path, tuple(map(int, space.shape)), dtype, is_slots=isinstance(space, MoveParts))
+        return Leaf(
+            path, tuple(map(int, space.shape)), dtype, is_slots=isinstance(space, MoveParts)
+        )
     raise SparringError(
         f"The {Leaf(path, (), '').name} has a {type(space).__name__} space, which is not "
         "supported. Use Box, Discrete, MultiDiscrete or MultiBinary, or a Tuple or Dict of them."

@@ -27,6 +27,7 @@ class Traits(NamedTuple):
     length: float = 20  # moves in a game
     branching: float = 8  # legal moves
     is_cut: bool = False  # some episodes end by a time limit
+    spread: float = 0  # of the games' lengths, as a share of their mean
     microseconds: float = 10  # that a move costs: a simulated one, for a method that searches
     luck: float = 0  # the share of simulated moves that draw some
 
@@ -37,9 +38,10 @@ def traits_of(game: GameSettings, games: Games) -> Traits:
 
 
 def with_shape_of_play(traits: Traits, games: Games, for_search: bool) -> Traits:
-    rng, turn, ended, is_cut = stream(0, "traits"), games.turn, 0, False
-    choices, lucky = [], []
-    for _ in restarts(games, rng, _MOST_MOVES // games.count):
+    rng, turn, is_cut = stream(0, "traits"), games.turn, False
+    choices, lucky, lengths, ages = [], [], list[int](), np.zeros(games.count, int)
+    for starting in restarts(games, rng, _MOST_MOVES // games.count):
+        ages[starting] = 0
         actions = random_legal(rng, turn.mask)
         if for_search:
             ((simulator, positions, *_),) = games.roots(games.everyone)
@@ -47,13 +49,16 @@ def with_shape_of_play(traits: Traits, games: Games, for_search: bool) -> Traits
             lucky.append(simulator.step(games.everyone, actions, games.everyone).is_lucky.mean())
         choices.append(turn.mask.sum(axis=-1).mean())
         games.step(actions)
+        ages += 1
         is_cut |= bool(turn.truncated.any())
-        if (ended := ended + int(turn.over.sum())) >= _EPISODES:
+        lengths += ages[turn.over].tolist()
+        if len(lengths) >= _EPISODES:
             break
     return traits._replace(
-        length=len(choices) * games.count / max(ended, 1),
+        length=len(choices) * games.count / max(len(lengths), 1),
         branching=float(np.mean(choices)),
         is_cut=is_cut,
+        spread=float(np.std(lengths) / np.mean(lengths)) if lengths else 1.0,
         microseconds=simulator.microseconds if for_search else games.move_microseconds(),
         luck=float(np.mean(lucky or 0)),
     )

@@ -23,9 +23,11 @@ _CHUNK_A_POSITION, _SMALLEST_CHUNK = 4, 32
 _FEW_PARTS = 4096  # for which the loop is no quicker
 
 
-def over_taken_slots(score: Score, weights: Array, table: Table, rows: Rows, slots: Slots) -> Scores:
+def over_taken_slots(
+    score: Score, weights: Array, table: Table, rows: Rows, slots: Slots
+) -> Scores:
     """Score the sum of each slot's parts, whose `rows` in the table are given. Part 0 is none."""
-    is_exported = not isinstance(slots.shape[0], int)  # ONNX gets no loop
+    is_exported = not all(isinstance(size, int) for size in slots.shape)  # ONNX gets no loop
     is_simple = is_exported or slots.size <= _FEW_PARTS
     return (over_all_slots if is_simple else _in_chunks)(score, weights, table, rows, slots)
 

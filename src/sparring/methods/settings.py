@@ -63,12 +63,13 @@ class AgentSettings(Settings):
     inherited: ClassVar[tuple[str, ...]] = ("reward_scale",)  # from the run that it starts from
     is_on_policy: ClassVar[bool] = False
     default_for: ClassVar[Information | None] = None  # the games of several players that get it
-    searches: ClassVar[bool] = False
+    searches: ClassVar[bool] = False  # in training
+    searches_at_play: ClassVar[bool] = False  # so it values a position for every seat
     can_remember: ClassVar[bool] = False  # whether it can train a recurrent network
     plays_itself: ClassVar[bool] = False  # and not its own past, unless it is told to
 
     kind: str
-    """The learning method: `dqn`, `bdpi`, `a2c`, `ppo`, `alphazero` or `mmd`. [Which is the default](methods.md)."""  # noqa: E501
+    """The learning method: `dqn`, `bdpi`, `a2c`, `ppo`, `alphazero`, `klent` or `mmd`. [Which is the default](methods.md)."""  # noqa: E501
     gamma: float = Field(0.99, ge=0, le=1)
     """The discount."""
     reward_scale: float = Field(AUTO, gt=0)

@@ -1,6 +1,7 @@
 """A policy as an ONNX file, which engines can run without Sparring or Python."""
 
 import os
+from math import prod
 from pathlib import Path
 from typing import Any
 
@@ -12,6 +13,7 @@ from jaxtyping import Array
 from sparring.base.errors import SparringError, require_extra
 from sparring.base.files import replacing
 from sparring.base.seeds import stream
+from sparring.games.adapters.plain.wiring import wiring_of
 from sparring.games.protocol import Masks, best_legal, random_legal
 from sparring.games.spaces import Leaf
 from sparring.learning import distributions, exploration
@@ -23,6 +25,7 @@ from sparring.models.policy_files import Networks, PolicyName, as_policy
 from sparring.models.to_onnx.runtime import session_for
 
 _CHECKED_STATES, _CHECKED_BYTES = 256, 64_000_000
+_BYTES_A_PART = 300
 _TOLERANCE = 1e-3  # of the largest output
 _ODD_STATES_ALLOWED = 0.01  # rounding can tip a member's vote
 
@@ -179,11 +182,15 @@ def _made_up_states(policy: Policy) -> tuple[Stacks, Masks]:
     while network.members:
         network = network.members[0]
     state_bytes = 4 * policy.model.frames * sum(leaf.inputs for leaf in spec.leaves)
+    if spec.has_slots:  # the file works on every slot, with a vector for each part
+        state_bytes += _BYTES_A_PART * prod(spec.leaves[-1].shape)
     count = max(min(_CHECKED_STATES, _CHECKED_BYTES // state_bytes), 2)
     stacks = tuple(
         _made_up_leaf(rng, leaf, scaling, (count, policy.model.frames, *leaf.shape))
         for leaf, scaling in zip(spec.leaves, network.arrays.scaling, strict=True)
     )
+    if wiring := wiring_of(spec):
+        stacks[-1][:] = rng.integers(1, wiring.parts, stacks[-1].shape)
     if units := policy.model.memory_units:
         last_moves = rng.integers(NO_MOVE, spec.actions, count, np.int32)
         stacks += (last_moves, rng.uniform(-1, 1, (count, units)).astype("f"))

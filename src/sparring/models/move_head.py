@@ -18,6 +18,8 @@ from sparring.models.layers import Dense, outlined_dense
 
 UNITS = 16  # each has a gate, so that one part can change what another counts for
 _FIRST_SIZE = 0.5  # of what is read, beside a part's own vector
+# Advantages are far smaller than logits, and would drown in the noise of steps that suit those.
+_ADVANTAGE_SIZE = 0.15
 
 
 class Position(NamedTuple):
@@ -110,7 +112,8 @@ class MoveHead(eqx.Module):
         direct = self.direct_head(hidden).reshape(batch, wiring.parts, -1)
         table = jnp.concatenate([vectors, direct], axis=-1)
         scores = over_taken_slots(_score, self.head.weight, table, position.renamed, position.slots)
-        return list(jnp.moveaxis(scores, -1, 0))
+        first, *others = jnp.moveaxis(scores, -1, 0)
+        return [first, *(_ADVANTAGE_SIZE * each for each in others)]
 
 
 def _score(weight: Array, summed: Float32[Array, "... width"]) -> Float32[Array, "... scores"]:

@@ -149,7 +149,9 @@ class Architecture:
         leaves, recall, position = self._inputs(encoded)
         if not recall:
             return jnp.zeros((len(encoded[0]), 0))
-        return jnp.hstack([self._network(weights).trunk(leaves, recall, position)[1], recall.played])
+        return jnp.hstack(
+            [self._network(weights).trunk(leaves, recall, position)[1], recall.played]
+        )
 
     @property
     def memory_units(self) -> int:

@@ -24,6 +24,10 @@ def call_padded(function: Callable[..., Any], usual: int, *batches: Any) -> Any:
 
 def without_unused_slots(spec: GameSpec, stacks: Stacks) -> Stacks:
     """Cut off most of the slots if no position of the batch needs them."""
-    if not spec.has_slots or spec.actions <= 2 * _USUAL_SLOTS or stacks[-1][:, :, _USUAL_SLOTS:, 0].any():
+    if (
+        not spec.has_slots
+        or spec.actions <= 2 * _USUAL_SLOTS
+        or stacks[-1][:, :, _USUAL_SLOTS:, 0].any()
+    ):
         return stacks
     return *stacks[:-1], stacks[-1][:, :, :_USUAL_SLOTS]

@@ -34,7 +34,9 @@ def open_group(source: EnvSource, count: int) -> Group | Game:
             source.refuse_unless()
             rules = Rules(make, source.options)
             encoding = encoding_for(rules, source.encoding, source.timeout)
-            return PlainGroup(rules, encoding, count, source.time_limit, made, source.is_cooperative)
+            return PlainGroup(
+                rules, encoding, count, source.time_limit, made, source.is_cooperative
+            )
         envs = make_environments(source, count, made)
         if isinstance(envs[0], Game):
             source.refuse_unless()

@@ -23,7 +23,9 @@ from sparring.games.adapters.open_spiel import (
     why_no_search,
 )
 from sparring.games.adapters.plain.checks import check_rules
+from sparring.games.adapters.plain.costs import is_large
 from sparring.games.adapters.plain.rules import Rules, is_plain_game
+from sparring.games.adapters.plain.surveying import encoding_for
 from sparring.games.adapters.selection import Selection
 from sparring.games.adapters.sources import OPEN_SPIEL, PETTING_ZOO, EnvSource, is_file_id
 from sparring.games.adapters.workers import WorkerPool
@@ -110,6 +112,8 @@ class OutsideSettings(GameSettings):
         seats, hides, can_be_searched = self._outline()
         if seats == 1 or not (hides or can_be_searched):
             return None
+        if not hides and (rules := self.plain_rules()):
+            return "large" if is_large(rules, encoding_for(rules, "", self.timeout)) else "open"
         return "hidden" if hides else "open"
 
     def _outline(self) -> _Outline:

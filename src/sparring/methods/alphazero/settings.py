@@ -34,7 +34,7 @@ _SMALL_GAME_NATS, _SLOW_GAME_MICROSECONDS = 15, 40
 class AlphaZeroSettings(ReplaySettings):
     summary = "Gumbel AlphaZero: learns from tree search, for games that hide nothing"
     output, can_start_from = "logits", ("plans",)
-    default_for, plays_itself, searches = "open", True, True
+    default_for, plays_itself, searches, searches_at_play = "open", True, True, True
     plans: ClassVar[dict[GameClass, Plan]] = {"vectors": Plan(0, 256, 128, {"batch_size": 256})}
 
     kind: Literal["alphazero"] = "alphazero"

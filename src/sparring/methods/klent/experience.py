@@ -57,7 +57,9 @@ class SelfPlay(Experience):
         spec, shape = layout.spec, (steps + 1, layout.games)
         self._width = min(spec.actions, MOST_KEPT_MOVES) if spec.has_slots else spec.actions
         by_action, by_seat = (*shape, self._width), (*shape, 2, spec.seats)
-        empty = self._narrowed(empty_stacks(spec, layout.frames, 0, 1), np.zeros((1, self._width), int))
+        empty = self._narrowed(
+            empty_stacks(spec, layout.frames, 0, 1), np.zeros((1, self._width), int)
+        )
         stacks = tuple(np.zeros(shape + leaf.shape[1:], leaf.dtype) for leaf in empty)
         self._record = Record(
             Moves(stacks, np.zeros(by_action, bool), np.zeros(shape, np.int32)),
@@ -158,11 +160,14 @@ class SelfPlay(Experience):
         others = -1 / (seats - 1) if self.layout.has_rivals else 1
         shares = np.where(record.player[..., None] == np.arange(seats), 1, others)
         gains = (record.choice.advantage[..., None] * shares)[:, :, None]
-        returns = lambda_returns(record._replace(reward=reward), gains, self.layout.rules[0].gamma, td_lambda)
+        returns = lambda_returns(
+            record._replace(reward=reward), gains, self.layout.rules[0].gamma, td_lambda
+        )
         rows = np.nonzero((record.learner == learner)[:-1] & ~record.is_cut[:-1])
         order = (record.player[rows][:, None, None] + np.arange(seats)) % seats
         returns, value, gains = (
-            np.take_along_axis(x[rows], order, axis=-1) for x in (returns, record.choice.value, gains)
+            np.take_along_axis(x[rows], order, axis=-1)
+            for x in (returns, record.choice.value, gains)
         )
         moves, policy, labels = jax.tree.map(
             lambda array: array[rows], (record.moves, record.choice.policy, record.labels)

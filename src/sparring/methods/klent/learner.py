@@ -36,7 +36,9 @@ class KLENT(Learner[KLENTSettings, SelfPlay]):
         # Only training needs the last head, which has the shaped values.
         super().__init__(settings, experience, setup, (*Planner.extra_heads(spec), spec.seats))
         self.require_room(1, 10, settings.replay_size, 1, "agent.replay_size")
-        played = architecture_for(spec, settings.network, settings.frames, Planner.extra_heads(spec))
+        played = architecture_for(
+            spec, settings.network, settings.frames, Planner.extra_heads(spec)
+        )
         own = settings.reward_scale, settings.gamma, settings.play_simulations
         self._model = Planner(played, *own)
         self._recent = Recent(settings.replay_size, like=experience.samples(self.number, 0, 0))
@@ -79,7 +81,9 @@ class KLENT(Learner[KLENTSettings, SelfPlay]):
             self._owed -= 1
             batch = self._recent.draw(self.rng, settings.batch_size)
             augment(batch.moves, (batch.policy, batch.labels), self.symmetries)
-            self.trained, stats = self._update(self.trained, self.scaling, batch, rates, self.kept())
+            self.trained, stats = self._update(
+                self.trained, self.scaling, batch, rates, self.kept()
+            )
             self.stats.started(stats)
 
     def _follow_scales(self, now: Clock) -> None:
@@ -88,7 +92,9 @@ class KLENT(Learner[KLENTSettings, SelfPlay]):
         if not (settings.measures_inputs and self.team.all(self._recent.count > 0)):
             return
         stacks = self._recent.draw(self.rng, 1024).moves.observation
-        rate = _SCALING_RATE * min(self.learning_rate(*now) / (settings.learning_rate.start or 1), 1)
+        rate = _SCALING_RATE * min(
+            self.learning_rate(*now) / (settings.learning_rate.start or 1), 1
+        )
         seen, was = tuple(stack[:, -1] for stack in stacks), jax.device_get(self.scaling)
         scaling = drifted_scaling(self.network.spec, seen, settings.network, was, rate)
         self.scaling = jax.device_put(self.team.leaders(scaling))
@@ -106,8 +112,11 @@ class KLENT(Learner[KLENTSettings, SelfPlay]):
         weights, scaling = (policy.members or [policy])[0].arrays
         named = self._model.architecture.split(weights)
         # The shaped values begin as the paid ones.
-        named |= {name: named[name.replace(".2.", ".0.")] for name in self.network.shapes.keys() - named.keys()}
-        self._begin_with(earlier["weights"] if earlier else self.network.join(named), scaling)
+        named |= {
+            name: named[name.replace(".2.", ".0.")]
+            for name in self.network.shapes.keys() - named.keys()
+        }
+        self._begin_with(self.network.join(named), scaling)
 
     def _begin_with(self, weights: Weights, scaling: Scaling) -> None:
         self.set_trained(update.Trained(weights, fresh_adam(np.asarray(weights))), scaling)

@@ -10,14 +10,14 @@ from sparring.base.settings import AUTO
 from sparring.games.protocol import GameSpec
 from sparring.games.traits import Traits
 from sparring.learning.schedules import Amount, Schedule, Share
-from sparring.methods.settings import AgentSettings, GameClass, Job, Plan, Rewards, scale_of_returns
+from sparring.methods.settings import AgentSettings, GameClass, Plan, Rewards, scale_of_returns
 from sparring.models.settings import NetworkSettings
 
 
 class KLENTSettings(AgentSettings):
     summary = "KLENT: self-play without search, for slow or wide games. Its policy searches at play"
     output, can_start_from = "logits", ("plans",)
-    default_for, plays_itself, is_on_policy = "large", True, True
+    default_for, plays_itself, is_on_policy, searches_at_play = "large", True, True, True
     plans: ClassVar[dict[GameClass, Plan]] = {"vectors": Plan(1000000, 128, 128, {})}
 
     kind: Literal["klent"] = "klent"

@@ -69,7 +69,10 @@ def compiled_update(
         trained: Trained, scaling: Scaling, batch: Samples, rate_vector: Vector, kept: Kept
     ) -> tuple[Trained, Vector]:
         rates = updates.named_rates(RATES, terms, rate_vector)
-        context, rate = Context(settings, network, terms, scaling, rates, kept), rates["learning_rate"]
+        context, rate = (
+            Context(settings, network, terms, scaling, rates, kept),
+            rates["learning_rate"],
+        )
         (loss, stats), gradient = jax.value_and_grad(klent_loss, has_aux=True)(
             trained.weights, context, batch, trained.adam.count
         )

@@ -40,6 +40,7 @@ class AverageStrategy:
         by_action = np.zeros((0, spec.actions), np.float32)
         self.rows = Rows(spec.empty_observations(0, frames), by_action > 0, by_action)
         self.has_overflowed = bool(network.memory_units)  # its states cannot be listed
+        self._slot_bytes = frames * sum(leaf.bytes for leaf in spec.leaves if leaf.is_slots)
 
     def add(self, rollout: Rollout, rate: float) -> None:
         """Move this share of the way to the strategy that a rollout was played with."""
@@ -56,7 +57,7 @@ class AverageStrategy:
         mass = np.zeros((len(firsts), mask.shape[1]), np.float32)
         np.add.at(mass, rows, both.mass)
         self.rows = jax.tree.map(lambda x: x[firsts], both)._replace(mass=mass)
-        if len(firsts) > min(MOST_OBSERVATIONS, _MOST_BYTES // keys.shape[1]):
+        if len(firsts) > min(MOST_OBSERVATIONS, _MOST_BYTES // (keys.shape[1] - self._slot_bytes)):
             self.rows, self.has_overflowed = jax.tree.map(lambda x: x[:0].copy(), self.rows), True
 
     def fitted(self, network: Architecture, weights: Weights, scaling: Scaling) -> Weights:

@@ -17,6 +17,7 @@ from sparring.base.output import notify
 from sparring.base.seeds import stream
 from sparring.games.adapters.plain.encoding import Encoding, encoding_from
 from sparring.learning.experience.frames import NO_MOVE, empty_stacks
+from sparring.models.bundle.source import standalone_source
 from sparring.models.judging import rule_for, sharpness_of
 from sparring.models.kinds import Planner
 from sparring.models.levels import FULL, Thought
@@ -28,26 +29,26 @@ from sparring.models.to_onnx.translate import to_onnx
 PROGRAM, MODEL, ENCODING = "opponent.py", "model.onnx", "encoding.json"
 LARGEST_MODEL = 4_500_000  # bytes, which leaves room for the rest within 5 MB
 
+_RECALLED = "last_action", "memory"
 _CHECKED_STATES, _TOLERANCE = 32, 0.02  # of the largest output. Halved weights need that much.
 
 
 def write_bundle(policy: Policy, folder: Path) -> None:
     _require_suitable(policy, folder)
     encoding, has_values = encoding_from(policy.spec.encoding), _has_values(policy)
-    network = _network_of(policy, encoding, has_values)
-    inputs: Any = {"inputs": ((encoding.size,), np.float32), "seat": ((), np.float32)}
-    inputs["mask"] = (policy.spec.actions,), np.bool_
-    if units := policy.model.memory_units:
-        inputs |= {"last_action": ((), np.float32), "memory": ((units,), np.float32)}
+    feed = _made_up_feed(policy, encoding)
+    network = _network_of(policy, encoding, has_values, list(feed))
+    inputs: Any = {name: (array.shape[1:], array.dtype) for name, array in feed.items()}
     outputs = ["logits", "values", *["next_memory"] * policy.remembers]
-    onnx = to_onnx(network, "opponent", inputs, outputs)
+    single = ("inputs", "seat") if _lists_moves(policy) else ()
+    onnx = to_onnx(network, "opponent", inputs, outputs, single)
     if onnx.ByteSize() > LARGEST_MODEL:
         halve_weights(onnx)
-    _check(network, session_for(content := onnx.SerializeToString()), encoding, units)
+    _check(network, session_for(content := onnx.SerializeToString()), feed)
     if len(content) > LARGEST_MODEL:
         notify(f"The network is large: it takes {len(content) / 1e6:.1f} MB, even in 16 bits.")
 
-    program = Path(__file__).with_name(PROGRAM).read_text(encoding="utf-8")
+    program = standalone_source(Path(__file__).with_name(PROGRAM))
     about = _manner_of(policy) | {"has_values": has_values, "program": _digest(program)}
     with replacing(folder / MODEL) as draft:
         draft.write_bytes(content)
@@ -91,12 +92,18 @@ def _manner_of(policy: Policy) -> dict[str, Any]:
     return {
         "simulations": model.simulations,
         "mixes": model.mixes,
+        "lists_moves": _lists_moves(policy),
         "memory": model.memory_units,
         "large_return": model.large_return,
         "discount": rule_for(model, False).discount,
         "sharpness": sharpness_of(model),
         "levels": levels,
     }
+
+
+def _lists_moves(policy: Policy) -> bool:
+    """Return whether its network can take just the legal moves. Memory goes by their slots."""
+    return policy.spec.has_slots and not policy.remembers
 
 
 def _has_values(policy: Policy) -> bool:
@@ -108,11 +115,19 @@ def _has_values(policy: Policy) -> bool:
     return True
 
 
-def _network_of(policy: Policy, encoding: Encoding, has_values: bool) -> Callable[..., Any]:
+def _network_of(
+    policy: Policy, encoding: Encoding, has_values: bool, names: list[str]
+) -> Callable[..., Any]:
     model, arrays = policy.model, jax.device_put(policy.arrays)
 
-    def network(inputs: Array, seat: Array, mask: Array, *recalled: Array) -> list[Array]:
-        stacks: Any = (*(leaf[:, None] for leaf in (*encoding.split(inputs), seat)), *recalled)
+    def network(*given: Array) -> list[Array]:
+        feed = dict(zip(names, given, strict=True))
+        if _lists_moves(policy):
+            feed |= {"slots": feed["slots"][None], "mask": feed["slots"][None, :, 0] > 0}
+        seat, mask = feed["seat"], feed["mask"]
+        slots, recalled = ([feed[x] for x in own if x in feed] for own in (["slots"], _RECALLED))
+        leaves = *encoding.split(feed["inputs"]), seat, *slots
+        stacks: Any = (*(leaf[:, None] for leaf in leaves), *recalled)
         logits = sharpness_of(model) * model.logits(arrays, stacks, mask)
         if isinstance(model, Planner):
             return [logits, model.seat_values(arrays, stacks)]
@@ -122,17 +137,24 @@ def _network_of(policy: Policy, encoding: Encoding, has_values: bool) -> Callabl
     return network
 
 
-def _check(network: Callable[..., Any], session: Any, encoding: Encoding, units: int) -> None:
-    rng = stream(0, "export")
-    feed = {
-        "inputs": (rng.random((_CHECKED_STATES, encoding.size)) < 0.3).astype(np.float32),
-        "seat": rng.integers(encoding.seats, size=_CHECKED_STATES).astype(np.float32),
-        "mask": np.ones((_CHECKED_STATES, encoding.moves.actions), bool),
-    }
-    if units:
-        last_actions = rng.integers(NO_MOVE, encoding.moves.actions, _CHECKED_STATES)
-        feed["last_action"] = last_actions.astype(np.float32)
-        feed["memory"] = rng.uniform(-1, 1, (_CHECKED_STATES, units)).astype(np.float32)
+def _made_up_feed(policy: Policy, encoding: Encoding) -> dict[str, np.ndarray]:
+    """Make up the network's inputs, in the order in which it takes them."""
+    rng, actions = stream(0, "export"), policy.spec.actions
+    count = 1 if _lists_moves(policy) else _CHECKED_STATES
+    feed: dict[str, Any] = {}
+    if parts := encoding.parts:
+        shape = (_CHECKED_STATES,) if _lists_moves(policy) else (count, actions)
+        feed["slots"] = rng.integers(1, parts.count, (*shape, parts.width))
+    feed["inputs"] = rng.random((count, encoding.size)) < 0.3
+    feed["seat"] = rng.integers(encoding.seats, size=count)
+    if units := policy.model.memory_units:
+        feed["last_action"] = rng.integers(NO_MOVE, actions, count)
+        feed["memory"] = rng.uniform(-1, 1, (count, units))
+    feed = {name: array.astype(np.float32) for name, array in feed.items()}
+    return feed if _lists_moves(policy) else feed | {"mask": np.ones((count, actions), bool)}
+
+
+def _check(network: Callable[..., Any], session: Any, feed: dict[str, np.ndarray]) -> None:
     for found, expected in zip(
         session.run(None, feed), jax.jit(network)(*feed.values()), strict=True
     ):

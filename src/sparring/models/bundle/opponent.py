@@ -14,17 +14,26 @@ import json
 import os
 import random
 import time
-import zlib
-from collections import deque
-from collections.abc import Callable, Mapping, Set
-from dataclasses import dataclass, field, fields, is_dataclass
-from enum import Enum
+from collections.abc import Callable, Set
+from dataclasses import dataclass, field
 from math import ceil, inf, log2, sqrt
-from numbers import Integral, Real
+from numbers import Integral
 from pathlib import Path
 from typing import Any
 
 import numpy as np
+
+from sparring.games.adapters.plain.moves import MoveSlots, numbering_for
+from sparring.games.adapters.plain.parts import size_of
+from sparring.games.adapters.plain.records import marks_in, split_mark
+from sparring.games.adapters.plain.values import (
+    as_dict,
+    as_list,
+    checksum,
+    form_of,
+    is_number,
+    text_of,
+)
 
 os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")  # onnxruntime reads it on import
 
@@ -37,7 +46,7 @@ class Opponent:
     def __init__(self) -> None:
         folder = Path(__file__).parent
         self.about = json.loads((folder / "encoding.json").read_text(encoding="utf-8"))
-        self.known = {text: action for action, text in enumerate(self.about["moves"])}
+        self.numbering = numbering_for(self.about)
         options = onnxruntime.SessionOptions()
         options.intra_op_num_threads = 1  # one position is too little work to share
         model = (folder / "model.onnx").read_bytes()
@@ -118,19 +127,29 @@ class Opponent:
 
     def read(self, game: Any) -> "Position":
         """Return all that the network is told: what the mover sees, and may do."""
-        by_action = number_moves(game.legal_moves(), self.known, self.about["actions"])
+        legal = self.numbering.number(list(game.legal_moves()))
         inputs = encode(self.about["observation"], game.observe(game.player))
-        actions = sorted(by_action)
-        return Position(
-            int(game.player), tuple(inputs), tuple(actions), [by_action[a] for a in actions]
-        )
+        actions, slots = sorted(legal), None
+        if isinstance(self.numbering, MoveSlots):
+            slots = np.frombuffer(legal.parts, self.numbering.dtype).reshape(len(legal), -1)
+            slots = slots[np.argsort(list(legal))].astype(np.float32)
+            inputs += mark_legal_cells(self.numbering, slots)
+        moves = [legal[action] for action in actions]
+        return Position(int(game.player), tuple(inputs), tuple(actions), moves, slots)
 
     def judge(self, position: "Position") -> list[np.ndarray]:
         """Return each move's logit, the values from the mover's on, and any next memory."""
-        mask, actions = np.zeros((1, self.about["actions"]), bool), list(position.actions)
-        mask[0, actions] = True
         inputs, seat = np.array([position.inputs], "f"), np.array([position.player], "f")
-        feed = {"inputs": inputs, "seat": seat, "mask": mask}
+        feed = {"inputs": inputs, "seat": seat}
+        if self.about["lists_moves"]:  # the network is shown the legal moves alone
+            logits, values = self.session.run(None, feed | {"slots": position.slots})
+            return [logits[0].astype(float), values[0].astype(float)]
+        actions = list(position.actions)
+        feed["mask"] = np.zeros((1, self.about["actions"]), bool)
+        feed["mask"][0, actions] = True
+        if position.slots is not None:
+            feed["slots"] = np.zeros((1, self.about["actions"], position.slots.shape[1]), "f")
+            feed["slots"][0, actions] = position.slots
         if units := self.about["memory"]:
             blank = {"last_action": np.full(1, -1, "f"), "memory": np.zeros((1, units), "f")}
             feed |= self.recalled.get(position.player, blank)
@@ -144,6 +163,7 @@ class Position:
     inputs: tuple[float, ...]
     actions: tuple[int, ...]
     moves: list[Any] = field(compare=False)  # the game's own, for each of `actions`
+    slots: Any = field(compare=False)  # the parts of each, if the network scores moves by those
 
 
 def within(seconds: float, best_after: Callable[[int], Any]) -> Any:
@@ -347,7 +367,7 @@ def softmax(logits: np.ndarray) -> np.ndarray:
     return odds / odds.sum()
 
 
-# Encoding. A value or move that training never met is placed by a checksum of its text.
+# Encoding. A value that training never met is placed by a checksum of its text.
 
 ABSENT, SPARE_KINDS, SPARE_COUNTS = object(), 2, 8
 
@@ -358,12 +378,14 @@ def encode(schema: dict[str, Any], value: Any) -> list[float]:
         return encode_value(schema, value)
     if kind == "board":
         return encode_board(schema, value)
+    if kind == "marks":
+        return encode_marks(schema, value)
     if kind == "dict":
         return encode_dict(schema, value)
     if kind == "set":
         known = schema["categories"]
         counts = [0.0] * (len(known) + SPARE_COUNTS)
-        for text in map(text_of, value if isinstance(value, Set) else items_of(value)):
+        for text in map(text_of, value if isinstance(value, Set) else as_list(value)):
             slot = (
                 known.index(text) if text in known else len(known) + checksum(text) % SPARE_COUNTS
             )
@@ -374,7 +396,7 @@ def encode(schema: dict[str, Any], value: Any) -> list[float]:
         parts = [(part, value if form in fitting else ABSENT) for form, part in schema["forms"]]
     else:
         places = schema["items"] if kind == "list" else [schema["cell"]] * schema["length"]
-        parts = list(zip(places, [*items_of(value), *[ABSENT] * len(places)], strict=False))
+        parts = list(zip(places, [*as_list(value), *[ABSENT] * len(places)], strict=False))
     return [x for part, item in parts for x in encode(part, item)]
 
 
@@ -391,9 +413,11 @@ def encode_value(schema: dict[str, Any], value: Any) -> list[float]:
 
 def encode_board(schema: dict[str, Any], value: Any) -> list[float]:
     rows, columns, (top, left) = schema["rows"], schema["columns"], schema["origin"] or (0, 0)
-    lines = [items_of(line) for line in items_of(value)]
+    if schema.get("flat"):
+        return encode({"kind": "row", "length": rows * columns, "cell": schema["cell"]}, value)
+    lines = [as_list(line) for line in as_list(value)]
     if schema["origin"]:
-        cells = dict.fromkeys(value, True) if isinstance(value, Set) else entries_of(value)
+        cells = dict.fromkeys(value, True) if isinstance(value, Set) else as_dict(value)
     elif sum(map(len, lines)) == rows * columns:
         return [x for line in lines for cell in line for x in encode_value(schema["cell"], cell)]
     else:
@@ -407,8 +431,23 @@ def encode_board(schema: dict[str, Any], value: Any) -> list[float]:
     return board.ravel().tolist()
 
 
+def encode_marks(schema: dict[str, Any], value: Any) -> list[float]:
+    rows, columns, (top, left) = schema["rows"], schema["columns"], schema["origin"]
+    board = np.zeros((rows, columns, len(encode_value(schema["cell"], ABSENT))))
+    marks = (split_mark(item, schema["at"]) for item in marks_in(value, schema["holder"]))
+    for (row, column), thing in filter(None, marks):
+        cell, new = (
+            board[(row - top) % rows, (column - left) % columns],
+            encode_value(schema["cell"], thing),
+        )
+        cell += new
+        if schema["cell"]["number"] and is_number(thing):  # flags add up, and numbers do not
+            cell[-1] = new[-1]
+    return board.ravel().tolist()
+
+
 def encode_dict(schema: dict[str, Any], value: Any) -> list[float]:
-    entries = {text_of(key): (key, item) for key, item in entries_of(value).items()}
+    entries = {text_of(key): (key, item) for key, item in as_dict(value).items()}
     inputs: list[float] = []
     for text, part in schema["fields"].items():
         inputs += [text in entries] * schema["sparse"]
@@ -417,61 +456,8 @@ def encode_dict(schema: dict[str, Any], value: Any) -> list[float]:
     return inputs + [sum(bits >> n & 1 for bits in new) for n in range(SPARE_COUNTS)]
 
 
-def number_moves(moves: Any, known: dict[str, int], actions: int) -> dict[int, Any]:
-    """Return the legal moves by their outputs of the network."""
-    by_text = {text_of(move): move for move in moves}
-    numbered = {known[text]: move for text, move in by_text.items() if text in known}
-    first = len(known) % actions
-    for text in sorted(by_text.keys() - known.keys(), key=checksum)[: actions - len(numbered)]:
-        action = first + checksum(text) % (actions - first)
-        while action in numbered:
-            action = (action + 1) % actions
-        numbered[action] = by_text[text]
-    return numbered
-
-
-def text_of(value: Any) -> str:
-    """Write a value so that equal ones, such as 1, 1.0 and True, have equal texts."""
-    if isinstance(value, str):
-        return str.__repr__(value)
-    if is_number(value):
-        return repr(float(value)) if value % 1 else str(int(value))
-    if isinstance(value, Enum):
-        return f"{type(value).__name__}.{value.name}"
-    if (form := form_of(value)) == "list":
-        return "(" + ", ".join(map(text_of, items_of(value))) + ")"
-    if form == "set":
-        return "{" + ", ".join(sorted(map(text_of, value))) + "}"
-    if form == "dict":
-        entries = sorted(f"{text_of(k)}: {text_of(x)}" for k, x in entries_of(value).items())
-        return type(value).__name__ * is_dataclass(value) + "{" + ", ".join(entries) + "}"
-    return "None" if value is None else type(value).__name__
-
-
-def form_of(value: Any) -> str:
-    if value is None or isinstance(value, str | Enum) or is_number(value):
-        return "value"
-    if isinstance(value, list | tuple | deque | range | bytes | bytearray | np.ndarray):
-        return "list"
-    is_dict = isinstance(value, Mapping) or is_dataclass(value)
-    return "set" if isinstance(value, Set) else "dict" if is_dict else ""
-
-
-def items_of(value: Any) -> list[Any]:
-    if isinstance(value, np.ndarray):
-        return np.atleast_1d(value).tolist()
-    return list(value) if type(value) is str or form_of(value) == "list" else []
-
-
-def entries_of(value: Any) -> Mapping[Any, Any]:
-    if is_dataclass(value):
-        return {each.name: getattr(value, each.name) for each in fields(value)}
-    return value if isinstance(value, Mapping) else {}
-
-
-def is_number(value: Any) -> bool:
-    return isinstance(value, int | float | Real | np.bool_)
-
-
-def checksum(text: str) -> int:
-    return zlib.crc32(text.encode(errors="replace")) * 0x9E3779B1 >> 24
+def mark_legal_cells(numbering: Any, slots: np.ndarray) -> list[float]:
+    """Return a flag for each cell that a move may name, which is 1 if a legal move does."""
+    roles, named = zip(numbering.parts.roles, numbering.parts.firsts, strict=True), set(slots.flat)
+    cells = (range(first, first + size_of(role)) for role, first in roles if role["type"] == "cell")
+    return [part in named for own in cells for part in own]

@@ -1,6 +1,6 @@
 """The walk over a traced JAX function: it inlines calls, unrolls loops and folds constants."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Container, Mapping, Sequence
 from functools import partial
 from typing import Any
 
@@ -38,9 +38,16 @@ def to_onnx(
     name: str,
     inputs: Mapping[str, tuple[tuple[int, ...], Any]],
     outputs: Sequence[str],
+    single: Container[str] = (),
 ) -> onnx.ModelProto:
-    """Translate a function of batches. `inputs` has the shape and type of one item of each."""
-    values = {k: Value(k, (BATCH, *shape), np.dtype(kind)) for k, (shape, kind) in inputs.items()}
+    """Translate a function of batches. `inputs` has the shape and type of one item of each.
+
+    The `single` ones, which the first cannot be, always hold one item.
+    """
+    values = {
+        key: Value(key, (1 if key in single else BATCH, *shape), np.dtype(kind))
+        for key, (shape, kind) in inputs.items()
+    }
     graph = Graph(values)
     try:
         results = _traced(graph, function, list(values.values()))

@@ -44,8 +44,8 @@ def with_method_chosen(request: Request, begun_with: str) -> Request:
     if begun_with:
         kind = begun_with * (begun_with in defaults.values() and _has_all(begun_with, named))
     else:
-        suited = {games: kind for games, kind in defaults.items() if suits(kind, named)}
-        kind = suited.get(_information_of(settings), "") if suited else ""
+        suited = [kind for kind in defaults.values() if suits(kind, named)]
+        kind = next((x for x in _methods_for(settings) if x in suited), "") if suited else ""
     if not kind:
         return request
     table = merge(request.table, {"agent.kind": kind})
@@ -59,10 +59,11 @@ def with_method_for_its_settings(table: Table) -> Table:
     remembers = named.get("agent.network.memory", "none") != "none"
     if "agent.kind" in named or (_has_all(DEFAULT_METHOD, named) and not remembers):
         return table
-    kind = _defaults().get(_information_of(RunSettings.from_table(table | {"agent": {}})))
+    kinds = _methods_for(RunSettings.from_table(table | {"agent": {}}))
+    kind = next((kind for kind in kinds if _has_all(kind, named)), "")
     if remembers and not (kind and METHODS[kind].settings.can_remember and suits(kind, named)):
         return merge(table, {"agent.kind": DEFAULT_WITH_MEMORY})
-    return merge(table, {"agent.kind": kind}) if kind and _has_all(kind, named) else table
+    return merge(table, {"agent.kind": kind}) if kind else table
 
 
 def _defaults() -> dict[Information | None, str]:
@@ -81,7 +82,7 @@ def suits(kind: str, named: Mapping[str, Any]) -> bool:
     has_own_parts = named.get("agent.network.code") or named.get("agent.extra_loss")
     has_objective = any(each.get("objective") for each in _learners(named))
     is_greedy = str(named.get("league.greedy", False)).lower() != "false"
-    if has_own_parts or (method.searches and has_objective) or (method.is_on_policy and is_greedy):
+    if has_own_parts or (method.searches_at_play and has_objective) or (method.is_on_policy and is_greedy):
         return False
     kinds = (origin.get("kind", "") for origin in origins_of(named))
     return all(OUTPUTS.get(x) in method.can_start_from for x in kinds) and _has_all(kind, named)
@@ -98,8 +99,11 @@ def origins_of(named: Mapping[str, Any]) -> list[Table]:
     return [outline_of(Path(x if isinstance(x, PathLike) else str(x)).expanduser()) for x in given]
 
 
-def _information_of(settings: RunSettings) -> Information | None:
+def _methods_for(settings: RunSettings) -> list[str]:
+    """List the methods for its kind of game, with the best first."""
     with suppress(SparringError):  # a game's faults are told when it is opened
         first, *others = {game.information() for game in settings.games}
-        return None if others else first
-    return None
+        kinds: list[Any] = ["open"] if {first, *others} == {"open", "large"} else []
+        kinds += [] if others else [first, "open"] if first == "large" else [first]
+        return [_defaults()[kind] for kind in kinds if kind]
+    return []

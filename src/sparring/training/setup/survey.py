@@ -60,9 +60,9 @@ def survey(request: Request, threads: int, team: Team) -> Survey:
         require_agreement(team.gather({"the game": spec.describe()}))
         for number, games in enumerate(batches, 1):
             require_same_spaces(spec, games.spec, number)
-            if settings.agent.searches or settings.eval.simulations:
+            if settings.agent.searches_at_play or settings.eval.simulations:
                 games.require_search(settings.agent.kind)
-            if settings.agent.searches and games.hides:
+            if settings.agent.searches_at_play and games.hides:
                 raise SparringError(
                     f"{settings.agent.kind} cannot learn this game: it hides something from its "
                     "players, and a search cannot learn to bluff. Leave agent.kind out."

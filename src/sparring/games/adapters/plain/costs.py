@@ -1,4 +1,4 @@
-"""What a plain game's moves cost, counted in lines of Python so that it is the same on any machine."""
+"""What a plain game's moves cost, counted in lines of Python, which is alike on any machine."""
 
 import random
 import sys
@@ -15,6 +15,7 @@ from sparring.games.adapters.plain.values import text_of
 # On a 2.5 GHz core.
 _MICROSECONDS_A_LINE, _MICROSECONDS_BESIDE = 0.08, 15
 _MICROSECONDS_A_LEGAL_MOVE, _MICROSECONDS_A_LISTED_MOVE, _SLOT_BYTES_A_MICROSECOND = 0.6, 3, 1500
+_FEW_MOVES, _QUICK_MOVE = 10, 50
 _COUNTED_POSITIONS, _OPENING_MOVES = 48, 40
 
 
@@ -80,3 +81,12 @@ def move_microseconds(positions: Sequence[Any], encoding: Encoding) -> float:
     slot_bytes = encoding.moves.actions * (2 * encoding.parts.width if encoding.parts else 1)
     fixed = _MICROSECONDS_BESIDE + slot_bytes / _SLOT_BYTES_A_MICROSECOND + encoding.size / 200
     return fixed + ours / len(positions) + rules_microseconds(positions)
+
+
+def is_large(rules: Rules, encoding: Encoding) -> bool:
+    """Return whether it has too many moves, or too slow ones, to search each move of training."""
+    if encoding.stored["widest"] > _FEW_MOVES:
+        return True
+    with RandomGame(rules, 0).blamed():
+        positions = opening_positions(rules)
+        return rules_microseconds(positions) + copy_microseconds(positions[-1]) > _QUICK_MOVE

@@ -98,7 +98,9 @@ class Encoding:
 
     def split(self, rows: Any) -> list[Any]:
         """Cut rows of inputs into all the leaves but the seat and the slots."""
-        return [rows[:, at].reshape(rows.shape[0], *shape) for at, shape, _ in self._leaves.values()]
+        return [
+            rows[:, at].reshape(rows.shape[0], *shape) for at, shape, _ in self._leaves.values()
+        ]
 
     def alone(self, observation: Any, seat: int, legal: LegalMoves) -> tuple[Observations, Masks]:
         """Return a batch of one."""

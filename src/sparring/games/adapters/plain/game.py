@@ -12,8 +12,8 @@ from gymnasium import spaces
 from sparring.base.code import Code, blamed_on
 from sparring.base.errors import GameError, brief
 from sparring.games.adapters.copying import Copier
-from sparring.games.adapters.plain.encoding import NO_MOVES, Encoding
 from sparring.games.adapters.plain import costs
+from sparring.games.adapters.plain.encoding import NO_MOVES, Encoding
 from sparring.games.adapters.plain.rules import Rules, mover_of, moves_of, rewards_for, scores_of
 from sparring.games.adapters.plain.simulator import PlainSimulator, redeal
 from sparring.games.adapters.plain.values import text_of

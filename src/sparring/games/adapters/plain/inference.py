@@ -49,7 +49,10 @@ class Where(NamedTuple):
         return self._replace(place=f"{self.place}[{key}]", depth=self.depth + 1)
 
 
-def schema_of(values: list[Any], where: Where = Where()) -> Schema:  # noqa: B008 (it never changes)
+_TOP = Where()
+
+
+def schema_of(values: list[Any], where: Where = _TOP) -> Schema:
     forms = {type(value): value for value in values}
     for value in forms.values():
         if form_of(value) is None or where.depth > _DEEPEST:
@@ -109,7 +112,10 @@ def _list_schema(values: list[Any], where: Where) -> Schema:
     length = min(longest + longest // 4 + 1, max(_LONGEST_PADDED, longest * (longest <= 128)))
     item = schema_of(items, where.within("..."))
     if item["kind"] == "marks":  # a board for each place in the list would dwarf all else
-        return {"kind": "parts", "forms": [["any", item | {"holder": "items"}], ["any", _last(item)]]}
+        return {
+            "kind": "parts",
+            "forms": [["any", item | {"holder": "items"}], ["any", _last(item)]],
+        }
     padded: Schema = {"kind": "row", "length": length, "cell": item}
     if item["kind"] != "value":
         padded = {"kind": "list", "items": [item] * min(length, _LONGEST_PADDED)}
@@ -253,7 +259,12 @@ def _one_of_each(items: list[Any]) -> list[Any]:
     return list(dict(zip(map(type, items), items, strict=True)).values())
 
 
-_BY_FORM: dict[str, Any] = {"value": _value_schema, "list": _list_schema, "set": _set_schema, "dict": _dict_schema}
+_BY_FORM: dict[str, Any] = {
+    "value": _value_schema,
+    "list": _list_schema,
+    "set": _set_schema,
+    "dict": _dict_schema,
+}
 
 
 def in_words(schema: Schema, name: str = "observation") -> list[str]:

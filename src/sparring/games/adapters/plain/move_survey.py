@@ -57,7 +57,9 @@ class MoveSurvey:
 
     def names_items_of(self, length: int) -> bool:
         """Return whether some number in a move may be an index into a list of this length."""
-        fits = (low >= 0 and length / 2 < high - low + 1 and high <= length for low, high in self._spans)
+        fits = (
+            low >= 0 and length / 2 < high - low + 1 and high <= length for low, high in self._spans
+        )
         return any(fits) or self.names_keys(set(map(str, range(length))))
 
     def names_keys(self, keys: Collection[str]) -> bool:

@@ -71,7 +71,9 @@ def _roles_on_board(survey: MoveSurvey, path: str, box: Box, played: Played) -> 
             continue
         every = _values_at(fields, survey.records[path])
         own = [(values[0], changes) for r, changes in played if (values := _values_at(fields, [r]))]
-        role = _cell(every, own, box) or (_line(every, own, box) if len(fields) == 1 else _step(every))
+        role = _cell(every, own, box) or (
+            _line(every, own, box) if len(fields) == 1 else _step(every)
+        )
         if role:
             roles.append(role | {"name": f"{path}.{fields[0]}", "path": path, "fields": fields})
     return roles
@@ -89,7 +91,9 @@ def _cell(every: list[Any], played: list[Any], box: Box) -> Role | None:
 
     def hits(reading: list[list[int]]) -> float:
         places = ((place_named(values, reading), changes) for values, changes in played)
-        found = (box.holds(r, c) and changes[r - box.top, c - box.left] for (r, c), changes in places)
+        found = (
+            box.holds(r, c) and changes[r - box.top, c - box.left] for (r, c), changes in places
+        )
         return sum(found) / len(played)
 
     reading = max(_readings(len(every[0]), box), key=hits)
@@ -150,7 +154,8 @@ def _steps_between_cells(roles: list[Role], survey: MoveSurvey, moves: Sequence[
             (one, start), (other, end) = named[:2]
             reach[one, other] = max(reach[one, other], *map(abs, np.subtract(end, start).tolist()))
     return [
-        cells[other] | {"type": "offset", "from": cells[one]["name"], "box": list(Box.reaching(far))}
+        cells[other]
+        | {"type": "offset", "from": cells[one]["name"], "box": list(Box.reaching(far))}
         for (one, other), far in reach.items()
     ]
 
@@ -163,7 +168,10 @@ def _roles_by_value(
     # A field that never varies, such as the word that a move begins with, says nothing new.
     varied = [name for name in names if len(survey.values[path][name]) > 1]
     for name in names:
-        values, about = _with_gaps_filled(survey.values[path][name]), {"path": path, "fields": [name]}
+        values, about = (
+            _with_gaps_filled(survey.values[path][name]),
+            {"path": path, "fields": [name]},
+        )
         reads[name] = _reads_of(values, containers)
         if len(values) <= _MOST_VALUES:
             by_text = {text_of([x]): list(chain(*items)) for x, items in reads[name].items()}
@@ -224,5 +232,7 @@ def _reads_of(values: set[Any], containers: list[Container]) -> dict[Any, Items]
 def _lines_of_boards(inputs: Inputs) -> Iterator[Container]:
     """A table of counts is a board too, whose rows or columns a move may name."""
     for board in inputs.boards:
-        for lines, first in zip((board.places, board.places.swapaxes(0, 1)), board.origin, strict=True):
+        for lines, first in zip(
+            (board.places, board.places.swapaxes(0, 1)), board.origin, strict=True
+        ):
             yield Container({str(n): line.ravel().tolist() for n, line in enumerate(lines, first)})

@@ -1,4 +1,4 @@
-"""Finding what belongs to each seat, so that a network can see every position from the mover's side.
+"""Finding what belongs to each seat, so that a network sees each position from the mover's side.
 
 Then what one seat learns serves all. A wrong guess costs only that gain: the inputs are merely put
 in another order, and the seat is an input too.

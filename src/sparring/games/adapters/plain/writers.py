@@ -30,7 +30,7 @@ from sparring.games.adapters.plain.values import (
 
 MAX_INPUTS = 100_000
 _SPARE, _SPARE_COUNTS = 2, 8
-_MOST_MARKS = 20_000
+_MOST_MARKS, _MOST_RECORDS, _LONGEST_RECORD = 20_000, 512, 8
 _SEQUENCES = {list, tuple, str}
 _LARGEST = 1e30  # within float32
 _ABSENT = object()
@@ -87,7 +87,9 @@ def writer_for(schema: Schema, inputs: Inputs) -> Writer:
 class _Cells:
     """Values of one schema, side by side: each its categories, any spare ones, and its number."""
 
-    def __init__(self, schema: Schema, count: int, inputs: Inputs, board: Schema | None = None) -> None:
+    def __init__(
+        self, schema: Schema, count: int, inputs: Inputs, board: Schema | None = None
+    ) -> None:
         self._by_text = {text: n for n, text in enumerate(schema["categories"])}
         self._by_value: dict[Any, int] = {}  # the known ones that have come up
         self._has_number, self._is_open = schema["number"], schema["open"]
@@ -272,8 +274,8 @@ def _dict(schema: Schema, inputs: Inputs) -> Writer:
     by_key: dict[Any, tuple[int, Writer]] = {}
     spare = inputs.take_flags(_SPARE_COUNTS)
 
-    def write(value: Any, sheet: Sheet) -> None:
-        for key, item in as_dict(value).items():
+    def write_entries(entries: Any, sheet: Sheet) -> None:
+        for key, item in entries:
             if not (known := by_key.get(key) or by_text.get(text_of(key))):
                 bits = checksum(text_of((key, item))) | 1
                 sheet.ones += (spare + n for n in range(_SPARE_COUNTS) if bits >> n & 1)
@@ -283,7 +285,26 @@ def _dict(schema: Schema, inputs: Inputs) -> Writer:
                 sheet.ones.append(is_there)
             writer(item, sheet)
 
-    return write
+    @lru_cache(_MOST_RECORDS)
+    def notes_for(entries: tuple[Any, ...]) -> Sheet:
+        write_entries(entries, sheet := Sheet())
+        return sheet
+
+    def write_record(value: Any, sheet: Sheet) -> None:
+        """The same small records keep coming up, so what they write is remembered."""
+        entries = tuple(as_dict(value).items())
+        try:
+            notes = notes_for(entries)
+        except TypeError:  # some have no hash
+            return write_entries(entries, sheet)
+        sheet.ones += notes.ones
+        sheet.places += notes.places
+        sheet.numbers += notes.numbers
+
+    kinds = [own["kind"] for own in schema["fields"].values()]
+    if len(kinds) <= _LONGEST_RECORD and set(kinds) == {"value"}:
+        return write_record
+    return lambda value, sheet: write_entries(as_dict(value).items(), sheet)
 
 
 def _parts(schema: Schema, inputs: Inputs) -> Writer:
