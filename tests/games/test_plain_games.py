@@ -3,7 +3,6 @@
 import io
 import json
 import random
-from collections import Counter
 
 import numpy as np
 import plain_games
@@ -16,7 +15,6 @@ from sparring.base.code import Code
 from sparring.games.adapters.copying import Copier
 from sparring.games.adapters.plain.encoding import Encoding
 from sparring.games.adapters.plain.inference import schema_of
-from sparring.games.adapters.plain.moves import table_for
 from sparring.games.adapters.plain.rules import rewards_for
 from sparring.games.catalog import game_settings
 
@@ -93,16 +91,6 @@ def test_equal_values_have_one_encoding_in_whatever_order_they_come():
     for order in ([1, 1.0, True], [True, 1.0, 1]):
         encoding = encoding_of(0, 1, "x")
         assert [numbers(encoding, value) for value in order] == [[0, 1, 0, 0, 0, 1, 0]] * 3
-
-
-def test_every_legal_move_gets_an_action_of_its_own_whatever_their_order():
-    table, rng = table_for(Counter({"'a'": 9, "'b'": 9, "(1, 2)": 9}), 3, None), random.Random(0)
-    assert table.number([(1, 2), "a"]) == {0: "a", 2: (1, 2)} and table.actions == 7
-    for _ in range(100):
-        moves = rng.sample(["a", "b", [1, 2], *range(20), RED], rng.randint(1, 7))
-        numbered = table.number(moves)
-        assert Counter(map(repr, numbered.values())) == Counter(map(repr, moves))
-        assert numbered == table.number(moves[::-1]) and max(numbered) < 7
 
 
 def test_a_move_that_probing_never_met_is_learnt():

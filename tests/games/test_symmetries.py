@@ -4,12 +4,12 @@ import numpy as np
 import pytest
 from helpers import ints
 from plain_games import TicTacToe
+from sparring.methods.alphazero.augmentation import augment
 
 from sparring.games.catalog import game_settings
 from sparring.games.symmetries import Symmetry, compass_symmetries, find_symmetries, turned
 from sparring.learning.experience.streams import Moves
 from sparring.learning.search.replay import Targets
-from sparring.methods.alphazero.augmentation import augment
 from sparring.methods.alphazero.update import Batch
 
 

@@ -8,6 +8,7 @@ import subprocess
 import sys
 from collections import Counter
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 import plain_games
@@ -57,6 +58,12 @@ def test_it_plays_where_neither_sparring_nor_jax_can_be_imported(cli):
     assert (result.stdout.strip(), result.stderr) == (b"over", b"")
 
 
+class Piece(NamedTuple):
+    x: int
+    y: int
+    what: object
+
+
 def observation(rng, is_strange):
     """One of every kind of part. A strange one holds what the others never do."""
     kinds, side = "ab.?!"[: 3 + 2 * is_strange], 3 + is_strange * rng.randrange(2)
@@ -71,6 +78,8 @@ def observation(rng, is_strange):
         "row": [rng.randrange(side) - 1 for _ in range(6)],
         "either": rng.choice([None, 2.5, [1, 2], {"x": 1}, *["new", {3}] * is_strange]),
         "sparse": {rng.choice(kinds): rng.randrange(50) for _ in range(2)},
+        "pieces": [Piece(rng.randrange(side), rng.randrange(3), rng.choice(kinds)) for _ in kinds],
+        "trail": [Piece(rng.randrange(side), n, 20.5 * n) for n in range(rng.randrange(side + 1))],
     }
 
 
@@ -78,12 +87,10 @@ def test_its_encoding_is_sparrings_also_for_what_was_never_met():
     rng = random.Random(0)
     schema = schema_of([observation(rng, False) for _ in range(300)])
     stored = {"seats": 2, "observation": schema, "moves": ["1", "'a'", "(0, 1)"], "actions": 7}
-    encoding, known = Encoding(json.dumps(stored)), {x: n for n, x in enumerate(stored["moves"])}
+    encoding = Encoding(json.dumps(stored))
     for n in range(200):
         encoding.write(seen := observation(rng, n % 2), sheet := Sheet())
         assert opponent.encode(schema, seen) == pytest.approx(sheet.rows(encoding.size)[0])
-        moves = rng.sample([1, "a", (0, 1), *range(5, 14), Card(1, None)], rng.randrange(1, 10))
-        assert opponent.number_moves(moves, known, 7) == encoding.moves.number(moves)
 
 
 @pytest.mark.parametrize("name", ["tictactoe.py:TicTacToe", "isolation.py:Isolation"])

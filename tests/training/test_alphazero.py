@@ -36,7 +36,8 @@ def nim(tmp_path_factory):
 
 
 def seen_at(policy, stones):
-    return encoding_from(policy.spec.encoding).one(stones, 0)
+    encoding = encoding_from(policy.spec.encoding)
+    return encoding.one(stones, 0, encoding.moves.number(Nim(None, stones).legal_moves()))
 
 
 def test_the_bare_network_learns_the_moves_and_values_of_nim(nim):

@@ -26,6 +26,7 @@ SIZES = {
     "ppo": {"rollout_steps": 2, "epochs": 2, "minibatches": 2},
     "mmd": {"rollout_steps": 2, "epochs": 1, "minibatches": 2},
     "alphazero": {"batch_size": 16, "updates": 1, "simulations": 2},
+    "klent": {"batch_size": 16, "rollout_steps": 2, "uses": 1, "replay_size": 64},
 }
 TASKS = {"tasks": [{}, {"game": {"action_noise": 0.1}}], "samples": 16, "rehearsal_batch": 4}
 
@@ -74,11 +75,14 @@ FEATURES = {
 }
 OF_DQN = ("members", "sampling by error", "sampling by reward")
 REFUSED = {
-    **{(kind, "memory"): "learns from single moves" for kind in ("dqn", "bdpi", "alphazero")},
+    **{
+        (kind, "memory"): "learns from single moves"
+        for kind in ("dqn", "bdpi", "alphazero", "klent")
+    },
     **{(kind, name): "is a setting of dqn" for kind in METHODS.keys() - {"dqn"} for name in OF_DQN},
     **{
         (kind, "greedy"): "only from moves that are drawn from its policy"
-        for kind in ("a2c", "ppo", "mmd")
+        for kind in ("a2c", "ppo", "mmd", "klent")
     },
 }
 

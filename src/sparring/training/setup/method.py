@@ -82,7 +82,11 @@ def suits(kind: str, named: Mapping[str, Any]) -> bool:
     has_own_parts = named.get("agent.network.code") or named.get("agent.extra_loss")
     has_objective = any(each.get("objective") for each in _learners(named))
     is_greedy = str(named.get("league.greedy", False)).lower() != "false"
-    if has_own_parts or (method.searches_at_play and has_objective) or (method.is_on_policy and is_greedy):
+    if (
+        has_own_parts
+        or (method.searches_at_play and has_objective)
+        or (method.is_on_policy and is_greedy)
+    ):
         return False
     kinds = (origin.get("kind", "") for origin in origins_of(named))
     return all(OUTPUTS.get(x) in method.can_start_from for x in kinds) and _has_all(kind, named)
