@@ -18,6 +18,10 @@ CHOSEN_SINCE_VERSION_2 = (
     "game.cooperative",
     "agent.acts_behind",
     "agent.random_hold",
+    "cut_aimless",
+    "eval.share",
+    "work",
+    "work_horizon",
 )
 """Settings that a new run may choose, and that an older `config.toml` lacks."""
 
@@ -67,6 +71,24 @@ def checkpoint_1_to_2(checkpoint: Tree) -> None:
         strategy["retentions"] = [kept] if (kept := strategy.pop("retention")) else []
         for estimate in filter(None, strategy["estimates"]):
             estimate["found"] = [estimate["found"]]
+
+
+def checkpoint_2_to_3(checkpoint: Tree) -> None:
+    """Give a run no budget of time, no cutting of aimless games, and no limit on evaluation."""
+    settings, loop = checkpoint["settings"], checkpoint["loop"]
+    settings.update(minutes=0.0, cut_aimless=0.0)
+    settings["eval"]["share"] = 0.0
+    loop.update(draws=0, lengths={"latest": []})
+    loop["timeline"] = {
+        "spent": dict(step=loop["step"], episodes=loop["episodes"], seconds=0, work=0, startup=0),
+        "progress": loop["step"] / settings["horizon"],
+        "work": {"seconds": 0.0, "microseconds": 0.0, "estimates": 0},
+        "stopwatch": checkpoint.get("seconds", 0.0),  # only process 0 kept it
+    }
+    checkpoint.update(history=[], allowance={"spent": 0.0, "corrections": {}})
+    checkpoint["final_test"] = {"halfway": None, "findings": None}
+    for test in checkpoint["sequence"]["tests"] if checkpoint["sequence"] else ():
+        test["episodes"] = settings["continual"]["episodes"]
 
 
 def _roles_of(agent: Tree) -> Tree:

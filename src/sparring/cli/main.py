@@ -83,7 +83,7 @@ def train(what: str, /, *settings: str, out: Path | None = None, hosts: Hosts = 
 
     Args:
         what: A recipe's name, a TOML file, or a game id.
-        settings: key=value, such as steps=50000 or agent.gamma=0.98.
+        settings: key=value, such as minutes=5, steps=50000 or agent.gamma=0.98.
         out: The run folder. By default it is under runs/, named after the command.
     """
     from sparring.training.api import training_request
@@ -97,7 +97,7 @@ def resume(folder: Path, /, *settings: str, hosts: Hosts = HERE) -> None:
 
     Args:
         folder: The run folder.
-        settings: steps=N or episodes=N extends the run. Logging and saving may change too.
+        settings: steps=N, episodes=N or minutes=N extends the run. Logging and saving may change.
     """
     from sparring.training.api import resuming_request
 

@@ -131,7 +131,9 @@ def run_summary(run: "Run") -> str:
     text += f", {evaluation['keep']} {evaluation['metric']} in evaluation {run.best_score:.2f}"
     if run.continual:
         text += f"\n{continual_table(run.continual)}"
-    return f"{text}\n{comparison_table(run.comparison)}" if run.comparison else text
+    if run.comparison:
+        text += f"\n{comparison_table(run.comparison)}"
+    return f"{text}\n{run.verdict}" if run.verdict else text
 
 
 def sweep_summary(sweep: "Sweep") -> str:

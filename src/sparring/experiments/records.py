@@ -10,6 +10,7 @@ from typing import Literal
 from sparring.base.errors import DamagedFileError, SparringError
 from sparring.base.files import explained
 from sparring.base.run_files import POLICY_FORMAT
+from sparring.training.budget import Spent
 from sparring.training.runs.folder import RunFolder
 from sparring.training.runs.log_files import Lines
 from sparring.training.settings import RunSettings
@@ -69,7 +70,12 @@ def read_record(path: Path, name: str) -> Record:
     # The checkpoint is the truth, but those of a finished run may have been deleted.
     reached = checkpoint["loop"] if checkpoint else logged
     record.given = checkpoint["given"] if checkpoint else []
-    if not settings.budget.is_spent(int(reached["step"]), int(reached["episodes"])):
+    if checkpoint:
+        is_spent = settings.budget.is_spent(Spent(**checkpoint["loop"]["timeline"]["spent"]))
+    else:
+        counted = Spent(int(logged["step"]), int(logged["episodes"]))
+        is_spent = settings.budget.is_spent(counted) or logged.get("budget_spent") == 1
+    if not is_spent:
         record.status = "pruned" if (path / PRUNED).exists() else "unfinished"
     elif logged["step"] < reached["step"] or record.score is None:
         record.note = f"metrics.jsonl ends at step {record.step:,}, before the run did."

@@ -36,7 +36,7 @@ class Schedule(Settings):
     def constant(cls, value: float) -> Self:
         return cls(start=value, end=value)
 
-    def at(self, step: int, horizon: float) -> float:
+    def at(self, step: float, horizon: float) -> float:
         done = step / (self.over * horizon if self.over <= 1 else self.over)
         if done >= 1:
             return self.end

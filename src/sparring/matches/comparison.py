@@ -9,6 +9,7 @@ import numpy as np
 from sparring.base.seeds import stream
 from sparring.games.protocol import Games, Seeds
 from sparring.learning.experience.frames import empty_stacks
+from sparring.matches.cutoff import Cutoff
 from sparring.matches.evaluation import summarise, summary_of_episodes
 from sparring.matches.seating import one_against_the_rest
 from sparring.models.judging import Effort
@@ -29,6 +30,7 @@ def compare(
     opponents: Sequence[Entrant],
     override: Override | None,
     effort: Effort,
+    cutoff: Cutoff,
 ) -> list[dict[str, Any]]:
     rows = []
     for name, policy in policies.items():
@@ -38,7 +40,7 @@ def compare(
             stream(0, "moves"),
             override=override,
         )
-        summary = summary_of_episodes(seating, seeds)
+        summary = summary_of_episodes(seating, seeds, cutoff)
         # A game may mention `win` only when it is won.
         row = {"name": name, **(summary.stats.get(metric) or summarise(np.zeros(len(seeds))))}
         row |= {"distinct_episodes": summary.distinct, "parameters": policy.parameters}

@@ -14,6 +14,7 @@ from sparring.games.protocol import IDLE, Indices, Seeds
 from sparring.games.settings import GameSettings
 from sparring.games.traits import opened_to_play
 from sparring.matches.courses import HOW_TO_VARY, Courses
+from sparring.matches.cutoff import Cutoff
 from sparring.matches.intervals import Repeats, Values, mean_interval, share_interval
 from sparring.matches.lookup import PlayerName, arrange_match, opponents_for
 from sparring.matches.seating import Seating, one_against_the_rest
@@ -31,6 +32,19 @@ class Summary(NamedTuple):
     stats: dict[str, dict[str, float | None]]
     distinct: int  # how many of the episodes differ from each other
     notice: str  # if they repeat each other, or the player got stuck
+
+
+class Episodes(NamedTuple):
+    results: Results  # with NaN where a figure was not reported
+    repeats: Repeats
+    stalls: str  # a notice, if the player got stuck
+
+    @property
+    def size(self) -> int:
+        return len(self.repeats)
+
+    def reported(self) -> Results:
+        return reported(self.results)
 
 
 class PlayOptions(Settings):
@@ -90,10 +104,10 @@ def batch_size(game: GameSettings, episodes: int, players: Sequence[Entrant] = (
     return min(episodes, 128 if game.compiled or any(x.may_search for x in players) else 16)
 
 
-def summary_of_episodes(seating: Seating, seeds: Seeds) -> Summary:
+def summary_of_episodes(seating: Seating, seeds: Seeds, cutoff: Cutoff | None = None) -> Summary:
     games = seating.games
     courses, stalls = Courses(len(seeds), games), Stalls(games)
-    results = _unfiltered_results(seating, seeds, courses, stalls=stalls)
+    results = _unfiltered_results(seating, seeds, courses, stalls=stalls, cutoff=cutoff)
     repeats, notice = courses.repeats(), ""
     if repeats.any():
         notice = courses.notice()
@@ -110,11 +124,31 @@ def summary_of_episodes(seating: Seating, seeds: Seeds) -> Summary:
     return Summary(stats, courses.distinct, f"{notice}\n{stalls.notice()}".strip())
 
 
-def play_episodes(
-    seating: Seating, seeds: Seeds, opening: int = 0, stalls: Stalls | None = None
-) -> Results:
+def play_episodes(seating: Seating, seeds: Seeds, opening: int = 0) -> Results:
     """Play one episode for each seed, each to its end, so that short ones are not favoured."""
-    return reported(_unfiltered_results(seating, seeds, None, opening, stalls))
+    return reported(_unfiltered_results(seating, seeds, None, opening))
+
+
+def play_match(
+    seating: Seating,
+    seeds: Seeds,
+    opening: int = 0,
+    cutoff: Cutoff | None = None,
+    finds_repeats: bool = False,
+) -> Episodes:
+    """Play one episode for each seed. Any that a `cutoff` left no time to start are left out."""
+    courses = Courses(len(seeds), seating.games) if finds_repeats else None
+    stalls = Stalls(seating.games)
+    results = _unfiltered_results(seating, seeds, courses, opening, stalls, cutoff)
+    repeats = courses.repeats() if courses else np.zeros(len(seeds), bool)
+    started = results["length"] > 0
+    kept = {name: values[started] for name, values in results.items()}
+    return Episodes(kept, repeats[started], stalls.notice())
+
+
+def joined(parts: Sequence[Episodes]) -> Episodes:
+    results = {name: np.concatenate([x.results[name] for x in parts]) for name in parts[0].results}
+    return Episodes(results, np.concatenate([x.repeats for x in parts]), parts[-1].stalls)
 
 
 def _unfiltered_results(
@@ -123,10 +157,11 @@ def _unfiltered_results(
     courses: Courses | None,
     opening: int = 0,
     stalls: Stalls | None = None,
+    cutoff: Cutoff | None = None,
 ) -> Results:
     games, turn = seating.games, seating.games.turn
     table = np.zeros((len(seeds), 2 + len(games.spec.figures)))
-    for playing, episodes in moves_of_episodes(seating, seeds, courses, opening, stalls):
+    for playing, episodes in moves_of_episodes(seating, seeds, courses, opening, stalls, cutoff):
         table[episodes, 0] += games.spec.paid(seating.first_players_mean(playing, turn.reward))
         table[episodes, 1] += 1
         # What an episode's last move writes stays.
@@ -141,6 +176,7 @@ def moves_of_episodes(
     courses: Courses | None = None,
     opening: int = 0,
     stalls: Stalls | None = None,
+    cutoff: Cutoff | None = None,
 ) -> Iterator[tuple[Indices, Indices]]:
     """Play episodes, and after each step yield the games that moved and their episodes' numbers.
 
@@ -173,7 +209,11 @@ def moves_of_episodes(
             courses.note_rewards(playing, episode[playing])
         if stalls:
             stalls.note_step(playing, actions)
+        if cutoff:
+            cutoff.after_step(games, playing, moves[playing])
         yield playing, episode[playing]
+        if cutoff and cutoff.ran_out_of_time:
+            return
         free = np.flatnonzero(games.turn.over)
 
 

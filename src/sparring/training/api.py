@@ -11,16 +11,18 @@ from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from sparring.base.archive import State
 from sparring.base.errors import SparringError, require_extra
 from sparring.base.files import read_json, read_toml
 from sparring.base.literals import loosened
 from sparring.base.memory import collector_paused
 from sparring.base.output import forgiving_output, notify, said_if_slow
-from sparring.base.process import is_for_one_run
+from sparring.base.process import is_for_one_run, take_startup_seconds
 from sparring.base.run_files import restore_config
 from sparring.base.settings import Table, flatten, merge
 from sparring.games.adapters.sources import is_file_id
 from sparring.games.catalog import game_table
+from sparring.training.budget import Spent
 from sparring.training.continual.tasks import with_game_named
 from sparring.training.distributed.launcher import launch
 from sparring.training.distributed.places import Place, free_address, places_for
@@ -44,6 +46,7 @@ from sparring.training.setup.request import (
     settings_to_resume,
 )
 from sparring.training.signals import deferring_signals
+from sparring.training.stopwatch import Stopwatch
 
 if TYPE_CHECKING:
     from sparring.base.team import Team
@@ -94,8 +97,8 @@ def resume(
         callback: Called with a `Progress` at each line of the log. Give a list for several, of
             which any can save and stop the run by returning `False`.
         quiet: Show no progress.
-        settings: `steps=N` or `episodes=N` extends the run, and `horizon=N` stretches its
-            schedules. Logging and saving may change too.
+        settings: `steps=N`, `episodes=N` or `minutes=N` extends the run, and `horizon=N`
+            stretches its schedules. Logging and saving may change too.
 
     Returns:
         How the run stands.
@@ -124,8 +127,8 @@ def resuming_request(path: str | os.PathLike[str], settings: Table) -> tuple[Req
     restore_config(folder.path)
     if not folder.config.is_file():
         raise SparringError(f"{folder.path} is not a run folder: it has no config.toml.")
-    request = request_for(read_recipe(folder.config), settings)
-    request = replace(request, from_folder=True, accepts_edits=True)
+    request = request_for(read_recipe(folder.config), settings, from_folder=True)
+    request = replace(request, accepts_edits=True)
     named = flatten(with_short_forms_spelt_out(settings))
     games = {game.id: "game.id" for game in request.settings.games}
     for code, key in (games | {code: key for key, code in request.settings.code().items()}).items():
@@ -135,13 +138,15 @@ def resuming_request(path: str | os.PathLike[str], settings: Table) -> tuple[Req
     return request, folder.path
 
 
-def request_for(recipe: Table, settings: Mapping[str, Any]) -> Request:
+def request_for(recipe: Table, settings: Mapping[str, Any], from_folder: bool = False) -> Request:
     if "game" in settings:
         settings = {**settings, "game": game_table(settings["game"])}
     given = merge(with_short_forms_spelt_out(settings))
+    if "minutes" in given and not from_folder:  # they take the place of the recipe's budgets
+        recipe = {key: x for key, x in recipe.items() if key not in {*BUDGETS, *BUDGETS.values()}}
     table = with_game_named(merge(for_method(recipe, flatten(given).get("agent.kind")), given))
     table = with_method_for_its_settings(table)
-    return Request(table, RunSettings.from_table(table), may_extend=BUDGETS.keys() & given)
+    return Request(table, RunSettings.from_table(table), BUDGETS.keys() & given, from_folder)
 
 
 @forgiving_output()
@@ -176,6 +181,7 @@ def _train_here(
         run = train(stage, path / TEACHER_STAGE, tell, quiet)
         return run.folder if run.finished else None
 
+    stopwatch = Stopwatch(take_startup_seconds())
     is_follower = team is not None and not team.leads
     folder, quiet = RunFolder(path, team).of_process(team.rank if team else 0), quiet or is_follower
     with folder.owned(), ExitStack() as resources:
@@ -189,12 +195,13 @@ def _train_here(
                 gc.freeze()  # so that the collector never searches all that the imports made
 
         team = team or ALONE
-        trainers = TrainerFactory(folder, team, resources)
+        trainers = TrainerFactory(folder, team, resources, stopwatch)
         if saved := folder.checkpoints.read():
             settings = settings_to_resume(request, saved["settings"], saved["given"], folder.path)
             require_agreement(team.gather(comparable(settings)))
-            step = saved["loop"]["step"]
-            is_spent = settings.budget.is_spent(step, saved["loop"]["episodes"])
+            spent = Spent(**saved["loop"]["timeline"]["spent"])
+            step, is_spent = spent.step, settings.budget.is_spent(spent)
+            _require_time_left(settings, saved, team)
             if not is_follower and not (is_spent and request.from_folder):
                 now = identity_of(settings)
                 require_same_code(saved["identity"], now, folder.path, request.accepts_edits)
@@ -203,10 +210,11 @@ def _train_here(
             for file in broken if step else ():
                 notify(f"{file} is missing or damaged. It is restored from the checkpoint.")
             if is_spent and team.all(not broken):
-                budget = "steps" if step >= settings.steps else "episodes"
+                budget = settings.budget.to_extend(spent)
                 if not is_follower:
                     notify(f"{path} is already finished, at step {step}. {budget}=N extends it.")
-                return _standing(folder, settings, step, True, saved["best_score"])
+                outcome = saved["best_score"], saved["final_test"]["findings"]
+                return _standing(folder, settings, step, True, *outcome)
             trainer = trainers.saved(settings, saved)
         elif folder.best.exists() or folder.last.exists():
             raise SparringError(
@@ -224,19 +232,39 @@ def _train_here(
             step, finished = trainer.loop.step, trainer.loop.is_finished
             if not finished and not quiet:
                 notify(f"Stopped and saved at step {step}. The same command goes on from there.")
-        return _standing(folder, settings, step, finished, trainer.listener.best_score)
+        outcome = trainer.listener.best_score, trainer.listener.findings
+        return _standing(folder, settings, step, finished, *outcome)
+
+
+def _require_time_left(settings: RunSettings, saved: State, team: "Team") -> None:
+    """Refuse to give a run of steps fewer minutes than it has already taken."""
+    if settings.minutes and not saved["settings"]["minutes"]:
+        taken = team.gather(saved["loop"]["timeline"]["stopwatch"])[0] / 60
+        if taken >= settings.minutes:
+            raise SparringError(
+                f"minutes = {settings.minutes:g} counts from the run's start, and it has already "
+                f"taken {taken:.3g}. Give more, or choose another folder with --out."
+            )
 
 
 def _standing(
-    folder: RunFolder, settings: RunSettings, step: int, finished: bool, score: float | None
+    folder: RunFolder,
+    settings: RunSettings,
+    step: int,
+    finished: bool,
+    score: float | None,
+    findings: State | None,
 ) -> Run:
     from sparring.training.setup.teacher import comparison_of
+    from sparring.training.verdict import verdict_in_words
 
     code = settings.agent.network.code
     is_taught = finished and folder.teacher.exists()
     comparison = comparison_of(folder, settings, step) if is_taught else None
     continual = read_json(folder.continual) if folder.continual.exists() else None
-    return Run(folder.path, step, finished, score, settings.table(), comparison, continual, code)
+    verdict = verdict_in_words(findings, settings, folder.path) if finished and findings else ""
+    results = comparison, continual, verdict
+    return Run(folder.path, step, finished, score, settings.table(), *results, code)
 
 
 def default_folder(what: What, given: Table, settings: RunSettings) -> Path:

@@ -17,8 +17,11 @@ class Dealer:
         # One learner's seat at each table, by which the run counts and logs episodes.
         self.hosts: Bool[np.ndarray, "games seats"] = np.ones(games.turn.terminated.shape, bool)
 
-    def deal(self, seating: Seating, tables: Indices, step: int) -> Lineups:
-        """Return the players for some games that have just been reset."""
+    def deal(self, seating: Seating, tables: Indices, step: int, progress: float) -> Lineups:
+        """Return the players for some games that have just been reset.
+
+        `progress` is the share of its horizon that the run has reached.
+        """
         return np.zeros((len(tables), 1), np.int64)
 
     def follow(self, seating: Seating, step: int) -> None:

@@ -10,6 +10,7 @@ from sparring.base.settings import Table
 from sparring.base.team import ALONE, Team
 from sparring.games.protocol import Games, Indices
 from sparring.learning.schedules import Clock
+from sparring.matches.cutoff import end_as_draws
 from sparring.matches.seating import Seating
 from sparring.methods.learner import Learner
 from sparring.models.policy import Policy
@@ -17,9 +18,12 @@ from sparring.players.player import Player
 from sparring.players.wrappers import Overridden, Override
 from sparring.training.budget import Budget
 from sparring.training.dealer import Dealer
+from sparring.training.game_lengths import GameLengths
 from sparring.training.tally import Tally
+from sparring.training.timeline import Timeline
 
 _STEPS_BETWEEN_MEETINGS = 16  # of the batch. Talking at every one would slow a team down.
+_SLOW_STEP_SECONDS = 0.05  # of the batch. With such steps a team meets at each, to end on time.
 
 
 class Loop:
@@ -28,13 +32,16 @@ class Loop:
         games: Games,
         learners: dict[str, Learner],
         dealer: Dealer,
-        budget: Budget,
+        timeline: Timeline,
         seed: int,
         override: Override | None = None,
         team: Team = ALONE,
+        cut_aimless: float = 0,
     ) -> None:
         """The learners share one experience. That of a game with one seat has the name ""."""
-        self.learners, self.dealer, self.budget, self.team = learners, dealer, budget, team
+        self.learners, self.dealer, self.timeline, self.team = learners, dealer, timeline, team
+        self.cut_aimless, self._lengths = cut_aimless, GameLengths(games.count)
+        self._is_meeting = True  # as at every checkpoint
         self.experience = next(iter(learners.values())).experience
         self.explorers = [learner.explorer() for learner in learners.values()]
         self._overridden = [0, 0]  # moves replaced, and moves chosen, since the last report
@@ -55,12 +62,25 @@ class Loop:
         return self.seating.games
 
     @property
+    def budget(self) -> Budget:
+        return self.timeline.budget
+
+    @property
     def now(self) -> Clock:
-        return self.budget.clock(self.step, self.tally.episodes)
+        return self.budget.clock(self.timeline.spent)
 
     @property
     def is_finished(self) -> bool:
-        return self.budget.is_spent(self.step, self.tally.episodes)
+        return self.timeline.share_spent >= 1
+
+    @property
+    def mean_length(self) -> float:
+        """The moves of all seats in a recent game."""
+        return self._lengths.mean(self.step // self.stride)
+
+    def length_limit(self, factor: float) -> int:
+        """Return the moves at which a game has gone on `factor` times as long as recent ones."""
+        return self._lengths.limit(self.step // self.stride, factor)
 
     def begin(self) -> None:
         self._begin_episodes(self.games.everyone)
@@ -69,6 +89,7 @@ class Loop:
         """Play one move in every game."""
         games, experience, now = self.games, self.experience, self.now
         turn, movers = games.turn, games.movers()
+        self.timeline.count_work(games, next(iter(self.learners.values())))
         experience.observe(movers, turn, now)
         if experience.is_full:
             self._learn(now)
@@ -85,12 +106,23 @@ class Loop:
         self.dealer.follow(self.seating, self.step)
         if turn.terminated.any() or turn.truncated.any():
             self._end_episodes()
+        if self.cut_aimless:
+            self._cut_aimless_games()
         if turn.over.any():
             # Only now, since a seat that left early may yet turn out to have won.
             self.tally.add_results(turn.over[:, None] & self.dealer.hosts, turn, self.step)
+            self._lengths.add(map(int, self.tally.moves()[turn.over]))
             self._begin_episodes(np.flatnonzero(turn.over))
+        self._is_meeting = self._is_meeting_due()
         if self._is_meeting:
             self.tally.count()
+        self.timeline.advance(self.step, self.tally.episodes, self._is_meeting)
+
+    def _cut_aimless_games(self) -> None:
+        is_long = self.tally.moves() >= self.length_limit(self.cut_aimless)
+        if len(tables := np.flatnonzero(is_long & ~self.games.turn.over)):
+            self._cut_episodes(tables)
+            end_as_draws(self.games, tables)
 
     def _learn(self, now: Clock) -> None:
         for learner in self.learners.values():
@@ -100,15 +132,11 @@ class Loop:
         """Return whether any process has each wish, such as to stop. Between meetings, none has."""
         return self.team.any(*wishes) if self._is_meeting else [False] * len(wishes)
 
-    @property
-    def _is_meeting(self) -> bool:
+    def _is_meeting_due(self) -> bool:
         if self.team.size == 1 or self.step >= self.budget.steps:
             return True
-        return self.step // self.stride % _STEPS_BETWEEN_MEETINGS == 0
-
-    def has_crossed(self, every: int) -> bool:
-        """Return whether the last step reached a multiple of this many steps."""
-        return self.step % every < self.stride
+        is_slow = self.timeline.seconds_a_step * self.stride >= _SLOW_STEP_SECONDS
+        return is_slow or self.step // self.stride % _STEPS_BETWEEN_MEETINGS == 0
 
     def change_games(self, games: Games) -> None:
         """Go on in another batch with the same spaces. The episodes under way are cut."""
@@ -118,7 +146,7 @@ class Loop:
 
     def _begin_episodes(self, tables: Indices) -> None:
         self.games.reset(tables, episode_seeds(self._rng, len(tables)))
-        lineups = self.dealer.deal(self.seating, tables, self.step)
+        lineups = self.dealer.deal(self.seating, tables, self.step, self.timeline.progress)
         self.seating.begin_episodes(tables, lineups)
         self.experience.begin_episodes(self.games.streams(tables), lineups.ravel())
         self.tally.begin_episodes(tables)
@@ -164,6 +192,8 @@ class Loop:
         return self.tally.state() | {
             "step": self.step,
             "rng": self._rng.bit_generator.state,
+            "timeline": self.timeline.state(),
+            "lengths": self._lengths.state(),
             "records_noise": self._records_noise,
             "overridden": self._overridden,
             "games": self.games.state(),
@@ -179,6 +209,8 @@ class Loop:
         self.step, self._records_noise = state["step"], state["records_noise"]
         self._rng.bit_generator.state, self._overridden[:] = state["rng"], state["overridden"]
         self.tally.restore(state)
+        self.timeline.restore(state["timeline"])
+        self._lengths.restore(state["lengths"])
         parts = [*self.learners.values(), *self.explorers]
         for part, saved in zip(parts, state["learners"] + state["explorers"], strict=True):
             part.restore(saved)  # type: ignore[attr-defined]

@@ -23,7 +23,7 @@ class Progress:
 
     step: int
     steps: int
-    """The step at which the run will be finished, unless a budget of `episodes` ends it first."""
+    """The step at which the run will be finished, unless another budget ends it first."""
     metrics: dict[str, float]
     """The line just written to `metrics.jsonl`."""
     score: float | None
@@ -77,6 +77,8 @@ class Run:
     """Once a run with a teacher is finished, what its `comparison.json` holds."""
     continual: dict[str, Any] | None = field(default=None, repr=False)
     """For a sequence of tasks, what its `continual.json` holds."""
+    verdict: str = field(default="", repr=False)
+    """Once it is finished: how good its policy is, whether it was improving, and what to try."""
     _network: str = field(default="", repr=False)
 
     def policy(self) -> "Policy":

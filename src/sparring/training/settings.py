@@ -5,7 +5,7 @@ from operator import attrgetter
 from pathlib import Path
 from typing import Any, Literal, Self
 
-from pydantic import Field, PrivateAttr
+from pydantic import Field, PrivateAttr, field_validator
 from pydantic.fields import FieldInfo
 
 from sparring.base.code import Code, CodeSetting, names_a_file
@@ -19,15 +19,15 @@ from sparring.methods.registry import DEFAULT_METHOD, METHODS
 from sparring.methods.settings import AgentSettings
 from sparring.methods.terms.demonstration_settings import DemonstrationSettings
 from sparring.methods.terms.teacher_settings import TeacherSettings
-from sparring.training.budget import Budget
+from sparring.training.budget import MAX_STEPS, Budget
 from sparring.training.continual import tasks
 from sparring.training.continual.settings import ContinualSettings
 from sparring.training.league.settings import LeagueSettings
 from sparring.training.listeners.settings import EvalSettings
 from sparring.training.runs.settings import CheckpointSettings, LogSettings
 
-MAX_STEPS = 10**12
-MAX_EPISODES = 10**9
+MAX_EPISODES, MAX_MINUTES = 10**9, 10**6
+_SAVING_SHARE = 0.01  # of `minutes`
 CODE_KEYS = (
     "agent.network.code",
     "agent.extra_loss",
@@ -42,11 +42,21 @@ class RunSettings(Settings):
     steps: int = Field(AUTO, ge=1, le=MAX_STEPS)
     """Moves played over all games, rounded up to a whole step of the batch."""
     horizon: int = Field(AUTO, ge=1, le=MAX_STEPS)
-    """The steps that schedules span: `steps` when the run began. Raise it when you extend a run, to stretch them."""  # noqa: E501
+    """The steps that schedules span: `steps` when the run began. Raise it when you extend a run, to stretch them. Where only time limits the steps, it is an estimate of them, for choosing sizes."""  # noqa: E501
     episodes: int = Field(0, ge=0, le=MAX_EPISODES)
     """Training episodes after which the run ends, unless `steps` ends it first. 0 sets no limit."""
     episode_horizon: int = Field(AUTO, ge=1, le=MAX_EPISODES)
     """`episodes` when the run began. Schedules follow the horizon that it is nearer to."""
+    minutes: float = Field(0.0, ge=0, le=MAX_MINUTES)
+    """Minutes on the clock after which the run has ended, [with everything included](runs.md#budgets). 0 sets no limit."""  # noqa: E501
+    minute_horizon: float = Field(AUTO, gt=0, le=MAX_MINUTES)
+    """`minutes` when the run began. Raise it when you extend a run, to stretch its schedules."""
+    work: float = Field(AUTO, ge=0, le=60 * MAX_MINUTES)
+    """Estimated seconds of training after which the run ends. They are counted, so the run repeats exactly. A method may choose it if no budget is given. 0 sets no limit."""  # noqa: E501
+    work_horizon: float = Field(AUTO, gt=0, le=60 * MAX_MINUTES)
+    """`work` when the run began."""
+    cut_aimless: float = Field(AUTO, ge=0, le=1000)
+    """A game among rivals is [cut as a draw](runs.md#aimless-games) at this many times the length of recent ones. It is 3 for methods that learn by self-play. 0 cuts none."""  # noqa: E501
     seed: int = Field(0, ge=0, le=MAX_SEED)
     """The source of all randomness."""
     parallel_games: int = Field(AUTO, ge=1, le=16_384)
@@ -74,6 +84,13 @@ class RunSettings(Settings):
 
     _task_games: tuple[GameSettings, ...] = PrivateAttr(())
 
+    @field_validator("cut_aimless")
+    @classmethod
+    def _can_grow(cls, factor: float) -> float:
+        if 0 < factor < 2:
+            raise ValueError("it should be 0, or at least 2, or it would cut games of usual length")
+        return factor
+
     @classmethod
     def from_table(cls, table: Table) -> Self:
         table = tasks.with_game_named(table) | {"agent": _agent_settings(table.get("agent", {}))}
@@ -88,7 +105,10 @@ class RunSettings(Settings):
         settings = cls.parse(table | {"game": game})
         settings._task_games = task_games
         changes = _as_held(settings.eval.game, settings.eval.version_of(settings.games[0]))
-        settings = settings.changed(eval=settings.eval.changed(game=changes))
+        # A teacher that is a callable is stored by its name alone, which would not find it again.
+        bot, against = settings.teacher.function, settings.eval.against
+        against = against and tuple(bot if name == bot else name for name in against)
+        settings = settings.changed(eval=settings.eval.changed(game=changes, against=against))
         if not settings.start_from:
             return settings
         return settings.changed(start_from=str(Path(settings.start_from).expanduser().resolve()))
@@ -106,7 +126,14 @@ class RunSettings(Settings):
 
     @property
     def budget(self) -> Budget:
-        return Budget(self.steps, self.horizon, self.episodes, self.episode_horizon)
+        closing = (self.eval.share or 0) * self.eval.closing_part(bool(self.continual.tasks))
+        limits = {name: getattr(self, name) for name in Budget._fields if name != "closing"}
+        return Budget(**limits, closing=closing + _SAVING_SHARE)
+
+    @property
+    def counts_work(self) -> bool:
+        """Whether a budget or the size of its evaluations depends on its estimated work."""
+        return bool(self.work_horizon or (self.eval.share and not self.minutes))
 
     def with_game(self, game: GameSettings) -> Self:
         """Return a copy with more of its game's settings chosen, which the tasks then share."""

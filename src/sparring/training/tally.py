@@ -18,6 +18,7 @@ class Tally:
     def __init__(self, games: Games, team: Team) -> None:
         self._spec, self._team = games.spec, team
         self.episodes = 0
+        self.draws = 0  # the episodes among them whose win was shared
         self.latest_returns = _NO_RETURNS  # of the episodes that the last step counted
         self._so_far = np.zeros((games.count * games.spec.seats, 2))  # return and length
         self._by_seat = self._so_far.reshape(games.count, -1, 2)
@@ -50,6 +51,9 @@ class Tally:
         if rows:
             results = np.array(rows)[:, 1:]
             self.latest_returns = results[:, 0]
+            if "win" in self._names:
+                wins = results[:, self._names.index("win")]
+                self.draws += int(((wins > 0) & (wins < 1)).sum())
             if self._team.leads:
                 self._results.append(results)
                 self._unwritten += [[n, *row] for n, row in enumerate(rows, self.episodes + 1)]
@@ -69,8 +73,9 @@ class Tally:
 
     def state(self) -> State:
         results = np.concatenate(self._results)
-        return {"episodes": self.episodes, "return_and_length": self._so_far, "results": results}
+        counts = {"episodes": self.episodes, "draws": self.draws}
+        return counts | {"return_and_length": self._so_far, "results": results}
 
     def restore(self, state: State) -> None:
         self.episodes, self._results = state["episodes"], [state["results"]]
-        self._so_far[:] = state["return_and_length"]
+        self.draws, self._so_far[:] = state["draws"], state["return_and_length"]

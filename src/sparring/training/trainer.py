@@ -44,6 +44,8 @@ class Trainer:
         with self.listener.following(tell, quiet, self.stop), situated(self._where_it_stopped):
             if sequence and sequence.is_test_due:  # of the untrained agent
                 self._after_step(has_news=False)
+            if not loop.step:
+                loop.timeline.begin()
             while not loop.is_finished:
                 is_due = time.monotonic() - self._saved_at >= self._settings.seconds
                 stopping, saving = loop.agree(self._stopping, is_due and loop.team.leads)
@@ -57,7 +59,7 @@ class Trainer:
 
     def _after_step(self, has_news: bool) -> None:
         must_evaluate = self.loop.is_finished
-        if self._sequence and self._sequence.is_test_due:
+        while self._sequence and self._sequence.is_test_due:  # time may pass several at once
             self._sequence.test_and_move_on(self.listener.test)
             must_evaluate = True
         self.listener.after_step(must_evaluate, must_log=has_news)

@@ -116,7 +116,7 @@ def _rank(group: Group) -> float:
 def _what_matters(settings: RunSettings, given: list[str]) -> Table:
     ignored = {"seed", "threads", *settings.free_keys(), *(set(_MEASURED) - set(given))}
     flat = flatten(settings.table())
-    ignored |= {horizon for key, horizon in BUDGETS.items() if flat.get(horizon) == flat[key]}
+    ignored |= {horizon for key, horizon in BUDGETS.items() if flat.get(horizon) == flat.get(key)}
     code = {key: Path(name).name for key, name in settings.code().items()}
     own = {key: value for key, value in flat.items() if key not in ignored}
     return own | code | {"game.id": _short_id(settings.game.id)}

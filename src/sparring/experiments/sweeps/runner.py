@@ -8,6 +8,7 @@ from sparring.experiments.records import Record, read_record
 from sparring.experiments.sweeps.jobs import Job
 from sparring.experiments.sweeps.pools import Pool, needs_of
 from sparring.training.settings import RunSettings
+from sparring.training.setup.request import BUDGETS
 
 _SECONDS_BETWEEN_LOOKS = 0.5
 
@@ -93,4 +94,4 @@ def _is_done(record: Record, asked: RunSettings) -> bool:
     if record.status != "finished" or record.settings is None:
         return record.status == "pruned"
     had = record.settings
-    return (asked.steps or 0) <= had.steps and asked.episodes <= had.episodes
+    return all((getattr(asked, key) or 0) <= (getattr(had, key) or 0) for key in BUDGETS)

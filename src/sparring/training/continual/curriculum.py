@@ -1,4 +1,7 @@
-"""Which game a run plays at each step. A run with no tasks has its one game throughout."""
+"""Which game a run plays at each step. A run with no tasks has its one game throughout.
+
+With a budget of time, a step here is a `Budget.position`.
+"""
 
 from bisect import bisect_right
 from contextlib import ExitStack

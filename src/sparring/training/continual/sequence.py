@@ -26,19 +26,24 @@ class Sequence:
     def __init__(
         self, curriculum: Curriculum, loop: Loop, strategy: Strategy, folder: RunFolder
     ) -> None:
-        self._curriculum, self._settings = curriculum, curriculum.settings
+        self._curriculum, self.settings = curriculum, curriculum.settings
         self._loop, self._strategy, self._folder = loop, strategy, folder
         for learner in loop.learners.values():
-            rates = TaskRates(self._settings.tasks, curriculum.ends, learner.settings.learning_rate)
+            rates = TaskRates(self.settings.tasks, curriculum.ends, learner.settings.learning_rate)
             learner.learning_rate = rates.at
-        # The matrix has a row from each of these steps, after one for the untrained agent.
-        self._test_steps = [0, *curriculum.ends[:-1], loop.budget.steps]
+        self._starts = [0, *curriculum.ends[:-1]]
         self._tests: list[State] = []
         self._fresh: Games | None = None
 
     @property
     def is_test_due(self) -> bool:
-        return len(self._tests) < bisect_right(self._test_steps, self._loop.step)
+        return len(self._tests) < self._tests_due()
+
+    def _tests_due(self) -> int:
+        """The matrix has a row from the start of each task, and one from the end of the run."""
+        if self._loop.is_finished:
+            return len(self._starts) + 1
+        return bisect_right(self._starts, self._loop.timeline.position)
 
     def follow(self) -> bool:
         """Take note of the step just played, and return whether there is something to log."""
@@ -49,7 +54,7 @@ class Sequence:
         curriculum, loop, done = self._curriculum, self._loop, len(self._tests)
         # Of every learner, so that each has finished its update whichever process this is.
         policy, *_ = loop.policies(curriculum.games[done - 1].remembered()).values()
-        returns = [each["return"] for each in test(policy, self._settings.episodes)] if test else []
+        returns = [each["return"] for each in test(policy, self.settings.episodes)] if test else []
         means = [float(x.mean()) for x in returns]
         spreads = [float(x.std(ddof=len(x) > 1)) for x in returns]
         if done and test:
@@ -59,8 +64,9 @@ class Sequence:
             for games in filter(None, (loop.games, self._fresh)):
                 games.close()
             self._fresh = None
-            loop.change_games(curriculum.open_after(loop.step))
-        self._tests.append({"step": loop.step, "mean": means, "std": spreads})
+            loop.change_games(curriculum.open_after(loop.timeline.position))
+        episodes = min(map(len, returns), default=0)  # fewer than asked, if time was short
+        self._tests.append({"step": loop.step, "mean": means, "std": spreads, "episodes": episodes})
 
     def _fresh_games(self) -> Games:
         """Return a batch of the task in hand, apart from those that train and those that test."""
@@ -70,17 +76,18 @@ class Sequence:
     def metrics(self) -> dict[str, float]:
         metrics = self._strategy.metrics()
         if not self._curriculum.is_mixed:
-            metrics["task"] = 1 + self._curriculum.task_after(self._loop.step - self._loop.stride)
+            position = self._loop.budget.position(self._loop.timeline.before)
+            metrics["task"] = 1 + self._curriculum.task_after(position)
         return {f"continual/{name}": value for name, value in metrics.items()}
 
     def report(self) -> State:
         """Return what `continual.json` holds."""
-        continual, (untrained, *stages) = self._settings, self._tests or [{}]
+        continual, (untrained, *stages) = self.settings, self._tests or [{}]
         matrix = [stage["mean"] for stage in stages]
         return {
             "strategy": continual.strategy,
             "tasks": continual.task_names(),
-            "episodes": continual.episodes,
+            "episodes": min((test["episodes"] for test in self._tests), default=continual.episodes),
             "steps": [stage["step"] for stage in stages],
             "untrained": untrained.get("mean"),
             "matrix": matrix,
@@ -100,5 +107,5 @@ class Sequence:
 
     def restore(self, state: State) -> None:
         # A run that is being extended loses its last row, to make it again at its new end.
-        self._tests = state["tests"][: bisect_right(self._test_steps, self._loop.step)]
+        self._tests = state["tests"][: self._tests_due()]
         self._strategy.restore(state["strategy"])

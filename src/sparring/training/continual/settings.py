@@ -6,8 +6,11 @@ from pydantic import Field, model_validator
 
 from sparring.base.settings import AUTO, PlainTable, Settings
 from sparring.learning.schedules import Amount, Schedule
+from sparring.training.budget import EVALUATIONS
 
 MAX_TASKS = 64
+READINGS_PER_TASK = 100
+_EVALUATIONS_PER_TASK, _ESTIMATES_PER_TASK, _PERIODIC_CONSOLIDATIONS = 5, 10, 10
 
 
 class Task(Settings):
@@ -16,7 +19,7 @@ class Task(Settings):
     game: PlainTable = Field(default_factory=dict)
     """Changes to the run's `game`. With another `id`, it is a game of its own."""
     steps: int = Field(AUTO, ge=1, le=10**12)
-    """Its steps, or if the run has `steps`, its share of them. By default all shares are equal."""
+    """Its steps, or if the run has `steps` or `minutes`, its share of them. By default all shares are equal."""  # noqa: E501
     learning_rate: Amount = AUTO
     """Replaces `agent.learning_rate`, and spans this task alone."""
 
@@ -73,6 +76,17 @@ class ContinualSettings(Settings):
         if self.strategy in ("naive", "multitask"):
             return ""
         return self.rehearse_after if self.strategy == "rehearsal" else self.strategy
+
+    @property
+    def evaluations(self) -> int:
+        """How many the run has by default."""
+        return max(EVALUATIONS, _EVALUATIONS_PER_TASK * len(self.tasks))
+
+    @property
+    def estimates(self) -> int:
+        """How many times `every` fits in the run by default."""
+        is_periodic = self.trigger == "periodic"
+        return _PERIODIC_CONSOLIDATIONS if is_periodic else _ESTIMATES_PER_TASK * len(self.tasks)
 
     def task_names(self) -> list[str]:
         return [task.name or f"task {number}" for number, task in enumerate(self.tasks, 1)]

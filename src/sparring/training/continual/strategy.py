@@ -16,7 +16,7 @@ from sparring.learning.exploration import Logits, sample_softmax
 from sparring.methods.settings import AgentSettings
 from sparring.methods.terms.retention import EWC, ProximalEWC, Rehearsal, Retention
 from sparring.models.policy import Policy
-from sparring.training.continual.settings import ContinualSettings
+from sparring.training.continual.settings import READINGS_PER_TASK, ContinualSettings
 from sparring.training.loop import Loop
 
 
@@ -28,7 +28,8 @@ class Strategy:
         self._settings, self._retentions = settings, retentions
         self.consolidations: list[State] = []
         drift = settings.drift
-        self._averages = MovingAverages(drift.reading_steps, drift.short_window, drift.long_window)
+        span = drift.reading_steps or 1  # in the units of `_moment`
+        self._averages = MovingAverages(span, drift.short_window, drift.long_window)
         self._rng = stream(seed, "consolidation")
         # A drop shows only after a while, so the newest estimate may be of the changed game. It
         # is trusted once the short window has passed over it with no drop.
@@ -38,14 +39,22 @@ class Strategy:
     def follow(self, loop: Loop, fresh_games: Callable[[], Games]) -> bool:
         """Take note of the step just played, and return whether it consolidated."""
         settings, before = self._settings, len(self.consolidations)
-        if self._averages.add(loop.tally.latest_returns, loop.step) and settings.trigger == "drift":
+        has_reading = self._averages.add(loop.tally.latest_returns, self._moment(loop))
+        if has_reading and settings.trigger == "drift":
             self._look_for_drift(loop.step)
-        if settings.trigger in ("periodic", "drift") and loop.has_crossed(settings.every):
+        is_regular = settings.trigger in ("periodic", "drift")
+        if is_regular and loop.timeline.has_crossed(settings.every, settings.estimates):
             if settings.trigger == "periodic":
                 self._consolidate(self._estimate(loop, fresh_games()), loop.step)
             elif not self._newest:
                 self._newest = self._estimate(loop, fresh_games())
         return len(self.consolidations) > before
+
+    def _moment(self, loop: Loop) -> int:
+        """Return the step, or where readings follow a budget of time, how many have been due."""
+        if self._settings.drift.reading_steps:
+            return loop.step
+        return int(loop.timeline.progress * READINGS_PER_TASK * len(self._settings.tasks))
 
     def at_boundary(self, loop: Loop, fresh_games: Callable[[], Games]) -> None:
         if self._settings.trigger == "boundary":

@@ -67,9 +67,11 @@ class TaskRates:
     otherwise: Schedule
 
     def at(self, step: int, horizon: float) -> float:
+        # With a budget of time, the horizon moves with the pace, and the tasks' ends with it.
+        ends = [end * (horizon / self.ends[-1]) for end in self.ends]
         # An update at a boundary learns from the moves before it.
-        index = min(bisect_left(self.ends, step), len(self.tasks) - 1)
+        index = min(bisect_left(ends, step), len(self.tasks) - 1)
         if not (own := self.tasks[index].learning_rate):
             return self.otherwise.at(step, horizon)
-        start = self.ends[index - 1] if index else 0
-        return own.at(step - start, self.ends[index] - start)
+        start = ends[index - 1] if index else 0
+        return own.at(step - start, ends[index] - start)

@@ -8,6 +8,7 @@ from sparring.base.archive import State
 from sparring.games.protocol import Games, Indices
 from sparring.matches.seating import NOBODY, Lineups, Seating
 from sparring.models.policy import Policy
+from sparring.training.budget import GENERATIONS
 from sparring.training.dealer import Dealer
 from sparring.training.league.pool import Pool
 from sparring.training.league.settings import LeagueSettings
@@ -38,8 +39,8 @@ class League(Dealer):
         self._standings = Standings(settings, games, self.pool, has_rivals)
         self._generations, self._deals = 0, -1
 
-    def deal(self, seating: Seating, tables: Indices, step: int) -> Lineups:
-        self._renew_pool(seating, step)
+    def deal(self, seating: Seating, tables: Indices, step: int, progress: float) -> Lineups:
+        self._renew_pool(seating, step, progress)
         rng, sizes = self._rng, seating.games.turn.seats[tables]
         seats = np.arange(self.hosts.shape[1])
         players, odds = self._candidates()
@@ -56,15 +57,18 @@ class League(Dealer):
         odds += [settings.frozen / len(dealt) for _ in dealt]
         return [*range(learners + len(settings.bots)), *dealt], np.array(odds) / sum(odds)
 
-    def _renew_pool(self, seating: Seating, step: int) -> None:
-        every = self._settings.freeze_every
-        if step // every > self._generations:
-            self._generations = step // every
+    def _renew_pool(self, seating: Seating, step: int, progress: float) -> None:
+        if every := self._settings.freeze_every:
+            deals = step * _DEALS_PER_GENERATION // every
+        else:
+            deals = int(progress * GENERATIONS * _DEALS_PER_GENERATION)
+        if (generations := deals // _DEALS_PER_GENERATION) > self._generations:
+            self._generations = generations
             for number, learner in enumerate(self._settings.roster):
                 title = f"{learner.name}-{self._generations:03d}"
                 frozen = self.pool.add(title, self._freeze(number, title, step))
                 self._standings.ratings.copy(number, frozen)
-        if (deals := step * _DEALS_PER_GENERATION // every) > self._deals:
+        if deals > self._deals:
             self._deals = deals
             self.pool.deal_anew(np.unique(seating.who).tolist())
 

@@ -46,7 +46,7 @@ class LeagueSettings(Settings):
     favour: float = Field(1.0, ge=0, le=16)
     """A frozen policy is drawn by how often it beats the learners, to this power. 0 is uniform."""
     freeze_every: int = Field(AUTO, ge=1)
-    """Steps between generations, at each of which every learner is copied into the pool."""
+    """Steps between generations, at each of which every learner is copied into the pool. With a budget of time, by default there are 20 over that time."""  # noqa: E501
     pool_size: int = Field(24, ge=1, le=MAX_POOL)
     """Generations in the pool. Past it, the oldest leaves."""
     pool: Annotated[tuple[str, ...], OneOrMore] = Field((), max_length=MAX_POOL)

@@ -1,10 +1,17 @@
 """Picking a run's best policy, and keeping its policy files up to date."""
 
+from math import log10, sqrt
+from statistics import fmean
+
+import numpy as np
+
 from sparring.base.archive import State
 from sparring.base.errors import SparringError
 from sparring.base.settings import Table
+from sparring.matches.evaluation import Results
 from sparring.models.policy import Policy
 from sparring.models.policy_files import policy_from_state
+from sparring.training.listeners.allowance import Allowance, Played
 from sparring.training.listeners.evaluator import Evaluator
 from sparring.training.listeners.settings import RATING
 from sparring.training.loop import Loop
@@ -12,45 +19,96 @@ from sparring.training.runs.folder import RunFolder
 
 
 class BestPolicy:
-    def __init__(self, loop: Loop, evaluator: Evaluator, game: Table, folder: RunFolder) -> None:
+    def __init__(
+        self, loop: Loop, evaluator: Evaluator, game: Table, folder: RunFolder, tasks: int
+    ) -> None:
         """`game` is what the policies are to remember of the game's settings."""
         self._loop, self.evaluator, self._game, self._folder = loop, evaluator, game, folder
+        self._settings, self._tasks = evaluator.settings, tasks
+        self.allowance = Allowance(self._settings, loop, evaluator.has_rivals, tasks)
         self.policy = self.latest()
         self.score: float | None = None
         self.latest_score: float | None = None
+        self.history: list[State] = []  # each evaluation's step, mean, standard error and episodes
+        self.stalls = ""  # a notice, if the policy that it last played got stuck
         self._rated, self.summary = self.policy, ""  # the last to be rated, and how it did in words
 
     def latest(self) -> Policy:
         return self._loop.policy(self._game)
 
-    def evaluate(self, by_task: bool) -> dict[str, float]:
+    def can_evaluate(self) -> bool:
+        """Return whether the allowance has room for an evaluation now."""
+        if not self.allowance.is_limited:
+            return True
+        # Any policy of the run serves for the estimate.
+        match, *_ = self.evaluator.matches(self._rated, self._settings.episodes)
+        return self.allowance.affords(match, self.allowance.for_evaluation() / self._match_count)
+
+    @property
+    def _match_count(self) -> int:
+        each = max(self._tasks, 1) + (self._settings.metric == RATING)
+        return each * len(self._loop.learners)
+
+    def evaluate(self, seconds: float) -> dict[str, float]:
         """Return the best learner's metrics, and where there are several each one's by name."""
-        metric, policies = self.evaluator.settings.metric, self._loop.policies(self._game)
-        each = {name: self.evaluator.means(policy, by_task) for name, policy in policies.items()}
+        metric, policies = self._settings.metric, self._loop.policies(self._game)
+        seconds /= self._match_count
+        played = {name: self._play(policy, seconds) for name, policy in policies.items()}
+        each = {name: _means(own, by_task=bool(self._tasks)) for name, own in played.items()}
         for name, policy in policies.items() if metric == RATING else ():
-            each[name] |= self._rating_of(policy)
+            each[name] |= self._rating_of(policy, seconds)
         leader = max(each, key=lambda name: each[name].get(metric, 0.0))
         means = each[leader]
-        if metric not in (*means, "win"):  # a game may mention `win` only when it is won
+        is_whole = not any(match.is_cut_short for match in played[leader])
+        if is_whole and metric not in (*means, "win"):  # a game may mention `win` only when won
             raise SparringError(f"eval.metric = {metric!r}: the game did not report it.")
         self.latest_score = means.get(metric, 0.0)
+        self._note(first := played[leader][0])
         self.summary = f"{metric} {self.latest_score:,.{2 if abs(self.latest_score) < 100 else 0}f}"
         if metric == RATING:
-            self._rated, others = policies[leader], " and ".join(self.evaluator.settings.against)
+            self._rated, others = policies[leader], self._settings.opponents_in_words
             self.summary += f", wins {means.get('win', 0):.0%} against {others} and "
             self.summary += f"{means['win_against_previous']:.0%} against its last generation"
-        keeps_latest = self.evaluator.settings.keep == "latest"
+        keeps_latest = self._settings.keep == "latest"
         if keeps_latest or self.score is None or self.latest_score >= self.score:
             self.policy, self.score = policies[leader], self.latest_score
             self.policy.save(self._folder.best)
         if len(each) > 1:
             means = means | {f"{n}/{key}": x for n, own in each.items() for key, x in own.items()}
+        if self.allowance.is_limited:
+            means = means | {"episodes": first.episodes.size, "simulations": first.simulations}
+        if limit := self.allowance.length_limit:
+            means = means | {"length_limit": limit}
         return {f"eval/{name}": mean for name, mean in means.items()}
 
-    def _rating_of(self, policy: Policy) -> dict[str, float]:
+    def test_tasks(self, policy: Policy, episodes: int) -> list[Results]:
+        """Play each task of a sequence, on other episodes than those that pick the best."""
+        matches = self.evaluator.matches(policy, episodes, "matrix")
+        seconds = self.allowance.for_task_test() / len(matches)
+        return [self.allowance.play(match, seconds).episodes.reported() for match in matches]
+
+    def _play(self, policy: Policy, seconds: float) -> list[Played]:
+        matches = self.evaluator.matches(policy, self._settings.episodes)
+        played = [self.allowance.play(x, seconds, not self._loop.is_finished) for x in matches]
+        self.stalls = "" if self._settings.sample or policy.mixes else played[-1].episodes.stalls
+        return played
+
+    def _note(self, played: Played) -> None:
+        count = played.episodes.size
+        values = played.episodes.reported().get(self._settings.played_metric, np.zeros(count))
+        error = float(values.std(ddof=len(values) > 1)) / sqrt(len(values))
+        entry = {"mean": float(values.mean()), "error": error, "episodes": len(values)}
+        self.history.append({"step": self._loop.step, **entry})
+
+    def _rating_of(self, policy: Policy, seconds: float) -> dict[str, float]:
         """Rate it on Elo's scale, by games against the last one rated. The untrained one has 0."""
-        lead, share = self.evaluator.lead_over(policy, self._rated)
-        return {RATING: (self.latest_score or 0.0) + lead, "win_against_previous": share}
+        match = self.evaluator.duel(policy, self._rated, self._settings.episodes, "rating")
+        episodes = self.allowance.play(match, seconds, not self._loop.is_finished).episodes
+        wins = float(np.sum(episodes.reported().get("win", 0)))
+        others = match.games.turn.seats.mean() - 1
+        odds = (wins + 0.5) / (episodes.size - wins + 0.5 * others)  # the halves keep it finite
+        rating = (self.latest_score or 0.0) + 400 * log10(odds * others)
+        return {RATING: rating, "win_against_previous": wins / episodes.size}
 
     def write_policies(self) -> None:
         policies = self._loop.policies(self._game)
@@ -60,12 +118,27 @@ class BestPolicy:
         (last if self.score is None else self.policy).save(self._folder.best)
 
     def state(self) -> State:
-        state = dict(score=self.latest_score, best_score=self.score, best=self.policy.to_state())
-        is_rated = self.evaluator.settings.metric == RATING
+        state: State = {"score": self.latest_score, "best_score": self.score}
+        state |= {"best": self.policy.to_state(), "history": self.history}
+        state |= {"allowance": self.allowance.state()}
+        is_rated = self._settings.metric == RATING
         return state | {"rated": self._rated.to_state()} if is_rated else state
 
     def restore(self, state: State, network: str) -> None:
         self.latest_score, self.score = state["score"], state["best_score"]
-        self.policy = policy_from_state(state["best"], network)
+        self.policy, self.history = policy_from_state(state["best"], network), state["history"]
+        self.allowance.restore(state["allowance"])
         if "rated" in state:
             self._rated = policy_from_state(state["rated"], network)
+
+
+def _means(played: list[Played], by_task: bool) -> dict[str, float]:
+    """Return each metric's mean over the games, and `by_task` in each as `task-N/NAME`."""
+    results = (match.episodes.reported() for match in played)
+    each = [{name: float(x.mean()) for name, x in result.items()} for result in results]
+    names = dict.fromkeys(name for means in each for name in means)
+    # A game that says `win` only on a win has won nothing where it never said so.
+    found = {n: fmean(m.get(n, 0.0) for m in each if n in m or n == "win") for n in names}
+    for number, means in enumerate(each if by_task else (), 1):
+        found |= {f"task-{number}/{name}": mean for name, mean in means.items()}
+    return found

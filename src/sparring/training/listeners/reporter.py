@@ -6,9 +6,11 @@ from contextlib import ExitStack, closing, contextmanager
 
 from sparring.base.archive import State
 from sparring.base.output import notify, said_if_slow
+from sparring.training.budget import EVALUATIONS, LOG_LINES
 from sparring.training.continual.sequence import Sequence, Tester
 from sparring.training.listeners.best_policy import BestPolicy
 from sparring.training.listeners.display import Display
+from sparring.training.listeners.final_test import FinalTest
 from sparring.training.listeners.settings import EvalSettings
 from sparring.training.loop import Loop
 from sparring.training.progress import Callback, Progress
@@ -31,6 +33,11 @@ class Listener:
     def best_score(self) -> float | None:
         return None
 
+    @property
+    def findings(self) -> State | None:
+        """What the verdict of a finished run rests on."""
+        return None
+
     @contextmanager
     def following(self, callback: Callback, quiet: bool, stop: Stop) -> Iterator[None]:
         yield
@@ -42,7 +49,7 @@ class Listener:
         pass
 
     def state(self) -> State:
-        return {"best_score": None}
+        return {"best_score": None, "final_test": {"findings": None}}
 
 
 class Reporter(Listener):
@@ -60,9 +67,9 @@ class Reporter(Listener):
         self._settings, self._evaluation = settings, best.evaluator.settings
         self._loop, self.best, self._sequence = loop, best, sequence
         self._logs, self._wandb = logs, wandb
-        self.test = lambda policy, episodes: best.evaluator.results(policy, episodes, "matrix")
+        self.test, self.final_test = best.test_tasks, FinalTest(loop, best)
+        self._evaluations = sequence.settings.evaluations if sequence else EVALUATIONS
         self._starting = ExitStack()  # closed at the first report
-        self._episodes = loop.tally.episodes  # before the latest step
         self._drawn_at, self._clock_origin = time.monotonic(), time.monotonic() - seconds
 
     @contextmanager
@@ -74,6 +81,8 @@ class Reporter(Listener):
         ):
             doing = "Playing the first moves, and compiling the network. A next start is quicker."
             self._starting.enter_context(said_if_slow(doing, quiet))
+            if self._loop.budget.minutes and not self._sequence:
+                self.final_test.warm_up()
             yield
         if self._wandb:
             final = self.best.policy if self._loop.is_finished else None
@@ -83,29 +92,39 @@ class Reporter(Listener):
     def best_score(self) -> float | None:
         return self.best.score
 
+    @property
+    def findings(self) -> State | None:
+        return self.final_test.findings
+
     def after_step(self, must_evaluate: bool, must_log: bool) -> None:
-        evaluating = must_evaluate or self._is_due(self._evaluation)
-        if evaluating or must_log or self._is_due(self._settings):
+        self.final_test.after_step()
+        is_due = must_evaluate or self._is_due(self._evaluation, self._evaluations)
+        evaluating = is_due and (self._loop.is_finished or self.best.can_evaluate())
+        if is_due or must_log or self._is_due(self._settings, LOG_LINES):
             self._report(evaluating)
-        self._episodes = self._loop.tally.episodes
         self._display.tick(self._loop.step, self._share_spent())
 
-    def _is_due(self, job: EvalSettings | LogSettings) -> bool:
-        every = job.every_episodes
-        by_episodes = every and self._episodes // every != self._loop.tally.episodes // every
-        return bool(by_episodes) or self._loop.has_crossed(job.every)
+    def _is_due(self, job: EvalSettings | LogSettings, times: int) -> bool:
+        timeline, every = self._loop.timeline, job.every_episodes
+        if every and timeline.before.episodes // every != timeline.spent.episodes // every:
+            return True
+        return timeline.has_crossed(job.every, times)
 
     def _share_spent(self) -> float:
-        return self._loop.budget.share_spent(self._loop.step, self._loop.tally.episodes)
+        return self._loop.timeline.share_spent
 
     def _report(self, evaluating: bool) -> None:
         self._starting.close()
         loop, best, metrics = self._loop, self.best, self._loop.take_metrics()
         if evaluating:
-            metrics |= best.evaluate(by_task=bool(self._sequence))
+            metrics |= best.evaluate(self._seconds_to_evaluate())
             self._display.show_score(loop.step, self._share_spent(), best.summary)
-            if loop.is_finished and best.evaluator.stalls and not self._quiet:
-                notify(best.evaluator.stalls)
+            if loop.is_finished and best.stalls and not self._quiet:
+                notify(best.stalls)
+        if loop.is_finished and not self._sequence:
+            self.final_test.run()
+        if loop.budget.has_time:
+            metrics["budget_spent"] = self._share_spent()
         metrics |= self._sequence.metrics() if self._sequence else {}
         metrics = {"episodes": loop.tally.episodes, "seconds": self._seconds(), **metrics}
         first = next(iter(loop.learners.values()))
@@ -117,6 +136,13 @@ class Reporter(Listener):
             self._draw()
         line, score = {"step": loop.step, **metrics}, best.latest_score
         self._callback(Progress(loop.step, loop.budget.steps, line, score, self._stop, best.latest))
+
+    def _seconds_to_evaluate(self) -> float:
+        allowance = self.best.allowance
+        if not self._loop.is_finished:
+            return allowance.for_evaluation()
+        part = 1 if self._sequence else self.final_test.last_evaluation_part
+        return part * allowance.for_closing()
 
     def _seconds(self) -> float:
         return round(time.monotonic() - self._clock_origin, 3)
@@ -140,4 +166,9 @@ class Reporter(Listener):
 
     def state(self) -> State:
         self._logs.write_episodes(self._loop.tally.take_episodes())
-        return self.best.state() | {"seconds": self._seconds(), "logs": self._logs.state()}
+        own = {"seconds": self._seconds(), "logs": self._logs.state()}
+        return self.best.state() | own | {"final_test": self.final_test.state()}
+
+    def restore(self, state: State, network: str) -> None:
+        self.best.restore(state, network)
+        self.final_test.restore(state["final_test"], network)

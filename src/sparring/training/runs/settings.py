@@ -16,7 +16,7 @@ class CheckpointSettings(Settings):
 
 class LogSettings(Settings):
     every: Annotated[int, Free] = Field(AUTO, ge=1)
-    """Steps between lines of `metrics.jsonl`."""
+    """Steps between lines of `metrics.jsonl`. With a budget of time, by default there are 100 over that time."""  # noqa: E501
     every_episodes: Annotated[int, Free] = Field(AUTO, ge=1)
     """The same in training episodes. Chosen only for a run with a budget of `episodes`."""
     tensorboard: Annotated[bool, Free] = True

@@ -1,7 +1,7 @@
 """Building the parts of a run from its resolved settings. Each gets only what it needs."""
 
 from contextlib import ExitStack
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property, partial
 
 from sparring.base.archive import State
@@ -42,6 +42,8 @@ from sparring.training.runs.logs import Logs
 from sparring.training.runs.wandb_log import WandbLog
 from sparring.training.settings import RunSettings
 from sparring.training.short_recording import short_gif
+from sparring.training.stopwatch import Stopwatch
+from sparring.training.timeline import Timeline
 
 
 @dataclass(frozen=True)
@@ -51,6 +53,7 @@ class Assembly:
     resources: ExitStack  # closes what is opened
     team: Team = ALONE
     demonstrations: Demonstrations | None = None
+    stopwatch: Stopwatch = field(default_factory=Stopwatch)
 
     @cached_property
     def imitation(self) -> Imitation | None:
@@ -70,7 +73,9 @@ class Assembly:
         learners = self._learners(games, scaling, teacher, retentions)
         dealer = self._league(games, learners) if games.spec.seats > 1 else Dealer(games)
         override = settings.override_function()
-        loop = Loop(games, learners, dealer, settings.budget, settings.seed, override, self.team)
+        timeline = Timeline(settings.budget, self.stopwatch, self.team, settings.counts_work)
+        rules = override, self.team, settings.cut_aimless or 0
+        loop = Loop(games, learners, dealer, timeline, settings.seed, *rules)
         for explorer in loop.explorers if settings.league.greedy else ():
             explorer.greedy = dealer.hosts.ravel()
         if not settings.continual.tasks:
@@ -170,13 +175,15 @@ class Assembly:
     def reporter(self, loop: Loop, sequence: Sequence | None, saved: State) -> Reporter:
         """Make the reporter. It goes on from `saved`, if that is a checkpoint."""
         settings, folder, log, wandb = self.settings, self.folder, self.settings.log, None
-        best = BestPolicy(loop, self.evaluator(), settings.games[0].remembered(), folder)
-        if "best" in saved:
-            best.restore(saved, settings.agent.network.code)
+        game, tasks = settings.games[0].remembered(), len(settings.continual.tasks)
+        best = BestPolicy(loop, self.evaluator(), game, folder, tasks)
         tally, written = loop.tally, saved.get("logs", {})
         logs = Logs(folder, log.tensorboard, loop.step, tally.episodes, tally.columns, written)
         self.resources.callback(logs.close)
         if log.wandb:
             wandb = WandbLog(log, settings.table(), folder, partial(short_gif, settings=settings))
             self.resources.callback(wandb.close)
-        return Reporter(log, loop, best, sequence, logs, wandb, saved.get("seconds", 0))
+        reporter = Reporter(log, loop, best, sequence, logs, wandb, saved.get("seconds", 0))
+        if "best" in saved:
+            reporter.restore(saved, settings.agent.network.code)
+        return reporter

@@ -14,9 +14,11 @@ from sparring.learning.experience.observation_stores import bytes_per_row, compr
 from sparring.methods.settings import ReplaySettings
 from sparring.models.encoders import Scaling, bounds_scaling, measure_scaling, no_scaling
 from sparring.training.settings import RunSettings
+from sparring.training.stopwatch import Stopwatch
 
 _PROBE_STEPS, _PROBE_BYTES = 4096, 64_000_000
 _FEWEST_TO_JUDGE = 1000
+_SHARE_OF_MINUTES, _FEWEST_MOVES = 0.05, 16
 
 
 class RandomPlay(NamedTuple):
@@ -44,6 +46,10 @@ def play_at_random(games: Games, settings: RunSettings) -> RandomPlay:
     rng, turn = stream(settings.seed, "probe"), games.turn
     seen = games.spec.empty_observations(moves, games.count)
     masks, rewards, is_last = [], [], []
+    # The processes of a team need samples of one size, so only a lone one watches the clock.
+    is_timed = settings.minutes and settings.processes == 1
+    seconds = _SHARE_OF_MINUTES * 60 * settings.minutes / len(settings.games)
+    stopwatch = Stopwatch()
     for move, _ in enumerate(restarts(games, rng, moves)):
         for kept, shown in zip(seen, turn.observation, strict=True):
             kept[move] = shown
@@ -51,7 +57,9 @@ def play_at_random(games: Games, settings: RunSettings) -> RandomPlay:
         games.step(random_legal(rng, turn.mask))
         rewards.append(games.spec.paid(turn.reward))
         is_last.append(turn.terminated.copy())
-    observations = tuple(np.concatenate(kept) for kept in seen)
+        if is_timed and len(masks) >= _FEWEST_MOVES and stopwatch.seconds >= seconds:
+            break
+    observations = tuple(np.concatenate(kept[: len(masks)]) for kept in seen)
     return RandomPlay(observations, np.concatenate(masks), np.ravel(rewards), np.ravel(is_last))
 
 

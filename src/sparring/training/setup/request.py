@@ -11,10 +11,17 @@ from sparring.base.literals import LITERAL, loosened
 from sparring.base.run_files import with_paths_found
 from sparring.base.settings import Table, flatten, merge
 from sparring.games.adapters.sources import is_file_id
+from sparring.training.budget import MAX_STEPS
 from sparring.training.continual.tasks import listed_tasks
+from sparring.training.listeners.settings import USUAL_SHARE
 from sparring.training.settings import RunSettings
 
-BUDGETS = {"steps": "horizon", "episodes": "episode_horizon"}
+BUDGETS = {
+    "steps": "horizon",
+    "episodes": "episode_horizon",
+    "minutes": "minute_horizon",
+    "work": "work_horizon",
+}
 """Each budget, and the setting that keeps what it was when the run began."""
 
 
@@ -62,15 +69,17 @@ def settings_to_resume(
             changes[key] = was[key] = asked[key]
             was = {other: x for other, x in was.items() if not other.startswith(f"{key}.")}
     for budget, horizon in BUDGETS.items():
-        if budget in given and budget in request.may_extend and asked[budget] > was[budget] > 0:
+        had = was.get(budget, 0)
+        if budget in given and budget in request.may_extend and asked[budget] > had > 0:
             changes[budget] = asked[budget]
-        elif was.get(horizon, 0) <= asked.get(budget, was[budget]) <= was[budget]:
-            asked[budget] = was[budget]  # the command of a run that has since been extended
+        elif had and was.get(horizon, 0) <= asked.get(budget, had) <= had:
+            asked[budget] = had  # the command of a run that has since been extended
         is_stretched = horizon in given and was.get(horizon, 0) < asked[horizon] <= asked.get(
             budget, 0
         )
         if is_stretched and not request.settings.continual.tasks:  # whose ends it has set
             changes[horizon] = asked[horizon]
+    changes = _replaced_budgets(request, was, changes) | changes
     asked = {key: was[key] for key in ("threads", *BUDGETS.values()) if key in was} | asked
 
     # A key that neither command gave holds a default or a choice, and stays as it was saved.
@@ -83,6 +92,22 @@ def settings_to_resume(
     if differing:
         raise SparringError(_refusal(differing, was, asked, folder))
     return settings_with_code_of(request, merge(saved, changes))
+
+
+def _replaced_budgets(request: Request, was: Table, changes: Table) -> Table:
+    """Return the limits that give way, since they would end the run before its new budget does."""
+    asked, named = request.settings, request.may_extend
+    if "minutes" in named and asked.minutes and not was["minutes"] and not asked.continual.tasks:
+        lifted: Table = {"minutes": asked.minutes, "minute_horizon": asked.minutes}
+        lifted["eval.share"] = was.get("eval.share") or USUAL_SHARE
+        if "steps" not in named:
+            lifted["steps"] = MAX_STEPS
+        if "episodes" not in named:
+            lifted |= {"episodes": 0, "episode_horizon": None}
+        if "work" not in named:
+            lifted |= {"work": None, "work_horizon": None}
+        return lifted
+    return {"work": 0} if "steps" in changes and was.get("work") and "work" not in named else {}
 
 
 def settings_with_code_of(request: Request, saved: Table) -> RunSettings:
@@ -123,7 +148,9 @@ def _refusal(differing: list[str], was: Table, asked: Table, folder: Path) -> st
     lines = [f"  {key} is {shown(was, key)} there, and {shown(asked, key)} here" for key in named]
     advice = "Choose another folder with --out, or go on with that run: sparring resume"
     first = differing[0]
-    is_longer = len(differing) == 1 and first in BUDGETS and asked.get(first, 0) > was[first] > 0
+    is_longer = (
+        len(differing) == 1 and first in BUDGETS and asked.get(first, 0) > was.get(first, 0) > 0
+    )
     longer = f" {first}=N" if is_longer else ""
     return "\n".join([f"{folder} holds a different run:", *lines, f"{advice} {folder}{longer}"])
 

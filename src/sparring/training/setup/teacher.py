@@ -9,7 +9,7 @@ from typing import Any
 
 from sparring.base.errors import SparringError, situated
 from sparring.base.files import read_json, write_json
-from sparring.base.run_files import BEST
+from sparring.base.run_files import BEST, newest_checkpoint
 from sparring.base.runtime import start_jax
 from sparring.base.settings import Table, flatten, merge
 from sparring.base.team import Team
@@ -19,7 +19,9 @@ from sparring.methods.terms.distillation import suitable_sharpness, temperature_
 from sparring.methods.terms.teacher_settings import TeacherSettings
 from sparring.models.policy import Policy
 from sparring.models.policy_files import as_policy, ensemble, load, matching
+from sparring.training.budget import MAX_STEPS
 from sparring.training.runs.folder import TEACHER_STAGE, RunFolder
+from sparring.training.runs.log_files import logged
 from sparring.training.settings import RunSettings
 from sparring.training.setup.assembly import Assembly
 from sparring.training.setup.earlier_recipes import recipe_for
@@ -42,8 +44,7 @@ def teacher_stage(settings: RunSettings, given: Table, folder: RunFolder) -> Req
     # The recipe gives the method. The game, the seed and the size of the job are this run's.
     shared = {
         "game": settings.game.table() | {"id": _game_id(settings, given)},
-        "steps": max(round(teacher.budget * settings.horizon), 1),
-        "episodes": ceil(teacher.budget * (settings.episode_horizon or 0)),
+        **_budgets_of_stage(settings),
         "seed": settings.seed,
         "threads": settings.threads,
         "device": settings.device,
@@ -66,6 +67,27 @@ def teacher_stage(settings: RunSettings, given: Table, folder: RunFolder) -> Req
         if stage.processes > 1:
             require_shareable(stage)
     return Request(table, stage, may_extend=())
+
+
+def _budgets_of_stage(settings: RunSettings) -> Table:
+    """Minutes cover both stages, so the teacher gets its share of them."""
+    multiple, has_time = settings.teacher.budget, settings.budget.has_time
+    steps = min(max(round(multiple * settings.horizon), 1), MAX_STEPS)
+    budgets: Table = {
+        "steps": None if has_time and settings.steps == MAX_STEPS else steps,
+        "episodes": ceil(multiple * (settings.episode_horizon or 0)),
+    }
+    if settings.minute_horizon:
+        budgets["minutes"] = settings.minute_horizon * multiple / (1 + multiple)
+    if settings.work_horizon:
+        budgets["work"] = multiple * settings.work_horizon
+    return budgets
+
+
+def seconds_of_stage(folder: RunFolder, team: Team) -> float:
+    """Return the time that the teacher's run took before it was stopped, if it was."""
+    saved = team.leads and newest_checkpoint(folder.path / TEACHER_STAGE, with_arrays=False)
+    return saved["loop"]["timeline"]["stopwatch"] if saved else 0
 
 
 def _game_id(settings: RunSettings, given: Table) -> object:
@@ -119,10 +141,15 @@ def comparison_of(folder: RunFolder, settings: RunSettings, step: int) -> dict[s
     policies = {f"member {number}": member for number, member in enumerate(teacher.members, 1)}
     policies["ensemble" if teacher.members else "teacher"] = teacher
     policies["student"] = load(folder.best, network=settings.agent.network.code)
+    # At the size of the last evaluation, if that had to fit its allowance.
+    last, *_ = logged(folder.metrics)[-1:] or [{}]
+    sizes = {x: int(last[f"eval/{x}"]) for x in ("episodes", "simulations") if f"eval/{x}" in last}
+    settings = settings.changed(eval=settings.eval.changed(**sizes))
     metric, episodes = settings.eval.played_metric, settings.eval.episodes
+    limit = int(last.get("eval/length_limit", 0))
     settings = settings.encoded_as(teacher.spec.encoding)
     with ExitStack() as resources:
-        rows = Assembly(settings, folder, resources).evaluator().compare(policies)
+        rows = Assembly(settings, folder, resources).evaluator().compare(policies, limit)
     comparison = {"step": step, "metric": metric, "episodes": episodes, "policies": rows}
     write_json(folder.comparison, comparison)
     return comparison

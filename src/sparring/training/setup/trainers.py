@@ -18,6 +18,7 @@ from sparring.methods.settings import ReplaySettings
 from sparring.models.encoders import no_scaling
 from sparring.models.policy import Policy
 from sparring.models.policy_files import policy_from_state
+from sparring.training.budget import Spent
 from sparring.training.continual.sequence import Sequence
 from sparring.training.listeners.reporter import Listener
 from sparring.training.loop import Loop
@@ -32,6 +33,7 @@ from sparring.training.setup.recipes import read_recipe
 from sparring.training.setup.request import BUDGETS, Request, settings_to_resume
 from sparring.training.setup.survey import survey
 from sparring.training.setup.warm_start import fill_pool, start_learners
+from sparring.training.stopwatch import Stopwatch
 from sparring.training.trainer import Trainer
 
 _FOUND_IN_RANDOM_PLAY = ("agent.n_steps", "agent.random_hold")
@@ -42,6 +44,7 @@ class TrainerFactory:
     folder: RunFolder
     team: Team
     resources: ExitStack
+    stopwatch: Stopwatch
 
     def new(
         self, request: Request, quiet: bool, run_stage: teaching.StageRunner
@@ -67,6 +70,7 @@ class TrainerFactory:
         shown = read_demonstrations(settings, spec) if settings.demonstrations.games else None
         if stage:
             folder.write_config(settings.table())  # so that `resume` works in that stage too
+            self.stopwatch.add(teaching.seconds_of_stage(folder, team))
             if not (trained := run_stage(stage)):
                 return None
             teacher = teaching.trained_teacher(trained, asked, spec, team)
@@ -75,7 +79,7 @@ class TrainerFactory:
         elif asked.function:
             settings = teaching.with_softness_for_moves(settings)
 
-        parts = Assembly(settings, folder, self.resources, team, shown)
+        parts = Assembly(settings, folder, self.resources, team, shown, self.stopwatch)
         loop, sequence = parts.loop(parts.curriculum.open_after(0), scaling, teacher)
         start_learners(loop, start, settings)
         if parts.imitation and settings.demonstrations.pretraining:
@@ -105,8 +109,10 @@ class TrainerFactory:
         folder, team, path = self.folder, self.team, self.folder.path
         self._use_device(settings.threads, settings.device)
         settings = settings.encoded_as(saved["spec"].get("encoding", ""))
-        parts = Assembly(settings, folder, self.resources, team, demonstrations_in(saved))
-        games = parts.curriculum.open_after(saved["loop"]["step"])
+        shown = demonstrations_in(saved)
+        parts = Assembly(settings, folder, self.resources, team, shown, self.stopwatch)
+        spent = Spent(**saved["loop"]["timeline"]["spent"])
+        games = parts.curriculum.open_after(settings.budget.position(spent))
         spec = GameSpec.from_state(saved["spec"])
         spec.require_spaces_of(games.spec, f"The run in {path}")
         if spec.rules_version != games.spec.rules_version:
@@ -121,8 +127,8 @@ class TrainerFactory:
             sequence.restore(saved["sequence"])
         if team.leads:
             notify(f"Resuming from step {loop.step}")
-        if team.leads and not sequence and _outlasts_its_schedules(settings):
-            notify(_advice_on_extending(settings))
+        if team.leads and not sequence and (budget := _outlasting_budget(settings)):
+            notify(_advice_on_extending(settings, budget))
         if lost:
             notify(
                 f"This resume is inexact: {lost} of {games.count} games did not replay to their "
@@ -160,23 +166,21 @@ def _trainer(
     return trainer
 
 
-def _outlasts_its_schedules(settings: RunSettings) -> bool:
+def _outlasting_budget(settings: RunSettings) -> str:
+    """Name the budget that now reaches beyond a falling learning rate, if there is one."""
     rate = settings.agent.learning_rate
-    is_longer = (
-        settings.episodes > settings.episode_horizon
-        if settings.episodes
-        else settings.steps > settings.horizon
-    )
-    return is_longer and rate.end < rate.start and rate.over <= 1
+    budget = next(x for x in ("minutes", "work", "episodes", "steps") if getattr(settings, x))
+    is_longer = getattr(settings, budget) > getattr(settings, BUDGETS[budget])
+    return budget if is_longer and rate.end < rate.start and rate.over <= 1 else ""
 
 
-def _advice_on_extending(settings: RunSettings) -> str:
-    budget = "episodes" if settings.episodes else "steps"
+def _advice_on_extending(settings: RunSettings, budget: str) -> str:
     horizon, rate = BUDGETS[budget], settings.agent.learning_rate
+    span = f"{getattr(settings, horizon):,.13g} {'seconds of work' if budget == 'work' else budget}"
     return (
-        f"Its schedules span {getattr(settings, horizon):,} {budget}, after which it learns at the "
+        f"Its schedules span {span}, after which it learns at the "
         f"final rate of {rate.end:g}, where it began at {rate.start:g}. To stretch them over the "
-        f"whole run, add {horizon}={getattr(settings, budget)}."
+        f"whole run, add {horizon}={getattr(settings, budget):.13g}."
     )
 
 

@@ -1,0 +1,81 @@
+"""What a match is estimated to cost, on a 2 GHz core. No clock is read."""
+
+from collections.abc import Sequence
+from functools import cache
+from statistics import fmean
+from typing import Any, NamedTuple
+
+import jax
+import numpy as np
+
+from sparring.games.protocol import Games
+from sparring.games.settings import simulations_of
+from sparring.learning.experience.frames import empty_stacks
+from sparring.matches.seating import SELF
+from sparring.models.kinds import Model
+from sparring.models.policy import Policy
+from sparring.players.bots import RANDOM
+from sparring.players.entrant import Entrant
+
+_FLOPS_A_MICROSECOND = 30_000
+_CALL_MICROSECONDS = 150  # of a call to a network or a batch of games, however small
+_MOVES_A_SIMULATION = 1.25  # since it copies the position too
+_MOVES_A_BOT_MOVE = 6  # bots that look one move ahead were measured at up to this
+_MOVES_A_PLAYOUT_MOVE = 0.25  # which needs no copy and no observation
+_LONGEST_TO_MEAN = 2  # a batch steps on until its longest game has ended
+
+
+class Cost(NamedTuple):
+    """A match's cost in seconds."""
+
+    move: float  # of one move in one game, with choosing it
+    step: float  # of one step of the batch, beside its moves
+    length: float  # moves in an episode
+    batch_size: int
+
+    def of_step(self, games: int) -> float:
+        return self.step + games * self.move
+
+    def of_episodes(self, episodes: int) -> float:
+        steps = _LONGEST_TO_MEAN + episodes / self.batch_size
+        return self.length * (steps * self.step + episodes * self.move)
+
+    def episodes_in(self, seconds: float) -> int:
+        fixed = self.of_episodes(0)
+        return max(int((seconds - fixed) / (self.of_episodes(1) - fixed)), 0)
+
+
+def cost_of(entrants: Sequence[Entrant], games: Games, move: float, length: float) -> Cost:
+    """Estimate a match of the first entrant against the rest, if a move takes `move` µs."""
+    players = [entrants[0] if each.who == SELF else each for each in entrants]
+    first, *others = (_microseconds(each, games, move, length) for each in players)
+    seats = games.spec.seats
+    choosing = (first[0] + (seats - 1) * fmean([own for own, _ in others] or [0])) / seats
+    calls = 1 + sum(count for _, count in (first, *others))
+    return Cost((move + choosing) / 1e6, calls * _CALL_MICROSECONDS / 1e6, length, games.count)
+
+
+def _microseconds(player: Entrant, games: Games, move: float, length: float) -> tuple[float, int]:
+    """Return the cost of choosing one move, and the calls that a whole batch shares."""
+    if isinstance(player.who, Policy):
+        simulations = int(player.search_in(games).get("simulations", 0))
+        forward = forward_microseconds(player.who)
+        return forward + simulations * (_MOVES_A_SIMULATION * move + forward), 1 + simulations
+    if player.is_mcts:
+        return simulations_of(player.who) * _MOVES_A_PLAYOUT_MOVE * move * length / 2, 1
+    return (0 if player.who == RANDOM else _MOVES_A_BOT_MOVE * move), 0
+
+
+def forward_microseconds(policy: Policy) -> float:
+    """Estimate its network's cost for one position in a batch, from XLA's count of operations."""
+    leaves, structure = jax.tree.flatten(policy.arrays)
+    shapes = tuple(jax.ShapeDtypeStruct(np.shape(x), np.result_type(x)) for x in leaves)
+    return _flops(policy.model, structure, shapes) / _FLOPS_A_MICROSECOND
+
+
+@cache
+def _flops(model: Model, structure: Any, shapes: tuple[Any, ...]) -> float:
+    stacks = empty_stacks(model.spec, model.frames, model.memory_units, 1)
+    arrays, mask = jax.tree.unflatten(structure, shapes), np.ones((1, model.spec.actions), bool)
+    counts = jax.jit(model.logits).lower(arrays, stacks, mask).cost_analysis()
+    return float((counts or {}).get("flops", 2 * model.size))  # not every backend counts
