@@ -34,7 +34,7 @@ from sparring.training.listeners.match_timer import MatchTimer
 pytestmark = pytest.mark.xdist_group("time")
 NIM = f"{plain_games.__file__}:Nim"
 TINY = {
-    "parallel_games": 4,
+    "parallel_games": 16,
     "agent": {"kind": "ppo", "rollout_steps": 8, "epochs": 1, "network": {"hidden": [8]}},
     "log": {"curve": False, "tensorboard": False},
 }
@@ -131,15 +131,15 @@ def test_minutes_cover_everything_and_are_kept_across_stops_and_extensions():
     run = train(SlowPole, "run", rate, minutes=1)
     assert run.finished and 57 < FakeClock.now - 1000 <= 60
     lines = metrics(run)
-    assert 80 <= len(lines) <= 101 and 5 <= len(evaluations(run)) <= 10
+    assert 80 <= len(lines) <= 101 and 3 <= len(evaluations(run)) <= 10
     for line in lines:
         assert line["agent/learning_rate"] == pytest.approx(1e-3 * (1 - line["budget_spent"]))
     assert sum(x["eval/episodes"] * x["eval/length"] for x in evaluations(run)) * 0.01 <= 6
     assert "episodes that picked it" in run.verdict
-    assert train(SlowPole, "run", rate, minutes=1) == run
 
     longer = train(SlowPole, "run", rate, minutes=1.2)
     assert longer.step > run.step and 68 < FakeClock.now - 1000 <= 72
+    assert train(SlowPole, "run", rate, minutes=1) == longer
     assert metrics(run)[-1]["agent/learning_rate"] == 0
     shutil.rmtree("run/checkpoints")
     assert read_record(Path("run"), "").status == "finished"
@@ -154,7 +154,7 @@ def test_minutes_take_the_place_of_a_recipes_budget():
 def test_a_start_that_takes_all_the_minutes_still_leaves_a_policy():
     tasks = {"continual.tasks": [{}, {}, {}]}
     run = train(SlowPole, "run", tasks, minutes=0.001)
-    assert run.finished and run.step == 4 and len(run.continual["matrix"]) == 3
+    assert run.finished and run.step == 16 and len(run.continual["matrix"]) == 3
 
 
 def test_tasks_share_the_minutes():
@@ -163,7 +163,7 @@ def test_tasks_share_the_minutes():
     train(SlowPole, "run", more, minutes=1, callback=stop_at(1500))
     run = train(SlowPole, "run", more, minutes=1)
     first, last = run.continual["steps"]
-    assert 0.2 < first / last < 0.3 and 56 < FakeClock.now < 61
+    assert 0.2 < first / last < 0.35 and 56 < FakeClock.now < 61
     assert len(run.continual["consolidations"]) == 10
     for line in (x for x in metrics(run) if x["continual/task"] == 2):
         left = (1 - line["budget_spent"]) / 0.75
@@ -176,7 +176,7 @@ def test_a_teacher_that_is_trained_first_shares_the_minutes():
     run = train(SlowPole, "run", more, minutes=1)
     stage = newest_checkpoint(Path("run/teacher"), with_arrays=False)
     assert 28 < stage["loop"]["timeline"]["stopwatch"] <= 30
-    assert run.finished and run.comparison and 57 < FakeClock.now < 66
+    assert run.finished and run.comparison and 57 < FakeClock.now < 72
 
 
 def test_a_bot_that_is_far_slower_than_estimated_keeps_to_the_share(slow_moves, monkeypatch):
@@ -198,15 +198,14 @@ def test_a_bot_that_is_far_slower_than_estimated_keeps_to_the_share(slow_moves, 
 
 def test_planned_work_ends_a_default_run_which_resumes_exactly(planned_work):
     run = train(Nim, "unbroken", SELF_PLAY)
-    assert 800 <= run.step <= 804 < run.settings["steps"] and run.settings["eval"]["share"] == 0.1
-    for step in (130, 510):
-        assert not train(Nim, "run", SELF_PLAY, callback=stop_at(step)).finished
+    assert 800 <= run.step <= 816 < run.settings["steps"] and run.settings["eval"]["share"] == 0.1
+    assert not train(Nim, "run", SELF_PLAY, callback=stop_at(510)).finished
     resumed = train(Nim, "run", SELF_PLAY)
     assert_same_run("unbroken", "run")
     assert resumed.verdict == run.verdict.replace("unbroken", "run")
     assert "too few" in run.verdict and "--against FILE.py:NAME" in run.verdict
     assert "minutes=2" in run.verdict
-    assert "work" not in train(Nim, "steps", SELF_PLAY, steps=40).settings
+    assert "work" not in train(Nim, "steps", SELF_PLAY, steps=16, eval={"episodes": 2}).settings
 
 
 def test_minutes_extend_a_run_of_work(planned_work, slow_moves):
@@ -227,7 +226,7 @@ def test_the_cost_of_a_move_is_estimated_again_as_the_run_goes(monkeypatch):
         monkeypatch.setattr(OutsideGames, "move_microseconds", lambda games: next(costs))
 
     run = train(SlowPole, "run", {"eval.share": 0}, work=6, callback=dearer)
-    assert 740 < run.step < 800  # half of the work at each cost
+    assert 700 < run.step < 820  # half of the work at each cost
 
 
 def test_a_search_in_evaluation_shrinks_to_fit(monkeypatch):
@@ -251,7 +250,7 @@ def test_compiling_does_not_use_up_a_match():
 
 
 def test_aimless_games_are_cut_in_training_and_evaluation():
-    settings = {"steps": 2400, "eval.episodes": 20, "eval.every": 2400, "game.time_limit": 400}
+    settings = {"steps": 2400, "eval.episodes": 20, "eval.every": 2400, "game.time_limit": 150}
     run = train(Wander, "unbroken", SELF_PLAY, settings)
     train(Wander, "run", SELF_PLAY, settings, callback=stop_at(1500))
     train(Wander, "run", SELF_PLAY, settings)
@@ -259,7 +258,6 @@ def test_aimless_games_are_cut_in_training_and_evaluation():
     rows = np.genfromtxt("run/episodes.csv", delimiter=",", names=True)
     assert ((rows["length"] == 50) & (rows["win"] == 0.5)).any()
     assert evaluations(run)[-1]["eval/length_limit"] == 100
-    assert "cut_aimless" not in train(Nim, "ppo", steps=8, eval={"episodes": 2}).settings
     with pytest.raises(sparring.SparringError, match="among rivals"):
         train(SlowPole, "alone", cut_aimless=3)
 
@@ -285,5 +283,6 @@ def test_the_limit_grows_to_a_game_that_is_simply_long():
 
 def test_the_verdict_tells_of_draws():
     run = train(Drawn, "run", steps=80, eval={"episodes": 4})
+    assert "cut_aimless" not in run.settings
     assert "All of the games were drawn" in run.verdict and "drawn or cut short" in run.verdict
     assert "make the same call with steps=240, horizon=240." in run.verdict

@@ -103,7 +103,7 @@ class Allowance:
         return played
 
     def _simulations(self, match: Match, seconds: float) -> int:
-        """Halve the search until enough episodes fit, or until it is no longer the main cost."""
+        """Halve the search until enough episodes fit, or half as many as fit without it."""
         seconds *= _LATER_ROUNDS
         wanted = min(match.enough, len(match.seeds), self._fitting(match, 0, seconds) // 2)
         simulations = match.simulations

@@ -17,6 +17,8 @@ from sparring.training.listeners.settings import RATING
 from sparring.training.loop import Loop
 from sparring.training.runs.folder import RunFolder
 
+_EPISODES_TO_KNOW_LENGTH = 4  # in training. Before that, an evaluation's cost is a guess.
+
 
 class BestPolicy:
     def __init__(
@@ -40,6 +42,8 @@ class BestPolicy:
         """Return whether the allowance has room for an evaluation now."""
         if not self.allowance.is_limited:
             return True
+        if self._loop.tally.episodes < _EPISODES_TO_KNOW_LENGTH:
+            return False
         # Any policy of the run serves for the estimate.
         match, *_ = self.evaluator.matches(self._rated, self._settings.episodes)
         return self.allowance.affords(match, self.allowance.for_evaluation() / self._match_count)
@@ -50,25 +54,32 @@ class BestPolicy:
         return each * len(self._loop.learners)
 
     def evaluate(self, seconds: float) -> dict[str, float]:
-        """Return the best learner's metrics, and where there are several each one's by name."""
+        """Return the best learner's metrics, and where there are several each one's by name.
+
+        Only the last evaluation counts if it runs out of time.
+        """
         metric, policies = self._settings.metric, self._loop.policies(self._game)
         seconds /= self._match_count
         played = {name: self._play(policy, seconds) for name, policy in policies.items()}
+        is_whole = not any(match.is_cut_short for own in played.values() for match in own)
+        if not (is_whole or self._loop.is_finished):
+            return {}
         each = {name: _means(own, by_task=bool(self._tasks)) for name, own in played.items()}
         for name, policy in policies.items() if metric == RATING else ():
             each[name] |= self._rating_of(policy, seconds)
         leader = max(each, key=lambda name: each[name].get(metric, 0.0))
         means = each[leader]
-        is_whole = not any(match.is_cut_short for match in played[leader])
         if is_whole and metric not in (*means, "win"):  # a game may mention `win` only when won
             raise SparringError(f"eval.metric = {metric!r}: the game did not report it.")
         self.latest_score = means.get(metric, 0.0)
         self._note(first := played[leader][0])
         self.summary = f"{metric} {self.latest_score:,.{2 if abs(self.latest_score) < 100 else 0}f}"
         if metric == RATING:
-            self._rated, others = policies[leader], self._settings.opponents_in_words
-            self.summary += f", wins {means.get('win', 0):.0%} against {others} and "
-            self.summary += f"{means['win_against_previous']:.0%} against its last generation"
+            others = self._settings.opponents_in_words
+            self.summary += f", wins {means.get('win', 0):.0%} against {others}" if is_whole else ""
+            if (share := means.get("win_against_previous")) is not None:
+                self._rated = policies[leader]
+                self.summary += f" and {share:.0%} against its last generation"
         keeps_latest = self._settings.keep == "latest"
         if keeps_latest or self.score is None or self.latest_score >= self.score:
             self.policy, self.score = policies[leader], self.latest_score
@@ -103,7 +114,9 @@ class BestPolicy:
     def _rating_of(self, policy: Policy, seconds: float) -> dict[str, float]:
         """Rate it on Elo's scale, by games against the last one rated. The untrained one has 0."""
         match = self.evaluator.duel(policy, self._rated, self._settings.episodes, "rating")
-        episodes = self.allowance.play(match, seconds, not self._loop.is_finished).episodes
+        episodes, _, is_cut_short = self.allowance.play(match, seconds, not self._loop.is_finished)
+        if is_cut_short:
+            return {RATING: self.latest_score or 0.0}
         wins = float(np.sum(episodes.reported().get("win", 0)))
         others = match.games.turn.seats.mean() - 1
         odds = (wins + 0.5) / (episodes.size - wins + 0.5 * others)  # the halves keep it finite

@@ -97,7 +97,8 @@ class Reporter(Listener):
         return self.final_test.findings
 
     def after_step(self, must_evaluate: bool, must_log: bool) -> None:
-        self.final_test.after_step()
+        if not self._sequence:
+            self.final_test.after_step()
         is_due = must_evaluate or self._is_due(self._evaluation, self._evaluations)
         evaluating = is_due and (self._loop.is_finished or self.best.can_evaluate())
         if is_due or must_log or self._is_due(self._settings, LOG_LINES):
