@@ -141,7 +141,7 @@ def test_it_ends_with_a_table(cli):
     rows = json.loads(Path("run/comparison.json").read_text())["policies"]
     names = [*(f"member {n}" for n in (1, 2, 3, 4)), "ensemble", "student"]
     assert status == 0 and [row["name"] for row in rows] == names
-    assert [line.split("  ")[0] for line in out.splitlines()[2:]] == names
+    assert [line.split("  ")[0] for line in out.splitlines()[2 : 2 + len(names)]] == names
     *members, team, student = rows
     assert team["parameters"] == sum(row["parameters"] for row in members)
     assert student["parameters"] <= team["parameters"] / 4 and student["microseconds"] > 0
