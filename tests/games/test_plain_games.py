@@ -115,7 +115,7 @@ def test_rewards_are_shares_of_the_win():
         ("Typo", r"KeyError.*plain_games.py, line \d+\)\nTo repeat it.*and play \[.*'two'\]"),
         ("NoDeclaration", "has no `hidden_information`"),
         ("Stuck", r"no legal move(.|\n)*play \['one', 'one', 'one', 'one'\]"),
-        ("Endless", "None of 4 random games ended within 50 moves"),
+        ("Endless", "None of 4 random games ended within 2,000 moves"),
         ("WinnerAsScore", r"scores\(\) gave [01]\. It should give None"),
         ("NamedPlayers", "`player` is 'O'"),
         ("GlobalLuck", "same seed and moves gave another game"),

@@ -45,6 +45,14 @@ def policy_1_to_2(policy: Tree) -> None:
         network["network"]["images"] = _images_by_shape(network["spec"])
 
 
+def policy_2_to_3(policy: Tree) -> None:
+    """Give no network a trunk for boards. A plain game's encoding keeps its table of moves."""
+    for network in _nodes_with({"network", "spec", "weights"}, policy):
+        network["network"]["board_blocks"] = 0
+        if network["kind"] == "planner":
+            network["sharpness"] = 1.0
+
+
 def checkpoint_1_to_2(checkpoint: Tree) -> None:
     """Bring a checkpoint up to date, so that its run goes on by the rules that it began with."""
     policy_1_to_2(checkpoint)
@@ -76,6 +84,8 @@ def checkpoint_1_to_2(checkpoint: Tree) -> None:
 def checkpoint_2_to_3(checkpoint: Tree) -> None:
     """Give a run no budget of time, no cutting of aimless games, and no limit on evaluation."""
     settings, loop = checkpoint["settings"], checkpoint["loop"]
+    policy_2_to_3(checkpoint)
+    settings["agent"]["network"]["board_blocks"] = 0
     settings.update(minutes=0.0, cut_aimless=0.0)
     settings["eval"]["share"] = 0.0
     loop.update(draws=0, lengths={"latest": []})

@@ -10,14 +10,19 @@ import tomli_w
 from sparring.base.archive import ArchiveFormat, State
 from sparring.base.errors import DamagedFileError, SparringError
 from sparring.base.files import write_text
-from sparring.base.migrations import checkpoint_1_to_2, checkpoint_2_to_3, policy_1_to_2
+from sparring.base.migrations import (
+    checkpoint_1_to_2,
+    checkpoint_2_to_3,
+    policy_1_to_2,
+    policy_2_to_3,
+)
 from sparring.base.output import notify
 
 CONFIG = "config.toml"
 BEST = "best.safetensors"
 LAST = "last.safetensors"
 CHECKPOINTS = "checkpoints"
-POLICY_FORMAT = ArchiveFormat("policy", (policy_1_to_2,))
+POLICY_FORMAT = ArchiveFormat("policy", (policy_1_to_2, policy_2_to_3))
 CHECKPOINT_FORMAT = ArchiveFormat("checkpoint", (checkpoint_1_to_2, checkpoint_2_to_3))
 
 _CHECKPOINT_NAME = re.compile(r"step-(\d+)\.safetensors")

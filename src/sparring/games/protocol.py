@@ -194,6 +194,17 @@ class Simulator(ABC):
     def step(self, parents: Indices, actions: Actions, children: Indices) -> Steps:
         """Copy each parent slot to a child slot, and play a move there."""
 
+    def afterstates(self, positions: Any, rows: Indices, actions: Actions, seed: int) -> Steps:
+        """Play each action in a copy of the position in its row, only to see what that is worth.
+
+        So all that their masks and slots need tell is whether the game goes on.
+        """
+        count = len(positions)
+        self.load(positions, np.arange(count), count + len(rows), seed)
+        steps = self.step(rows, actions, count + np.arange(len(rows)))
+        self.unload()
+        return steps
+
     def play_out(
         self, slots: Indices, mask: Masks, spare: Indices, rng: np.random.Generator
     ) -> Float64[np.ndarray, "some seats"]:

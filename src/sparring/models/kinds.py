@@ -241,12 +241,13 @@ class Mixer(ActorWithValues):
 
 @dataclass(frozen=True)
 class Planner(ActorWithValues):
-    """An actor that was trained by search. It values the state for every seat."""
+    """An actor that searches at play. It values the state for every seat."""
 
     kind: ClassVar[str] = "planner"
 
     discount: float
     play_simulations: int
+    sharpness: float = 1.0  # multiplies its network's logits
 
     @staticmethod
     def extra_heads(spec: GameSpec) -> tuple[int, ...]:
@@ -255,6 +256,9 @@ class Planner(ActorWithValues):
     @property
     def simulations(self) -> int:
         return self.play_simulations
+
+    def logits(self, arrays: NetworkArrays, stacks: Stacks, mask: Array) -> Values:
+        return self.sharpness * self.architecture(*arrays, stacks)
 
     def seat_values(self, arrays: NetworkArrays, stacks: Stacks) -> Float[Array, "batch seats"]:
         """Return each seat's value, from the mover's on."""

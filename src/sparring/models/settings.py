@@ -9,6 +9,7 @@ from pydantic import Field, field_validator, model_validator
 from sparring.base.code import CodeSetting
 from sparring.base.errors import SparringError
 from sparring.base.settings import AUTO, OneOrMore, Settings
+from sparring.games.adapters.plain.wiring import board_cells
 from sparring.games.protocol import GameSpec
 from sparring.games.spaces import Leaf
 
@@ -27,8 +28,8 @@ class NetworkSettings(Settings):
     """`[filters, kernel, stride]` for each unpadded layer that images pass first. A kernel larger than its input shrinks to fit. With `[]`, images are flattened."""  # noqa: E501
     board_blocks: int = Field(0, ge=0, le=32)
     """Residual blocks of convolutions over the board of a game in plain Python. Each move is then scored at the cells that it names."""  # noqa: E501
-    board_filters: Width = 32
-    """Their width."""
+    board_filters: Width = AUTO
+    """Their width: 32, or less on a large board."""
     pooling: int = Field(1, ge=1, le=64)
     """After each convolution, keep the largest value of each square of this side."""
     images: Annotated[tuple[str, ...], OneOrMore] = AUTO
@@ -112,11 +113,16 @@ class NetworkSettings(Settings):
         images = tuple(x.label for x in found if self.convolutions or x.label not in tables)
         return self.with_defaults(images=images)
 
+    def with_board_filters_chosen(self, spec: GameSpec) -> Self:
+        if not (self.board_blocks and (cells := board_cells(spec))):
+            return self
+        return self.with_defaults(board_filters=32 if cells <= 81 else 24 if cells <= 144 else 16)
+
     def suited_to(self, spec: GameSpec, channels: Channels | None = None) -> Self:
         """Choose the shape that suits a game. `channels` is where the game says that they are."""
         if self.card_rows:
             _require_card_rows(spec, *self.card_rows)
-        chosen = self.with_images_chosen(spec)
+        chosen = self.with_images_chosen(spec).with_board_filters_chosen(spec)
         images = filter(chosen.is_image, spec.leaves)
         largest = max(images, key=lambda leaf: leaf.inputs, default=None)
         channels = self.channels or channels or (_channel_order(largest) if largest else "last")

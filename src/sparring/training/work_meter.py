@@ -2,6 +2,7 @@
 
 from sparring.base.archive import State
 from sparring.games.protocol import Games
+from sparring.learning.schedules import Clock
 from sparring.methods.learner import Learner
 
 _ESTIMATES = 30  # over a run, since the cost of a move changes as play improves
@@ -14,10 +15,12 @@ class WorkMeter:
         self.seconds = 0.0
         self._microseconds, self._estimates = 0.0, 0
 
-    def add_step(self, games: Games, learner: Learner, progress: float) -> None:
+    def add_step(self, games: Games, learner: Learner, progress: float, now: Clock) -> None:
         """Count a step of the batch, before it is played."""
         if (due := 1 + int(progress * _ESTIMATES)) > self._estimates:
-            self._microseconds = learner.step_microseconds(games.move_microseconds())
+            move, labellers = games.move_microseconds(), learner.experience.layout.labellers
+            labelling = sum(each.microseconds(move, now) for each in labellers.values())
+            self._microseconds = learner.step_microseconds(move) + labelling
             self._estimates = due
         self.seconds += games.count * self._microseconds / 1e6
 

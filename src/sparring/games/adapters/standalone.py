@@ -52,7 +52,7 @@ def _of_plain_game(game: Any, spec: GameSpec) -> Position:
     simulator = PlainSimulator(encoding, has_rivals, game.hidden_information)
     simulator.spec = spec
     seen, mask = encoding.alone(game.observe(player), player, moves)
-    roots = Roots(simulator, [game], np.array([player]), mask)
+    roots = Roots(simulator, [(game, moves)], np.array([player]), mask)
     return Position(roots, seen, moves, rules.why_no_search(game))
 
 

@@ -80,9 +80,8 @@ class AlphaZeroSettings(ReplaySettings):
             gamma=1.0 if spec.seats > 1 else 0.99,
         ).changed(network=network)
         inputs = sum(leaf.inputs for leaf in spec.leaves)
-        forward = (inputs + 2 * width + spec.actions) * width / _WEIGHTS_A_MICROSECOND
-        simulation = traits.microseconds * (1 + traits.luck) + _TREE_MICROSECONDS + forward
-        move = (own.simulations + 3) * simulation + 3 * _USES * forward
+        weights = (inputs + 2 * width + spec.actions) * width
+        move = own.step_microseconds(traits.microseconds * (1 + traits.luck), weights)
         work = min(max(_WORK_PER_SQUARED_NAT * nats**2, _LEAST_WORK), _MOST_WORK)
         steps = int(float(f"{work / move:.2g}"))
         episodes = min(max(int(steps / traits.length / _GAMES_AN_EVALUATED_ONE), 24), 128)
@@ -90,6 +89,11 @@ class AlphaZeroSettings(ReplaySettings):
         fitting = usual_replay_size(steps) / traits.length / _KEPT_GAMES_A_LIVE_ONE
         games = min(max(2 ** int(log2(max(fitting, 1))), _FEWEST_GAMES), plan.parallel_games)
         return own, plan._replace(steps=steps, parallel_games=games, eval_episodes=episodes)
+
+    def step_microseconds(self, simulated_move: float, weights: int) -> float:
+        forward = weights / _WEIGHTS_A_MICROSECOND
+        simulation = simulated_move + _TREE_MICROSECONDS + forward
+        return (self.simulations + 3) * simulation + 3 * _USES * forward
 
     def sized_for(self, job: Job, plan: Plan) -> Self:
         row_bytes = job.row_bytes + 4 * job.actions + 8 * job.seats

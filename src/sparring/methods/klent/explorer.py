@@ -1,7 +1,6 @@
 """How KLENT plays in training: it draws from its policy, tilted towards the better moves."""
 
-from collections.abc import Callable
-from typing import NamedTuple
+from typing import NamedTuple, Protocol
 
 import numpy as np
 from jaxtyping import Float, Float32, Int64
@@ -23,25 +22,36 @@ class Opinion(NamedTuple):
     values: Float32[np.ndarray, "some 2 seats"]  # from the mover's on
 
 
+class Network(Protocol):
+    def opinion(self, stacks: Stacks) -> Opinion: ...
+
+    def shaped_values(self, stacks: Stacks) -> Float32[np.ndarray, "some seats"]:
+        """Return them from the mover's on. It reads no slots."""
+
+
 class Improver(TrainingPlayer[KLENTSettings, SelfPlay]):
     def __init__(
         self,
         settings: KLENTSettings,
         experience: SelfPlay,
         rng: np.random.Generator,
-        predict: Callable[[Stacks], Opinion],
+        network: Network,
     ) -> None:
         super().__init__(settings, experience, rng)
-        self._predict = predict
+        self._network = network
 
     def choose(self, games: Games, which: Indices) -> Actions:
         decisions, spec = self.experience.decisions.of(which), games.spec
-        opinion, (rows, actions) = self._predict(decisions.stacks), decisions.mask.nonzero()
+        opinion, (rows, actions) = self._network.opinion(decisions.stacks), decisions.mask.nonzero()
         kinds = decisions.stacks[-1][rows, -1, actions, 0] if spec.has_slots else 0 * rows
         advantages, now = opinion.advantages[rows, actions], self.experience.now
+        logits = opinion.logits[rows, actions]
         pulls = self.settings.entropy.at(*now), self.settings.caution
-        odds = improved(rows, opinion.logits[rows, actions], advantages, kinds, *pulls)
-        drawn = _best_in_rows(rows, np.log(odds.clip(1e-30)) + self.rng.gumbel(size=len(rows)))
+        odds = improved(rows, logits, advantages, kinds, *pulls)
+        if self.settings.afterstates:
+            advantages = self._looked_at(games, which, rows, actions, odds)
+            odds = improved(rows, logits, advantages, kinds, *pulls)
+        drawn = _best_in_rows(rows, self._noisy(odds))
         policy = np.zeros(decisions.mask.shape, np.float32)
         policy[rows, actions] = odds
         order = (np.arange(spec.seats) - games.turn.player[which, None, None]) % spec.seats
@@ -49,6 +59,45 @@ class Improver(TrainingPlayer[KLENTSettings, SelfPlay]):
         advantage = advantages[drawn] - np.bincount(rows, odds * advantages)
         self.experience.note(which, Choice(policy, by_seat, advantage))
         return actions[drawn]
+
+    def _noisy(self, odds: ByMove) -> ByMove:
+        """Return scores whose order is a draw without replacement."""
+        return np.log(odds.clip(1e-30)) + self.rng.gumbel(size=len(odds))
+
+    def _looked_at(
+        self,
+        games: Games,
+        which: Indices,
+        rows: Indices,
+        actions: Actions,
+        odds: ByMove,
+    ) -> ByMove:
+        """Return each move's worth, from the positions that the likeliest ones lead to."""
+        counts, order = np.bincount(rows), np.lexsort((-self._noisy(odds), rows))
+        ranks = np.arange(len(rows)) - (counts.cumsum() - counts)[rows]
+        tried = order[(ranks < self.settings.afterstates) & (counts[rows] > 1)]
+        if not len(tried):
+            return np.zeros(len(rows))
+        settings, of_tried, first, worths = self.settings, rows[tried], 0, []
+        for simulator, positions, movers, _ in games.roots(which):
+            own = (of_tried >= first) & (of_tried < first + len(movers))
+            parents, first = of_tried[own] - first, first + len(movers)
+            seed = int(self.rng.integers(2**62))
+            steps = simulator.afterstates(positions, parents, actions[tried][own], seed)
+            values = self._network.shaped_values(tuple(x[:, None] for x in steps.observation))
+            each, mover = np.arange(len(parents)), movers[parents]
+            later = values[each, (mover - steps.player) % games.spec.seats] * steps.mask.any(
+                axis=-1
+            )
+            reward = steps.reward[each, mover].clip(*settings.reward_range) * settings.reward_scale
+            worths.append(reward + settings.gamma * later)
+        worth = np.concatenate(worths)
+        # Those that were not tried count as the worst that was.
+        lowest = np.full(len(which), np.inf)
+        np.minimum.at(lowest, of_tried, worth)
+        looked_at = np.where(counts > 1, lowest, 0)[rows]
+        looked_at[tried] = worth
+        return looked_at
 
     def metrics(self, now: Clock) -> dict[str, float]:
         return {"entropy_weight": self.settings.entropy.at(*now)}

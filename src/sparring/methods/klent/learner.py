@@ -39,7 +39,7 @@ class KLENT(Learner[KLENTSettings, SelfPlay]):
         played = architecture_for(
             spec, settings.network, settings.frames, Planner.extra_heads(spec)
         )
-        own = settings.reward_scale, settings.gamma, settings.play_simulations
+        own = settings.reward_scale, settings.gamma, settings.play_simulations, settings.sharpness
         self._model = Planner(played, *own)
         self._recent = Recent(settings.replay_size, like=experience.samples(self.number, 0, 0))
         self._update = update.compiled_update(settings, self.network, self.losses, self.team)
@@ -54,12 +54,23 @@ class KLENT(Learner[KLENTSettings, SelfPlay]):
         return update.STATS
 
     def explorer(self) -> Improver:
-        return Improver(self.settings, self.experience, self.rng, self._opinion)
+        return Improver(self.settings, self.experience, self.rng, self)
 
-    def _opinion(self, stacks: Stacks) -> Opinion:
+    def opinion(self, stacks: Stacks) -> Opinion:
         forward = partial(update.compiled_opinion, self.network, *self._acting)
         stacks = without_unused_slots(self.network.spec, stacks)
         return Opinion(*call_padded(forward, self.experience.layout.games, stacks))
+
+    def shaped_values(self, stacks: Stacks) -> np.ndarray:
+        if self.network.spec.has_slots:
+            stacks = *stacks[:-1], stacks[-1][:, :, :1]
+        forward = partial(update.shaped_values, self.network, *self._acting)
+        return call_padded(
+            forward, self.experience.layout.games * self.settings.afterstates, stacks
+        )
+
+    def step_microseconds(self, move: float) -> float:
+        return self.settings.step_microseconds(self.network.spec, move)
 
     def _act_by(self, arrays: NetworkArrays) -> None:
         """Play is a step behind and in its own lane, so it never waits for an update."""

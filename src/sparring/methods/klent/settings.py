@@ -1,37 +1,61 @@
 """KLENT's settings, and the sizes that suit a game."""
 
+from math import log
 from typing import ClassVar, Literal, Self
 
 import numpy as np
 from jaxtyping import Bool
 from pydantic import Field
 
+from sparring.base.errors import SparringError
 from sparring.base.settings import AUTO
+from sparring.games.adapters.plain.wiring import board_cells, has_endless_moves
 from sparring.games.protocol import GameSpec
 from sparring.games.traits import Traits
 from sparring.learning.schedules import Amount, Schedule, Share
-from sparring.methods.settings import AgentSettings, GameClass, Plan, Rewards, scale_of_returns
+from sparring.methods.settings import (
+    AgentSettings,
+    GameClass,
+    Job,
+    Plan,
+    Rewards,
+    evened,
+    scale_of_returns,
+)
+from sparring.models.costs import forward_microseconds
 from sparring.models.settings import NetworkSettings
+
+# Estimates for two 2.5 GHz cores: no clock is read.
+_WORK, _THOUGHT = 440, 600_000  # seconds of training, and microseconds of search for a move
+_LOOP_MICROSECONDS, _AFTERSTATE_MICROSECONDS, _LONE_CALL_MICROSECONDS = 60, 40, 500
+_PASSES_AN_UPDATE = 3.3
+
+_AFTERSTATES, _MOST_USES, _STEPS_A_SQUARED_NAT = 8, 4, 300
+# Where the lengths of random games differ by this share, a discount makes it win soon.
+_WANDERING, _HASTE = 0.55, 0.98
+_LOGITS_A_WIN, _LEAST_ENTROPY = 6, 0.005  # trained logits are about advantages over the entropy
 
 
 class KLENTSettings(AgentSettings):
     summary = "KLENT: self-play without search, for slow or wide games. Its policy searches at play"
     output, can_start_from = "logits", ("plans",)
     default_for, plays_itself, is_on_policy, searches_at_play = "large", True, True, True
-    plans: ClassVar[dict[GameClass, Plan]] = {"vectors": Plan(1000000, 128, 128, {})}
+    plans: ClassVar[dict[GameClass, Plan]] = {"vectors": Plan(0, 128, 128, {}, work=_WORK)}
 
     kind: Literal["klent"] = "klent"
     """The learning method."""
-    entropy: Amount = Schedule.constant(0.03)
+    afterstates: int = Field(AUTO, ge=0, le=1024)
+    """This many of the likeliest moves are played in copies, and judged by the positions that follow. It is chosen where there is no end of different moves."""  # noqa: E501
+    entropy: Amount = AUTO
     """Weight of the pull towards giving each kind of move, and each move of a kind, its share."""
-    caution: float = Field(0.1, gt=0)
+    caution: float = Field(AUTO, gt=0)
     """Weight of the pull towards the policy as it was."""
-    margin: Share = Schedule.constant(0.5)
+    margin: Share = Schedule(start=1, end=0.5)
     """Among rivals, how much play follows the lead in points and not the win."""
-    td_lambda: float = Field(0.88, ge=0, le=1)
+    td_lambda: float = Field(0.8, ge=0, le=1)
     """A move's target is the next position's value at 0, and the game's result at 1."""
     gamma: float = Field(AUTO, ge=0, le=1)
-    """The discount for each move."""
+    """The discount for each move: none, unless the game can drag on."""
     value_weight: Amount = Schedule.constant(2)
     """Weight of the losses of the values and the advantages."""
     rollout_steps: int = Field(32, ge=1, le=4096)
@@ -40,7 +64,7 @@ class KLENTSettings(AgentSettings):
     """How many of the latest moves it learns from."""
     batch_size: int = Field(128, ge=1, le=2**20)
     """Samples in one update."""
-    uses: float = Field(2, gt=0, le=1000)
+    uses: float = Field(AUTO, gt=0, le=1000)
     """How often each move is learnt from, on average."""
     learning_rate: Amount = Schedule(start=1.5e-3, end=5e-5, shape="cosine")
     """Adam's step size."""
@@ -48,17 +72,68 @@ class KLENTSettings(AgentSettings):
     """Each step also shrinks the weights by this times the step size."""
     symmetries: bool = True
     """Also learn each position turned and mirrored, in the ways that random games show to leave the rules as they are."""  # noqa: E501
-    play_simulations: int = Field(200, ge=0, le=1_000_000)
-    """Simulations that its policy plays with, unless it is told otherwise."""
+    play_simulations: int = Field(AUTO, ge=0, le=1_000_000)
+    """Simulations that its policy plays with, unless it is told otherwise. They are chosen to take under a second."""  # noqa: E501
     network: NetworkSettings = NetworkSettings(residual=True, dueling=False, board_blocks=2)
 
     @property
     def uses_symmetries(self) -> bool:
         return self.symmetries
 
+    @property
+    def sharpness(self) -> float:
+        """What its policy multiplies the logits by, so that a search can overrule them."""
+        return min(_LOGITS_A_WIN * max(self.entropy.end, _LEAST_ENTROPY), 1)
+
     def planned(self, plan: Plan, spec: GameSpec, traits: Traits) -> tuple[Self, Plan]:
-        network = self.network.with_defaults(hidden=(128,) * 3, convolutions=())
-        return self.with_defaults(gamma=1.0).changed(network=network), plan
+        has_board = bool(self.network.board_blocks and board_cells(spec))
+        network = self.network.with_defaults(
+            hidden=(128,) * (1 if has_board else 3), convolutions=()
+        )
+        network = network.with_board_filters_chosen(spec)
+        # A network cannot learn each of very many moves, and the positions after them tell more.
+        looks = self.frames == 1 and not has_board and has_endless_moves(spec)
+        own = self.changed(network=network).with_defaults(
+            afterstates=_AFTERSTATES if looks else 0,
+            gamma=_HASTE if traits.is_cut or traits.spread > _WANDERING else 1.0,
+        )
+        own = own.with_defaults(
+            entropy=Schedule.constant(0.005 if own.afterstates else 0.015),
+            caution=0.015 if own.afterstates else 0.06,
+        )
+        # Updates run beside play, and take as long.
+        playing, updating = own._microseconds(spec, traits.microseconds)
+        simulation = (
+            2 * traits.microseconds + updating / _PASSES_AN_UPDATE + _LONE_CALL_MICROSECONDS
+        )
+        own = own.with_defaults(
+            uses=min(max(round(2 * playing / updating) / 2, 1), _MOST_USES),
+            play_simulations=min(max(int(float(f"{_THOUGHT / simulation:.1g}")), 16), 800),
+        )
+        nats = traits.length * log(max(traits.branching, 1.5))
+        steps = int(float(f"{min(max(_STEPS_A_SQUARED_NAT * nats**2, 50_000), 5e6):.2g}"))
+        return own, plan._replace(steps=steps)
+
+    def step_microseconds(self, spec: GameSpec, move: float) -> float:
+        playing, updating = self._microseconds(spec, move)
+        return max(playing, self.uses * updating)
+
+    def _microseconds(self, spec: GameSpec, move: float) -> tuple[float, float]:
+        """Estimate the cost of playing a move, and of learning from it once."""
+        forward = forward_microseconds(spec, self.network)
+        looking = self.afterstates * _AFTERSTATE_MICROSECONDS
+        return move + _LOOP_MICROSECONDS + forward + looking, _PASSES_AN_UPDATE * forward
+
+    def sized_for(self, job: Job, plan: Plan) -> Self:
+        if self.afterstates and self.frames > 1:
+            raise SparringError(
+                "agent.afterstates values lone positions, so it needs agent.frames=1."
+            )
+        return self.changed(batch_size=evened(self.batch_size, job.processes))
+
+    def share(self, processes: int) -> Self:
+        size = max(self.replay_size // processes, 1)
+        return self.changed(batch_size=self.batch_size // processes, replay_size=size)
 
     def suited_to(self, rewards: Rewards, is_last: Bool[np.ndarray, " samples"]) -> Self:
         return self.with_defaults(reward_scale=scale_of_returns(self, rewards, is_last))

@@ -1,7 +1,7 @@
 """The compiled half of KLENT: its loss, and one update."""
 
 from collections.abc import Callable
-from functools import cache
+from functools import cache, partial
 from typing import Any, NamedTuple
 
 import jax
@@ -38,6 +38,13 @@ def opinion(network: Architecture, weights: Weights, scaling: Scaling, stacks: S
 
 
 compiled_opinion = jax.jit(opinion, static_argnums=0)
+
+
+@partial(jax.jit, static_argnums=0)
+def shaped_values(
+    network: Architecture, weights: Weights, scaling: Scaling, stacks: Stacks
+) -> Array:
+    return network.all_heads(weights, scaling, stacks)[-1]
 
 
 def klent_loss(

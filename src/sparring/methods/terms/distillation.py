@@ -18,12 +18,12 @@ from sparring.methods.settings import Output
 from sparring.methods.terms.protocol import LossInputs, LossTerm
 from sparring.methods.terms.teacher_settings import TeacherSettings
 from sparring.models.policy import Policy
-from sparring.players.bots import BotPlayer
+from sparring.players.bots import MOVES_A_BOT_MOVE, BotPlayer
 from sparring.players.wrappers import answer_of
 
 TEACHER = "teacher"
 
-_Q_TEMPERATURE = 0.05
+_Q_TEMPERATURE, _WEIGHTS_A_MICROSECOND = 0.05, 15_000
 
 
 def distillation_term(settings: TeacherSettings) -> LossTerm:
@@ -80,6 +80,10 @@ class TeacherLabeller:
         memory.note_moves(streams, actions)
         return legal_softmax(logits * self._sharpness, mask)
 
+    def microseconds(self, move: float, now: Clock) -> float:
+        calls = 0 if _has_faded(self._power, now) else max(self._views, 1)
+        return calls * self._teacher.parameters / _WEIGHTS_A_MICROSECOND
+
     def _logits(self, stacks: Stacks, mask: Masks, view: int) -> Logits:
         """Return the logits for the true actions. View 0 is the position as it is."""
         if not view:
@@ -122,6 +126,9 @@ class FunctionLabeller:
             if move is not None:
                 label[move] = 1
         return labels
+
+    def microseconds(self, move: float, now: Clock) -> float:
+        return 0 if _has_faded(self._power, now) else MOVES_A_BOT_MOVE * move
 
     def begin_episodes(self, streams: Indices) -> None:
         pass

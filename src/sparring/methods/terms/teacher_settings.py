@@ -27,7 +27,7 @@ class TeacherSettings(Settings):
     budget: float = Field(1.0, gt=0, le=1000)
     """Its steps as a multiple of this run's, unless `teacher.run.steps` gives them."""
     power: Amount = Schedule.constant(1)
-    """Weight of KL(teacher, softmax(student's logits / `temperature`)) in the loss."""
+    """Weight of KL(teacher, softmax(student's logits / `temperature`)) in the loss. For a `function` with `alphazero` or `klent`, it falls from 4 to 0 over a fifth of the run."""  # noqa: E501
     temperature: float = Field(AUTO, gt=0)
     """Divides the student's logits in that loss."""
     sharpness: float = Field(AUTO, gt=0, le=1e6)

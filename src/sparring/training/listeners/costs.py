@@ -14,13 +14,12 @@ from sparring.learning.experience.frames import empty_stacks
 from sparring.matches.seating import SELF
 from sparring.models.kinds import Model
 from sparring.models.policy import Policy
-from sparring.players.bots import RANDOM
+from sparring.players.bots import MOVES_A_BOT_MOVE, RANDOM
 from sparring.players.entrant import Entrant
 
 _FLOPS_A_MICROSECOND = 30_000
 _CALL_MICROSECONDS = 150  # of a call to a network or a batch of games, however small
 _MOVES_A_SIMULATION = 1.25  # since it copies the position too
-_MOVES_A_BOT_MOVE = 6  # bots that look one move ahead were measured at up to this
 _MOVES_A_PLAYOUT_MOVE = 0.25  # which needs no copy and no observation
 _LONGEST_TO_MEAN = 2  # a batch steps on until its longest game has ended
 
@@ -63,7 +62,7 @@ def _microseconds(player: Entrant, games: Games, move: float, length: float) -> 
         return forward + simulations * (_MOVES_A_SIMULATION * move + forward), 1 + simulations
     if player.is_mcts:
         return simulations_of(player.who) * _MOVES_A_PLAYOUT_MOVE * move * length / 2, 1
-    return (0 if player.who == RANDOM else _MOVES_A_BOT_MOVE * move), 0
+    return (0 if player.who == RANDOM else MOVES_A_BOT_MOVE * move), 0
 
 
 def forward_microseconds(policy: Policy) -> float:

@@ -190,7 +190,7 @@ def _with_league_chosen(settings: RunSettings, traits: Traits) -> RunSettings:
     elif agent.plays_itself and not is_guided:
         # A bot cannot pick the best: a search soon always beats it, and the mixed strategy that
         # wins most from it is the easiest to read.
-        metric = RATING if hasattr(agent, "play_simulations") else "return"
+        metric = RATING if agent.searches_at_play else "return"
         evaluation = evaluation.with_defaults(keep="latest")
     bot = settings.teacher.function
     is_rival = bot and not game.is_cooperative and all(x.has_bot(bot) for x in settings.games)

@@ -33,7 +33,7 @@ def require_compatible(settings: RunSettings) -> None:
         raise SparringError(
             f"league.greedy: {agent.kind} learns only from moves that are drawn from its policy."
         )
-    if agent.searches and any(learner.objective for learner in settings.league.learners):
+    if agent.searches_at_play and any(learner.objective for learner in settings.league.learners):
         raise SparringError(
             f"{agent.kind} takes no objective, since a search must know what every seat plays for."
         )

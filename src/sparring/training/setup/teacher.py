@@ -15,6 +15,7 @@ from sparring.base.settings import Table, flatten, merge
 from sparring.base.team import Team
 from sparring.games.protocol import GameSpec
 from sparring.learning.experience.frames import first_stacks
+from sparring.learning.schedules import Schedule
 from sparring.methods.terms.distillation import suitable_sharpness, temperature_for_moves
 from sparring.methods.terms.teacher_settings import TeacherSettings
 from sparring.models.policy import Policy
@@ -29,6 +30,9 @@ from sparring.training.setup.method import begun_in
 from sparring.training.setup.probe import RandomPlay
 from sparring.training.setup.refusals import require_shareable
 from sparring.training.setup.request import Request
+
+_OUTGROWN = Schedule(start=4, end=0, over=0.2)
+"""Self-play begins by playing as a bot does, and is then free to pass it."""
 
 StageRunner = Callable[[Request], Path | None]
 """Trains the teacher as an ordinary run in a subfolder, and gives that folder if it finished."""
@@ -129,7 +133,10 @@ def with_softness_for(teacher: Policy, settings: RunSettings, sample: RandomPlay
 def with_softness_for_moves(settings: RunSettings) -> RunSettings:
     """Choose the same for a function, which names one move."""
     temperature = temperature_for_moves(settings.agent.output)
-    return settings.changed(teacher=settings.teacher.with_defaults(temperature=temperature))
+    teacher = settings.teacher.with_defaults(temperature=temperature)
+    if settings.agent.searches_at_play and "power" not in teacher.model_fields_set:
+        teacher = teacher.changed(power=_OUTGROWN)
+    return settings.changed(teacher=teacher)
 
 
 def comparison_of(folder: RunFolder, settings: RunSettings, step: int) -> dict[str, Any]:

@@ -10,12 +10,14 @@ from sparring.games.adapters.plain.probing import RandomGame
 from sparring.games.adapters.plain.rules import Rules
 from sparring.games.adapters.plain.values import form_of, text_of
 
-_FEWEST_GAMES, _LOOKAHEAD = 4, 12
+_FEWEST_GAMES, _LOOKAHEAD, _LONG_GAME = 4, 12, 2000
 
 
 def check_rules(rules: Rules, moves: int, time_limit: int, watchdog: Watchdog) -> list[str]:
     """Check about this many positions closely. Raise at a fault, and return any doubts."""
     checked, seed, ended, winners = 0, 0, 0, set()
+    # Random play may take far longer than good play, for which a short limit is meant.
+    time_limit = max(time_limit, _LONG_GAME)
     while checked < moves or seed < _FEWEST_GAMES:
         played = RandomGame(rules, seed)
         with played.blamed():

@@ -15,7 +15,7 @@ from sparring.games.adapters.copying import Copier
 from sparring.games.adapters.plain import costs
 from sparring.games.adapters.plain.encoding import NO_MOVES, Encoding
 from sparring.games.adapters.plain.rules import Rules, mover_of, moves_of, rewards_for, scores_of
-from sparring.games.adapters.plain.simulator import PlainSimulator, redeal
+from sparring.games.adapters.plain.simulator import PlainSimulator, Position, redeal
 from sparring.games.adapters.plain.values import text_of
 from sparring.games.adapters.seated import Outcome, SeatedGame
 from sparring.games.pictures import text_picture
@@ -93,8 +93,8 @@ class PlainGame(SeatedGame):
     def draw(self) -> Picture:
         return text_picture(self.describe(self.player if self.legal else 0))
 
-    def position(self) -> Any:
-        return self._game
+    def position(self) -> Position:
+        return self._game, self.legal
 
     def microseconds(self) -> float:
         return costs.move_microseconds(self._opening, self._encoding)

@@ -27,7 +27,7 @@ class PlainGroup(SeatedGroup):
         self._encoding, self._unshown = encoding, list[int]()
 
     def estimate_its_cost(self, game: int) -> float | None:
-        live = [each.position() for each in self._plain if each.legal]
+        live = [each.position()[0] for each in self._plain if each.legal]
         return move_microseconds(live, self._encoding) if live else self._plain[0].microseconds()
 
     def _for_each(self, work: Callable[[int, int], None], jobs: Iterable[tuple[int, int]]) -> None:
@@ -38,7 +38,7 @@ class PlainGroup(SeatedGroup):
         games, sheet = [self._plain[i] for i in which], Sheet()
         players = [game.player for game in games]
         for game, player in zip(games, players, strict=True):
-            self._encoding.write(game.position().observe(player), sheet)
+            self._encoding.write(game.position()[0].observe(player), sheet)
         seen, mask = self._encoding.batch(sheet, players, [game.legal for game in games])
         for shown, new in zip(self.turn.next_move(), (players, mask, *seen), strict=True):
             shown[which] = new

@@ -57,8 +57,8 @@ def schema_of(values: list[Any], where: Where = _TOP) -> Schema:
     for value in forms.values():
         if form_of(value) is None or where.depth > _DEEPEST:
             raise GameError(
-                f"The game's {where.place} is {brief(value)}, which is not plain data. Use numbers, "
-                "strings, enums and None, in lists, tuples, sets, dicts or dataclasses."
+                f"The game's {where.place} is {brief(value)}, which is not plain data. Use "
+                "numbers, strings, enums and None, in lists, tuples, sets, dicts or dataclasses."
             )
     form_of_type = {kind: form_of(value) for kind, value in forms.items()}
     if marks := _marks_schema(values, "one", where):

@@ -1,7 +1,7 @@
 """A plain game's simulator."""
 
 import random
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
@@ -9,12 +9,15 @@ import numpy as np
 from sparring.games.adapters.copying import Copier, Luck
 from sparring.games.adapters.object_simulator import ObjectSimulator
 from sparring.games.adapters.plain.encoding import NO_MOVES, Encoding
+from sparring.games.adapters.plain.moves import LegalMoves
 from sparring.games.adapters.plain.rules import mover_of, moves_of, rewards_for, scores_of
 from sparring.games.adapters.plain.sheet import Sheet
 from sparring.games.adapters.plain.values import text_of
-from sparring.games.protocol import LONGEST_PLAYOUT, Indices, Masks, Steps
+from sparring.games.protocol import LONGEST_PLAYOUT, Actions, Indices, Masks, Steps
 
-# A slot holds a game and its legal moves by action.
+Position = tuple[Any, LegalMoves]
+"""What a slot holds, and what is loaded: a game, and its legal moves."""
+
 _OVER = None, NO_MOVES
 
 
@@ -34,10 +37,10 @@ class PlainSimulator(ObjectSimulator):
         if has_rivals:
             self.highest_return = 1.0
 
-    def _copies_of(self, positions: Sequence[Any], seed: int) -> list[Any]:
+    def _copies_of(self, positions: Sequence[Position], seed: int) -> list[Any]:
         # Never by the game's own `copy`, which may keep the real generator somewhere.
         self._copier = Copier(seed)
-        games, number = list(map(self._copier.copy, positions)), self._encoding.moves.number
+        games, number = [self._copier.copy(x) for x, _ in positions], self._encoding.moves.number
         held = getattr(games[0], "__dict__", {})
         self._generators = [name for name, item in held.items() if item is self._copier.luck]
         self._copy = self._by_own_copy if hasattr(games[0], "copy") else self._copier.copy_again
@@ -52,8 +55,30 @@ class PlainSimulator(ObjectSimulator):
         return game
 
     def _after(self, positions: list[Any], actions: list[int]) -> tuple[list[Any], Steps]:
+        return self._played(positions, actions, self._copy, lists_moves=True)
+
+    def afterstates(self, positions: Any, rows: Indices, actions: Actions, seed: int) -> Steps:
+        """The moves of a position all get the same luck, or the best would be the luckiest."""
+        copier = self._copier = Copier(seed)
+        seeds = iter((seed + rows).tolist())
+
+        def copy(game: Any) -> Any:
+            copier.luck.seed(next(seeds))
+            return copier.copy(game)
+
+        parents = [positions[row] for row in rows.tolist()]
+        has_grid = bool(self._encoding.grid)  # which shows the legal moves too
+        return self._safely(self._played, parents, actions.tolist(), copy, has_grid)[1]
+
+    def _played(
+        self,
+        positions: list[Any],
+        actions: list[int],
+        copy: Callable[[Any], Any],
+        lists_moves: bool,
+    ) -> tuple[list[Any], Steps]:
         encoding, copier, seats = self._encoding, self._copier, self._encoding.seats
-        copy, number, write = self._copy, encoding.moves.number, encoding.write
+        number, write = encoding.moves.number, encoding.write
         count, reached, sheet = len(actions), [], Sheet()
         players, is_lucky, reward = [0] * count, [False] * count, np.zeros((count, seats))
         for i, ((parent, moves), action) in enumerate(zip(positions, actions, strict=True)):
@@ -61,7 +86,7 @@ class PlainSimulator(ObjectSimulator):
             game.play(moves[action])
             if (scores := scores_of(game, seats)) is None:
                 players[i] = player = mover_of(game, seats)
-                reached.append((game, number(moves_of(game))))
+                reached.append((game, number(moves_of(game)) if lists_moves else NO_MOVES))
                 write(game.observe(player), sheet)
             else:
                 reward[i] = rewards_for(scores, self.has_rivals)
@@ -69,6 +94,8 @@ class PlainSimulator(ObjectSimulator):
                 sheet.end_row()
             is_lucky[i] = copier.was_drawn_from()
         seen, mask = encoding.batch(sheet, players, [moves for _, moves in reached])
+        if not lists_moves:
+            mask = np.array([[game is not None] for game, _ in reached])
         return reached, Steps(np.array(players), seen, mask, reward, np.array(is_lucky))
 
     def play_out(

@@ -40,6 +40,18 @@ def wiring_of(spec: GameSpec) -> Wiring | None:
     return _wiring(spec.encoding) if spec.has_slots else None
 
 
+def board_cells(spec: GameSpec) -> int:
+    """Return the size of a plain game's main board, or 0."""
+    wiring = wiring_of(spec)
+    return 0 if not wiring or wiring.planes is None else wiring.planes[..., 0].size
+
+
+def has_endless_moves(spec: GameSpec) -> bool:
+    """Return whether a plain game's moves are lists of steps, too many to give each a slot."""
+    stored = encoding_from(spec.encoding).stored if spec.has_slots else None
+    return bool(stored and stored["parts"]["repeated"] and not stored["moves"])
+
+
 @cache
 def _wiring(text: str) -> Wiring | None:
     encoding = encoding_from(text)
