@@ -180,6 +180,7 @@ class Simulator(ABC):
     highest_return = inf  # known only if all rewards come at the end
     slot_bytes = 4096  # roughly
     microseconds = 1.0  # a step's cost, as estimated without a clock
+    copy_microseconds = 0.0  # the part of that which is copying
     playout_microseconds: float | None = None  # the same within `play_out`, if that is less
     guard: AbstractContextManager[None] = nullcontext()  # goes around calls, against a stuck game
 
@@ -298,6 +299,12 @@ class Games(ABC):
     def move_microseconds(self) -> float:
         """Estimate what a move costs on a 2 GHz core, without a clock."""
         return 2.0 if self.is_compiled else _USUAL_MICROSECONDS
+
+    def copy_microseconds(self) -> float:
+        """Estimate the same for a copy of a position, where that takes a time worth counting."""
+        if self.why_no_search or self.is_compiled:
+            return 0.0
+        return self.roots(self.everyone[:1])[0].simulator.copy_microseconds
 
     def require_search(self, searcher: str) -> None:
         if self.why_no_search:

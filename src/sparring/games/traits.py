@@ -29,6 +29,7 @@ class Traits(NamedTuple):
     is_cut: bool = False  # some episodes end by a time limit
     spread: float = 0  # of the games' lengths, as a share of their mean
     microseconds: float = 10  # that a move costs: a simulated one, for a method that searches
+    copying: float = 0  # the microseconds of a copy, for a method that searches at play
     luck: float = 0  # the share of simulated moves that draw some
 
 
@@ -60,6 +61,7 @@ def with_shape_of_play(traits: Traits, games: Games, for_search: bool) -> Traits
         is_cut=is_cut,
         spread=float(np.std(lengths) / np.mean(lengths)) if lengths else 1.0,
         microseconds=simulator.microseconds if for_search else games.move_microseconds(),
+        copying=games.copy_microseconds(),
         luck=float(np.mean(lucky or 0)),
     )
 

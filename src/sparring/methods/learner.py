@@ -85,8 +85,8 @@ class Learner(ABC, Generic[S, E]):
     def plotted(self) -> dict[str, Weights]:
         """Return the vectors to draw histograms of, each by the prefix of its arrays' names."""
 
-    def step_microseconds(self, move: float) -> float:
-        """Estimate what a step of training takes in all, if the game's own part takes `move`."""
+    def step_microseconds(self, move: float, copy: float) -> float:
+        """Estimate what a step of training takes in all, from the game's move and its copy."""
         return move
 
     def finish(self) -> None:

@@ -1,11 +1,15 @@
 """Time as a count of estimated work, so that the same command gives the same bits."""
 
+from math import log
+
 from sparring.base.archive import State
 from sparring.games.protocol import Games
 from sparring.learning.schedules import Clock
 from sparring.methods.learner import Learner
 
 _ESTIMATES = 30  # over a run, since the cost of a move changes as play improves
+# Estimates move in notches, since the order of a game's sets can change a count a little.
+_NOTCH = 1.06
 
 
 class WorkMeter:
@@ -20,7 +24,9 @@ class WorkMeter:
         if (due := 1 + int(progress * _ESTIMATES)) > self._estimates:
             move, labellers = games.move_microseconds(), learner.experience.layout.labellers
             labelling = sum(each.microseconds(move, now) for each in labellers.values())
-            self._microseconds = learner.step_microseconds(move) + labelling
+            new = learner.step_microseconds(move, games.copy_microseconds()) + labelling
+            if not self._microseconds / _NOTCH < new < self._microseconds * _NOTCH:
+                self._microseconds = _NOTCH ** round(log(new, _NOTCH))
             self._estimates = due
         self.seconds += games.count * self._microseconds / 1e6
 

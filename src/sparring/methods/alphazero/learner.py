@@ -68,8 +68,8 @@ class AlphaZero(ReplayLearner[AlphaZeroSettings]):
         self.trained, stats = self._round(self.trained, self.scaling, samples, rates, self.kept())
         self.stats.started(stats)
 
-    def step_microseconds(self, move: float) -> float:
-        return self.settings.step_microseconds(move, self.network.size)
+    def step_microseconds(self, move: float, copy: float) -> float:
+        return self.settings.step_microseconds(move + copy, self.network.size)
 
     def take_metrics(self, now: Clock) -> dict[str, float]:
         return super().take_metrics(now) | {"updates": int(self.trained.adam.count)}

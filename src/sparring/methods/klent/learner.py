@@ -69,8 +69,8 @@ class KLENT(Learner[KLENTSettings, SelfPlay]):
             forward, self.experience.layout.games * self.settings.afterstates, stacks
         )
 
-    def step_microseconds(self, move: float) -> float:
-        return self.settings.step_microseconds(self.network.spec, move)
+    def step_microseconds(self, move: float, copy: float) -> float:
+        return self.settings.step_microseconds(self.network.spec, move, copy)
 
     def _act_by(self, arrays: NetworkArrays) -> None:
         """Play is a step behind and in its own lane, so it never waits for an update."""

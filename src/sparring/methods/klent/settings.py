@@ -27,7 +27,7 @@ from sparring.models.settings import NetworkSettings
 
 # Estimates for two 2.5 GHz cores: no clock is read.
 _WORK, _THOUGHT = 440, 600_000  # seconds of training, and microseconds of search for a move
-_LOOP_MICROSECONDS, _AFTERSTATE_MICROSECONDS, _LONE_CALL_MICROSECONDS = 60, 40, 500
+_LOOP_MICROSECONDS, _AFTERSTATE_MICROSECONDS, _LONE_CALL_MICROSECONDS = 60, 50, 500
 _PASSES_AN_UPDATE = 3.3
 
 _AFTERSTATES, _MOST_USES, _STEPS_A_SQUARED_NAT = 8, 4, 300
@@ -93,6 +93,7 @@ class KLENTSettings(AgentSettings):
         network = network.with_board_filters_chosen(spec)
         # A network cannot learn each of very many moves, and the positions after them tell more.
         looks = self.frames == 1 and not has_board and has_endless_moves(spec)
+        looks &= _AFTERSTATES * traits.copying < 2 * traits.microseconds
         own = self.changed(network=network).with_defaults(
             afterstates=_AFTERSTATES if looks else 0,
             gamma=_HASTE if traits.is_cut or traits.spread > _WANDERING else 1.0,
@@ -102,9 +103,12 @@ class KLENTSettings(AgentSettings):
             caution=0.015 if own.afterstates else 0.06,
         )
         # Updates run beside play, and take as long.
-        playing, updating = own._microseconds(spec, traits.microseconds)
+        playing, updating = own._microseconds(spec, traits.microseconds, traits.copying)
         simulation = (
-            2 * traits.microseconds + updating / _PASSES_AN_UPDATE + _LONE_CALL_MICROSECONDS
+            traits.microseconds
+            + traits.copying
+            + updating / _PASSES_AN_UPDATE
+            + _LONE_CALL_MICROSECONDS
         )
         own = own.with_defaults(
             uses=min(max(round(2 * playing / updating) / 2, 1), _MOST_USES),
@@ -114,14 +118,14 @@ class KLENTSettings(AgentSettings):
         steps = int(float(f"{min(max(_STEPS_A_SQUARED_NAT * nats**2, 50_000), 5e6):.2g}"))
         return own, plan._replace(steps=steps)
 
-    def step_microseconds(self, spec: GameSpec, move: float) -> float:
-        playing, updating = self._microseconds(spec, move)
+    def step_microseconds(self, spec: GameSpec, move: float, copy: float) -> float:
+        playing, updating = self._microseconds(spec, move, copy)
         return max(playing, self.uses * updating)
 
-    def _microseconds(self, spec: GameSpec, move: float) -> tuple[float, float]:
+    def _microseconds(self, spec: GameSpec, move: float, copy: float) -> tuple[float, float]:
         """Estimate the cost of playing a move, and of learning from it once."""
         forward = forward_microseconds(spec, self.network)
-        looking = self.afterstates * _AFTERSTATE_MICROSECONDS
+        looking = self.afterstates * (copy + _AFTERSTATE_MICROSECONDS)
         return move + _LOOP_MICROSECONDS + forward + looking, _PASSES_AN_UPDATE * forward
 
     def sized_for(self, job: Job, plan: Plan) -> Self:

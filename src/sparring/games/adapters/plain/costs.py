@@ -1,8 +1,11 @@
-"""What a plain game's moves cost, counted in lines of Python, which is alike on any machine."""
+"""What a plain game's moves cost, counted in steps of Python, which is alike on any machine."""
 
 import random
 import sys
+from collections import Counter
 from collections.abc import Callable, Sequence
+from functools import partial
+from types import FrameType
 from typing import Any
 
 from sparring.games.adapters.copying import Copier
@@ -11,28 +14,37 @@ from sparring.games.adapters.plain.probing import RandomGame
 from sparring.games.adapters.plain.rules import Rules, moves_of
 from sparring.games.adapters.plain.sheet import Sheet
 from sparring.games.adapters.plain.values import text_of
+from sparring.games.adapters.plain.writers import Inputs, writer_for
 
-# On a 2.5 GHz core.
-_MICROSECONDS_A_LINE, _MICROSECONDS_BESIDE = 0.08, 15
-_MICROSECONDS_A_LEGAL_MOVE, _MICROSECONDS_A_LISTED_MOVE, _SLOT_BYTES_A_MICROSECOND = 0.6, 3, 1500
+# On a 2.5 GHz core. On the example games, the estimates are within a factor of two.
+_MICROSECONDS_AN_EVENT = {"opcode": 0.008, "call": 0.07, "c_call": 0.45}
+_MICROSECONDS_BESIDE = 15
+_MICROSECONDS_A_LEGAL_MOVE, _MICROSECONDS_A_LISTED_MOVE, _SLOT_BYTES_A_MICROSECOND = 0.6, 5, 1500
 _FEW_MOVES, _QUICK_MOVE = 10, 50
-_COUNTED_POSITIONS, _OPENING_MOVES = 48, 40
+_COUNTED_POSITIONS, _OPENING_MOVES = 24, 40
 
 
 def microseconds_of(work: Callable[[], object]) -> float:
-    lines, earlier = 0, sys.gettrace()
+    events = Counter[str]()
 
-    def count(*_: Any) -> Callable[..., Any]:
-        nonlocal lines
-        lines += 1
-        return count
+    def trace(frame: FrameType, event: str, _: Any) -> Callable[..., Any]:
+        frame.f_trace_opcodes, frame.f_trace_lines = True, False
+        events[event] += 1
+        return trace
 
-    sys.settrace(count)
+    def profile(_: FrameType, event: str, __: Any) -> None:
+        events["c_call"] += event == "c_call"
+
+    earlier = sys.gettrace(), sys.getprofile()
+    sys._getframe().f_trace_opcodes = True  # from Python 3.12, some frame must ask beforehand
+    sys.settrace(trace)
+    sys.setprofile(profile)
     try:
         work()
     finally:
-        sys.settrace(earlier)
-    return _MICROSECONDS_A_LINE * lines
+        sys.settrace(earlier[0])
+        sys.setprofile(earlier[1])
+    return sum(each * events[event] for event, each in _MICROSECONDS_AN_EVENT.items())
 
 
 def opening_positions(rules: Rules) -> list[Any]:
@@ -46,19 +58,24 @@ def opening_positions(rules: Rules) -> list[Any]:
 
 def rules_microseconds(positions: Sequence[Any]) -> float:
     """Return what the game's own code takes for a move from positions like these."""
-    total, chooser = 0.0, random.Random(0)
+    total, chooser, positions = 0.0, random.Random(0), _some_of(positions)
     for position in positions:
-        game = Copier(0).copy(position)
-        move = chooser.choice(sorted(moves_of(game), key=text_of))
-
-        def play(game: Any = game, move: Any = move) -> None:
-            list(game.legal_moves())
-            game.observe(game.player)
-            game.play(move)
-            game.scores()
-
-        total += microseconds_of(play)
+        first, second = (Copier(0).copy(position) for _ in range(2))
+        move = chooser.choice(sorted(moves_of(first), key=text_of))
+        _play(first, move)  # fills any cache of the game's, which a resumed run would lack
+        total += microseconds_of(partial(_play, second, move))
     return total / len(positions)
+
+
+def _play(game: Any, move: Any) -> None:
+    list(game.legal_moves())
+    game.observe(game.player)
+    game.play(move)
+    game.scores()
+
+
+def _some_of(positions: Sequence[Any]) -> Sequence[Any]:
+    return positions[:: -(-len(positions) // _COUNTED_POSITIONS)]
 
 
 def copy_microseconds(position: Any) -> float:
@@ -68,16 +85,19 @@ def copy_microseconds(position: Any) -> float:
 
 def move_microseconds(positions: Sequence[Any], encoding: Encoding) -> float:
     """Return what a move takes with its encoding."""
-    positions = positions[:: -(-len(positions) // _COUNTED_POSITIONS)]
+    positions = _some_of(positions)
     seen = [game.observe(game.player) for game in positions]
 
-    def write() -> None:
-        for observation in seen:
-            encoding.write(observation, Sheet())
+    # Afresh, or what the writers remember from earlier calls would change the count.
+    write = writer_for(encoding.stored["observation"], Inputs())
 
-    write()  # so that what the writers remember plays no part
+    def write_all() -> None:
+        for observation in seen:
+            write(observation, Sheet())
+
+    write_all()
     each = _MICROSECONDS_A_LEGAL_MOVE if encoding.moves.known else _MICROSECONDS_A_LISTED_MOVE
-    ours = microseconds_of(write) + each * sum(len(moves_of(game)) for game in positions)
+    ours = microseconds_of(write_all) + each * sum(len(moves_of(game)) for game in positions)
     slot_bytes = encoding.moves.actions * (2 * encoding.parts.width if encoding.parts else 1)
     fixed = _MICROSECONDS_BESIDE + slot_bytes / _SLOT_BYTES_A_MICROSECOND + encoding.size / 200
     return fixed + ours / len(positions) + rules_microseconds(positions)

@@ -105,7 +105,8 @@ class PlainGame(SeatedGame):
 
     def simulator(self) -> Simulator:
         simulator = PlainSimulator(self._encoding, self._has_rivals, self.hides)
-        simulator.microseconds = self.microseconds() + costs.copy_microseconds(self._opening[-1])
+        simulator.copy_microseconds = costs.copy_microseconds(self._opening[-1])
+        simulator.microseconds = self.microseconds() + simulator.copy_microseconds
         own = costs.rules_microseconds(self._opening)
         simulator.playout_microseconds = _MICROSECONDS_IN_A_PLAYOUT + own
         return simulator
