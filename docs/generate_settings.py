@@ -109,6 +109,7 @@ def page():
             f"The agent `{name}`": own_rows(METHODS[name].settings, "agent.")
             for name in ("dqn", "bdpi", "alphazero")
         },
+        "The agent `klent`": own_rows(METHODS["klent"].settings, "agent."),
         "The agents `a2c`, `ppo` and `mmd`": own_rows(ActorCriticSettings, "agent."),
         "The agents `ppo` and `mmd`": own_rows(PPOSettings, "agent."),
         "The agent `mmd`": own_rows(METHODS["mmd"].settings, "agent."),

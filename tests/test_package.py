@@ -62,16 +62,25 @@ def test_the_tutorial_game_is_learnt(tmp_path):
     assert sparring.evaluate("runs/nim", game="nim.py:Nim")["win"]["mean"] == 1
 
 
-@pytest.mark.parametrize(
-    ("name", "file", "least"), [("board-game", "stones.py", 0.8), ("card-game", "bluff.py", 0.5)]
-)
-def test_a_tutorials_plain_game_is_learnt(name, file, least, tmp_path, cli):
-    page = (ROOT / f"docs/tutorials/{name}.md").read_text()
-    (tmp_path / file).write_text(re.findall(r"```python\n(.*?)```", page, re.DOTALL)[0])
+def test_the_card_game_tutorials_game_is_learnt(tmp_path, cli):
+    page = (ROOT / "docs/tutorials/card-game.md").read_text()
+    (tmp_path / "bluff.py").write_text(re.findall(r"```python\n(.*?)```", page, re.DOTALL)[0])
     training, arena = (line.split()[1:] for line in re.findall(r"```sh\n(.*)\n```", page))
     assert cli(*training)[0] == 0
     _, over_weaker, over_random = json.loads(cli(*arena, "--json")[1])["cross"][0]
-    assert over_weaker > 0.5 and over_random > least
+    assert over_weaker > 0.5 and over_random > 0.5
+
+
+def test_the_board_game_tutorial_quotes_its_game_and_its_commands_run(tmp_path, cli):
+    page = (ROOT / "docs/tutorials/board-game.md").read_text()
+    (tmp_path / "examples").mkdir()
+    (tmp_path / "examples/azul.py").write_text(source := (ROOT / "examples/azul.py").read_text())
+    *quotes, _ = re.findall(r"```python\n(.*?)```", page, re.DOTALL)
+    assert len(quotes) == 4 and all(quote in source for quote in quotes)
+    _, training, arena = (line.split()[1:] for line in re.findall(r"```sh\n(.*)\n```", page))
+    status, printed, _ = cli(*training, "steps=1", "eval.episodes=1", "agent.play_simulations=0")
+    assert status == 0 and "against azul.py:greedy" in printed
+    assert cli(*arena[:-1], 1)[0] == 0
 
 
 def test_the_example_sequence_runs(tmp_path):

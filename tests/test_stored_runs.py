@@ -70,3 +70,15 @@ def test_it_goes_on_as_it_would_have(stored, resumed):
     if "resumed" in expected:
         _, shown = MAKER["shown_by"](run, expected["observation"], network)
         assert shown == pytest.approx(expected["resumed"], rel=1e-4, abs=1e-6)
+
+
+def test_a_policy_with_a_table_of_moves_meets_and_teaches_one_that_scores_parts():
+    stored, (game, _) = DATA / "format-2/alphazero", MAKER["code_of"]("alphazero")
+    small = {"steps": 8, "agent.network.hidden": [4], "agent.simulations": 2, "eval.episodes": 2}
+    new = sparring.train(game["game"], "new", quiet=True, **small)
+    assert new.policy().spec.has_slots and not sparring.load(stored).spec.has_slots
+    for pair in ([stored, new.folder], [new.folder, stored]):
+        result = sparring.arena(game["game"], [f"{each}@sims=2" for each in pair], games=4)
+        assert sum(player["win_share"] for player in result["players"]) == 1
+    student = sparring.train(game["game"], "student", quiet=True, teacher=stored, **small)
+    assert student.policy().spec.encoding == sparring.load(stored).spec.encoding

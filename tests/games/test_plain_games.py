@@ -174,7 +174,7 @@ def test_a_bot_sees_no_hidden_cards():
         seen = []
         with game_settings({"id": plain_games.FairHighCard}).open(1) as games:
             games.reset(games.everyone, np.array([3]))
-            deal(games.roots(games.everyone)[0].positions[0])
+            deal(games.roots(games.everyone)[0].positions[0][0])
             spy = Code.of(lambda g: seen.append((g.hands, g.deck)) or g.hands[0][0])
             games.bot(spy, np.random.default_rng(0))(games.everyone)
         return seen

@@ -35,7 +35,7 @@ def test_a_margin_is_the_lead_over_the_best_of_the_others():
 
 
 def played(moves, cut_after=None):
-    """Record one game's moves. Each is its seat, that seat's value, its advantage and any scores."""
+    """Record one game. A move is its seat, that seat's value, its advantage and any scores."""
     spec = GameSpec((Leaf((), (1,), "uint8"),), 2, seats=2, figures=("win", "score"))
     rule = ReturnRule(0.5, np.ones(1), -np.inf, np.inf, 1.0)
     experience = SelfPlay(Layout(spec, 1, 1, [rule], {}, has_rivals=True), len(moves) - 1)

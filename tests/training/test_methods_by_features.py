@@ -160,7 +160,7 @@ def test_each_member_of_an_ensemble_is_held_to_its_own_weights():
 
 @pytest.mark.parametrize("kind", METHODS)
 def test_a_stiff_ewc_holds_every_weight_that_matters(kind):
-    game = board_games.OpenRace if kind in ("alphazero", "mmd") else probes.Strict
+    game = board_games.OpenRace if kind in ("alphazero", "klent", "mmd") else probes.Strict
     ewc = {"continual": TASKS | {"strategy": "boundary", "stiffness": 1e15}}
     saved = RunFolder(train(kind, game, "run", ewc).folder).checkpoints.read()
     (learner,), (kept,) = saved["loop"]["learners"], saved["sequence"]["strategy"]["retentions"]

@@ -44,6 +44,7 @@ def over_all_slots(score: Score, weights: Array, table: Table, rows: Rows, slots
 
 class _Chunks:
     def __init__(self, table: Table, rows: Rows, slots: Slots) -> None:
+        table, rows, slots = map(jnp.asarray, (table, rows, slots))
         (batch, self._slots, width), self._parts = slots.shape, rows.shape[1]
         self._size = max(_CHUNK_A_POSITION * batch, _SMALLEST_CHUNK)
         self.table, self._rows = table.reshape(-1, table.shape[-1]), rows.ravel()

@@ -21,7 +21,8 @@ _BRANCH_SHARE = 0.5  # keeps the sum of the blocks near unit size, with no norma
 def _convolved(x: Planes, layer: Dense) -> Planes:
     kernel = layer.weight.reshape(_SIDE, _SIDE, x.shape[-1], -1)
     axes = "NHWC", "HWIO", "NHWC"
-    return jax.lax.conv_general_dilated(x, kernel, (1, 1), "SAME", dimension_numbers=axes)
+    x = jax.lax.conv_general_dilated(x, kernel, (1, 1), "SAME", dimension_numbers=axes)
+    return x if layer.bias is None else x + layer.bias
 
 
 def _pooled(x: Planes) -> Float32[Array, "batch channels"]:
@@ -34,7 +35,7 @@ class Block(eqx.Module):
     from_pool: Dense  # tells every cell of the whole board
 
     def __call__(self, x: Planes) -> Planes:
-        y = jax.nn.relu(_convolved(jax.nn.relu(x), self.first) + self.first.bias)
+        y = jax.nn.relu(_convolved(jax.nn.relu(x), self.first))
         y = _convolved(y, self.second) + self.from_pool(_pooled(y))[:, None, None]
         return x + _BRANCH_SHARE * y
 

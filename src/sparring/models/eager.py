@@ -50,7 +50,8 @@ class EagerNetwork:
     @staticmethod
     def suits(network: Architecture, observations: int) -> bool:
         is_small = network.size <= min(_MOST_WEIGHTS, _MOST_WORK / observations)
-        return is_small and network.frames == 1 and network.settings.is_only_dense
+        is_plain = network.settings.is_only_dense and not network.spec.has_slots
+        return is_small and is_plain and network.frames == 1
 
     def __call__(self, stacks: Stacks) -> Float32[np.ndarray, "batch actions_and_one"]:
         """Return what `Architecture.heads` does: the action outputs, and then the state value."""

@@ -72,7 +72,8 @@ class MoveHead(eqx.Module):
     head: Dense
 
     @classmethod
-    def outlined(cls, wiring: Wiring, width: int, filters: int | None, scores: int) -> Self:
+    def outlined(cls, wiring: Wiring, width: int, filters: int, scores: int) -> Self:
+        """Without `filters`, a cell is read from the board's own planes."""
         channels = filters or (0 if wiring.planes is None else wiring.planes.shape[-1])
 
         def reading(places: np.ndarray, reads_cells: bool) -> Dense:

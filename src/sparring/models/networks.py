@@ -263,7 +263,7 @@ class Architecture:
         actions, wiring, move_head = self.spec.actions, self.wiring, None
         if wiring:
             actions, scores = 0, 1 + self.extra_heads.count(EACH_ACTION)
-            move_head = MoveHead.outlined(wiring, width, board and board.filters, scores)
+            move_head = MoveHead.outlined(wiring, width, board.filters if board else 0, scores)
 
         def linear(outputs: int, biased: bool = True) -> Dense | None:
             return outlined_dense(width, outputs, False, biased) if outputs else None

@@ -298,7 +298,8 @@ class Policy:
     @cached_property
     def _eager(self) -> EagerNetwork | None:
         model = self.model
-        if isinstance(model, Network) and EagerNetwork.suits(model.architecture, 1):
+        is_bare = getattr(model, "sharpness", 1) == 1
+        if isinstance(model, Network) and is_bare and EagerNetwork.suits(model.architecture, 1):
             return EagerNetwork(model.architecture, self.arrays)
         return None
 

@@ -12,6 +12,7 @@ from sparring.models.policy import Policy
 from sparring.players.bots import BotPlayer
 from sparring.players.player import Player
 from sparring.players.policy import PolicyPlayer
+from sparring.players.translated import TranslatedPolicy, needs_translation
 from sparring.players.wrappers import Weakened
 
 
@@ -68,7 +69,10 @@ class Entrant:
     def player(self, games: Games, rng: np.random.Generator, sample: bool = False) -> Player:
         """Make its player, for batches of the size and spaces of this one."""
         player: Player
-        if isinstance(self.who, Policy):
+        if isinstance(self.who, Policy) and needs_translation(self.who.spec, games.spec):
+            self.search_in(games)
+            player = TranslatedPolicy(self.who, games, rng, self.effort)
+        elif isinstance(self.who, Policy):
             self.who.spec.require_spaces_of(games.spec, f"The policy {self.name}".rstrip())
             self.search_in(games)  # which refuses a search that the game does not allow
             thought = self.effort.thought(self.who.model, not games.why_no_search)

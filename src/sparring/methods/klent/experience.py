@@ -65,11 +65,12 @@ class SelfPlay(Experience):
             Moves(stacks, np.zeros(by_action, bool), np.zeros(shape, np.int32)),
             Choice(*(np.zeros(own, np.float32) for own in (by_action, by_seat, shape))),
             {name: np.zeros(by_action, kind.base) for name, kind in self._label_types.items()},
-            *np.zeros((2, *shape), np.int64),
-            np.zeros(by_seat, np.float32),
-            *np.zeros((2, *shape), bool),
+            player=np.zeros(shape, np.int64),
+            learner=np.full(shape, -1),
+            reward=np.zeros(by_seat, np.float32),
+            is_last=np.zeros(shape, bool),
+            is_cut=np.zeros(shape, bool),
         )
-        self._record.learner[:] = -1
         self._length, self._noted = 0, list[tuple[Indices, Choice]]()
         self._squared_margins = np.zeros(2)  # their fading sum, and how many that holds
 
@@ -173,7 +174,7 @@ class SelfPlay(Experience):
             lambda array: array[rows], (record.moves, record.choice.policy, record.labels)
         )
         advantage = (returns - value)[:, SHAPED, 0]
-        return Samples(moves, policy, np.float32(returns - gains), np.float32(advantage), labels)
+        return Samples(moves, policy, (returns - gains).astype("f"), advantage.astype("f"), labels)
 
     def state(self) -> State:
         played = [array[: self._length] for array in jax.tree.leaves(self._record)]

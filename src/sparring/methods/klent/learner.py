@@ -79,8 +79,8 @@ class KLENT(Learner[KLENTSettings, SelfPlay]):
     def learn(self, now: Clock) -> None:
         settings, experience = self.settings, self.experience
         if experience.is_ready:
-            margin = settings.margin.at(*now)
-            self._recent.add(experience.samples(self.number, margin, settings.td_lambda))
+            shares = settings.margin.at(*now), settings.td_lambda.at(*now)
+            self._recent.add(experience.samples(self.number, *shares))
             self._follow_scales(now)
         if not self.team.all(self._recent.count > 0):
             return

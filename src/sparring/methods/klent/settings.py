@@ -26,10 +26,11 @@ from sparring.models.costs import forward_microseconds
 from sparring.models.settings import NetworkSettings
 
 # Estimates for two 2.5 GHz cores: no clock is read.
-_WORK, _THOUGHT = 440, 600_000  # seconds of training, and microseconds of search for a move
+_WORK, _THOUGHT = 430, 600_000  # seconds of training, and microseconds of search for a move
 _LOOP_MICROSECONDS, _AFTERSTATE_MICROSECONDS, _LONE_CALL_MICROSECONDS = 60, 50, 500
-_PASSES_AN_UPDATE = 3.3
+_PASSES_AN_UPDATE = 3.7
 
+_FEWEST_GAMES, _MOVES_A_ROLLOUT, _SLOW_MOVE = 32, 4096, 600
 _AFTERSTATES, _MOST_USES, _STEPS_A_SQUARED_NAT = 8, 4, 300
 # Where the lengths of random games differ by this share, a discount makes it win soon.
 _WANDERING, _HASTE = 0.55, 0.98
@@ -40,7 +41,7 @@ class KLENTSettings(AgentSettings):
     summary = "KLENT: self-play without search, for slow or wide games. Its policy searches at play"
     output, can_start_from = "logits", ("plans",)
     default_for, plays_itself, is_on_policy, searches_at_play = "large", True, True, True
-    plans: ClassVar[dict[GameClass, Plan]] = {"vectors": Plan(0, 128, 128, {}, work=_WORK)}
+    plans: ClassVar[dict[GameClass, Plan]] = {"vectors": Plan(0, 0, 128, {}, work=_WORK)}
 
     kind: Literal["klent"] = "klent"
     """The learning method."""
@@ -52,15 +53,15 @@ class KLENTSettings(AgentSettings):
     """Weight of the pull towards the policy as it was."""
     margin: Share = Schedule(start=1, end=0.5)
     """Among rivals, how much play follows the lead in points and not the win."""
-    td_lambda: float = Field(0.8, ge=0, le=1)
-    """A move's target is the next position's value at 0, and the game's result at 1."""
+    td_lambda: Share = AUTO
+    """A move's target is the next position's value at 0, and the game's result at 1. It is higher in a longer game."""  # noqa: E501
     gamma: float = Field(AUTO, ge=0, le=1)
     """The discount for each move: none, unless the game can drag on."""
     value_weight: Amount = Schedule.constant(2)
     """Weight of the losses of the values and the advantages."""
-    rollout_steps: int = Field(32, ge=1, le=4096)
+    rollout_steps: int = Field(AUTO, ge=1, le=4096)
     """Moves of each game that are played before their returns are worked out."""
-    replay_size: int = Field(16_384, ge=1)
+    replay_size: int = Field(AUTO, ge=1)
     """How many of the latest moves it learns from."""
     batch_size: int = Field(128, ge=1, le=2**20)
     """Samples in one update."""
@@ -86,37 +87,45 @@ class KLENTSettings(AgentSettings):
         return min(_LOGITS_A_WIN * max(self.entropy.end, _LEAST_ENTROPY), 1)
 
     def planned(self, plan: Plan, spec: GameSpec, traits: Traits) -> tuple[Self, Plan]:
-        has_board = bool(self.network.board_blocks and board_cells(spec))
-        network = self.network.with_defaults(
-            hidden=(128,) * (1 if has_board else 3), convolutions=()
+        own = self._with_play_chosen(spec, traits)._with_returns_chosen(traits.length)
+        playing, updating = own._microseconds(spec, traits.microseconds, traits.copying)
+        simulation = traits.microseconds + traits.copying + updating / _PASSES_AN_UPDATE
+        simulations = _rounded(_THOUGHT / (simulation + _LONE_CALL_MICROSECONDS), digits=1)
+        games = _FEWEST_GAMES if own.afterstates else 2 * _FEWEST_GAMES
+        own = own.with_defaults(
+            # Updates run beside play, and take as long.
+            uses=min(max(round(2 * playing / updating) / 2, 1), _MOST_USES),
+            # Targets grow stale in replay, and a slow game has few moves to renew them with.
+            replay_size=(2 if playing > _SLOW_MOVE else 4) * _MOVES_A_ROLLOUT,
+            play_simulations=min(max(simulations, 16), 800),
         )
-        network = network.with_board_filters_chosen(spec)
+        nats = traits.length * log(max(traits.branching, 1.5))
+        steps = _rounded(min(max(_STEPS_A_SQUARED_NAT * nats**2, 50_000), 5e6), digits=2)
+        return own, plan._replace(steps=steps, parallel_games=games)
+
+    def _with_play_chosen(self, spec: GameSpec, traits: Traits) -> Self:
+        has_board = bool(self.network.board_blocks and board_cells(spec))
+        layers = (128,) if has_board else (128, 128, 128)
+        network = self.network.with_defaults(hidden=layers, convolutions=())
         # A network cannot learn each of very many moves, and the positions after them tell more.
         looks = self.frames == 1 and not has_board and has_endless_moves(spec)
-        looks &= _AFTERSTATES * traits.copying < 2 * traits.microseconds
-        own = self.changed(network=network).with_defaults(
-            afterstates=_AFTERSTATES if looks else 0,
+        is_cheap = _AFTERSTATES * traits.copying < 2 * traits.microseconds
+        own = self.changed(network=network.with_board_filters_chosen(spec)).with_defaults(
+            afterstates=_AFTERSTATES if looks and is_cheap else 0,
             gamma=_HASTE if traits.is_cut or traits.spread > _WANDERING else 1.0,
         )
-        own = own.with_defaults(
+        return own.with_defaults(
             entropy=Schedule.constant(0.005 if own.afterstates else 0.015),
             caution=0.015 if own.afterstates else 0.06,
         )
-        # Updates run beside play, and take as long.
-        playing, updating = own._microseconds(spec, traits.microseconds, traits.copying)
-        simulation = (
-            traits.microseconds
-            + traits.copying
-            + updating / _PASSES_AN_UPDATE
-            + _LONE_CALL_MICROSECONDS
+
+    def _with_returns_chosen(self, length: float) -> Self:
+        """Look a third of a game ahead while the values are rough, and a twelfth at the end."""
+        sight = min(max(length, 40), 1 / max(1 - self.gamma, 0.003))
+        start, end = (round(max(1 - parts / sight, 0.5), 2) for parts in (3, 12))
+        return self.with_defaults(
+            td_lambda=Schedule(start=start, end=end), rollout_steps=64 if sight < 90 else 128
         )
-        own = own.with_defaults(
-            uses=min(max(round(2 * playing / updating) / 2, 1), _MOST_USES),
-            play_simulations=min(max(int(float(f"{_THOUGHT / simulation:.1g}")), 16), 800),
-        )
-        nats = traits.length * log(max(traits.branching, 1.5))
-        steps = int(float(f"{min(max(_STEPS_A_SQUARED_NAT * nats**2, 50_000), 5e6):.2g}"))
-        return own, plan._replace(steps=steps)
 
     def step_microseconds(self, spec: GameSpec, move: float, copy: float) -> float:
         playing, updating = self._microseconds(spec, move, copy)
@@ -141,3 +150,7 @@ class KLENTSettings(AgentSettings):
 
     def suited_to(self, rewards: Rewards, is_last: Bool[np.ndarray, " samples"]) -> Self:
         return self.with_defaults(reward_scale=scale_of_returns(self, rewards, is_last))
+
+
+def _rounded(number: float, digits: int) -> int:
+    return int(float(f"{number:.{digits}g}"))

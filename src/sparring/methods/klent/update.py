@@ -55,7 +55,7 @@ def klent_loss(
     advantage = taken(advantages, action) - (batch.policy * advantages).sum(axis=-1)
     stats = {
         "value": values[:, 0, 0].mean(),
-        "policy_loss": divergence(batch.policy, logits, mask).mean(),
+        "policy_loss": divergence(jnp.asarray(batch.policy), logits, mask).mean(),
         "value_loss": jnp.square(values - batch.value).mean(),
         "advantage_loss": jnp.square(advantage - batch.advantage).mean(),
     }

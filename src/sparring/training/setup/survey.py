@@ -1,6 +1,6 @@
 """The first stage of opening a new run: playing its game at random, and resolving its settings."""
 
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from functools import partial
 from pathlib import Path
 from typing import NamedTuple
@@ -14,6 +14,8 @@ from sparring.games.traits import Traits, traits_of, with_shape_of_play
 from sparring.matches.lookup import opponents_for
 from sparring.models.encoders import Scaling
 from sparring.models.policy import Policy
+from sparring.models.policy_files import matching
+from sparring.players.translated import needs_translation
 from sparring.training.settings import RunSettings
 from sparring.training.setup.defaults import (
     with_cell_kinds_found,
@@ -52,7 +54,7 @@ def survey(request: Request, threads: int, team: Team) -> Survey:
         with situated(at_step_0):
             game.check_rules(_CHECK_MOVES)
     with ExitStack() as opened:
-        first = settings.games[0].encoded_as(encoding_of(Path(origin)) if origin else "")
+        first = settings.games[0].encoded_as(_inherited_encoding(settings, origin))
         batches = [opened.enter_context(first.open(_PROBE_GAMES))]
         spec = batches[0].spec
         others = settings.encoded_as(spec.encoding).games[1:]
@@ -96,6 +98,16 @@ def survey(request: Request, threads: int, team: Team) -> Survey:
     return Survey(settings, spec, start, is_exact, sample, scaling)
 
 
+def _inherited_encoding(settings: RunSettings, origin: str) -> str:
+    """A plain game takes the encoding of a policy that the run starts from, or learns from."""
+    if origin:
+        return encoding_of(Path(origin))
+    with suppress(SparringError):  # a wrong name is told of when the policy is loaded
+        for named in filter(None, (settings.teacher.policies, settings.league.pool)):
+            return encoding_of(Path(str(matching(named)[0])))
+    return ""
+
+
 def _require_evaluation_fits(settings: RunSettings, spec: GameSpec) -> None:
     """Check now, so that a mistake is refused before the run folder is written."""
     against, network = settings.eval.against or (), settings.agent.network.code
@@ -105,5 +117,7 @@ def _require_evaluation_fits(settings: RunSettings, spec: GameSpec) -> None:
                 spec.require_spaces_of(games.spec, "eval.game changes the spaces. The agent")
         with situated(lambda: "This is about the setting eval.against."):
             for opponent in opponents_for(game, spec.seats, against, network):
-                if isinstance(opponent.who, Policy):
+                if isinstance(opponent.who, Policy) and not needs_translation(
+                    opponent.who.spec, spec
+                ):
                     opponent.who.spec.require_spaces_of(spec, f"The policy {opponent.name}")

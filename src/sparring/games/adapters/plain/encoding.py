@@ -54,8 +54,8 @@ class Encoding:
             for name, (_, shape, kind) in self._leaves.items()
         }
         if isinstance(self.moves, MoveSlots):
-            shape = self.moves.actions, self.moves.parts.width
-            boxes["slots"] = MoveParts(0, self.moves.parts.count - 1, shape, self.moves.dtype.type)
+            slots = self.moves.actions, self.moves.parts.width
+            boxes["slots"] = MoveParts(0, self.moves.parts.count - 1, slots, self.moves.dtype.type)
         self.space = spaces.Dict(boxes | {"seat": spaces.Discrete(self.seats)})
 
     def _add_legal_boards(self, parts: Parts, inputs: Inputs) -> np.ndarray:

@@ -33,7 +33,7 @@ Schema = dict[str, Any]
 
 _SMALL_NUMBERS, _KINDS_OF_CELL, _MOST_CATEGORIES = 16, 32, 512
 _SMALLEST_BOARD, _LARGEST_BOARD, _LONGEST_PADDED, _DEEPEST = 3, 128, 32, 12
-_LARGEST_IMPLIED_BOARD, _MOST_VALUES_IN_A_MARK = 40, 6
+_LARGEST_IMPLIED_BOARD, _MOST_VALUES_IN_A_MARK, _MOST_PAWNS = 40, 6, 8
 _AXES = {("row", "col"), ("row", "column"), ("r", "c"), ("x", "y"), ("q", "r"), ("rank", "file")}
 
 
@@ -94,16 +94,25 @@ def _list_schema(values: list[Any], where: Where) -> Schema:
     lengths, items = set(map(len, lists)), list(chain.from_iterable(lists))
     longest = max(lengths)
     if len(lengths) == 1 and longest:
-        if board := _grid_schema(items, longest):
+        has_names = any(is_dataclass(x) or hasattr(x, "_fields") for x in _one_of_each(items))
+        if not has_names and (board := _grid_schema(items, longest)):
             return board
+        if marks := _marks_schema(items, "one", where):
+            # A few are each somebody's pawn. Many would each have a board, and dwarf all else.
+            is_few = longest <= max(where.seats, _MOST_PAWNS)
+            return (
+                {"kind": "list", "items": [marks] * longest}
+                if is_few
+                else marks | {"holder": "items"}
+            )
         is_indexed = where.moves.names_items_of(longest)
-        if _are_values(items) and longest > 4 and not _marks_schema(items, "one", where):
+        if _are_values(items) and longest > 4:
             side, row = isqrt(longest), {"kind": "row", "length": longest}
             board = _board(side, side, items, None) if is_indexed and side**2 == longest else None
             return board | {"flat": True} if board else row | {"cell": _value_schema(items)}
         # Items that a move or a seat picks out get one layout, so that they can share weights.
         is_picked = is_indexed or longest == where.seats
-        if (is_picked and _are_alike(items)) or _marks_schema(items, "one", where):
+        if is_picked and _are_alike(items):
             return {"kind": "list", "items": [schema_of(items, where.within("..."))] * longest}
         each = ([own[n] for own in lists] for n in range(longest))
         schemas = [schema_of(own, where.within(n)) for n, own in enumerate(each)]

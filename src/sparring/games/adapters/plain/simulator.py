@@ -1,7 +1,7 @@
 """A plain game's simulator."""
 
 import random
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 import numpy as np
@@ -55,26 +55,23 @@ class PlainSimulator(ObjectSimulator):
         return game
 
     def _after(self, positions: list[Any], actions: list[int]) -> tuple[list[Any], Steps]:
-        return self._played(positions, actions, self._copy, lists_moves=True)
+        return self._played(positions, actions, self._copy, seeds=None, lists_moves=True)
 
     def afterstates(self, positions: Any, rows: Indices, actions: Actions, seed: int) -> Steps:
         """The moves of a position all get the same luck, or the best would be the luckiest."""
-        copier = self._copier = Copier(seed)
-        seeds = iter((seed + rows).tolist())
-
-        def copy(game: Any) -> Any:
-            copier.luck.seed(next(seeds))
-            return copier.copy(game)
-
+        self._copier, seeds = Copier(seed), iter((seed + rows).tolist())
         parents = [positions[row] for row in rows.tolist()]
         has_grid = bool(self._encoding.grid)  # which shows the legal moves too
-        return self._safely(self._played, parents, actions.tolist(), copy, has_grid)[1]
+        return self._safely(
+            self._played, parents, actions.tolist(), self._copier.copy, seeds, has_grid
+        )[1]
 
     def _played(
         self,
         positions: list[Any],
         actions: list[int],
         copy: Callable[[Any], Any],
+        seeds: Iterator[int] | None,
         lists_moves: bool,
     ) -> tuple[list[Any], Steps]:
         encoding, copier, seats = self._encoding, self._copier, self._encoding.seats
@@ -83,6 +80,8 @@ class PlainSimulator(ObjectSimulator):
         players, is_lucky, reward = [0] * count, [False] * count, np.zeros((count, seats))
         for i, ((parent, moves), action) in enumerate(zip(positions, actions, strict=True)):
             game = copy(parent)
+            if seeds:
+                copier.luck.seed(next(seeds))
             game.play(moves[action])
             if (scores := scores_of(game, seats)) is None:
                 players[i] = player = mover_of(game, seats)
