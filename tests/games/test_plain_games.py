@@ -3,6 +3,7 @@
 import io
 import json
 import random
+from collections import namedtuple
 
 import numpy as np
 import plain_games
@@ -58,6 +59,7 @@ def test_values_on_paper():
 
 
 RED, BLACK = Card(Suit.RED, 1), Card(Suit.BLACK, 2)
+Spot = namedtuple("Spot", "x y")
 DISTINCT = [
     [[], [1], [2], [1, 2], [2, 1], [1, 1, 1]],
     [set(), {"a", "b"}, {"a"}],
@@ -66,6 +68,7 @@ DISTINCT = [
     [[RED], [BLACK], [RED, BLACK], [BLACK, RED]],
     [{(0, 0), (1, 1)}, {(0, 2), (2, 0)}],
     [f"{n:09b}" for n in range(100)],
+    [[Spot(0, 0), Spot(1, 2)], [Spot(1, 2), Spot(0, 0)], [Spot(2, 1)]],
     [[[1], [], [2, 1]], [[1, 2], [], [1]]],
 ]
 

@@ -3,7 +3,9 @@
 import random
 import runpy
 from functools import partial
+from math import prod
 
+import equinox as eqx
 import numpy as np
 import pytest
 from helpers import assert_same_run, ints, last_policy, stop_at
@@ -116,6 +118,37 @@ def test_it_learns_a_board_and_its_bundle_plays_alike(harvest):
         row, column = move = policy.choose(game, sims=0)
         assert game.field[row][column] == "fruit" and bundle.choose(game, sims=0) == move
     assert policy.model.simulations > 0
+
+
+class Race(Harvest):
+    """The first to pick the one fruit wins."""
+
+    def __init__(self, rng):
+        super().__init__(rng)
+        self.field, self.exit = [["."] * 4 for _ in range(4)], divmod(rng.randrange(16), 4)
+        self.field[self.exit[0]][self.exit[1]] = "fruit"
+
+    def scores(self):
+        return self.baskets if any(self.baskets) else None
+
+
+class Dense(eqx.Module):
+    layer: eqx.nn.Linear
+
+    def __init__(self, shape, actions, key):
+        self.layer = eqx.nn.Linear(prod(shape["board1"]), actions, key=key)
+
+    def __call__(self, observation):
+        return self.layer(observation["board1"].ravel())
+
+
+def test_afterstates_teach_a_network_of_ones_own():
+    agent = {"kind": "klent", "network": Dense, "afterstates": 16, "learning_rate": 0.02}
+    agent |= {"rollout_steps": 4, "batch_size": 32, "replay_size": 256, "uses": 4}
+    small = {"parallel_games": 32, "agent": agent, "eval": {"episodes": 2, "every": 3200}}
+    policy = sparring.train(Race, "run", quiet=True, steps=3200, **small).policy()
+    games = [Race(random.Random(seed)) for seed in range(20)]
+    assert sum(policy.choose(game, sims=0) == game.exit for game in games) >= 18
 
 
 def test_it_resumes_exactly(harvest):

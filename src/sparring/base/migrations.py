@@ -49,8 +49,6 @@ def policy_2_to_3(policy: Tree) -> None:
     """Give no network a trunk for boards. A plain game's encoding keeps its table of moves."""
     for network in _nodes_with({"network", "spec", "weights"}, policy):
         network["network"]["board_blocks"] = 0
-        if network["kind"] == "planner":
-            network["sharpness"] = 1.0
 
 
 def checkpoint_1_to_2(checkpoint: Tree) -> None:

@@ -20,7 +20,9 @@ _FEWEST_REPLAY_STEPS, _REPLAY_BYTES = 50_000, 1_000_000_000
 _COMPRESSED_FROM_BYTES = 4096
 
 GameClass = Literal["vectors", "boards", "pixels", "compiled", "league", "many actions", "memory"]
-Output = Literal["q-values", "logits", "plans", "mixes"]  # the last two are logits with values
+Output = Literal["q-values", "logits", "plans", "softened plans", "mixes"]
+"""The last three are logits with values."""
+
 OUTPUTS: dict[str, Output] = {  # by the kind that a policy file names
     "q-network": "q-values",
     "actor": "logits",
@@ -28,6 +30,7 @@ OUTPUTS: dict[str, Output] = {  # by the kind that a policy file names
     "mixing-actor": "logits",
     "mixing-actor-critic": "logits",
     "planner": "plans",
+    "softened-planner": "softened plans",
     "mixer": "mixes",
 }
 Rewards = Float[np.ndarray, " samples"]

@@ -220,7 +220,7 @@ class ActorWithValues(Actor):
         return 1 / self.reward_scale
 
     def values(self, arrays: NetworkArrays, stacks: Stacks) -> Values:
-        _, seats, advantages = self.architecture.all_heads(*arrays, stacks)
+        _, seats, advantages, *_ = self.architecture.all_heads(*arrays, stacks)
         return (seats[:, :1] + advantages) / self.reward_scale
 
     def state_values(self, arrays: NetworkArrays, stacks: Stacks, mask: Array) -> PerSample:
@@ -247,7 +247,6 @@ class Planner(ActorWithValues):
 
     discount: float
     play_simulations: int
-    sharpness: float = 1.0  # multiplies its network's logits
 
     @staticmethod
     def extra_heads(spec: GameSpec) -> tuple[int, ...]:
@@ -257,16 +256,32 @@ class Planner(ActorWithValues):
     def simulations(self) -> int:
         return self.play_simulations
 
-    def logits(self, arrays: NetworkArrays, stacks: Stacks, mask: Array) -> Values:
-        return self.sharpness * self.architecture(*arrays, stacks)
-
     def seat_values(self, arrays: NetworkArrays, stacks: Stacks) -> Float[Array, "batch seats"]:
         """Return each seat's value, from the mover's on."""
         return self.architecture.all_heads(*arrays, stacks)[1] / self.reward_scale
 
 
+@dataclass(frozen=True)
+class SoftenedPlanner(Planner):
+    """A planner that was trained without search, and so is too sure of its moves to guide one.
+
+    Its last head has the values that count the margin too, which only training reads.
+    """
+
+    kind: ClassVar[str] = "softened-planner"
+
+    sharpness: float  # multiplies its network's logits
+
+    @staticmethod
+    def extra_heads(spec: GameSpec) -> tuple[int, ...]:
+        return *Planner.extra_heads(spec), spec.seats
+
+    def logits(self, arrays: NetworkArrays, stacks: Stacks, mask: Array) -> Values:
+        return self.sharpness * self.architecture(*arrays, stacks)
+
+
 _ACTORS = (Actor, ActorWithCritic, MixingActor, MixingActorWithCritic, Mixer, Planner)
-NETWORKS: dict[str, Any] = {each.kind: each for each in (QNetwork, *_ACTORS)}
+NETWORKS: dict[str, Any] = {each.kind: each for each in (QNetwork, *_ACTORS, SoftenedPlanner)}
 
 
 @dataclass(frozen=True)

@@ -25,7 +25,7 @@ from sparring.learning.search.lookahead import Lookahead
 from sparring.models.eager import EagerNetwork
 from sparring.models.inputs import batch_of, leaves_of, masks_of
 from sparring.models.judging import Effort, judge_by, playing_by, rule_for, sharpness_of
-from sparring.models.kinds import Ensemble, Model, Network
+from sparring.models.kinds import Ensemble, Model, Network, SoftenedPlanner
 from sparring.models.levels import Thought
 from sparring.models.padding import call_padded
 from sparring.models.seat_policy import SeatPolicy
@@ -298,7 +298,7 @@ class Policy:
     @cached_property
     def _eager(self) -> EagerNetwork | None:
         model = self.model
-        is_bare = getattr(model, "sharpness", 1) == 1
+        is_bare = not isinstance(model, SoftenedPlanner)
         if isinstance(model, Network) and is_bare and EagerNetwork.suits(model.architecture, 1):
             return EagerNetwork(model.architecture, self.arrays)
         return None

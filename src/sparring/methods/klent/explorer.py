@@ -5,7 +5,7 @@ from typing import NamedTuple, Protocol
 import numpy as np
 from jaxtyping import Float, Float32, Int64
 
-from sparring.games.protocol import Actions, Games, Indices
+from sparring.games.protocol import Actions, Games, Indices, Roots
 from sparring.learning.experience.frames import Stacks
 from sparring.learning.schedules import Clock
 from sparring.methods.explorer import TrainingPlayer
@@ -65,39 +65,30 @@ class Improver(TrainingPlayer[KLENTSettings, SelfPlay]):
         return np.log(odds.clip(1e-30)) + self.rng.gumbel(size=len(odds))
 
     def _looked_at(
-        self,
-        games: Games,
-        which: Indices,
-        rows: Indices,
-        actions: Actions,
-        odds: ByMove,
+        self, games: Games, which: Indices, rows: Indices, actions: Actions, odds: ByMove
     ) -> ByMove:
         """Return each move's worth, from the positions that the likeliest ones lead to."""
         counts, order = np.bincount(rows), np.lexsort((-self._noisy(odds), rows))
         ranks = np.arange(len(rows)) - (counts.cumsum() - counts)[rows]
         tried = order[(ranks < self.settings.afterstates) & (counts[rows] > 1)]
-        if not len(tried):
-            return np.zeros(len(rows))
-        settings, of_tried, first, worths = self.settings, rows[tried], 0, []
-        for simulator, positions, movers, _ in games.roots(which):
-            own = (of_tried >= first) & (of_tried < first + len(movers))
-            parents, first = of_tried[own] - first, first + len(movers)
-            seed = int(self.rng.integers(2**62))
-            steps = simulator.afterstates(positions, parents, actions[tried][own], seed)
-            values = self._network.shaped_values(tuple(x[:, None] for x in steps.observation))
-            each, mover = np.arange(len(parents)), movers[parents]
-            later = values[each, (mover - steps.player) % games.spec.seats] * steps.mask.any(
-                axis=-1
-            )
-            reward = steps.reward[each, mover].clip(*settings.reward_range) * settings.reward_scale
-            worths.append(reward + settings.gamma * later)
-        worth = np.concatenate(worths)
+        worth, first = np.full(len(rows), np.inf), 0
+        for roots in games.roots(which):
+            own = tried[(rows[tried] >= first) & (rows[tried] < first + len(roots.player))]
+            if len(own):
+                worth[own] = self._worth(roots, rows[own] - first, actions[own])
+            first += len(roots.player)
         # Those that were not tried count as the worst that was.
-        lowest = np.full(len(which), np.inf)
-        np.minimum.at(lowest, of_tried, worth)
-        looked_at = np.where(counts > 1, lowest, 0)[rows]
-        looked_at[tried] = worth
-        return looked_at
+        lowest = np.where(counts > 1, np.minimum.reduceat(worth, counts.cumsum() - counts), 0)
+        return np.where(np.isinf(worth), lowest[rows], worth)
+
+    def _worth(self, roots: Roots, parents: Indices, actions: Actions) -> np.ndarray:
+        settings, seed = self.settings, int(self.rng.integers(2**62))
+        steps = roots.simulator.afterstates(roots.positions, parents, actions, seed)
+        values = self._network.shaped_values(tuple(x[:, None] for x in steps.observation))
+        each, mover = np.arange(len(parents)), roots.player[parents]
+        later = values[each, (mover - steps.player) % values.shape[1]] * steps.mask.any(axis=-1)
+        reward = steps.reward[each, mover].clip(*settings.reward_range) * settings.reward_scale
+        return reward + settings.gamma * later
 
     def metrics(self, now: Clock) -> dict[str, float]:
         return {"entropy_weight": self.settings.entropy.at(*now)}

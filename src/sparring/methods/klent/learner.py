@@ -22,25 +22,21 @@ from sparring.methods.klent.recent import Recent
 from sparring.methods.klent.settings import KLENTSettings
 from sparring.methods.learner import Learner, Setup
 from sparring.models.encoders import LeafScaling, Scaling, drifted_scaling
-from sparring.models.kinds import NetworkArrays, Planner
-from sparring.models.own_networks import architecture_for
+from sparring.models.kinds import NetworkArrays, SoftenedPlanner
 from sparring.models.padding import call_padded, without_unused_slots
 from sparring.models.policy import Policy
 
-_SCALING_RATE = 0.05  # for each rollout, at the first learning rate
+# For each rollout. It falls with the learning rate, so that the network can keep up.
+_SCALING_RATE, _FULL_LEARNING_RATE = 0.05, 1.5e-3
 
 
 class KLENT(Learner[KLENTSettings, SelfPlay]):
     def __init__(self, settings: KLENTSettings, experience: SelfPlay, setup: Setup) -> None:
-        spec = experience.layout.spec
-        # Only training needs the last head, which has the shaped values.
-        super().__init__(settings, experience, setup, (*Planner.extra_heads(spec), spec.seats))
+        heads = SoftenedPlanner.extra_heads(experience.layout.spec)
+        super().__init__(settings, experience, setup, heads)
         self.require_room(1, 10, settings.replay_size, 1, "agent.replay_size")
-        played = architecture_for(
-            spec, settings.network, settings.frames, Planner.extra_heads(spec)
-        )
         own = settings.reward_scale, settings.gamma, settings.play_simulations, settings.sharpness
-        self._model = Planner(played, *own)
+        self._model = SoftenedPlanner(self.network, *own)
         self._recent = Recent(settings.replay_size, like=experience.samples(self.number, 0, 0))
         self._update = update.compiled_update(settings, self.network, self.losses, self.team)
         self._owed = 0.0  # updates
@@ -65,9 +61,8 @@ class KLENT(Learner[KLENTSettings, SelfPlay]):
         if self.network.spec.has_slots:
             stacks = *stacks[:-1], stacks[-1][:, :, :1]
         forward = partial(update.shaped_values, self.network, *self._acting)
-        return call_padded(
-            forward, self.experience.layout.games * self.settings.afterstates, stacks
-        )
+        usual = self.experience.layout.games * self.settings.afterstates
+        return call_padded(forward, usual, stacks)
 
     def step_microseconds(self, move: float, copy: float) -> float:
         return self.settings.step_microseconds(self.network.spec, move, copy)
@@ -103,9 +98,7 @@ class KLENT(Learner[KLENTSettings, SelfPlay]):
         if not (settings.measures_inputs and self.team.all(self._recent.count > 0)):
             return
         stacks = self._recent.draw(self.rng, 1024).moves.observation
-        rate = _SCALING_RATE * min(
-            self.learning_rate(*now) / (settings.learning_rate.start or 1), 1
-        )
+        rate = _SCALING_RATE * min(self.learning_rate(*now) / _FULL_LEARNING_RATE, 1)
         seen, was = tuple(stack[:, -1] for stack in stacks), jax.device_get(self.scaling)
         scaling = drifted_scaling(self.network.spec, seen, settings.network, was, rate)
         self.scaling = jax.device_put(self.team.leaders(scaling))
@@ -115,19 +108,11 @@ class KLENT(Learner[KLENTSettings, SelfPlay]):
 
     def policy(self, game: Table, step: int) -> Policy:
         self.finish()
-        played, named = self._model.architecture, self.network.split(self.trained.weights)
-        weights = played.join({name: named[name] for name in played.shapes})
-        return Policy(self._model, NetworkArrays(weights, jax.device_get(self.scaling)), game, step)
+        arrays = NetworkArrays(*jax.device_get((self.trained.weights, self.scaling)))
+        return Policy(self._model, arrays, game, step)
 
     def start_from(self, policy: Policy, earlier: State | None) -> None:
-        weights, scaling = (policy.members or [policy])[0].arrays
-        named = self._model.architecture.split(weights)
-        # The shaped values begin as the paid ones.
-        named |= {
-            name: named[name.replace(".2.", ".0.")]
-            for name in self.network.shapes.keys() - named.keys()
-        }
-        self._begin_with(self.network.join(named), scaling)
+        self._begin_with(*(policy.members or [policy])[0].arrays)
 
     def _begin_with(self, weights: Weights, scaling: Scaling) -> None:
         self.set_trained(update.Trained(weights, fresh_adam(np.asarray(weights))), scaling)

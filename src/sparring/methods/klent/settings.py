@@ -39,7 +39,7 @@ _LOGITS_A_WIN, _LEAST_ENTROPY = 6, 0.005  # trained logits are about advantages 
 
 class KLENTSettings(AgentSettings):
     summary = "KLENT: self-play without search, for slow or wide games. Its policy searches at play"
-    output, can_start_from = "logits", ("plans",)
+    output, can_start_from = "logits", ("softened plans",)
     default_for, plays_itself, is_on_policy, searches_at_play = "large", True, True, True
     plans: ClassVar[dict[GameClass, Plan]] = {"vectors": Plan(0, 0, 128, {}, work=_WORK)}
 

@@ -81,11 +81,10 @@ def with_shape_of(start: WarmStart, given: Table) -> RunSettings:
 
 def _kinds_that_can_use(start: WarmStart, model: Network) -> list[str]:
     """List the methods that can. A policy file tells only its network, and a run its learner."""
-    output = OUTPUTS.get(model.kind)
-    # A planner is all that its learner has learnt.
-    if (earlier := start.agent_settings.get("kind")) and output != "plans":
+    if earlier := start.agent_settings.get("kind"):
         kinds = [kind for kind in METHODS if METHODS[kind].learner == METHODS[earlier].learner]
         return sorted(kinds, key=lambda kind: kind != earlier)
+    output = OUTPUTS.get(model.kind)
     return [kind for kind, method in METHODS.items() if output in method.settings.can_start_from]
 
 

@@ -44,6 +44,11 @@ class Where(NamedTuple):
     seats: int = 1
     place: str = "observe()"  # for messages
     depth: int = 0
+    finds_marks: bool = True
+
+    @property
+    def without_marks(self) -> "Where":
+        return self._replace(finds_marks=False)
 
     def within(self, key: object) -> "Where":
         return self._replace(place=f"{self.place}[{key}]", depth=self.depth + 1)
@@ -62,7 +67,10 @@ def schema_of(values: list[Any], where: Where = _TOP) -> Schema:
             )
     form_of_type = {kind: form_of(value) for kind, value in forms.items()}
     if marks := _marks_schema(values, "one", where):
-        return marks
+        # Where no move names its places, it may well leave the area that random play covered.
+        (top, left), rows, columns = marks["origin"], marks["rows"], marks["columns"]
+        is_bounded = where.moves.names_places_in((top, top + rows - 1), (left, left + columns - 1))
+        return marks if is_bounded else _both(marks, schema_of(values, where.without_marks))
     if forms.keys() == {str} and len(set(values)) > _KINDS_OF_CELL and max(map(len, values)) > 3:
         return _list_schema(values, where)  # such as a board in one string
     by_form = defaultdict(list)
@@ -92,19 +100,15 @@ def _value_schema(values: list[Any], *_: Any) -> Schema:
 def _list_schema(values: list[Any], where: Where) -> Schema:
     lists = list(map(as_list, values))
     lengths, items = set(map(len, lists)), list(chain.from_iterable(lists))
-    longest = max(lengths)
+    longest, marks = max(lengths), _marks_schema(items, "items", where)
     if len(lengths) == 1 and longest:
         has_names = any(is_dataclass(x) or hasattr(x, "_fields") for x in _one_of_each(items))
         if not has_names and (board := _grid_schema(items, longest)):
             return board
-        if marks := _marks_schema(items, "one", where):
-            # A few are each somebody's pawn. Many would each have a board, and dwarf all else.
-            is_few = longest <= max(where.seats, _MOST_PAWNS)
-            return (
-                {"kind": "list", "items": [marks] * longest}
-                if is_few
-                else marks | {"holder": "items"}
-            )
+        if marks and longest <= max(where.seats, _MOST_PAWNS):  # each gets planes of its own
+            return {"kind": "list", "items": [schema_of(items, where.within("..."))] * longest}
+        if marks:
+            return _both(marks, _list_schema(values, where.without_marks))
         is_indexed = where.moves.names_items_of(longest)
         if _are_values(items) and longest > 4:
             side, row = isqrt(longest), {"kind": "row", "length": longest}
@@ -119,26 +123,20 @@ def _list_schema(values: list[Any], where: Where) -> Schema:
         return {"kind": "list", "items": schemas}
     # A list that varies may be a hand or a history, so it is both counted and padded.
     length = min(longest + longest // 4 + 1, max(_LONGEST_PADDED, longest * (longest <= 128)))
-    item = schema_of(items, where.within("..."))
-    if item["kind"] == "marks":  # a board for each place in the list would dwarf all else
-        return {
-            "kind": "parts",
-            "forms": [["any", item | {"holder": "items"}], ["any", _last(item)]],
-        }
+    item = schema_of(items, where.within("...").without_marks)
     padded: Schema = {"kind": "row", "length": length, "cell": item}
     if item["kind"] != "value":
         padded = {"kind": "list", "items": [item] * min(length, _LONGEST_PADDED)}
-    return {"kind": "parts", "forms": [["any", _counted(items)], ["any", padded]]}
+    return _both(marks or _counted(items), padded)
 
 
-def _last(marks: Schema) -> Schema:
-    """Return the schema that shows the newest item of a list."""
-    return marks | {"holder": "last"}
+def _both(one: Schema, other: Schema) -> Schema:
+    return {"kind": "parts", "forms": [["any", one], ["any", other]]}
 
 
 def _marks_schema(items: list[Any], holder: str, where: Where) -> Schema | None:
     """Return a board, if all of these but None are things that hold their own place on one."""
-    items = [item for item in items if item is not None]
+    items = [item for item in items if item is not None and where.finds_marks]
     samples = _one_of_each(items)
     if not items or not all(map(_may_be_a_mark, samples)):
         return None
@@ -292,7 +290,7 @@ def _phrase(schema: Schema) -> str:
                 ways.append(f"one of {listed(schema['categories'])}")
             return " and ".join(ways) or "never seen"
         case "marks":
-            places = "a place" if schema["holder"] in ("one", "last") else "places"
+            places = "a place" if schema["holder"] == "one" else "places"
             return f"{places} on a {schema['rows']}x{schema['columns']} board"
         case "board":
             return f"a {schema['rows']}x{schema['columns']} board, each {_phrase(schema['cell'])}"

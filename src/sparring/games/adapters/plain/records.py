@@ -52,12 +52,12 @@ def split_mark(item: Any, at: int) -> tuple[tuple[int, int], Any] | None:
 
 
 def marks_in(value: Any, holder: str) -> Any:
-    """Return the things on a board that a value holds: `one`, `items`, `entries` or a `last`."""
+    """Return the things on a board that a value holds: it is `one`, or has `items` or `entries`."""
     if holder == "entries":
         return as_dict(value).items()
     if holder == "items":
         return value if form_of(value) == "set" else as_list(value)
-    return as_list(value)[-1:] if holder == "last" else (value,)
+    return (value,)
 
 
 def is_whole(value: Any) -> bool:
