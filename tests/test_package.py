@@ -79,7 +79,7 @@ def test_the_board_game_tutorial_quotes_its_game_and_its_commands_run(tmp_path, 
     assert len(quotes) == 4 and all(quote in source for quote in quotes)
     _, training, arena = (line.split()[1:] for line in re.findall(r"```sh\n(.*)\n```", page))
     status, printed, _ = cli(*training, "steps=1", "eval.episodes=1", "agent.play_simulations=0")
-    assert status == 0 and "against azul.py:greedy" in printed
+    assert status == 0 and "against greedy" in printed
     assert cli(*arena[:-1], 1)[0] == 0
 
 

@@ -100,7 +100,8 @@ def test_a_move_that_probing_never_met_is_learnt():
     def climb(observation, mask, action):
         return 1 if mask[1] else None  # "jump" is 0, and "climb" is 1
 
-    run = train(plain_games.Summit, "run", steps=3000, override=climb, agent={"epsilon": 1})
+    agent = {"epsilon": 1, "reward_scale": 0.05}  # as random play never sees a large reward
+    run = train(plain_games.Summit, "run", steps=3000, override=climb, agent=agent)
     game, policy = plain_games.Summit(None), sparring.load(run.folder / "last.safetensors")
     game.height = 30
     assert "plant" not in policy.spec.encoding and policy.choose(game) == ("plant", "flag")
@@ -216,7 +217,7 @@ def test_a_policy_keeps_its_encoding_when_the_game_changes():
     assert sparring.arena(NIM, [run, "random"], game=more, games=2)["games"] == 2
     heir = train(NIM, "heir", steps=40, start_from=run, game=more)
     assert heir.policy().spec == run.policy().spec
-    with pytest.raises(sparring.SparringError, match=r"made for another game.*'one', 'two'"):
+    with pytest.raises(sparring.SparringError, match=r"made for another game.*one, two"):
         sparring.arena(PIG, [run, "random"], games=2)
 
 

@@ -4,13 +4,13 @@ import numpy as np
 import pytest
 from helpers import ints
 from plain_games import TicTacToe
-from sparring.methods.alphazero.augmentation import augment
 
+from sparring.games.adapters.plain.symmetries import symmetries_by_parts
+from sparring.games.adapters.plain.wiring import wiring_of
 from sparring.games.catalog import game_settings
 from sparring.games.symmetries import Symmetry, compass_symmetries, find_symmetries, turned
 from sparring.learning.experience.streams import Moves
-from sparring.learning.search.replay import Targets
-from sparring.methods.alphazero.update import Batch
+from sparring.methods.augmentation import augment
 
 
 class NoCorner(TicTacToe):
@@ -35,9 +35,13 @@ class Slippery(TicTacToe):
         super().play(move if self.rng.random() < 0.9 else self.rng.choice(self.legal_moves()))
 
 
-def renumberings(game, axes=(0, 1)):
+def renumberings(game):
+    """Return the square that each move becomes, in each symmetry."""
     with game_settings({"id": game}).open(8) as games:
-        return [each.actions[:9].tolist() for each in find_symmetries(games, {0: axes})]
+        (squares,) = (x.first for x in wiring_of(games.spec).readers)
+        return [
+            (x.parts[squares : squares + 9] - squares).tolist() for x in symmetries_by_parts(games)
+        ]
 
 
 def test_a_square_board_has_all_its_turns_and_mirrors():
@@ -59,17 +63,23 @@ def test_only_those_that_keep_the_rules_are_found(name, expected):
 
 
 def test_gravity_leaves_one_mirror():
-    assert renumberings("openspiel:connect_four", (1, 2)) == [[6, 5, 4, 3, 2, 1, 0]]
+    with game_settings({"id": "openspiel:connect_four"}).open(8) as games:
+        (mirror,) = find_symmetries(games, {0: (1, 2)})
+    assert mirror.actions.tolist() == [6, 5, 4, 3, 2, 1, 0]
+
+
+def test_a_game_with_fixed_actions_has_all_its_turns_and_mirrors():
+    with game_settings({"id": "openspiel:tic_tac_toe"}).open(8) as games:
+        assert len(find_symmetries(games, {0: (1, 2)})) == 7
 
 
 def test_a_batch_is_turned_but_for_rows_with_a_move_whose_image_is_unknown():
     turn = Symmetry((ints(2, 0, 1),), ints(1, 2, 0, 3), np.array([True, True, True, False]))
     mask = np.array([[1, 1, 0, 0]] * 3 + [[1, 1, 0, 1]], bool)
-    board, value = np.tile([7, 8, 9], (4, 1, 1)), np.arange(4)
+    board = np.tile([7, 8, 9], (4, 1, 1))
     policy, q, label = np.tile([1, 2, 3, 4], (3, 4, 1))
     moves = Moves((board,), mask, np.zeros(4, int))
-    targets = Targets(policy=policy, q=q, value=value, is_searched=value)
-    augment(Batch(moves, targets, {"teacher": label}), [turn])
+    augment(moves, (policy, q, {"teacher": label}), [turn])
     assert board[:, 0].tolist() == [[7, 8, 9], [9, 7, 8], [7, 8, 9], [7, 8, 9]]
     assert moves.action.tolist() == [0, 1, 0, 0] and mask[1].tolist() == [0, 1, 1, 0]
     for by_action in (policy, q, label):
@@ -82,7 +92,7 @@ def test_the_mazes_views_turn_its_legal_moves_with_its_walls():
         games.reset(games.everyone, games.everyone)
         symmetries = compass_symmetries(games.spec, settings.compass)
         assert len({tuple(each.actions) for each in symmetries} - {(0, 1, 2, 3)}) == 7
-        for places, actions, _ in symmetries:
+        for places, actions, *_ in symmetries:
             (view,) = turned(games.turn.observation, places)
             is_free = view[:, [8, 8, 7, 9], [7, 9, 8, 8], 0] == 0  # left, right, up, down
             assert np.array_equal(is_free[:, actions], games.turn.mask)

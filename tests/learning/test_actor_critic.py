@@ -215,7 +215,7 @@ def test_it_warm_starts_teaches_and_is_taught():
     [
         ({"minibatches": 33}, "a rollout has only 32 moves"),
         ({"kind": "a2c", "clip": 0.1}, "agent.clip is a setting of ppo"),
-        ({"replay_size": 100}, "setting of dqn, bdpi, alphazero, but agent.kind is ppo"),
+        ({"replay_size": 100}, "setting of dqn, bdpi, alphazero, klent, but agent.kind is ppo"),
         ({"learning_rate": 1e30}, "NaN or infinite"),
     ],
 )

@@ -112,11 +112,15 @@ def test_a_die_is_worth_its_mean_and_not_its_first_throw():
 
 
 def test_a_forced_move_costs_no_simulation(monkeypatch):
-    findings(Nim, 1, Rule(1.0), stones=1)
     plays, play = [], Nim.play
     monkeypatch.setattr(Nim, "play", lambda game, move: plays.append(play(game, move)))
-    assert findings(Nim, 100, Rule(1.0), stones=1).action == [0]
-    assert len(plays) == 2  # one to estimate what a move costs, and the judge's playout
+    findings(Nim, 1, Rule(1.0), stones=1)  # which also infers the encoding
+    counts = []
+    for simulations in (1, 100):
+        plays.clear()
+        assert findings(Nim, simulations, Rule(1.0), stones=1).action == [0]
+        counts.append(len(plays))
+    assert counts[0] == counts[1] < 10  # to estimate what a move costs, and the judge's playout
 
 
 CONNECT_FOUR = runpy.run_path(str(EXAMPLES / "connect_four.py"))["ConnectFour"]

@@ -14,6 +14,7 @@ from helpers import train
 
 import sparring
 from sparring import fast
+from sparring.matches.evaluation import play_match
 from sparring.matches.ratings import Ratings
 from sparring.models import policy as models
 from sparring.players.policy import PolicyPlayer
@@ -66,7 +67,8 @@ def test_the_setting_samples_only_the_evaluated_policy(samplers):
     table["eval"] |= {"sample": True, "against": ["run"]}
     settings = RunSettings.from_table(table)
     with ExitStack() as resources:
-        assert samplers(Assembly(settings, None, resources).evaluator().results, policy, 4) == {0}
+        (match,) = Assembly(settings, None, resources).evaluator().matches(policy, 4)
+        assert samplers(lambda: play_match(match.seating(match.entrants(0)), match.seeds)) == {0}
     assert samplers(short_gif, policy, settings) == {0}
 
 

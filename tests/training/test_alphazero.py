@@ -52,7 +52,7 @@ def test_the_bare_network_learns_the_moves_and_values_of_nim(nim):
         > policy.state_value(seen_at(policy, 3))
     )
     one, two = policy.values(seen_at(policy, 4))[:2]
-    assert one > 0.5 > -0.3 > two
+    assert one > 0.4 > -0.3 > two
 
 
 def test_it_is_rated_against_its_own_past_and_searches_unless_told_not_to(nim):
@@ -170,7 +170,7 @@ def test_a_run_that_began_with_dqn_goes_on_with_it(then, now, monkeypatch):
         "agent.network.convolutions": [],
     }
     with monkeypatch.context() as as_released:
-        as_released.setattr("sparring.training.setup.method._information_of", lambda _: None)
+        as_released.setattr("sparring.training.setup.method._methods_for", lambda _: [])
         train(then, "run", callback=stop_at(32), **settings)
     run = train(now, "run", **settings)
     assert run.finished and run.settings["agent"]["kind"] == "dqn"

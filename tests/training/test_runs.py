@@ -47,7 +47,15 @@ def test_the_run_folder():
     for key in [*common, *dict(DQNSettings.declared("agent."))]:
         parent = key.rpartition(".")[0]
         # Empty, or of no use without a teacher, tasks, a league, a search, memory or episodes.
-        groups = ("teacher.", "continual.", "league.", "eval.game", "eval.against", "episode_")
+        groups = (
+            "agent.network.board_filters",
+            "teacher.",
+            "continual.",
+            "league.",
+            "eval.game",
+            "eval.against",
+            "episode_",
+        )
         groups += ("minute_", "work", "eval.share", "cut_aimless")  # or a budget of time, or rivals
         is_open = key.startswith(groups) or key.endswith(
             ("every_episodes", "simulations", "eval.keep", "cell_kinds")

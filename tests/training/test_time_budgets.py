@@ -4,6 +4,7 @@ The clock is a fake one, which moves only when a game does.
 """
 
 import shutil
+from itertools import chain, repeat
 from pathlib import Path
 
 import numpy as np
@@ -101,7 +102,7 @@ def planned_work(monkeypatch):
     monkeypatch.setattr(
         MMDSettings, "plans", {"vectors": MMDSettings.plans["vectors"]._replace(work=8)}
     )
-    monkeypatch.setattr(OutsideGames, "move_microseconds", lambda games: 10_000)
+    monkeypatch.setattr(OutsideGames, "move_microseconds", lambda *_: 10_000)
 
 
 def train(what, out, *more, callback=None, **settings):
@@ -219,18 +220,14 @@ def test_minutes_extend_a_run_of_work(planned_work, slow_moves):
 
 
 def test_the_cost_of_a_move_is_estimated_again_as_the_run_goes(monkeypatch):
-    costs = iter([5_000] * 15 + [20_000] * 15)
-    monkeypatch.setattr(OutsideGames, "move_microseconds", lambda games: 5_000)
-
-    def dearer(progress):
-        monkeypatch.setattr(OutsideGames, "move_microseconds", lambda games: next(costs))
-
-    run = train(SlowPole, "run", {"eval.share": 0}, work=6, callback=dearer)
-    assert 700 < run.step < 820  # half of the work at each cost
+    costs = chain([5_000] * 2, repeat(20_000))  # one for every 512 steps
+    monkeypatch.setattr(OutsideGames, "move_microseconds", lambda _, *n: next(costs) if n else 1)
+    run = train(SlowPole, "run", {"eval.share": 0}, work=15)
+    assert 1450 < run.step < 1600  # 5 seconds at the first cost, and 10 at the second
 
 
 def test_a_search_in_evaluation_shrinks_to_fit(monkeypatch):
-    monkeypatch.setattr(OutsideGames, "move_microseconds", lambda games: 1000)
+    monkeypatch.setattr(OutsideGames, "move_microseconds", lambda *_: 1000)
     agent = {"kind": "alphazero", "simulations": 8, "network.hidden": [8], "batch_size": 8}
     settings = {"steps": 200, "teacher": f"{plain_games.__file__}:perfect_nim", "log": TINY["log"]}
     run = sparring.train(NIM, "run", quiet=True, agent=agent, **settings)

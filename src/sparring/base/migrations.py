@@ -90,7 +90,7 @@ def checkpoint_2_to_3(checkpoint: Tree) -> None:
     loop["timeline"] = {
         "spent": dict(step=loop["step"], episodes=loop["episodes"], seconds=0, work=0, startup=0),
         "progress": loop["step"] / settings["horizon"],
-        "work": {"seconds": 0.0, "microseconds": 0.0, "estimates": 0},
+        "work": {"seconds": 0.0, "microseconds": 0.0, "steps": 0, "samples": []},
         "stopwatch": checkpoint.get("seconds", 0.0),  # only process 0 kept it
     }
     checkpoint.update(history=[], allowance={"spent": 0.0, "corrections": {}})

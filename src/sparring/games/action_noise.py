@@ -51,8 +51,11 @@ class NoisyGames(Games):
     def roots(self, which: Indices) -> list[Roots]:
         return self._games.roots(which)
 
-    def move_microseconds(self) -> float:
-        return self._games.move_microseconds()
+    def move_microseconds(self, game: int | None = None) -> float:
+        return self._games.move_microseconds(game)
+
+    def bot_microseconds(self, name: str, game: int) -> float:
+        return self._games.bot_microseconds(name, game)
 
     def describe(self, game: int, seat: int) -> str:
         return self._games.describe(game, seat)

@@ -20,6 +20,7 @@ from sparring.games.spaces import Leaf, Observations, read_mask, with_tuples
 
 MAX_SEATS = 64
 LONGEST_PLAYOUT = 1000
+MOVES_A_BOT_MOVE = 6  # the usual cost of a bot that looks one move ahead
 _USUAL_MICROSECONDS = 300.0
 _LOWEST_SCORE = np.finfo(np.float32).min
 IDLE = -1
@@ -296,9 +297,13 @@ class Games(ABC):
         """Return some games' positions in order, in one part for each simulator that they need."""
         raise NotImplementedError(self.why_no_search)
 
-    def move_microseconds(self) -> float:
-        """Estimate what a move costs on a 2 GHz core, without a clock."""
+    def move_microseconds(self, game: int | None = None) -> float:
+        """Estimate what a move costs now, in one game or on average, without a clock."""
         return 2.0 if self.is_compiled else _USUAL_MICROSECONDS
+
+    def bot_microseconds(self, name: str, game: int) -> float:
+        """Estimate the same for a bot's choice of a move."""
+        return MOVES_A_BOT_MOVE * self.move_microseconds(game)
 
     def copy_microseconds(self) -> float:
         """Estimate the same for a copy of a position, where that takes a time worth counting."""

@@ -11,7 +11,6 @@ from sparring.learning.search.forest import Rule
 from sparring.players.player import Player, where_live
 
 RANDOM = "random"
-MOVES_A_BOT_MOVE = 6  # the cost of a bot that looks one move ahead was measured at up to this
 _SMALLEST_UNIT = 1e-6
 _TIE_BREAK = 1e-3  # or among equal moves it would always play the first
 

@@ -36,7 +36,7 @@ class Timeline:
 
     def count_work(self, games: Games, learner: Learner) -> None:
         if self._counts_work:
-            self._work.add_step(games, learner, self.progress, self.budget.clock(self.spent))
+            self._work.add_step(games, learner, self.budget.clock(self.spent))
 
     def advance(self, step: int, episodes: int, is_meeting: bool) -> None:
         """Take note of a step. In a team, time passes only when the processes meet."""

@@ -82,8 +82,15 @@ class OutsideGames(Games):
 
         return lambda which: np.array([move(game) for game in which.tolist()], np.int64)
 
-    def move_microseconds(self) -> float:
-        return self._ask(0, "estimate_its_cost") or super().move_microseconds()
+    def move_microseconds(self, game: int | None = None) -> float:
+        estimate = self._ask(game or 0, "estimate_its_cost", game is None)
+        return estimate or super().move_microseconds()
+
+    def bot_microseconds(self, name: str, game: int) -> float:
+        is_counted = self.spec.encoding and self.turn.mask[game].any()
+        counted = self._ask(game, "estimate_a_bots_cost", name) if is_counted else 0
+        # A bot's work may be in another program, where it cannot be counted.
+        return max(counted, super().bot_microseconds(name, game))
 
     def roots(self, which: Indices) -> list[Roots]:
         positions = [self._ask(game, "give_position") for game in which.tolist()]

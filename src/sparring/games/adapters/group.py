@@ -82,7 +82,7 @@ class Group(ABC):
     def describe(self, game: int, seat: int) -> str:
         raise GameError("Only games for several players can be shown as text.")
 
-    def estimate_its_cost(self, game: int) -> float | None:
+    def estimate_its_cost(self, game: int, of_all: bool) -> float | None:
         """Return the microseconds of a move, if anything is known of them."""
         return None
 

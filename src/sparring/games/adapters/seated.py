@@ -127,7 +127,7 @@ class SeatedGroup(Group):
     def move_by_bot(self, game: int, name: str, seed: int) -> int:
         return self._games[game].bot_move(name, seed)
 
-    def estimate_its_cost(self, game: int) -> float | None:
+    def estimate_its_cost(self, game: int, of_all: bool) -> float | None:
         own = self._games[game].microseconds()
         return own and own + _MICROSECONDS_OF_CHECKS
 

@@ -55,8 +55,8 @@ class Labeller(Protocol):
     def label(self, games: Games, actions: Actions, now: Clock) -> np.ndarray | None:
         """Return a label for each move about to be played, or None once they are of no use."""
 
-    def microseconds(self, move: float, now: Clock) -> float:
-        """Estimate what a label costs now, if the game's move costs `move`."""
+    def microseconds(self, games: Games, game: int, now: Clock) -> float:
+        """Estimate what a label for one of the games costs now."""
 
     def begin_episodes(self, streams: Indices) -> None: ...
 

@@ -18,7 +18,7 @@ from sparring.methods.settings import Output
 from sparring.methods.terms.protocol import LossInputs, LossTerm
 from sparring.methods.terms.teacher_settings import TeacherSettings
 from sparring.models.policy import Policy
-from sparring.players.bots import MOVES_A_BOT_MOVE, BotPlayer
+from sparring.players.bots import BotPlayer
 from sparring.players.wrappers import answer_of
 
 TEACHER = "teacher"
@@ -80,7 +80,7 @@ class TeacherLabeller:
         memory.note_moves(streams, actions)
         return legal_softmax(logits * self._sharpness, mask)
 
-    def microseconds(self, move: float, now: Clock) -> float:
+    def microseconds(self, games: Games, game: int, now: Clock) -> float:
         calls = 0 if _has_faded(self._power, now) else max(self._views, 1)
         return calls * self._teacher.parameters / _WEIGHTS_A_MICROSECOND
 
@@ -109,7 +109,8 @@ class FunctionLabeller:
 
     def __init__(self, settings: TeacherSettings, spec: GameSpec, rng: np.random.Generator) -> None:
         self.dtype, self._power = np.dtype((np.float32, (spec.actions,))), settings.power
-        code, self._rng = Code.of(settings.function), rng
+        code = self._code = Code.of(settings.function)
+        self._rng = rng
         self._function = code.load("teacher", "teacher.function")
         # In a game in plain Python it is a bot, which is given a copy of the game.
         self._bot = BotPlayer(code, rng) if spec.encoding else None
@@ -127,8 +128,8 @@ class FunctionLabeller:
                 label[move] = 1
         return labels
 
-    def microseconds(self, move: float, now: Clock) -> float:
-        return 0 if _has_faded(self._power, now) else MOVES_A_BOT_MOVE * move
+    def microseconds(self, games: Games, game: int, now: Clock) -> float:
+        return 0 if _has_faded(self._power, now) else games.bot_microseconds(self._code, game)
 
     def begin_episodes(self, streams: Indices) -> None:
         pass

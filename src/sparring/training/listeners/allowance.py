@@ -1,11 +1,13 @@
 """The share of a run that evaluation may take, and playing matches within it."""
 
 from collections.abc import Callable
+from statistics import fmean
 from typing import NamedTuple
 
 import numpy as np
 
 from sparring.base.archive import State
+from sparring.base.code import Code
 from sparring.games.protocol import Games, Seeds
 from sparring.matches.cutoff import Cutoff
 from sparring.matches.evaluation import Episodes, joined, play_match
@@ -21,7 +23,7 @@ _SHORTEST_COUNTED_RUN = 20.0  # seconds. A shorter run still evaluates as if it 
 _FEWEST_EPISODES, _FEWEST_SIMULATIONS = 8, 4
 # Of the time that is left. The first round rests on an estimate, and later ones on that round.
 _FIRST_ROUND, _LATER_ROUNDS = 1 / 3, 0.7
-_LEAST_CORRECTION = 0.01
+_LEAST_CORRECTION, _BOT_SAMPLES = 0.01, 6
 
 
 class Match(NamedTuple):
@@ -55,6 +57,7 @@ class Allowance:
         self._spent = 0.0  # on the evaluations before the last
         self._corrections: dict[str, float] = {}  # time taken over time estimated, by kind
         self._move = (-1, 0.0)  # a step, and the microseconds of a move at that step
+        self._bots: dict[str, float] = {}  # the same for the user's own bots
 
     @property
     def is_limited(self) -> bool:
@@ -122,6 +125,8 @@ class Allowance:
         while len(seeds):
             part = _LATER_ROUNDS if rounds else _FIRST_ROUND
             fitting = self._fitting(match, simulations, part * (seconds - taken))
+            if self._stopwatch and not rounds:  # a bot may be far slower than any estimate
+                fitting = min(fitting, _FEWEST_EPISODES)
             if rounds and fitting < min(seats, len(seeds)):
                 break
             # Each seat equally often, unless that is all that is left.
@@ -150,9 +155,14 @@ class Allowance:
         """Estimate it from the positions and the lengths that training's games have now."""
         loop = self._loop
         if self._move[0] != loop.step:
-            self._move = loop.step, loop.games.move_microseconds()
+            self._move, self._bots = (loop.step, loop.games.move_microseconds()), {}
+        entrants, tables = match.entrants(simulations), range(min(loop.games.count, _BOT_SAMPLES))
+        # On the clock, the first round of a match corrects the estimate instead.
+        for bot in (x.who for x in entrants if isinstance(x.who, Code) and not self._stopwatch):
+            if bot not in self._bots:
+                self._bots[bot] = fmean(loop.games.bot_microseconds(bot, n) for n in tables)
         length = min(max(loop.mean_length, 1), match.games.time_limit * match.games.spec.choices)
-        return cost_of(match.entrants(simulations), match.games, self._move[1], length)
+        return cost_of(entrants, match.games, self._move[1], length, self._bots)
 
     def state(self) -> State:
         return {"spent": self._spent, "corrections": self._corrections}

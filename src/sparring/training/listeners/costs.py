@@ -1,6 +1,6 @@
 """What a match is estimated to cost, on a 2 GHz core. No clock is read."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from functools import cache
 from statistics import fmean
 from typing import Any, NamedTuple
@@ -8,13 +8,13 @@ from typing import Any, NamedTuple
 import jax
 import numpy as np
 
-from sparring.games.protocol import Games
+from sparring.games.protocol import MOVES_A_BOT_MOVE, Games
 from sparring.games.settings import simulations_of
 from sparring.learning.experience.frames import empty_stacks
 from sparring.matches.seating import SELF
 from sparring.models.kinds import Model
 from sparring.models.policy import Policy
-from sparring.players.bots import MOVES_A_BOT_MOVE, RANDOM
+from sparring.players.bots import RANDOM
 from sparring.players.entrant import Entrant
 
 _FLOPS_A_MICROSECOND = 30_000
@@ -44,17 +44,21 @@ class Cost(NamedTuple):
         return max(int((seconds - fixed) / (self.of_episodes(1) - fixed)), 0)
 
 
-def cost_of(entrants: Sequence[Entrant], games: Games, move: float, length: float) -> Cost:
-    """Estimate a match of the first entrant against the rest, if a move takes `move` µs."""
+def cost_of(
+    entrants: Sequence[Entrant], games: Games, move: float, length: float, bots: Mapping[str, float]
+) -> Cost:
+    """Estimate a match of the first entrant against the rest. `move` and `bots` are in µs."""
     players = [entrants[0] if each.who == SELF else each for each in entrants]
-    first, *others = (_microseconds(each, games, move, length) for each in players)
+    first, *others = (_microseconds(each, games, move, length, bots) for each in players)
     seats = games.spec.seats
     choosing = (first[0] + (seats - 1) * fmean([own for own, _ in others] or [0])) / seats
     calls = 1 + sum(count for _, count in (first, *others))
     return Cost((move + choosing) / 1e6, calls * _CALL_MICROSECONDS / 1e6, length, games.count)
 
 
-def _microseconds(player: Entrant, games: Games, move: float, length: float) -> tuple[float, int]:
+def _microseconds(
+    player: Entrant, games: Games, move: float, length: float, bots: Mapping[str, float]
+) -> tuple[float, int]:
     """Return the cost of choosing one move, and the calls that a whole batch shares."""
     if isinstance(player.who, Policy):
         simulations = int(player.search_in(games).get("simulations", 0))
@@ -62,7 +66,7 @@ def _microseconds(player: Entrant, games: Games, move: float, length: float) -> 
         return forward + simulations * (_MOVES_A_SIMULATION * move + forward), 1 + simulations
     if player.is_mcts:
         return simulations_of(player.who) * _MOVES_A_PLAYOUT_MOVE * move * length / 2, 1
-    return (0 if player.who == RANDOM else MOVES_A_BOT_MOVE * move), 0
+    return (0 if player.who == RANDOM else bots.get(player.who, MOVES_A_BOT_MOVE * move)), 0
 
 
 def forward_microseconds(policy: Policy) -> float:

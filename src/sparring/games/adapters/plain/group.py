@@ -2,9 +2,10 @@
 
 from collections.abc import Callable, Iterable
 from contextlib import ExitStack
+from functools import partial
 from typing import Any
 
-from sparring.games.adapters.plain.costs import move_microseconds
+from sparring.games.adapters.plain.costs import microseconds_of, move_microseconds
 from sparring.games.adapters.plain.encoding import Encoding
 from sparring.games.adapters.plain.game import PlainGame
 from sparring.games.adapters.plain.rules import Rules
@@ -26,9 +27,15 @@ class PlainGroup(SeatedGroup):
         super().__init__(self._plain, time_limit, made, is_cooperative)
         self._encoding, self._unshown = encoding, list[int]()
 
-    def estimate_its_cost(self, game: int) -> float | None:
-        live = [each.position()[0] for each in self._plain if each.legal]
+    def estimate_its_cost(self, game: int, of_all: bool) -> float | None:
+        games = self._plain if of_all else [self._plain[game]]
+        live = [each.position()[0] for each in games if each.legal]
         return move_microseconds(live, self._encoding) if live else self._plain[0].microseconds()
+
+    def estimate_a_bots_cost(self, game: int, name: str) -> float:
+        choose = partial(self._plain[game].bot_move, name, 0)
+        choose()  # loads the bot, and fills any cache
+        return microseconds_of(choose)
 
     def _for_each(self, work: Callable[[int, int], None], jobs: Iterable[tuple[int, int]]) -> None:
         which = self._unshown = []
