@@ -27,8 +27,9 @@ from sparring.models.settings import NetworkSettings
 
 # Estimates for two 2.5 GHz cores: no clock is read.
 _WORK, _THOUGHT = 430, 600_000  # seconds of training, and microseconds of search for a move
-_LOOP_MICROSECONDS, _AFTERSTATE_MICROSECONDS, _LONE_CALL_MICROSECONDS = 60, 50, 500
+_LOOP_MICROSECONDS, _AFTERSTATE_MICROSECONDS, _LONE_CALL_MICROSECONDS = 150, 50, 500
 _PASSES_AN_UPDATE = 3.7
+_BESIDE_LEARNING = 1.15  # a game runs slower while another core learns
 
 _FEWEST_GAMES, _MOVES_A_ROLLOUT, _SLOW_MOVE = 32, 4096, 600
 _AFTERSTATES, _MOST_USES, _STEPS_A_SQUARED_NAT = 8, 4, 300
@@ -93,8 +94,8 @@ class KLENTSettings(AgentSettings):
         simulations = _rounded(_THOUGHT / (simulation + _LONE_CALL_MICROSECONDS), digits=1)
         games = _FEWEST_GAMES if own.afterstates else 2 * _FEWEST_GAMES
         own = own.with_defaults(
-            # Updates run beside play, and take as long.
-            uses=min(max(round(2 * playing / updating) / 2, 1), _MOST_USES),
+            # Updates run beside play, and take most of that time.
+            uses=min(max(round(1.4 * playing / updating) / 2, 1), _MOST_USES),
             # Targets grow stale in replay, and a slow game has few moves to renew them with.
             replay_size=(2 if playing > _SLOW_MOVE else 4) * _MOVES_A_ROLLOUT,
             play_simulations=min(max(simulations, 16), 800),
@@ -135,7 +136,8 @@ class KLENTSettings(AgentSettings):
         """Estimate the cost of playing a move, and of learning from it once."""
         forward = forward_microseconds(spec, self.network)
         looking = self.afterstates * (copy + _AFTERSTATE_MICROSECONDS)
-        return move + _LOOP_MICROSECONDS + forward + looking, _PASSES_AN_UPDATE * forward
+        playing = _BESIDE_LEARNING * (move + looking) + _LOOP_MICROSECONDS + forward
+        return playing, _PASSES_AN_UPDATE * forward
 
     def sized_for(self, job: Job, plan: Plan) -> Self:
         if self.afterstates and self.frames > 1:
