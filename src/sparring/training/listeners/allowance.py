@@ -14,7 +14,7 @@ from sparring.matches.evaluation import Episodes, joined, play_match
 from sparring.matches.seating import Seating
 from sparring.players.entrant import Entrant
 from sparring.training.game_lengths import USUAL_FACTOR
-from sparring.training.listeners.costs import Cost, cost_of
+from sparring.training.listeners.costs import Cost, GameCosts, cost_of
 from sparring.training.listeners.match_timer import MatchTimer
 from sparring.training.listeners.settings import EvalSettings
 from sparring.training.loop import Loop
@@ -56,8 +56,7 @@ class Allowance:
         self._stopwatch = loop.timeline.stopwatch if loop.budget.minutes else None
         self._spent = 0.0  # on the evaluations before the last
         self._corrections: dict[str, float] = {}  # time taken over time estimated, by kind
-        self._move = (-1, 0.0)  # a step, and the microseconds of a move at that step
-        self._bots: dict[str, float] = {}  # the same for the user's own bots
+        self._game_costs = -1, GameCosts(0, 0, {})  # with the step at which they were counted
 
     @property
     def is_limited(self) -> bool:
@@ -154,15 +153,17 @@ class Allowance:
     def _cost(self, match: Match, simulations: int) -> Cost:
         """Estimate it from the positions and the lengths that training's games have now."""
         loop = self._loop
-        if self._move[0] != loop.step:
-            self._move, self._bots = (loop.step, loop.games.move_microseconds()), {}
-        entrants, tables = match.entrants(simulations), range(min(loop.games.count, _BOT_SAMPLES))
+        games, entrants = loop.games, match.entrants(simulations)
+        if self._game_costs[0] != loop.step:
+            counted = GameCosts(games.move_microseconds(), games.copy_microseconds(), {})
+            self._game_costs = loop.step, counted
+        own, tables = self._game_costs[1], range(min(games.count, _BOT_SAMPLES))
         # On the clock, the first round of a match corrects the estimate instead.
         for bot in (x.who for x in entrants if isinstance(x.who, Code) and not self._stopwatch):
-            if bot not in self._bots:
-                self._bots[bot] = fmean(loop.games.bot_microseconds(bot, n) for n in tables)
+            if bot not in own.bots:
+                own.bots[bot] = fmean(games.bot_microseconds(bot, n) for n in tables)
         length = min(max(loop.mean_length, 1), match.games.time_limit * match.games.spec.choices)
-        return cost_of(entrants, match.games, self._move[1], length, self._bots)
+        return cost_of(entrants, match.games, own, length)
 
     def state(self) -> State:
         return {"spent": self._spent, "corrections": self._corrections}

@@ -1,6 +1,6 @@
 """What a match is estimated to cost, on a 2 GHz core. No clock is read."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from functools import cache
 from statistics import fmean
 from typing import Any, NamedTuple
@@ -19,7 +19,7 @@ from sparring.players.entrant import Entrant
 
 _FLOPS_A_MICROSECOND = 30_000
 _CALL_MICROSECONDS = 150  # of a call to a network or a batch of games, however small
-_MOVES_A_SIMULATION = 1.25  # since it copies the position too
+_MOVES_A_SIMULATION = 1.25  # with the work of the tree
 _MOVES_A_PLAYOUT_MOVE = 0.25  # which needs no copy and no observation
 _LONGEST_TO_MEAN = 2  # a batch steps on until its longest game has ended
 
@@ -44,29 +44,36 @@ class Cost(NamedTuple):
         return max(int((seconds - fixed) / (self.of_episodes(1) - fixed)), 0)
 
 
-def cost_of(
-    entrants: Sequence[Entrant], games: Games, move: float, length: float, bots: Mapping[str, float]
-) -> Cost:
-    """Estimate a match of the first entrant against the rest. `move` and `bots` are in µs."""
+class GameCosts(NamedTuple):
+    """What the game's own work costs, in microseconds."""
+
+    move: float
+    copy: float
+    bots: dict[str, float]  # for those of the user's own that have been counted
+
+
+def cost_of(entrants: Sequence[Entrant], games: Games, own: GameCosts, length: float) -> Cost:
+    """Estimate a match of the first entrant against the rest."""
     players = [entrants[0] if each.who == SELF else each for each in entrants]
-    first, *others = (_microseconds(each, games, move, length, bots) for each in players)
+    first, *others = (_microseconds(each, games, own, length) for each in players)
     seats = games.spec.seats
-    choosing = (first[0] + (seats - 1) * fmean([own for own, _ in others] or [0])) / seats
+    choosing = (first[0] + (seats - 1) * fmean([cost for cost, _ in others] or [0])) / seats
     calls = 1 + sum(count for _, count in (first, *others))
-    return Cost((move + choosing) / 1e6, calls * _CALL_MICROSECONDS / 1e6, length, games.count)
+    return Cost((own.move + choosing) / 1e6, calls * _CALL_MICROSECONDS / 1e6, length, games.count)
 
 
 def _microseconds(
-    player: Entrant, games: Games, move: float, length: float, bots: Mapping[str, float]
+    player: Entrant, games: Games, own: GameCosts, length: float
 ) -> tuple[float, int]:
     """Return the cost of choosing one move, and the calls that a whole batch shares."""
     if isinstance(player.who, Policy):
         simulations = int(player.search_in(games).get("simulations", 0))
         forward = forward_microseconds(player.who)
-        return forward + simulations * (_MOVES_A_SIMULATION * move + forward), 1 + simulations
+        simulation = _MOVES_A_SIMULATION * own.move + own.copy + forward
+        return forward + simulations * simulation, 1 + simulations
     if player.is_mcts:
-        return simulations_of(player.who) * _MOVES_A_PLAYOUT_MOVE * move * length / 2, 1
-    return (0 if player.who == RANDOM else bots.get(player.who, MOVES_A_BOT_MOVE * move)), 0
+        return simulations_of(player.who) * _MOVES_A_PLAYOUT_MOVE * own.move * length / 2, 1
+    return (0 if player.who == RANDOM else own.bots.get(player.who, MOVES_A_BOT_MOVE * own.move)), 0
 
 
 def forward_microseconds(policy: Policy) -> float:

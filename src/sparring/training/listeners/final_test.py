@@ -65,10 +65,11 @@ class FinalTest:
     def _match(self, policy: Policy) -> Match:
         match, *_ = self._evaluator.matches(policy, self._wanted_games, "verdict")
         games, simulations = match.games, match.simulations
-        if self._allowance.is_limited and not games.why_no_search:
+        is_against_random = self._settings.against == (RANDOM,)  # which is not worth a search
+        if self._allowance.is_limited and not (games.why_no_search or is_against_random):
             simulations = policy.model.simulations or simulations
         # Without luck, a policy and a bot would play one game over and over.
-        may_repeat = not (games.hides or policy.mixes or self._settings.against == (RANDOM,))
+        may_repeat = not (games.hides or policy.mixes or is_against_random)
         opening = OPENING if may_repeat and self._loop.mean_length >= _SHORTEST_WITH_OPENING else 0
         return match._replace(
             simulations=simulations, opening=opening, enough=_ENOUGH_GAMES, finds_repeats=True
