@@ -27,7 +27,7 @@ from sparring.models.settings import NetworkSettings
 
 # Estimates for two 2.5 GHz cores: no clock is read.
 _WORK, _THOUGHT = 430, 600_000  # seconds of training, and microseconds of search for a move
-_LOOP_MICROSECONDS, _AFTERSTATE_MICROSECONDS, _LONE_CALL_MICROSECONDS = 150, 50, 500
+_LOOP_MICROSECONDS, _AFTERSTATE_MICROSECONDS, _LONE_CALL_MICROSECONDS = 150, 50, 1500
 _PASSES_AN_UPDATE = 3.7
 _BESIDE_LEARNING = 1.15  # a game runs slower while another core learns
 
