@@ -36,7 +36,7 @@ def verdict_in_words(findings: State, settings: RunSettings, folder: Path) -> st
 
 
 def _evaluation(picked: State | None, metric: str, folder: Path) -> str:
-    if not picked:  # by an earlier release, which kept only the score
+    if not picked:  # its checkpoint has only the score
         return f"To test the saved policy on fresh episodes: {_command('eval', folder)}"
     return (
         f"The saved policy's mean {metric} was {picked['mean']:,.4g} (standard error "
