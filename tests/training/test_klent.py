@@ -8,8 +8,8 @@ from math import prod
 import equinox as eqx
 import numpy as np
 import pytest
-from helpers import assert_same_run, ints, last_policy, stop_at
-from plain_games import EXAMPLES
+from helpers import assert_same_run, ints, last_policy, metrics, stop_at
+from plain_games import EXAMPLES, PIG
 
 import sparring
 from sparring.games.protocol import GameSpec, Turn
@@ -18,6 +18,7 @@ from sparring.learning.experience.streams import Layout, ReturnRule
 from sparring.learning.schedules import Clock
 from sparring.methods.klent.experience import PAID, SHAPED, Choice, SelfPlay, margins
 from sparring.methods.klent.explorer import improved
+from sparring.methods.klent.settings import KLENTSettings
 from sparring.training.api import training_request
 from sparring.training.setup.method import with_method_chosen
 
@@ -172,3 +173,19 @@ def test_it_resumes_exactly(harvest):
 def test_it_is_the_default_for_a_slow_or_wide_game(game, settings, kind):
     request, _ = training_request(f"{EXAMPLES}/{game}", "run", settings)
     assert with_method_chosen(request, "").settings.agent.kind == kind
+
+
+def test_it_learns_more_often_from_a_game_that_has_become_slow(harvest):
+    spec, agent = last_policy(harvest).spec, KLENTSettings.parse(harvest.settings["agent"])
+    usual = agent.changed(uses=1, most_uses=4)
+    assert usual.uses_at(spec, 1e5, 0) == 4
+    assert usual.changed(most_uses=1).uses_at(spec, 1e5, 0) == 1  # as when `uses` is given
+
+
+def test_a_bot_teaches_only_the_start_of_a_run():
+    bot, small = f"{EXAMPLES}/pig.py:hold_at_20", {"episodes": 2, "simulations": 0}
+    run = sparring.train(
+        PIG, "run", quiet=True, steps=200, teacher=bot, agent={"kind": "klent"}, eval=small
+    )
+    weights = [line["league/main/teacher_weight"] for line in metrics(run)]
+    assert weights[0] > 3 and not any(weights[len(weights) // 4 :])

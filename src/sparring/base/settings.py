@@ -97,7 +97,8 @@ class Settings(BaseModel):
                 tidy[name] = str(value).lower()  # or pydantic would take it as 0 or 1
             elif isinstance(value, Mapping) and isinstance(field.default, Settings):
                 # So that `epsilon.end=0.1` changes one part of the default schedule.
-                tidy[name] = merge({name: dict(field.default)}, {name: value})[name]
+                own = {key: getattr(field.default, key) for key in field.default.model_fields_set}
+                tidy[name] = merge({name: own}, {name: value})[name]
         return tidy
 
     @classmethod

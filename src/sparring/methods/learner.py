@@ -85,8 +85,11 @@ class Learner(ABC, Generic[S, E]):
     def plotted(self) -> dict[str, Weights]:
         """Return the vectors to draw histograms of, each by the prefix of its arrays' names."""
 
-    def step_microseconds(self, move: float, copy: float) -> float:
-        """Estimate what a step of training takes in all, from the game's move and its copy."""
+    def pace_for(self, move: float, copy: float) -> float:
+        """Take note of what the game's move and its copy cost now, and estimate a whole step.
+
+        All are in microseconds.
+        """
         return move
 
     def finish(self) -> None:

@@ -35,7 +35,7 @@ class WorkMeter:
         # Early on, costs change quickly, and a wrong estimate may be far out.
         if len(self._samples) >= min(_SAMPLES_AN_ESTIMATE, before // _STEPS_A_SAMPLE // 4 + 1):
             move, labelling = np.mean(self._samples, axis=0)
-            new = learner.step_microseconds(move, games.copy_microseconds()) + labelling
+            new = learner.pace_for(move, games.copy_microseconds()) + labelling
             if not self._microseconds / _NOTCH < new < self._microseconds * _NOTCH:
                 self._microseconds = _NOTCH ** round(log(new, _NOTCH))
             self._samples = []

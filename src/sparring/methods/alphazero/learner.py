@@ -68,7 +68,7 @@ class AlphaZero(ReplayLearner[AlphaZeroSettings]):
         self.trained, stats = self._round(self.trained, self.scaling, samples, rates, self.kept())
         self.stats.started(stats)
 
-    def step_microseconds(self, move: float, copy: float) -> float:
+    def pace_for(self, move: float, copy: float) -> float:
         return self.settings.step_microseconds(move + copy, self.network.size)
 
     def take_metrics(self, now: Clock) -> dict[str, float]:

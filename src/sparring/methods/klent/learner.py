@@ -39,7 +39,7 @@ class KLENT(Learner[KLENTSettings, SelfPlay]):
         self._model = SoftenedPlanner(self.network, *own)
         self._recent = Recent(settings.replay_size, like=experience.samples(self.number, 0, 0))
         self._update = update.compiled_update(settings, self.network, self.losses, self.team)
-        self._owed = 0.0  # updates
+        self._uses, self._owed = settings.uses, 0.0  # the second counts updates
         self._begin_with(self.network.initial_weights(stream(setup.seed, "weights")), setup.scaling)
 
     @staticmethod
@@ -64,7 +64,9 @@ class KLENT(Learner[KLENTSettings, SelfPlay]):
         usual = self.experience.layout.games * self.settings.afterstates
         return call_padded(forward, usual, stacks)
 
-    def step_microseconds(self, move: float, copy: float) -> float:
+    def pace_for(self, move: float, copy: float) -> float:
+        if self.team.size == 1:  # processes see different games, and have to update in step
+            self._uses = self.settings.uses_at(self.network.spec, move, copy)
         return self.settings.step_microseconds(self.network.spec, move, copy)
 
     def _act_by(self, arrays: NetworkArrays) -> None:
@@ -82,7 +84,7 @@ class KLENT(Learner[KLENTSettings, SelfPlay]):
         self.finish()
         self._act_by(NetworkArrays(self.trained.weights, self.scaling))
         rates, share = self.rates(update.RATES, now), len(experience.layout.rules)
-        self._owed += settings.uses * experience.layout.games / settings.batch_size / share
+        self._owed += self._uses * experience.layout.games / settings.batch_size / share
         while self._owed >= 1:
             self._owed -= 1
             batch = self._recent.draw(self.rng, settings.batch_size)
@@ -119,12 +121,12 @@ class KLENT(Learner[KLENTSettings, SelfPlay]):
         self._act_by(NetworkArrays(weights, scaling))
 
     def state(self) -> State:
-        own = {"acting": jax.device_get(self._acting), "owed": self._owed}
+        own = {"acting": jax.device_get(self._acting), "uses": self._uses, "owed": self._owed}
         return super().state() | own | {"recent": self._recent.state()}
 
     def restore(self, state: State) -> None:
         super().restore(state)
         weights, scaling = state["acting"]
         self._act_by(NetworkArrays(weights, tuple(LeafScaling(*leaf) for leaf in scaling)))
-        self._owed = state["owed"]
+        self._uses, self._owed = state["uses"], state["owed"]
         self._recent.restore(state["recent"])

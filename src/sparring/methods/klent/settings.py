@@ -68,6 +68,8 @@ class KLENTSettings(AgentSettings):
     """Samples in one update."""
     uses: float = Field(AUTO, gt=0, le=1000)
     """How often each move is learnt from, on average."""
+    most_uses: float = Field(AUTO, gt=0, le=1000)
+    """`uses` rises up to this if the game gets much slower as play improves, and leaves time for it."""  # noqa: E501
     learning_rate: Amount = Schedule(start=1.5e-3, end=5e-5, shape="cosine")
     """Adam's step size."""
     weight_decay: float = Field(0.02, ge=0)
@@ -94,8 +96,8 @@ class KLENTSettings(AgentSettings):
         simulations = _rounded(_THOUGHT / (simulation + _LONE_CALL_MICROSECONDS), digits=1)
         games = _FEWEST_GAMES if own.afterstates else 2 * _FEWEST_GAMES
         own = own.with_defaults(
-            # Updates run beside play, and take most of that time.
-            uses=min(max(round(1.4 * playing / updating) / 2, 1), _MOST_USES),
+            uses=min(max(_uses_beside(playing, updating), 1), _MOST_USES),
+            most_uses=own.uses or float(_MOST_USES),
             # Targets grow stale in replay, and a slow game has few moves to renew them with.
             replay_size=(2 if playing > _SLOW_MOVE else 4) * _MOVES_A_ROLLOUT,
             play_simulations=min(max(simulations, 16), 800),
@@ -132,6 +134,11 @@ class KLENTSettings(AgentSettings):
         playing, updating = self._microseconds(spec, move, copy)
         return max(playing, self.uses * updating)
 
+    def uses_at(self, spec: GameSpec, move: float, copy: float) -> float:
+        """Return the uses for a game whose moves have come to cost this much."""
+        fitting = _uses_beside(*self._microseconds(spec, move, copy))
+        return max(min(fitting, self.most_uses), self.uses) if fitting >= 2 * self.uses else self.uses
+
     def _microseconds(self, spec: GameSpec, move: float, copy: float) -> tuple[float, float]:
         """Estimate the cost of playing a move, and of learning from it once."""
         forward = forward_microseconds(spec, self.network)
@@ -152,6 +159,11 @@ class KLENTSettings(AgentSettings):
 
     def suited_to(self, rewards: Rewards, is_last: Bool[np.ndarray, " samples"]) -> Self:
         return self.with_defaults(reward_scale=scale_of_returns(self, rewards, is_last))
+
+
+def _uses_beside(playing: float, updating: float) -> float:
+    """Updates run beside play, and may take most of that time."""
+    return round(1.4 * playing / updating) / 2
 
 
 def _rounded(number: float, digits: int) -> int:

@@ -16,7 +16,6 @@ from sparring.games.adapters.plain import costs
 from sparring.games.adapters.plain.encoding import NO_MOVES, Encoding
 from sparring.games.adapters.plain.rules import Rules, mover_of, moves_of, rewards_for, scores_of
 from sparring.games.adapters.plain.simulator import PlainSimulator, Position, redeal
-from sparring.games.adapters.plain.values import text_of
 from sparring.games.adapters.seated import Outcome, SeatedGame
 from sparring.games.pictures import text_picture
 from sparring.games.protocol import Picture, Simulator
@@ -123,8 +122,7 @@ class PlainGame(SeatedGame):
             redeal(game, copier.luck)
         with blamed_on(f"The bot {bot.name}"):
             move = bot.load("bot", "a player")(game)
-        actions = {text_of(legal): action for action, legal in self.legal.items()}
-        if (action := actions.get(text_of(move))) is None:
+        if (action := self.legal.action_of(move)) is None:
             raise GameError(
                 f"The bot {bot.name} chose {brief(move)}, but the legal moves are "
                 f"{brief(list(self.legal.values()), 200)}."

@@ -26,6 +26,11 @@ class LegalMoves(dict[int, Any]):
 
     parts = b""  # a row for each, in the same order
 
+    def action_of(self, move: Any) -> int | None:
+        text = text_of(move)
+        likeliest_first = sorted(self, key=lambda action: type(self[action]) is not type(move))
+        return next((action for action in likeliest_first if text_of(self[action]) == text), None)
+
 
 class MoveSlots:
     """The `known` moves always have the same slot. Any other takes the first that is free.
