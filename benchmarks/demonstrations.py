@@ -1,6 +1,6 @@
 """How many steps twenty demonstrations save, in a game that pays only at its goal.
 
-    pip install minigrid "sparring[minari]"
+    pip install minigrid ".[minari]"
     python benchmarks/demonstrations.py [--game MiniGrid-DoorKey-8x8-v0] [key=value ...]
 
 A planner that sees the whole map records the episodes. A run has reached the goal at the first

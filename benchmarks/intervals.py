@@ -112,7 +112,7 @@ def barely_trained(count: int) -> list[sparring.Policy]:
         "log": {"curve": False},
         "quiet": True,
     }
-    small["agent"] = {"network": {"hidden": [16]}}
+    small["agent"] = {"kind": "dqn", "network": {"hidden": [16]}}
     with tempfile.TemporaryDirectory() as folder:
         return [
             sparring.train(STONES, f"{folder}/{seed}", seed=seed, **small).policy()

@@ -185,6 +185,9 @@ class SharedLog(Nim):
         self.log.append(move)
         super().play(move)
 
+    def observe(self, player):
+        return self.stones, len(self.log)
+
 
 class RollsWhenAsked(Nim):
     def legal_moves(self):
@@ -199,6 +202,9 @@ class ShallowCopy(Nim):
     def play(self, move):
         self.log.append(move)
         super().play(move)
+
+    def observe(self, player):
+        return self.stones, len(self.log)
 
     def copy(self):
         other = object.__new__(type(self))

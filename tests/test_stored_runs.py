@@ -52,13 +52,18 @@ def expected_of(stored):
     return json.loads((stored / "expected.json").read_text())
 
 
+def shown(run, stored):
+    """Return which numbers were recorded of a stored run, and those of the last policy in `run`."""
+    expected, (_, network) = expected_of(stored), MAKER["code_of"](stored.name)
+    policy = sparring.load(run / "last.safetensors", network=network)
+    (kind,) = expected.keys() & {"values", "probabilities"}
+    return kind, getattr(policy, kind)(expected["observation"])
+
+
 @each_stored_run
 def test_it_plays_as_it_did(stored):
-    expected, (_, network) = expected_of(stored), MAKER["code_of"](stored.name)
-    policy = sparring.load(stored / "last.safetensors", network=network)
-    (kind,) = expected.keys() & {"values", "probabilities"}
-    shown = getattr(policy, kind)(expected["observation"])
-    assert shown == pytest.approx(expected[kind], rel=1e-4, abs=1e-4)
+    kind, numbers = shown(stored, stored)
+    assert numbers == pytest.approx(expected_of(stored)[kind], rel=1e-4, abs=1e-4)
 
 
 @each_stored_run
@@ -67,9 +72,7 @@ def test_it_goes_on_as_it_would_have(stored, resumed):
     before, after = metrics(stored), metrics(run := resumed[stored])
     assert after[: len(before)] == before and len(after) > len(before)
     assert sparring.evaluate(run, episodes=2, network=network, **game)["episodes"] == 2
-    if "resumed" in expected:
-        _, shown = MAKER["shown_by"](run, expected["observation"], network)
-        assert shown == pytest.approx(expected["resumed"], rel=1e-4, abs=1e-6)
+    assert shown(run, stored)[1] == pytest.approx(expected["resumed"], rel=1e-4, abs=1e-6)
 
 
 def test_a_policy_with_a_table_of_moves_meets_and_teaches_one_that_scores_parts():

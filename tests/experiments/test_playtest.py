@@ -1,6 +1,7 @@
 """A playtest finds the flaws that were planted in a game, and no others."""
 
 import json
+from functools import cache
 from pathlib import Path
 
 import numpy as np
@@ -54,10 +55,44 @@ def test_a_card_that_wins_for_whoever_draws_it_is_overpowered(findings):
     assert findings(joker=True) == ([0, 0], {"joker": "overpowered"})
 
 
-def test_pigs_first_player_advantage_lies_within_its_interval():
-    pig = f"{EXAMPLES}/pig.py"
-    first, _ = sparring.playtest(f"{pig}:Pig", f"{pig}:hold_at_20", games=400)["seats"]
-    assert first["low"] < 0.5306 < first["high"]  # under optimal play (Neller and Presser 2004)
+def test_pigs_first_player_advantage_is_found():
+    @cache
+    def reaches_10(total):
+        return 1 if total >= 10 else sum(reaches_10(total + roll) for roll in range(2, 7)) / 6
+
+    # In a race to 10, each turn wins at once or comes to nothing.
+    truth, pig = 1 / (2 - reaches_10(0)), f"{EXAMPLES}/pig.py"
+    options = {"games": 400, "game": {"options": {"goal": 10}}}
+    first, _ = sparring.playtest(f"{pig}:Pig", f"{pig}:hold_at_20", **options)["seats"]
+    assert 0.6 < first["low"] < truth < first["high"] and first["advantage"] == 1
+
+
+def test_a_weak_player_does_not_call_a_game_without_luck_fair():
+    def verdict(game, **options):
+        result = sparring.playtest(game, "random", games=100, game={"options": options})
+        return next(iter(result["answers"].values()))
+
+    assert verdict(plain_games.Nim, stones=40).startswith("This player is too weak to tell")
+    assert verdict(WAGERS).startswith("None that these games show")
+
+
+def test_poker_is_judged_by_its_chips(monkeypatch):
+    monkeypatch.setattr(budget.Costs, "probing", lambda *_: budget.Probing(60, True))
+    result = sparring.playtest("openspiel:leduc_poker", "mcts-16", games=100, out="page.html")
+    (fold,) = (move for move in result["moves"] if move["move"] == "Fold")
+    assert result["plays_for"] == "score" and fold["verdict"] is None and fold["lead"]["is_score"]
+    assert result["seats"][0]["score"]["mean"] == pytest.approx(
+        -result["seats"][1]["score"]["mean"]
+    )
+    assert "a game against random play" in Path("page.html").read_text()
+
+
+def test_a_page_that_cannot_be_written_costs_no_result(cli):
+    Path("full").write_text("")
+    status, output, errors = cli(
+        "playtest", WAGERS, "random", "--games", 10, "--out", "full/a.html"
+    )
+    assert status == 2 and "Does a seat have an advantage?" in output and "Cannot write" in errors
 
 
 def test_figures_that_can_be_worked_out(monkeypatch):

@@ -72,7 +72,7 @@ def test_a_nested_mask_allows_what_gymnasium_samples():
 def test_every_dial_is_learnt(trainer, game):
     env = game()
     dials, mask = len(env.action_space), env.action_masks()
-    policy = last_policy(trainer(game, "run", steps=1200 * dials))
+    policy = last_policy(trainer(game, "run", steps=1600 * dials))
     assert policy.act(1, mask) in env.action_space
     assert policy.act([0, 1], [mask, mask]).tolist() == [[1] * dials, [2] * dials]
 
@@ -93,7 +93,8 @@ def test_it_resumes_exactly_between_two_parts():
 
 
 def test_an_exported_file_makes_the_same_move_a_part_at_a_time():
-    policy, mask = train_actor_critic(LongLock, "run", steps=64).policy(), LongLock().action_masks()
+    run = train_actor_critic(LongLock, "run", steps=64, agent={"mixes": False})
+    policy, mask = run.policy(), LongLock().action_masks()
     session = session_for(sparring.export(policy, "lock.onnx").read_bytes())
     assert session.get_modelmeta().custom_metadata_map["parts_in_turn"] == "6,6,6,6,6"
     chosen = np.zeros((1, 5), "f")

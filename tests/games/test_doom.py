@@ -155,7 +155,7 @@ def test_a_bad_scenario_is_named(config, settings, message):
 
 def test_a_missing_extra_is_refused_before_training(monkeypatch):
     monkeypatch.setitem(sys.modules, "vizdoom", None)
-    with pytest.raises(SparringError, match=r'pip install "sparring\[doom\]"'):
+    with pytest.raises(SparringError, match='`doom` extra: pip install "vizdoom'):
         sparring.train("pacman", "run", continual={"tasks": ["pacman", "crlmaze"]})
     assert not Path("run").exists()
 

@@ -49,11 +49,12 @@ class Auction:
 
     players, hidden_information, player = 1, False, 0
 
-    def __init__(self, rng, bids=200):
-        self.bids, self.saved, self.result = bids, 0, None
+    def __init__(self, rng, bids=200, price=12):
+        self.bids, self.price, self.saved, self.result = bids, price, 0, None
 
     def legal_moves(self):
-        return [("bid", n) for n in range(self.bids)] if self.saved == 12 else ["save", "a", "b"]
+        bids = [("bid", n) for n in range(self.bids)]
+        return bids if self.saved == self.price else ["save", "a", "b"]
 
     def play(self, move):
         self.saved += move == "save"
@@ -70,10 +71,10 @@ class RoomyAuction(Auction):
     most_moves = 300
 
 
-def mask_at_the_bids(game, bids):
-    with game_settings({"id": game, "options": {"bids": bids}}).open(1) as games:
+def mask_at_the_bids(game, bids, price=12):
+    with game_settings({"id": game, "options": {"bids": bids, "price": price}}).open(1) as games:
         games.reset(games.everyone, np.array([0]))
-        for _ in range(12):
+        for _ in range(price):
             games.step(np.array([2]))
         return games.turn.mask[0], games.turn.observation[-1][0]
 
@@ -83,10 +84,11 @@ def test_moves_that_random_play_never_met_are_all_offered_and_told_apart():
     assert mask.sum() == 200 and len(np.unique(slots[mask], axis=0)) > 190
 
 
-def test_too_many_legal_moves_are_refused_with_the_cure():
+def test_more_legal_moves_than_any_survey_met_are_refused_with_the_cure():
+    assert mask_at_the_bids(Auction, 300)[0].sum() == 300
     with pytest.raises(sparring.SparringError, match=r"300 legal moves.*most_moves = N"):
-        mask_at_the_bids(Auction, 300)
-    assert mask_at_the_bids(RoomyAuction, 300)[0].sum() == 300
+        mask_at_the_bids(Auction, 300, price=150)
+    assert mask_at_the_bids(RoomyAuction, 300, price=150)[0].sum() == 300
 
 
 class Square(NamedTuple):

@@ -123,11 +123,11 @@ def test_rewards_are_shares_of_the_win():
         ("WinnerAsScore", r"scores\(\) gave [01]\. It should give None"),
         ("NamedPlayers", "`player` is 'O'"),
         ("GlobalLuck", "same seed and moves gave another game"),
-        ("SharedLog", "changed `log`"),
+        ("SharedLog", "Two games share `log`"),
         ("RollsWhenAsked", r"legal_moves\(\) draws luck"),
         ("ShallowCopy", r"copy\(\) shares `log`"),
-        ("StackedDeck", "`deck` holds luck that observe"),
-        ("ShowsItself", r"observe\(\)\['game'\] is .* not plain data"),
+        ("StackedDeck", "A search would read it from `deck`"),
+        ("ShowsItself", r"observe\(\)\['game'\].rng is .* not plain data"),
         ("CarelessHighCard", r"resample\(0\) changes what that player observes"),
     ],
 )
@@ -216,7 +216,7 @@ def test_a_policy_keeps_its_encoding_when_the_game_changes():
     assert sparring.evaluate(run, game=more, episodes=2)["length"]["mean"] >= 15
     assert sparring.arena(NIM, [run, "random"], game=more, games=2)["games"] == 2
     heir = train(NIM, "heir", steps=40, start_from=run, game=more)
-    assert heir.policy().spec == run.policy().spec
+    assert heir.policy().spec.encoding == run.policy().spec.encoding
     with pytest.raises(sparring.SparringError, match=r"made for another game.*one, two"):
         sparring.arena(PIG, [run, "random"], games=2)
 

@@ -94,5 +94,5 @@ def test_a_game_that_cannot_be_played_is_named(game, message):
 )
 def test_a_missing_extra_is_named(monkeypatch, module, game):
     monkeypatch.setitem(sys.modules, module, None)
-    with pytest.raises(SparringError, match=r"sparring\[boards\]"):
+    with pytest.raises(SparringError, match=r"`boards` extra: pip install .*open-spiel"):
         sparring.check_game(game)

@@ -4,7 +4,7 @@ from math import ceil, log2
 
 import numpy as np
 
-from sparring.learning.search.selection import MOST_ROOT_MOVES, VALUE_SCALE, VISIT_OFFSET
+from sparring.learning.search.selection import VALUE_SCALE, VISIT_OFFSET
 
 
 class Node:
@@ -59,11 +59,20 @@ class Node:
 
 def search(root, simulations):
     """Sequential halving, for a root whose own moves are never solved."""
-    width = min(len(root.moves), MOST_ROOT_MOVES, max(simulations // 4, 2))
+
+    def width_for(budget):
+        return min(len(root.moves), max(16, budget // 32), max(budget // 4, 2))
+
+    running, budget = root.moves, simulations
+    if width_for(budget) < len(root.moves) <= budget:
+        for move in root.moves:
+            root.simulate(move)
+        budget -= len(root.moves)
+    width = width_for(budget)
     phases = ceil(log2(width))
     while root.arrivals < simulations:
         running = sorted(root.children or root.moves, key=root.scores().get, reverse=True)[:width]
-        for _ in range(max(simulations // phases // width, 1) * width):
+        for _ in range(max(budget // phases // width, 1) * width):
             if root.arrivals < simulations:
                 root.simulate(min(sorted(running), key=root.visits))
         width = max((width + 1) // 2, 2)

@@ -216,7 +216,12 @@ def test_evidence_on_paper():
 
 def test_the_arena_marks_the_bot_that_sees_what_is_hidden(cli):
     for game, sees_all in (("kuhn_poker", True), ("matrix_rps", True), ("tic_tac_toe", False)):
-        table = cli("arena", f"openspiel:{game}", "mcts-10", "random", "--games", 2)[1]
+        table = cli("arena", f"openspiel:{game}", "openspiel-mcts-10", "random", "--games", 2)[1]
         assert table.count("(sees what is hidden)") == sees_all
+    assert "sees" not in cli("arena", "openspiel:kuhn_poker", "mcts-10", "random", "--games", 2)[1]
+    assert "cannot search" in cli("arena", "openspiel:matrix_rps", "mcts", "random")[2]
+    assert (
+        "may not meet a person" in cli("play", "openspiel:kuhn_poker", "human", "openspiel-mcts")[2]
+    )
     result = sparring.arena(f"{EXAMPLES}/briscola.py:Briscola", ["mcts-30", "random"], games=24)
     assert "sees_all" not in result["players"][0] and result["players"][0]["win_share"] > 0.6

@@ -3,6 +3,7 @@
 import io
 import json
 from collections import Counter
+from operator import itemgetter
 from pathlib import Path
 
 import board_games
@@ -35,7 +36,7 @@ def test_the_cross_table_on_paper():
     lineups = np.array([[0, 1], [1, 0], [2, 0], [0, 1]])
     won, lost, drawn = [1, 1], [0, -1], [0.5, 0]
     results = np.array([[won, lost], [drawn, drawn], [won, lost], [won, lost]])
-    assert _cross_table(lineups, results) == [
+    assert _cross_table(lineups, results, by_score=False) == [
         [None, 2.5 / 3, 0],
         [0.5 / 3, None, None],
         [1, None, None],
@@ -56,6 +57,16 @@ def test_equal_players_share_the_deals_evenly(cli):
     for row in result["players"]:
         assert row.keys() >= {"name", "win_share", "low", "high", "score", "rating"}
         assert row["low"] < row["win_share"] == pytest.approx(1 / 3) and row["high"] > 1 / 3
+
+
+def test_in_poker_chips_rank_the_players_and_not_the_hands_won():
+    result = sparring.arena("openspiel:leduc_poker", ["random", "mcts-10", "mcts-40"], games=120)
+    by_score, by_rating = (
+        sorted(result["players"], key=itemgetter(x)) for x in ("score", "rating")
+    )
+    assert result["plays_for"] == "score" and by_score == by_rating
+    assert result["cross"][0][2] == -result["cross"][2][0] < 0
+    assert sparring.arena("openspiel:tic_tac_toe", ["random"] * 2, games=2)["plays_for"] == "win"
 
 
 def test_the_strength_dial_is_monotone(cli):
@@ -134,7 +145,9 @@ def typing(monkeypatch, *lines):
 
 def test_a_person_is_asked_again_and_plays_to_the_end(cli, monkeypatch):
     typing(monkeypatch, "", "7", "take", "tale one", "?", "  TAKE  one ", "one", "1", "1", "1")
-    status, out, _ = cli("play", RACE, "human", "human", "--seed", 1)
+    status, out, _ = cli(
+        "play", RACE, "human", "human", "game.hidden_information=false", "--seed", 1
+    )
     assert status == 0 and "||||\n\n   1  take one\n   2  take two" in out
     for answer in ("'7' is not a legal", "could be: take one; take two", "Did you mean take one?"):
         assert answer in out

@@ -1,5 +1,6 @@
 """A bundle's own program against Sparring: the same inputs, the same moves, and nothing of ours."""
 
+import ast
 import copy
 import json
 import random
@@ -7,6 +8,7 @@ import runpy
 import subprocess
 import sys
 from collections import Counter
+from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
@@ -16,6 +18,7 @@ import pytest
 from helpers import DATA
 from lone_learners import untrained_for
 from plain_games import EXAMPLES, Card, Suit
+from styled_games import Heaps
 
 import sparring
 from sparring.games.adapters.plain.encoding import Encoding
@@ -23,6 +26,7 @@ from sparring.games.adapters.plain.inference import schema_of
 from sparring.games.adapters.plain.sheet import Sheet
 from sparring.games.catalog import game_settings
 from sparring.models.bundle import files, opponent
+from sparring.models.bundle.source import standalone_source
 
 pytestmark = pytest.mark.xdist_group("search")
 
@@ -77,6 +81,8 @@ def observation(rng, is_strange):
         ],
         "row": [rng.randrange(side) - 1 for _ in range(6)],
         "either": rng.choice([None, 2.5, [1, 2], {"x": 1}, *["new", {3}] * is_strange]),
+        "bits": rng.getrandbits(40 + 20 * is_strange),
+        "last": rng.choice([Piece(9, 9, []), Card(1, Suit.RED)]),
         "sparse": {rng.choice(kinds): rng.randrange(50) for _ in range(2)},
         "pieces": [Piece(rng.randrange(side), rng.randrange(3), rng.choice(kinds)) for _ in kinds],
         "trail": [Piece(rng.randrange(side), n, 20.5 * n) for n in range(rng.randrange(side + 1))],
@@ -160,6 +166,34 @@ def test_in_a_hidden_game_it_searches_only_redeals():
     assert bundle.choose(game, seconds=0.05) in game.legal_moves()
 
 
+def test_its_search_in_a_hidden_game_makes_the_policys_moves(monkeypatch):
+    policy, bundle, rules = bundled(f"{EXAMPLES}/briscola.py:Briscola")
+    monkeypatch.setattr(policy, "_generator", np.random.default_rng)
+    for seed in range(4):
+        game = rules.new_game(seed)
+        for ply in range(40):
+            if ply >= 30:
+                assert bundle.choose(game, 32, seed=ply) == policy.choose(game, 32, seed=ply)
+            game.play(min(game.legal_moves()))
+
+
+def test_it_plays_games_in_any_style_as_the_policy_does():
+    options = {"state": "InClosures", "moves": "live pieces"}
+    policy, bundle, rules = bundled(partial(Heaps, **options), plans=True)
+    for game in map(rules.new_game, range(6)):
+        assert bundle.choose(game, 60) == policy.choose(game, 60)
+
+
+def test_no_two_of_its_parts_use_one_name():
+    body = ast.parse(standalone_source(Path(opponent.__file__))).body
+    targets = (
+        x for node in body if isinstance(node, ast.Assign) for x in ast.walk(node.targets[0])
+    )
+    names = [x.id for x in targets if isinstance(x, ast.Name)]
+    names += [node.name for node in body if hasattr(node, "name")]
+    assert [name for name, count in Counter(names).items() if count > 1] == []
+
+
 def test_a_large_network_is_halved_and_plays_alike(monkeypatch):
     game = f"{EXAMPLES}/briscola.py:Briscola"
     _, whole, rules = bundled(game, "whole")
@@ -181,9 +215,17 @@ def test_mistakes_are_explained_and_nothing_is_overwritten():
         with pytest.raises(ValueError, match=message):
             bundle.choose(rules.new_game(0), **options)
     sparring.export(policy, "bundle", bundle=True)  # over itself
+    for name, change in (("model.onnx", b"\0"), ("encoding.json", None)):
+        original = (file := Path("bundle", name)).read_bytes()
+        file.write_bytes(original + change if change else original.replace(b"true", b"false"))
+        with pytest.raises(sparring.SparringError, match=f"{name} may hold changes of yours"):
+            sparring.export(policy, "bundle", bundle=True)
+        file.write_bytes(original)
+    Path("bundle/encoding.json").unlink()  # as a full disk may leave it
+    sparring.export(policy, "bundle", bundle=True)
     Path("bundle/opponent.py").write_text("mine")
     for source, folder, message in [
-        (policy, "bundle", "opponent.py is not as an export wrote it"),
+        (policy, "bundle", "opponent.py may hold changes of yours"),
         (policy, "a.onnx", "name a folder"),
         (DATA / "format-2/mmd", "other", "plays a game in plain Python"),
     ]:

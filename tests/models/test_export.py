@@ -18,9 +18,11 @@ import probes
 import pytest
 from gymnasium import spaces
 from helpers import DATA, assert_same_run, train, train_actor_critic, train_bdpi
-from onnx_runtimes import OLD_PYTHON, run_in_old, runs
+from lone_learners import untrained_for
+from onnx_runtimes import OLD_PYTHON, run_here, run_in_old, runs
 
 import sparring
+from sparring.games.catalog import game_settings
 from sparring.models import export
 
 # Random weights try an export as well as learnt ones, and no learner has to be compiled.
@@ -111,7 +113,8 @@ def test_an_ensemble(combine):
 def test_bdpi(acting, shown):
     network = {"convolutions": [[4, 3, 1]], "pooling": 2, "activation": "tanh"}
     game = partial(gym.make, "sparring/Pacman-v0")
-    run = train_bdpi(game, "run", steps=100, agent={"acting": acting, "network": network})
+    agent = {"acting": acting, "network": network, "mixes": False}
+    run = train_bdpi(game, "run", steps=100, agent=agent)
     assert assert_plays_alike(run.policy(), game()) == shown
 
 
@@ -184,7 +187,7 @@ def test_the_command_names_its_mistakes(cli, monkeypatch):
     assert "end in .onnx" in cli("export", "run", "--out", "agent.pb")[2]
     monkeypatch.setitem(sys.modules, "onnx", None)
     status, _, errors = cli("export", "run", "--out", "agent.onnx")
-    assert status == 2 and 'pip install "sparring[export]"' in errors
+    assert status == 2 and 'the `export` extra: pip install "onnx' in errors
 
 
 def test_the_docs_play_from_the_file_without_sparring(cli):
@@ -198,3 +201,18 @@ def test_the_docs_play_from_the_file_without_sparring(cli):
         [sys.executable, "-c", program], capture_output=True, check=True
     ).stdout
     assert float(printed.split()[-1]) > 150  # random play lasts about 22 moves
+
+
+def test_an_exported_policy_draws_by_the_callers_luck():
+    with game_settings({"id": "openspiel:kuhn_poker"}).open(1) as games:
+        sparring.export(untrained_for(games), "policy.onnx")
+    seen = {
+        "observation.observation": np.zeros((1000, 11), "f"),
+        "observation.seat": np.zeros(1000, "f"),
+    }
+    feed, luck = seen | {"mask": np.ones((1000, 2), bool)}, np.linspace(0, 1, 1000, dtype="f")
+    drawn = run_here("policy.onnx", feed | {"luck": luck})
+    assert np.array_equal(drawn["action"], luck >= drawn["probabilities"][:, 0])
+    assert set(run_here("policy.onnx", feed)["action"]) == {0, 1}
+    only_first = feed | {"mask": feed["mask"] & [True, False], "luck": luck}
+    assert not run_here("policy.onnx", only_first)["action"].any()

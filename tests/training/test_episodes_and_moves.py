@@ -49,7 +49,7 @@ def test_a_budget_of_episodes_is_extended(capsys):
     run("run", episodes=20, callback=stop_at(90))
     run("run", episodes=20)
     assert run("run", episodes=20).finished and "episodes=N extends" in capsys.readouterr().err
-    assert len(episodes(run("run", episodes=30))) == 30
+    assert len(episodes(run("run", episodes=30, episode_horizon=20))) == 30
     assert len(episodes(run("run", episodes=20))) == 30  # the first command still fits the run
     with pytest.raises(SparringError, match="episodes is 30 there"):
         run("run", episodes=10)

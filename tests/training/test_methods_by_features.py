@@ -1,6 +1,7 @@
 """Every method with every feature. The docs' table of refusals must match what happens."""
 
 import re
+from collections import defaultdict
 from functools import partial
 from itertools import chain
 from pathlib import Path
@@ -71,7 +72,6 @@ FEATURES = {
     "members": ({"agent.members": 2}, lambda run, log: len(last_policy(run).members) == 2),
     "sampling by error": ({"agent.sampling": "td-error"}, has_priorities),
     "sampling by reward": ({"agent.sampling": "reward"}, has_priorities),
-    "greedy": ({"league.greedy": True}, lambda run, log: log["league/main/loss"] != 0),
 }
 OF_DQN = ("members", "sampling by error", "sampling by reward")
 REFUSED = {
@@ -101,7 +101,7 @@ TOGETHER = [
     ("teacher", "extra loss", "override"),
     ("function", "demonstrations", "ewc"),
     ("multitask", "memory", "members", "sampling by error"),
-    ("rehearsal", "greedy", "sampling by reward"),
+    ("rehearsal", "sampling by reward"),
 ]
 
 
@@ -118,6 +118,29 @@ def test_each_method_with_each_feature_in_a_league(kind, features):
     run = train(kind, board_games.OpenRace, "run", *(FEATURES[name][0] for name in allowed))
     log = merge_lines(metrics(run))
     assert [name for name in allowed if not FEATURES[name][1](run, log)] == []
+
+
+@pytest.mark.parametrize(
+    "kind", [pytest.param(k, marks=pytest.mark.xdist_group(k)) for k in METHODS]
+)
+def test_a_greedy_learner_never_explores(kind):
+    def answers(is_greedy):
+        """Return the most moves that a network which does not learn makes in one position."""
+        played = defaultdict(set)
+
+        def note(observation, mask, action):
+            played[repr(observation)].add(action)
+
+        league = {"greedy": is_greedy, "live": 0, "frozen": 0, "bots.random": 1}
+        still = {"agent.warmup": 10_000} if "warmup" in METHODS[kind].settings.model_fields else {}
+        train(kind, board_games.OpenRace, str(is_greedy), still, {"league": league}, override=note)
+        return max(map(len, played.values()))
+
+    if (kind, "greedy") in REFUSED:
+        with pytest.raises(sparring.SparringError, match=REFUSED[kind, "greedy"]):
+            answers(True)
+    else:
+        assert (answers(True), answers(False)) == (1, 2)
 
 
 @pytest.mark.parametrize("kind", ["dqn", "bdpi", "a2c", "ppo", "mmd"])  # none of them searches

@@ -112,10 +112,10 @@ def test_evaluating_logging_and_saving_disturb_nothing():
     assert {"weights/head.weight", "gradients/hidden.0.weight"} <= set(tags)
 
 
-def test_extending_keeps_the_horizon_then_holds():
+def test_extending_with_the_old_horizon_holds_the_last_rate():
     train("gym:CartPole-v1", "run")
     before = metrics("run")
-    sparring.resume("run", steps=1200, quiet=True, callback=stop_at(800))
+    sparring.resume("run", steps=1200, horizon=600, quiet=True, callback=stop_at(800))
     assert train("gym:CartPole-v1", "run").step == 1200  # the first command still fits the run
     added = metrics("run")[len(before) :]
     assert metrics("run")[: len(before)] == before

@@ -49,6 +49,8 @@ def test_the_run_folder():
         # Empty, or of no use without a teacher, tasks, a league, a search, memory or episodes.
         groups = (
             "agent.network.board_filters",
+            "agent.network.part_heads",
+            "demonstrations.fades_above",
             "teacher.",
             "continual.",
             "league.",

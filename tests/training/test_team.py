@@ -255,7 +255,7 @@ def test_a_slurm_task_with_a_gpu_of_its_own(monkeypatch):
 def test_a_missing_gpu_gives_the_install_command():
     if jax.default_backend() == "gpu":
         pytest.skip("there is a GPU")
-    with pytest.raises(sparring.SparringError, match=r"sparring\[cuda\]"):
+    with pytest.raises(sparring.SparringError, match=r'`cuda` extra: pip install "jax\[cuda'):
         train(probes.Gate, "run", device="gpu")
     assert not Path("run").exists()
 

@@ -86,19 +86,16 @@ def test_only_a_slow_start_says_what_it_is_doing(monkeypatch, capsys):
     assert capsys.readouterr().err == "Slow.\n"
 
 
-def test_an_extended_run_says_that_its_rate_is_spent_and_a_horizon_stretches_it(capsys):
+def test_an_extended_run_stretches_its_rate_unless_it_is_given_a_horizon():
     for name in ("kept", "stretched"):
         train_actor_critic(f"{probes.__file__}:Gate", name, steps=200)
-    kept = sparring.resume("kept", steps=400, quiet=True)
-    assert "final rate of 2e-05, where it began at 0.002" in (said := capsys.readouterr().err)
-    assert "add horizon=400" in said
-    stretched = sparring.resume("stretched", steps=400, horizon=400, quiet=True)
-    assert "final rate" not in capsys.readouterr().err
+    kept = sparring.resume("kept", steps=400, horizon=200, quiet=True)
+    stretched = sparring.resume("stretched", steps=400, quiet=True)
     for run, rate in ((kept, 2e-5), (stretched, 2e-5 + (2e-3 - 2e-5) / 4)):
         (line,) = (line for line in metrics(run) if line["step"] == 300)
         assert line["agent/learning_rate"] == pytest.approx(rate)
     with pytest.raises(sparring.SparringError, match="horizon is 400 there"):
-        sparring.resume("stretched", horizon=300)
+        sparring.resume("stretched", horizon=100)
 
 
 def test_short_episodes_are_evaluated_more_often():

@@ -3,9 +3,11 @@
 import json
 import re
 import signal
+import socket
 import subprocess
 import threading
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack, suppress
 from pathlib import Path
 from types import SimpleNamespace
 
@@ -223,6 +225,23 @@ def test_tables_are_limited_and_a_long_think_stalls_only_its_own(monkeypatch):
 def test_mistakes_are_refused_before_anything_is_served(cli, words, message):
     status, _, errors = cli("play", *words)
     assert status == 2 and message in errors
+
+
+def test_silent_connections_give_way_to_a_player(monkeypatch):
+    monkeypatch.setattr("sparring.web.server.MOST_CONNECTIONS", 8)
+    with serving(TIC_TAC_TOE, "human", "random") as server, ExitStack() as opened:
+        address = "127.0.0.1", httpx.URL(server.address).port
+        silent = [opened.enter_context(socket.create_connection(address, 30)) for _ in range(20)]
+        assert Client(server).state["moves"]
+        with suppress(ConnectionResetError):
+            assert silent[0].recv(1) == b""
+
+
+def test_a_hint_in_poker_is_in_chips():
+    with serving("openspiel:leduc_poker", "human", "random") as server:
+        (client := Client(server)).ask("hint")
+        state = client.until(lambda state: state["measure"])
+    assert state["stakes"] > 1 and all("chance" in move for move in state["moves"])
 
 
 def test_a_port_that_is_taken_is_named():

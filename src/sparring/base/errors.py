@@ -1,5 +1,6 @@
 """Errors that a user can act on. The command line prints them without a traceback."""
 
+import re
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from difflib import get_close_matches
@@ -46,4 +47,15 @@ def brief(value: object, limit: int = 60) -> str:
 
 def require_extra(extra: str, needed_by: str, module: str = "") -> None:
     if find_spec(module or extra) is None:
-        raise SparringError(f'{needed_by} needs an extra: pip install "sparring[{extra}]"')
+        raise SparringError(f"{needed_by} needs {how_to_install(extra)}")
+
+
+def how_to_install(extra: str) -> str:
+    """Name the extra's own packages, since the name `sparring` may fetch a stranger's."""
+    from importlib.metadata import requires  # here, as it is slow to import
+
+    lines = (line.partition(";") for line in requires("sparring") or ())
+    packages = (
+        f'"{name.strip()}"' for name, _, mark in lines if re.search(f"['\"]{extra}['\"]", mark)
+    )
+    return f"the `{extra}` extra: pip install {' '.join(packages)}"

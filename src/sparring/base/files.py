@@ -24,10 +24,10 @@ MAX_TEXT_BYTES = 1_000_000
 _SECONDS_FOR_A_READER = 5.0 if os.name == "nt" else 0.0
 
 
-def read_text(path: Path) -> str:
+def read_text(path: Path, most_bytes: int = MAX_TEXT_BYTES) -> str:
     with explained("read", path):
-        if path.stat().st_size > MAX_TEXT_BYTES:
-            raise SparringError(f"{path} is larger than the limit of {MAX_TEXT_BYTES:,} bytes.")
+        if path.stat().st_size > most_bytes:
+            raise SparringError(f"{path} is larger than the limit of {most_bytes:,} bytes.")
         try:
             return path.read_text(encoding="utf-8-sig")
         except UnicodeDecodeError:

@@ -3,7 +3,9 @@
 A migration gets the file's tree, perhaps with None in place of its arrays, and changes it in place.
 """
 
+import re
 from collections.abc import Iterator
+from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
@@ -19,6 +21,10 @@ CHOSEN_SINCE_VERSION_2 = (
     "agent.acts_behind",
     "agent.random_hold",
     "cut_aimless",
+    "agent.ruinous_penalty",
+    "agent.prunes",
+    "agent.network.part_heads",
+    "demonstrations.fades_above",
     "eval.share",
     "work",
     "work_horizon",
@@ -46,9 +52,11 @@ def policy_1_to_2(policy: Tree) -> None:
 
 
 def policy_2_to_3(policy: Tree) -> None:
-    """Give no network a trunk for boards. A plain game's encoding keeps its table of moves."""
+    """Give no network a trunk for boards, or pruning. A plain game keeps its table of moves."""
     for network in _nodes_with({"network", "spec", "weights"}, policy):
         network["network"]["board_blocks"] = 0
+        if network["kind"] == "mixer":
+            network["prunes"] = False
 
 
 def checkpoint_1_to_2(checkpoint: Tree) -> None:
@@ -80,13 +88,20 @@ def checkpoint_1_to_2(checkpoint: Tree) -> None:
 
 
 def checkpoint_2_to_3(checkpoint: Tree) -> None:
-    """Give a run no budget of time, no cutting of aimless games, and no limit on evaluation."""
+    """Give a run none of what a new one watches for or limits, and the bots that it had."""
     settings, loop = checkpoint["settings"], checkpoint["loop"]
     policy_2_to_3(checkpoint)
     settings["agent"]["network"]["board_blocks"] = 0
     settings.update(minutes=0.0, cut_aimless=0.0)
     settings["eval"]["share"] = 0.0
-    loop.update(draws=0, lengths={"latest": []})
+    if settings["agent"]["kind"] in ("a2c", "ppo", "bdpi"):
+        settings["agent"].setdefault("mixes", False)
+    if settings["agent"]["kind"] == "mmd":
+        settings["agent"]["prunes"] = False
+    _rename_open_spiels_mcts(settings, checkpoint["given"])
+    first = {"steps": settings["horizon"], "episodes": settings.get("episode_horizon", 0)}
+    checkpoint.update(first_budgets=first, unreported=None, draws_its_moves=False, is_stale=False)
+    loop.update(draws=0, lengths={"latest": []}, monitors={})
     loop["timeline"] = {
         "spent": dict(step=loop["step"], episodes=loop["episodes"], seconds=0, work=0, startup=0),
         "progress": loop["step"] / settings["horizon"],
@@ -97,6 +112,38 @@ def checkpoint_2_to_3(checkpoint: Tree) -> None:
     checkpoint["final_test"] = {"halfway": None, "findings": None}
     for test in checkpoint["sequence"]["tests"] if checkpoint["sequence"] else ():
         test["episodes"] = settings["continual"]["episodes"]
+
+
+def _rename_open_spiels_mcts(settings: Tree, given: list[str]) -> None:
+    """On an OpenSpiel game that pays only at the end, `mcts` was OpenSpiel's own."""
+    name, league, test = settings["game"]["id"], settings.get("league", {}), settings["eval"]
+    bots = [*league.get("bots", {}), *test.get("against", ())]
+    is_named = name.startswith("openspiel:") and any(bot.startswith("mcts") for bot in bots)
+    if not (is_named and find_spec("pyspiel")):
+        return
+    import pyspiel
+
+    kind = pyspiel.load_game(name.removeprefix("openspiel:")).get_type()
+    if kind.reward_model == kind.RewardModel.TERMINAL:
+        league["bots"] = {_of_open_spiel(bot): x for bot, x in league.get("bots", {}).items()}
+        test["against"] = list(map(_of_open_spiel, test["against"]))
+        given[:] = map(_of_open_spiel, given)
+
+
+def with_bots_as_stored(asked: Tree, given: list[str], stored: Tree) -> tuple[Tree, list[str]]:
+    """Read `mcts` in an older run's `config.toml` as its checkpoint does. Keys are dotted."""
+
+    def as_stored(key: str) -> str:
+        return _of_open_spiel(key) if _of_open_spiel(key) in stored and key not in stored else key
+
+    asked = {as_stored(key): value for key, value in asked.items()}
+    if list(map(_of_open_spiel, asked.get("eval.against", ()))) == stored.get("eval.against"):
+        asked["eval.against"] = stored["eval.against"]
+    return asked, list(map(as_stored, given))
+
+
+def _of_open_spiel(name: str) -> str:
+    return re.sub(r"^(league\.bots\.)?(?=mcts(-\d+)?(@|$))", r"\1openspiel-", name)
 
 
 def _roles_of(agent: Tree) -> Tree:

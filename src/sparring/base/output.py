@@ -5,12 +5,12 @@ import os
 import sys
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
-from threading import Timer
+from threading import Event, Thread
 from typing import Any, TextIO
 
 # EIO is from a terminal that has closed, and EINVAL is how Windows reports a broken pipe.
 _NO_READER = {errno.EPIPE, errno.ECONNRESET, errno.EIO, errno.EBADF, errno.EINVAL}
-_PATIENCE_SECONDS = 4.0
+_PATIENCE_SECONDS, _SECONDS_BETWEEN_REMINDERS = 3.0, 12.0
 
 
 class Forgiving:
@@ -66,15 +66,21 @@ def notify(message: str, end: str = "\n") -> None:
 
 @contextmanager
 def said_if_slow(doing: str, quiet: bool = False) -> Iterator[None]:
-    """Say what the block is doing, if it is still at it after a few seconds."""
-    timer = Timer(_PATIENCE_SECONDS, notify, [doing])
-    timer.daemon = True
+    """Say what the block is doing if it takes a few seconds, and now and then that it goes on."""
+    is_done = Event()
+
+    def keep_saying() -> None:
+        wait, waited = _PATIENCE_SECONDS, 0.0
+        while not is_done.wait(wait):
+            notify(f"{doing} ({waited + wait:.0f} s so far)" if waited else doing)
+            wait, waited = _SECONDS_BETWEEN_REMINDERS, waited + wait
+
     if not quiet:
-        timer.start()
+        Thread(target=keep_saying, daemon=True).start()
     try:
         yield
     finally:
-        timer.cancel()
+        is_done.set()
 
 
 @contextmanager

@@ -98,6 +98,7 @@ def with_paths_found(settings: Any, run: Path) -> Any:
     if Path(settings).exists() or (path := Path(settings[: after.start()])).exists():
         return settings
     places = [run.resolve(), *run.resolve().parents[:_LEVELS_TO_THE_PROJECT]]
+    places = [place for place in places if place not in path.parents]  # those have not moved
     # The longer the end of the old path that is found again, the surer the match.
     ends = (Path(*path.parts[first:]) for first in range(1, len(path.parts)))
     if path.suffix == Path(BEST).suffix:  # every run has policies by the same few names

@@ -3,13 +3,14 @@
 import os
 import platform
 from importlib.metadata import version
+from typing import Any
 
 import jax
 from jax._src.xla_bridge import backends_are_initialized
 from loky import cpu_count
 
 from sparring.base.caches import cache_folder, heal_jax_cache
-from sparring.base.errors import SparringError
+from sparring.base.errors import SparringError, how_to_install
 from sparring.base.process import is_for_one_run
 
 _THREADS = "PJRT_NPROC"
@@ -62,11 +63,20 @@ def devices(kind: str) -> list[jax.Device]:
     try:
         return jax.local_devices(backend=kind)
     except RuntimeError as error:
-        remedy = 'An NVIDIA GPU needs Linux, its driver, and an extra: pip install "sparring[cuda]"'
+        remedy = f"An NVIDIA GPU needs Linux, its driver, and {how_to_install('cuda')}"
         raise SparringError(
             f"device = {kind!r}: JAX finds none. {remedy if kind == 'gpu' else ''}".rstrip()
             + f"\nJAX says: {error}"
         ) from error
+
+
+def for_playing(arrays: Any) -> Any:
+    """Put a policy's arrays on the CPU, unless a run in progress has chosen its device.
+
+    A GPU would cost a round trip for every simulation of a search, and rounds products more.
+    """
+    is_chosen = jax.config.values["jax_default_device"] or jax.default_backend() == "cpu"
+    return jax.device_put(arrays, None if is_chosen else jax.local_devices(backend="cpu")[0])
 
 
 def devices_in_use() -> list[jax.Device]:

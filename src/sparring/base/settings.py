@@ -1,7 +1,7 @@
 """The base class of all settings, and the nested tables that they are read from."""
 
 import os
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from difflib import get_close_matches
 from typing import Annotated, Any, Literal, Self, get_args
 
@@ -62,7 +62,7 @@ def path_names(given: Any, kinds: str) -> list[str]:
 
 
 class Free:
-    """Marks a setting that cannot change the result, and so may differ on a resume."""
+    """Marks a setting that cannot change what is learnt, and so may differ on a resume."""
 
 
 class Settings(BaseModel):
@@ -102,12 +102,15 @@ class Settings(BaseModel):
         return tidy
 
     @classmethod
-    def parse(cls, table: Mapping[str, Any], prefix: str = "") -> Self:
-        """Validate a nested table. `prefix` is its place among all settings, for messages."""
+    def parse(cls, table: Mapping[str, Any], prefix: str = "", others: Iterable[str] = ()) -> Self:
+        """Validate a nested table.
+
+        For messages, `prefix` is its place among all settings, and `others` may have been meant.
+        """
         try:
             return cls.model_validate(table)
         except ValidationError as error:
-            known = [key for key, _ in cls.declared(prefix)]
+            known = [*(key for key, _ in cls.declared(prefix)), *others]
             raise SparringError(_explain(error.errors()[0], prefix, known)) from None
 
     @classmethod
@@ -139,10 +142,7 @@ def _explain(problem: Mapping[str, Any], prefix: str, known: list[str]) -> str:
         parts = key.lower().split(".")
         for said in filter(None, map(translation, reversed(parts))):
             return f"Unknown setting {key}.{said}"
-        name = parts[-1]
-        same_name = [other for other in known if other.split(".")[-1] == name]
-        nearest = get_close_matches(key.lower(), same_name or known, n=1, cutoff=0)
-        return f"Unknown setting {key}. Did you mean {nearest[0]}?"
+        return f"Unknown setting {key}. Did you mean {_meant_by(key, known)}?"
     if problem["type"] == "missing":
         return f"The setting {key} is missing."
     if key.rpartition(".")[0] in known and key not in known:
@@ -154,6 +154,20 @@ def _explain(problem: Mapping[str, Any], prefix: str, known: list[str]) -> str:
     advice = advice_on(value if isinstance(value, str) else repr(value))
     advice = "" if isinstance(value, float) else advice  # it was taken for what it is
     return f"{key} = {brief(value)}: {reason}.{advice}" if key else f"{reason}."
+
+
+def _meant_by(key: str, known: list[str]) -> str:
+    group, _, name = key.lower().rpartition(".")
+    by_name = {other: other.rpartition(".")[2] for other in known}
+    near = get_close_matches(name, set(by_name.values()), n=1, cutoff=0.7)
+    beside = [other for other in known if other.rpartition(".")[0] == group]
+    shortened = [x for x in beside if len(name) > 3 and by_name[x].startswith(name.rstrip("s"))]
+    if name not in by_name.values() and shortened:
+        return shortened[0]
+    if not near and (not group or (group == "game" and "game.options" in known)):
+        return f"game.options.{key.rpartition('.')[2]}, an option of your game"
+    likely = [other for other in known if by_name[other] in near]
+    return get_close_matches(key.lower(), likely or known, n=1, cutoff=0)[0]
 
 
 def merge(*tables: Mapping[str, Any]) -> Table:

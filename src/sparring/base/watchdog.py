@@ -15,7 +15,7 @@ import sysconfig
 import threading
 import traceback
 from collections.abc import Callable, Collection, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 from types import FrameType
 
@@ -41,7 +41,7 @@ class _Interruption(BaseException):
 
 
 class Watchdog:
-    """`with watchdog:` goes around each call to a game. Without a timeout, it does nothing."""
+    """`with watchdog:` goes around work that calls a game. Without a timeout, it does nothing."""
 
     def __init__(self, timeout: float | None) -> None:
         self._timeout = timeout or 0.0
@@ -77,22 +77,27 @@ class Watchdog:
             yield (seconds := seconds + _SECONDS_BETWEEN_LOOKS)
 
     def _follow(self, call: tuple[int], usual: float) -> float:
-        """Follow a call until it ends, and return the seconds that it took by itself."""
-        busy, has_told = 0.0, False
-        for seconds in self._looks_at(call):
+        """Follow a call until it ends, and return the longest that the game kept it waiting."""
+        busy = waited = longest = 0.0
+        has_told, entry = False, None
+        for _ in self._looks_at(call):
             if not (stack := _stack_of(*call)):
                 break
+            if entry != (entry := _entry_of(stack)):  # it has answered, or this is our own work
+                busy, waited, has_told = 0.0, 0.0, False
+            waited += _SECONDS_BETWEEN_LOOKS
             if not _waits_for_a_person(stack):
                 busy += _SECONDS_BETWEEN_LOOKS
-            if seconds >= max(_SECONDS_WHEN_HURRIED, usual) and _is_hurried():
-                self._end(call, f"{_silence(seconds, stack)} It was told to stop.")
+            longest = max(longest, busy)
+            if waited >= max(_SECONDS_WHEN_HURRIED, usual) and _is_hurried():
+                self._end(call, f"{_silence(waited, stack)} It was told to stop.")
             elif busy >= self._timeout:
                 advice = "If the game is that slow, raise game.timeout."
                 self._end(call, f"{_silence(self._timeout, stack)} {advice}")
             elif busy >= max(_SECONDS_UNTIL_NOTICE, usual) and not has_told:
                 has_told = True
                 notify(f"{_silence(busy, stack)} Waiting up to game.timeout = {self._timeout:g}.")
-        return busy
+        return longest
 
     def _end(self, call: tuple[int], verdict: str) -> None:
         if self._call is not call:
@@ -105,6 +110,13 @@ class Watchdog:
                 if not is_interactive():
                     os._exit(2)  # a kill at any moment harms no file
             _interrupt(*call)
+
+
+@contextmanager
+def watched(timeout: float | None) -> Iterator[None]:
+    """Watch a block with a watchdog of its own."""
+    with closing(Watchdog(timeout)) as watchdog, watchdog:
+        yield
 
 
 @contextmanager
@@ -148,6 +160,12 @@ def _stack_of(thread: int) -> list[tuple[FrameType, int]]:
         if frame.f_code.co_filename.startswith(_OURS):
             return stack[: depth or 1]
     return stack
+
+
+def _entry_of(stack: list[tuple[FrameType, int]]) -> tuple[FrameType, int]:
+    """Return what stays the same for as long as one call into the game lasts."""
+    frame, _ = stack[-1]
+    return frame, frame.f_lasti if frame.f_code.co_filename.startswith(_OURS) else 0
 
 
 def _waits_for_a_person(stack: list[tuple[FrameType, int]]) -> bool:

@@ -62,14 +62,16 @@ def check_flags(words: Sequence[str]) -> None:
 
 
 def advice_on_flag(flag: str, words: Sequence[str]) -> str:
-    """Return a sentence, after a space, for a flag that is really a setting, or else nothing."""
+    """Return a sentence, after a space, for a flag that is really a setting or a suffix."""
     from sparring.training.settings import RunSettings
 
     name = flag.lstrip("-").partition("=")[0].replace("-", "_")
     keys = [key for key, _ in RunSettings.declared() if name in (key, key.rpartition(".")[2])]
+    given = next((x.partition("=")[2] or y for x, y in pairwise([*words, ""]) if flag in x), "")
+    if name in ("level", "sims") or (name in ("seconds", "simulations") and words[0] != "train"):
+        return f" It goes after a player: PLAYER@{name.replace('ulation', '')}={given or 'N'}"
     if not (keys or name.startswith("game.")):
         return ""
-    given = next((x.partition("=")[2] or y for x, y in pairwise([*words, ""]) if flag in x), "")
     return f" A setting takes no dashes: {min(keys or [name], key=len)}={given or 'VALUE'}"
 
 

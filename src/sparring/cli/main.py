@@ -3,6 +3,7 @@
 import atexit
 import gc
 import json
+import os
 import signal
 import sys
 from functools import partial
@@ -27,6 +28,8 @@ from sparring.cli.tables import (
 )
 
 USER_ERROR = 2
+
+_MAY_USE_A_GPU = ("train", "resume", "sweep")
 
 Networks = Annotated[
     list[str] | None,
@@ -69,7 +72,8 @@ def list_command() -> None:
         "Games": games,
         "Bots": {bot: f"{game}: {BUILT_IN[game].bots[bot]}" for bot, game in BOTS.items()}
         | {
-            "mcts": "Games that hide nothing: tree search with 100 simulations, or with N as mcts-N"
+            "mcts": "Games that can be searched: tree search with 100 simulations, or N as mcts-N",
+            "openspiel-mcts": "OpenSpiel's own tree search, which sees all that is hidden",
         },
         "Agents": {name: method.settings.summary for name, method in METHODS.items()},
     }
@@ -97,7 +101,7 @@ def resume(folder: Path, /, *settings: str, hosts: Hosts = HERE) -> None:
 
     Args:
         folder: The run folder.
-        settings: steps=N, episodes=N or minutes=N extends the run. Logging and saving may change.
+        settings: steps=N, episodes=N or minutes=N extends the run. Evaluation and logs may change.
     """
     from sparring.training.api import resuming_request
 
@@ -268,7 +272,11 @@ def playtest(
     page = out or (None if as_json else Path("playtest.html"))
     options: dict = {"games": games, "seed": seed, "network": network, **common}
     result = playtest(game, *players, variants=variants, out=page, **options)
-    print(json.dumps(result) if as_json else f"{playtest_summary(result)}\n\nThe page is {page}.")
+    print(json.dumps(result) if as_json else playtest_summary(result))
+    if page and not result["page"]:
+        sys.exit(USER_ERROR)
+    if not as_json:
+        print(f"\nThe page is {page}.")
 
 
 @app.command(sort_key=6.5)
@@ -359,11 +367,14 @@ def _game_changes(words: tuple[str, ...]) -> dict:
 
 def _run(words: list[str]) -> None:
     arguments.check_flags(words)
+    if words[:1] and words[0] not in _MAY_USE_A_GPU:  # or JAX would take memory on every one
+        os.environ.setdefault("JAX_PLATFORMS", "cpu")
     try:
         app(words, exit_on_error=False, print_error=False)
     except UnknownOptionError as error:
         flag = error.token.keyword or error.token.value
-        raise SparringError(f"{error}{arguments.advice_on_flag(flag, words)}") from None
+        advice = arguments.advice_on_flag(flag, words)
+        raise SparringError(f"Unknown option {flag}.{advice}" if advice else str(error)) from None
 
 
 def main() -> None:

@@ -62,18 +62,24 @@ def arena_table(result: dict[str, Any]) -> str:
     title = f"{result['games']:,} games at {result['seats']} seats"
     has_winners = any(row["win_share"] is not None for row in result["players"])
     columns = ("wins", "95% interval", "score", "rating") if has_winners else ("score",)
+    if for_score := result["plays_for"] == "score":
+        columns = ("score", "95% interval", "wins", "rating")
     rows: list[tuple[str, ...]] = [(title, *columns)]
     for number, row in enumerate(result["players"], 1):
         cells = ["?" if row["score"] is None else f"{row['score']:.2f}"]
-        if has_winners:
+        if for_score:
+            score = {"mean": row["score"], "low": row["score_low"], "high": row["score_high"]}
+            cells = [*_cells("score", score), f"{row['win_share']:.1%}", f"{row['rating']:.1f}"]
+        elif has_winners:
             wins = _cells("win", row | {"mean": row["win_share"]})
             cells = [*wins, *cells, f"{row['rating']:.1f}"]
         rows.append((f"{number}. {row['name']}{_search_of(row)}", *cells))
     if "cross" not in result:
         return _aligned(rows)
-    cross = [("finished ahead of", *(f"{number}." for number in range(1, len(rows))))]
+    heading, style = ("lead in score over", "+.2f") if for_score else ("finished ahead of", ".0%")
+    cross = [(heading, *(f"{number}." for number in range(1, len(rows))))]
     for (name, *_), shares in zip(rows[1:], result["cross"], strict=True):
-        cross.append((name, *("-" if share is None else f"{share:.0%}" for share in shares)))
+        cross.append((name, *("-" if share is None else format(share, style) for share in shares)))
     return f"{_aligned(rows)}\n\n{_aligned(cross)}"
 
 

@@ -72,6 +72,7 @@ def read_record(path: Path, name: str) -> Record:
     record.given = checkpoint["given"] if checkpoint else []
     if checkpoint:
         is_spent = settings.budget.is_spent(Spent(**checkpoint["loop"]["timeline"]["spent"]))
+        is_spent &= not checkpoint["unreported"]  # stopped in its last evaluation
     else:
         counted = Spent(int(logged["step"]), int(logged["episodes"]))
         is_spent = settings.budget.is_spent(counted) or logged.get("budget_spent") == 1

@@ -48,6 +48,9 @@ class NoisyGames(Games):
     def bot(self, name: str, rng: np.random.Generator) -> Bot | None:
         return self._games.bot(name, rng)
 
+    def require_readable_by(self, encoding: str) -> None:
+        self._games.require_readable_by(encoding)
+
     def roots(self, which: Indices) -> list[Roots]:
         return self._games.roots(which)
 

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from sparring.base.errors import GameError, SparringError, brief, situated
+from sparring.base.output import said_if_slow
 from sparring.base.seeds import episode_seeds, stream
 from sparring.games.adapters.plain.encoding import encoding_from
 from sparring.games.catalog import GameName, game_settings
@@ -53,13 +54,14 @@ def check_game(game: GameName, *, moves: int = 300, **settings: Any) -> GameRepo
     """
     if not (isinstance(moves, int) and moves >= 1):
         raise SparringError(f"moves = {brief(moves)}: it should be at least 1.")
-    doubts = (chosen := game_settings({**settings, "id": game})).check_rules(moves)
-    with chosen.open(2) as games:
-        report = check_games(games, moves)
-        report = replace(report, doubts=(*doubts, *report.doubts))
-        count = 128 if games.is_compiled else 4
-    with chosen.open(count) as games:
-        return replace(report, moves_per_second=_speed(games, moves))
+    with said_if_slow("Playing the game at random."):
+        doubts = (chosen := game_settings({**settings, "id": game})).check_rules(moves)
+        with chosen.open(2) as games:
+            report = check_games(games, moves)
+            report = replace(report, doubts=(*doubts, *report.doubts))
+            count = 128 if games.is_compiled else 4
+        with chosen.open(count) as games:
+            return replace(report, moves_per_second=_speed(games, moves))
 
 
 def _speed(games: Games, most_steps: int) -> float:

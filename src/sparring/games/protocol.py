@@ -49,7 +49,7 @@ class GameSpec:
     reward_components: tuple[str, ...] = ("reward",)
     unpaid_components: int = 0  # the last few only serve objectives, and are no part of a return
     figures: tuple[str, ...] = ()  # what it may report when an episode ends
-    rules_version: int = 0  # raised when a built-in game changes what it does or shows
+    rules_version: int = 0  # changes with what the game does or shows. 0 where that is not known
     encoding: str = ""  # of a game in plain Python: how its observations and moves become numbers
     roles: str = ""  # where the seats' own spaces differ: how they lie within these
     parts: str = ""  # where the game's own actions have several: how they become these
@@ -310,6 +310,9 @@ class Games(ABC):
         if self.why_no_search or self.is_compiled:
             return 0.0
         return self.roots(self.everyone[:1])[0].simulator.copy_microseconds
+
+    def require_readable_by(self, encoding: str) -> None:  # noqa: B027
+        """Refuse a policy whose encoding cannot read this game, if it is a plain one."""
 
     def require_search(self, searcher: str) -> None:
         if self.why_no_search:

@@ -13,6 +13,7 @@ from sparring.games.protocol import Games
 
 MAX_TIME_LIMIT = 10_000_000
 MCTS = re.compile(r"mcts(-[1-9]\d{1,5})?")
+OPEN_SPIELS_MCTS = re.compile(f"openspiel-{MCTS.pattern}")  # which sees all that is hidden
 
 Information = Literal["open", "large", "hidden"]
 """An open game hides nothing and can be copied. One whose players move at once is hidden.
@@ -23,7 +24,7 @@ A large game is an open one with too many moves, or too slow ones, to search eac
 
 def simulations_of(bot: str) -> int:
     """Read the N of `mcts-N`."""
-    return int(bot.partition("-")[2] or 100)
+    return int(bot.partition("mcts-")[2] or 100)
 
 
 def why_hidden(hidden_information: bool | None) -> str:
@@ -55,7 +56,8 @@ class GameSettings(Settings):
         return self
 
     def has_bot(self, name: str) -> bool:
-        return ("mcts" if MCTS.fullmatch(name) else name) in self.bot_names()
+        is_search = MCTS.fullmatch(name) or OPEN_SPIELS_MCTS.fullmatch(name)
+        return (name.rstrip("-0123456789") if is_search else name) in self.bot_names()
 
     def bot_names(self) -> list[str]:
         return [*self.bots, *(("mcts", "mcts-N") if self.can_be_searched else ())]
@@ -82,6 +84,10 @@ class GameSettings(Settings):
 
     def declares_cooperation(self) -> bool | None:
         """Return whether the players share one goal, or None if only playing it can tell."""
+        return False
+
+    def may_have_stakes(self) -> bool:
+        """Return whether some of its wins may pay more than others."""
         return False
 
     def own_code(self) -> Callable[..., Any] | None:

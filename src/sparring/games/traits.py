@@ -17,12 +17,16 @@ from sparring.games.spaces import Leaf
 
 _SMALLEST_PICTURE, _MOST_KINDS_OF_CELL, _MOVES_FOR_CELLS = 32, 32, 16
 _EPISODES, _FEWEST_EPISODES, _MOST_MOVES = 32, 4, 4096
+_MOST_LISTED = 600_000  # legal moves in all, which bounds the time that a wide game takes
+_GAMES_AT_ONCE, _VERDICT_TO_USUAL = 4, 4
+_WANDERING = 0.55
 _SHARED_TO_OWN = 10  # the ratio of variances from which the seats' returns count as one
 
 
 class Traits(NamedTuple):
     tables: Sequence[str] = ()  # the leaves with two axes that hold features, and not places
     is_cooperative: bool = False
+    has_stakes: bool = False
     # Measured only for a method that is the default for some games.
     length: float = 20  # moves in a game
     branching: float = 8  # legal moves
@@ -32,10 +36,16 @@ class Traits(NamedTuple):
     copying: float = 0  # the microseconds of a copy, for a method that searches at play
     luck: float = 0  # the share of simulated moves that draw some
 
+    @property
+    def wanders(self) -> bool:
+        """Whether its games can drag on."""
+        return self.is_cut or self.spread > _WANDERING
+
 
 def traits_of(game: GameSettings, games: Games) -> Traits:
     tables = [x.label for x in games.spec.leaves if not game.compiled and _is_table(x, games)]
-    return Traits(tables, is_cooperative(game, games))
+    are_partners = is_cooperative(game, games)
+    return Traits(tables, are_partners, not are_partners and stakes_of(game, games) > 0)
 
 
 def with_shape_of_play(traits: Traits, games: Games, for_search: bool) -> Traits:
@@ -53,7 +63,7 @@ def with_shape_of_play(traits: Traits, games: Games, for_search: bool) -> Traits
         ages += 1
         is_cut |= bool(turn.truncated.any())
         lengths += ages[turn.over].tolist()
-        if len(lengths) >= _EPISODES:
+        if len(lengths) >= _EPISODES or sum(choices) * games.count > _MOST_LISTED:
             break
     return traits._replace(
         length=len(choices) * games.count / max(len(lengths), 1),
@@ -72,11 +82,36 @@ def is_cooperative(game: GameSettings, games: Games) -> bool:
         return False
     if (declared := game.declares_cooperation()) is not None:
         return declared
-    returns = _random_returns(games)
-    if len(returns) < _FEWEST_EPISODES:
+    if len(episodes := _random_rewards(game)) < _FEWEST_EPISODES:
         return False
+    returns = np.array([rewards.sum(axis=0) for rewards in episodes])
     shared = returns.mean(axis=1, keepdims=True)
-    return bool(shared.std() > 1e-9 and shared.var() >= _SHARED_TO_OWN * (returns - shared).var())
+    go_together = shared.std() > 1e-9 and shared.var() >= _SHARED_TO_OWN * (returns - shared).var()
+    # Rivals may share a large cost along the way. The end then tells them apart.
+    gaps = [np.ptp(rewards[rewards.any(axis=1)], axis=1) for rewards in episodes if rewards.any()]
+    at_the_end = np.mean([own[-1] for own in gaps] or 0)
+    before = np.mean([gap for own in gaps for gap in own[:-1]] or at_the_end)
+    return bool(go_together and at_the_end <= _VERDICT_TO_USUAL * before)
+
+
+def stakes_of(game: GameSettings, games: Games) -> float:
+    """Return the usual size of a return among rivals who play for it, or 0 if they play to win.
+
+    They do so where some wins pay more than others, as in poker.
+    """
+    if (
+        games.spec.seats == 1
+        or games.is_compiled
+        or game.is_cooperative
+        or not game.may_have_stakes()
+    ):
+        return 0.0
+    returns = np.array([rewards.sum(axis=0) for rewards in _random_rewards(game)])
+    if len(returns) < _FEWEST_EPISODES:
+        return 0.0
+    second, first = np.sort(returns)[:, -2:].T
+    leads = (first - second)[first > second].round(6)
+    return float(f"{returns.std():.2g}") if len(set(leads.tolist())) > 1 else 0.0
 
 
 @contextmanager
@@ -92,18 +127,22 @@ def opened_to_play(
         yield game, games
 
 
-def _random_returns(games: Games) -> Float64[np.ndarray, "episodes seats"]:
-    rng, turn = stream(0, "traits"), games.turn
-    so_far = np.zeros(turn.terminated.shape)
-    ended: list[np.ndarray] = []
-    for starting in restarts(games, rng, _MOST_MOVES // games.count):
-        so_far[starting] = 0
-        games.step(random_legal(rng, turn.mask))
-        so_far += games.spec.paid(turn.reward)
-        ended.extend(so_far[turn.over])
-        if len(ended) >= _EPISODES:
-            break
-    return np.array(ended)
+def _random_rewards(game: GameSettings) -> list[Float64[np.ndarray, "moves seats"]]:
+    """Play some episodes in a batch of their own, whose size then plays no part."""
+    with game.open(_GAMES_AT_ONCE) as games:
+        rng, turn = stream(0, "traits"), games.turn
+        so_far: list[list[np.ndarray]] = [[] for _ in games.everyone]
+        ended: list[np.ndarray] = []
+        for _ in restarts(games, rng, _MOST_MOVES // games.count):
+            games.step(random_legal(rng, turn.mask))
+            for own, reward in zip(so_far, games.spec.paid(turn.reward), strict=True):
+                own.append(reward)
+            for number in np.flatnonzero(turn.over):
+                ended.append(np.array(so_far[number]))
+                so_far[number] = []
+            if len(ended) >= _EPISODES:
+                break
+    return ended
 
 
 def _is_table(leaf: Leaf, games: Games) -> bool:

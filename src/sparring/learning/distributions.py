@@ -9,6 +9,7 @@ from sparring.learning.q_learning import Masks, PerSample, Values
 _ILLEGAL = -1e30  # finite, so that a row with no legal action gives no NaN
 _SMALLEST_PROB = 1e-30
 _TIE_BREAK = 1e-3  # of one vote
+_RARE, _CLEARLY_WORSE, _NEVER = 0.15, 0.1, 30.0
 
 
 def legal_softmax(logits: Float[Array, "*any actions"], mask: Masks) -> Array:
@@ -44,3 +45,14 @@ def divergence(teacher: Values, student_logits: Values, mask: Masks) -> PerSampl
 def barrier(logits: Values, mask: Masks) -> PerSample:
     """Return KL(uniform, policy). Entropy's pull fades as a move gets rare, and this does not."""
     return divergence(legal_softmax(jnp.zeros_like(logits), mask), logits, mask)
+
+
+def pruned(logits: Values, advantages: Values, mask: Array) -> Values:
+    """Rule out each move that is both rare and clearly worse than the policy's mean.
+
+    The moves of a sound mixed strategy are all worth about the same, however rare some are.
+    Advantages are in units of a large return.
+    """
+    odds = legal_softmax(logits, mask)
+    deficit = (odds * advantages).sum(axis=-1, keepdims=True) - advantages
+    return jnp.where((odds < _RARE) & (deficit > _CLEARLY_WORSE), logits - _NEVER, logits)

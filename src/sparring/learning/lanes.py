@@ -23,8 +23,9 @@ class Lanes:
 
     @classmethod
     def for_jobs(cls, jobs: int) -> Self:
-        """Make as many lanes as share the jobs evenly."""
-        return cls(max(n for n in range(1, len(devices_in_use()) + 1) if jobs % n == 0))
+        """Make as many lanes as share the jobs evenly. A run on a GPU keeps to that one."""
+        cores = sum(device.platform == "cpu" for device in devices_in_use()) or 1
+        return cls(max(n for n in range(1, cores + 1) if jobs % n == 0))
 
     def map(self, function: Callable[..., Any], *arguments: Any) -> Any:
         """Map as `jax.vmap` does. A lane takes its jobs one by one, so each fits in the cache."""

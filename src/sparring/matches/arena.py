@@ -16,10 +16,10 @@ from sparring.base.settings import AUTO, Settings
 from sparring.games.catalog import GameName, game_settings
 from sparring.games.protocol import Seeds
 from sparring.games.settings import GameSettings
-from sparring.games.traits import opened_to_play
+from sparring.games.traits import opened_to_play, stakes_of
 from sparring.matches.courses import NEARLY_ALL, Courses
 from sparring.matches.evaluation import batch_size, moves_of_episodes
-from sparring.matches.intervals import Deals, Repeats, share_interval
+from sparring.matches.intervals import Deals, Repeats, mean_interval, share_interval
 from sparring.matches.lookup import PlayerName, as_seen_by, entrant_for, only_game_settings
 from sparring.matches.ratings import Ratings
 from sparring.matches.seating import Lineups, Seating
@@ -30,6 +30,8 @@ MAX_PLAYERS, MAX_GAMES = 64, 1_000_000
 _USUAL_GAMES = 1000
 
 Results = Float32[np.ndarray, "games seats 2"]  # the share of the win, and the score
+
+_USUAL_RATING, _RATING_A_STAKE = 25, 25 / 3
 
 
 class ArenaOptions(Settings):
@@ -63,9 +65,9 @@ def arena(
         settings: `game` is a dict of the game's settings.
 
     Returns:
-        `games`, `distinct_games`, `seats`, any `cross` table, and `players`, each with its `name`,
-        `games`, `win_share`, `low` and `high` for its 95% interval, `score` and `rating`, and if
-        it searches its `simulations` or `seconds`.
+        `games`, `distinct_games`, `seats`, `plays_for`, any `cross` table, and `players`, each with
+        its `name`, `games`, `win_share`, `low` and `high` for its 95% interval, `score` and
+        `rating`, and if it searches its `simulations` or `seconds`.
 
     Raises:
         SparringError: A player cannot be found, or the players cannot fill a table.
@@ -81,6 +83,7 @@ def arena(
         seating = Seating(batch, seated, lambda n, _: lineups[n])
         courses = Courses(len(seeds), batch)
         results = _play(seating, seeds, seats, courses, options.opening)
+        stakes = stakes_of(game, batch)
     repeats = courses.repeats([list(players).index(player) for player in players])
     if repeats.any():
         notify(courses.notice())
@@ -88,7 +91,7 @@ def arena(
     if has_winners:  # a game that says `win` only on a win lost the rest
         results[..., 0] = np.nan_to_num(results[..., 0])
     ratings = _ratings(lineups, results, repeats, options.seed)
-    rows = []
+    rows, mean_score = [], float(np.nan_to_num(results[..., 1]).mean())
     for number, entrant in enumerate(entrants):
         played, own_seats = np.nonzero(lineups == number)
         wins, scores = results[played, own_seats].astype(float).T
@@ -99,11 +102,14 @@ def arena(
             low, high = share_interval(wins, deals[played], repeats[played])
             row |= {"win_share": float(wins.mean()), "low": low, "high": high}
             row["rating"] = ratings[number]
+        if stakes:  # a player who wins less often may well win more
+            row["rating"] = _USUAL_RATING + _RATING_A_STAKE * (scores.mean() - mean_score) / stakes
+            row["score_low"], row["score_high"] = mean_interval(scores, repeats[played])
         rows.append(row | {"games": len(wins)} | entrant.notes_in(batch))
     report = {"games": len(seeds), "seats": seats, "players": rows}
-    report["distinct_games"] = courses.distinct
+    report |= {"distinct_games": courses.distinct, "plays_for": "score" if stakes else "win"}
     if len(players) > seats and has_winners:
-        report["cross"] = _cross_table(lineups, results)
+        report["cross"] = _cross_table(lineups, results, bool(stakes))
     return report
 
 
@@ -169,15 +175,16 @@ def _ratings(lineups: Lineups, results: Results, repeats: Repeats, seed: int) ->
     return ratings
 
 
-def _cross_table(lineups: Lineups, results: Results) -> list[list[float | None]]:
-    """Count how often the row's player finished ahead of the column's. A tie counts half."""
+def _cross_table(lineups: Lineups, results: Results, by_score: bool) -> list[list[float | None]]:
+    """Count how often the row's player was ahead of the column's, or `by_score` by how much."""
     size = int(lineups.max()) + 1
     ahead, met = np.zeros((2, size, size))
     for one, other in combinations(range(lineups.shape[1]), 2):
-        by_win, by_score = np.nan_to_num(np.sign(results[:, one] - results[:, other])).T
-        lead = np.where(by_win, by_win, by_score)
+        in_wins, in_score = np.nan_to_num(results[:, one] - results[:, other]).T
+        lead = np.sign(np.where(in_wins, in_wins, in_score))
         for row, column, sign in ((one, other, 1), (other, one, -1)):
-            np.add.at(ahead, (lineups[:, row], lineups[:, column]), (1 + sign * lead) / 2)
+            gain = sign * in_score if by_score else (1 + sign * lead) / 2  # a tie counts half
+            np.add.at(ahead, (lineups[:, row], lineups[:, column]), gain)
             np.add.at(met, (lineups[:, row], lineups[:, column]), 1)
     return [
         [a / m if m else None for a, m in zip(*row, strict=True)]

@@ -155,7 +155,8 @@ def arrange_match(player: PlayerName, settings: Mapping[str, Any], network: Netw
         game = game_settings(changes)
         return Match(entrant_for(named, game, network), game)
     if isinstance(player, str) and (
-        player in (RANDOM, *BOTS) or (player.startswith("mcts") and "id" in changes)
+        player in (RANDOM, *BOTS)
+        or (player.removeprefix("openspiel-").startswith("mcts") and "id" in changes)
     ):
         game = game_settings({"id": BOTS.get(player), **changes})
         if player in BOTS and not game.has_bot(player):

@@ -1,6 +1,7 @@
 """A finished game as a small JSON file: its deal and its moves, from which it can be replayed."""
 
 import json
+import re
 import zlib
 from collections.abc import Iterator, Sequence
 from pathlib import Path
@@ -14,10 +15,19 @@ from sparring.base.files import explained, read_text, write_text
 from sparring.base.migrations import require_readable
 from sparring.base.seeds import MAX_SEED
 from sparring.base.settings import Settings
+from sparring.games.adapters.plain.values import form_of, parts_in
 from sparring.games.protocol import Games
 from sparring.matches.evaluation import PlayOptions
 
-_FORMAT = 1
+_FORMAT, _LARGEST_FILE = 1, 200_000_000  # bytes
+
+
+def _holds_a_set(move: object) -> bool:
+    return form_of(move) == "set" or any(map(_holds_a_set, parts_in(move)))
+
+
+def _words(name: str) -> list[str]:
+    return sorted(re.findall(r"\w+|\S", name))
 
 
 class SavedMove(Settings):
@@ -32,8 +42,14 @@ class SavedMove(Settings):
     def action_in(self, games: Games) -> int | None:
         """Find it by name, since each run numbers a plain game's moves in its own way."""
         legal = np.flatnonzero(games.turn.mask[0] & (games.turn.player[0] == self.seat)).tolist()
-        likeliest_first = sorted(legal, key=lambda action: action != self.action)
-        return next((x for x in likeliest_first if games.move_name(0, x) == self.name), None)
+        names = {action: games.move_name(0, action) for action in legal}
+        fitting = [action for action in legal if names[action] == self.name]
+        # A set has another order in each process, and so may the name of a move that holds one.
+        if not fitting and games.spec.encoding:
+            moves, words = games.scene(0, self.seat).moves, _words(self.name)
+            alike = [x for x in legal if _holds_a_set(moves[x]) and _words(names[x]) == words]
+            fitting = alike if self.action in alike or len(alike) == 1 else []
+        return self.action if self.action in fitting else next(iter(fitting), None)
 
 
 class SavedGame(Settings):
@@ -46,7 +62,7 @@ class SavedGame(Settings):
     @classmethod
     def read(cls, path: Path) -> Self:
         try:
-            content = json.loads(read_text(path))
+            content = json.loads(read_text(path, _LARGEST_FILE))
         except (ValueError, RecursionError) as error:
             raise SparringError(
                 f"{path} is not a saved game, as it is not JSON: {error}."

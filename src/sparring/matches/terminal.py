@@ -49,6 +49,8 @@ def play(
     deal = PlayOptions.parse({"episodes": 1, "seed": seed}).seeds()
     with as_seen_by([*others.values(), *filter(None, [wisest])], game).open(1) as games:
         rng, advice_rng, turn = stream(seed, "moves"), stream(seed, "advice"), games.turn
+        for entrant in filter(None, [*others.values(), wisest]):
+            require_fair_play(entrant, games)
         at_its_best = wisest and replace(wisest, strength=1).at_level(FULL)
         person = Person(at_its_best.player(games, advice_rng) if at_its_best else None)
         seated = {s: others[s].player(games, rng) if s in others else person for s in range(seats)}
@@ -69,6 +71,14 @@ def play(
     if folder:
         people = [seat for seat in range(seats) if seat not in others]
         print(f"The game is saved as {save_game(folder, game.id, seed, people, moves)}.")
+
+
+def require_fair_play(entrant: Entrant, games: Games) -> None:
+    """Refuse a player that would see a person's cards."""
+    if entrant.notes_in(games).get("sees_all"):
+        raise SparringError(
+            f"{entrant.name} sees what the game hides, so it may not meet a person."
+        )
 
 
 class _Transcribed(Wrapper):

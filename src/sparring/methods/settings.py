@@ -15,7 +15,7 @@ from sparring.games.traits import Traits
 from sparring.learning.schedules import Amount, Schedule
 from sparring.models.settings import TYPICAL_VALUE, NetworkSettings
 
-_DWARFING, _DWARFING_AT_THE_END = 10, 100  # times the size of the other rewards
+DWARFING, DWARFING_AT_THE_END = 10, 100  # times the size of the other rewards
 _FEWEST_REPLAY_STEPS, _REPLAY_BYTES = 50_000, 1_000_000_000
 _COMPRESSED_FROM_BYTES = 4096
 
@@ -176,9 +176,12 @@ class ReplaySettings(AgentSettings):
     def suited_to(self, rewards: Rewards, is_last: Bool[np.ndarray, " samples"]) -> Self:
         suited = super().suited_to(rewards, is_last)
         is_open = "n_steps" in type(self).model_fields.keys() - self.model_fields_set
-        if is_open and has_dwarfing_penalty(rewards.clip(*self.reward_range), is_last):
+        if not is_open:
+            return suited
+        if has_dwarfing_penalty(rewards := rewards.clip(*self.reward_range), is_last):
             return suited.changed(n_steps=1)
-        return suited
+        usual = 0 if self.reward_clip else _usual_size(rewards[rewards != 0])
+        return suited.with_defaults(ruinous_penalty=float(f"{DWARFING * usual:.2g}"))
 
     def share(self, processes: int) -> Self:
         return self.changed(
@@ -214,6 +217,9 @@ def has_dwarfing_penalty(rewards: Rewards, is_last: Bool[np.ndarray, " samples"]
     others = rewards[(rewards > worst / 2) & (rewards != 0)]
     if worst >= 0 or not len(others):
         return False
-    usual = max(others.max(), np.median(abs(others)))
-    factors = np.where(is_last, _DWARFING_AT_THE_END, _DWARFING)
-    return bool((-rewards >= factors * usual).any())
+    factors = np.where(is_last, DWARFING_AT_THE_END, DWARFING)
+    return bool((-rewards >= factors * _usual_size(others)).any())
+
+
+def _usual_size(rewards: Rewards) -> float:
+    return float(max(rewards.max(), np.median(abs(rewards)))) if len(rewards) else 0

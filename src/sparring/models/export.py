@@ -5,13 +5,13 @@ from math import prod
 from pathlib import Path
 from typing import Any
 
-import jax
 import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Array
 
 from sparring.base.errors import SparringError, require_extra
 from sparring.base.files import replacing
+from sparring.base.runtime import for_playing
 from sparring.base.seeds import stream
 from sparring.games.adapters.plain.wiring import wiring_of
 from sparring.games.protocol import Masks, best_legal, random_legal
@@ -23,6 +23,8 @@ from sparring.models.kinds import ActorWithValues
 from sparring.models.policy import Policy
 from sparring.models.policy_files import Networks, PolicyName, as_policy
 from sparring.models.to_onnx.runtime import session_for
+
+LUCK = "luck"
 
 _CHECKED_STATES, _CHECKED_BYTES = 256, 64_000_000
 _BYTES_A_PART = 300
@@ -82,7 +84,7 @@ def _converted(policy: Policy) -> Any:
     from sparring.models.to_onnx.translate import to_onnx  # it needs the extra
 
     model, spec = policy.model, policy.spec
-    arrays = jax.device_put(policy.arrays)  # a network may index them, which NumPy cannot trace
+    arrays = for_playing(policy.arrays)  # a network may index them, which NumPy cannot trace
 
     outputs = ["action", "values" if model.plays_by_value else "probabilities"]
     outputs[1:1] = ["values"] * isinstance(model, ActorWithValues)
@@ -118,27 +120,43 @@ def _converted(policy: Policy) -> Any:
 
 
 def _draw_the_action(onnx: Any, first_action: int) -> None:
-    """Make `action` a draw from `probabilities`: the winner of a race of exponential times."""
-    from onnx.helper import make_node
+    """Make `action` a draw from `probabilities`, by the caller's `luck` or else the runtime's."""
+    from onnx import TensorProto
+    from onnx.helper import make_node, make_tensor, make_tensor_value_info
 
-    for node in onnx.graph.node:
+    graph = onnx.graph
+    for node in graph.node:
         for names in (node.input, node.output):
             names[:] = ["draw/best" if name == "action" else name for name in names]
-    kind = onnx.graph.output[0].type.tensor_type.elem_type
-    onnx.graph.node.extend(
-        [
-            # Neither 0 nor 1, so that every legal action is ahead of the illegal ones.
-            make_node(
-                "RandomUniformLike", ["probabilities"], ["draw/luck"], low=1e-7, high=0.9999999
-            ),
-            make_node("Log", ["draw/luck"], ["draw/time"]),
-            make_node("Div", ["probabilities", "draw/time"], ["draw/pace"]),
-            make_node("ArgMin", ["draw/pace"], ["draw/slot"], axis=-1, keepdims=0),
-            make_node("Constant", [], ["draw/first"], value_int=first_action),
-            make_node("Add", ["draw/slot", "draw/first"], ["draw/action"]),
-            make_node("Cast", ["draw/action"], ["action"], to=kind),
-        ]
-    )
+    # An input that has a value already is optional.
+    graph.input.append(make_tensor_value_info(LUCK, TensorProto.FLOAT, ["draws"]))
+    graph.initializer.append(make_tensor(LUCK, TensorProto.FLOAT, [1], [-1]))
+    kind = graph.output[0].type.tensor_type.elem_type
+    steps: list[tuple[str, list[str], str, dict[str, Any]]] = [
+        ("Constant", [], "zero", {"value_float": 0.0}),
+        ("Constant", [], "nearly one", {"value_float": 0.999999}),
+        ("Constant", [], "axis", {"value_int": 1}),
+        ("Constant", [], "axes", {"value_ints": [1]}),
+        ("Constant", [], "first", {"value_int": first_action}),
+        ("CumSum", ["probabilities", "axis"], "so far", {}),
+        ("ArgMax", ["so far"], "last", {"axis": 1}),
+        ("GatherElements", ["so far", "last"], "whole", {"axis": 1}),
+        ("RandomUniformLike", ["whole"], "own", {}),
+        ("Unsqueeze", [LUCK, "axes"], "given", {}),
+        ("Less", ["given", "zero"], "is unset", {}),
+        ("Where", ["is unset", "own", "given"], "share", {}),
+        # Below the last sum whatever the rounding, so that a legal action always passes it.
+        ("Min", ["share", "nearly one"], "below one", {}),
+        ("Mul", ["below one", "whole"], "point", {}),
+        ("Greater", ["so far", "point"], "is past", {}),
+        ("Cast", ["is past"], "flags", {"to": TensorProto.FLOAT}),
+        ("ArgMax", ["flags"], "slot", {"axis": 1, "keepdims": 0}),
+        ("Add", ["slot", "first"], "action", {}),
+    ]
+    for operator, inputs, output, attributes in steps:
+        named = [x if x in ("probabilities", LUCK) else f"draw/{x}" for x in inputs]
+        graph.node.append(make_node(operator, named, [f"draw/{output}"], **attributes))
+    graph.node.append(make_node("Cast", ["draw/action"], ["action"], to=kind))
 
 
 def _first_category(leaf: Leaf) -> np.ndarray:

@@ -11,7 +11,7 @@ from sparring.base.archive import State
 from sparring.base.code import CALLABLE, Code
 from sparring.base.errors import SparringError
 from sparring.games.protocol import GameSpec
-from sparring.learning.distributions import combined_logits
+from sparring.learning.distributions import combined_logits, pruned
 from sparring.learning.experience.frames import Stacks
 from sparring.learning.optimiser import Weights
 from sparring.learning.q_learning import PerSample, Values
@@ -234,9 +234,17 @@ class Mixer(ActorWithValues):
     kind: ClassVar[str] = "mixer"
     mixes: ClassVar[bool] = True
 
+    prunes: bool = False  # it leaves out the poor moves that training made only to keep exploring
+
     @staticmethod
     def extra_heads(spec: GameSpec) -> tuple[int, ...]:
         return 1, EACH_ACTION
+
+    def logits(self, arrays: NetworkArrays, stacks: Stacks, mask: Array) -> Values:
+        if not self.prunes:
+            return super().logits(arrays, stacks, mask)
+        logits, _, advantages = self.architecture.all_heads(*arrays, stacks)
+        return pruned(logits, advantages, mask)
 
 
 @dataclass(frozen=True)
@@ -278,6 +286,15 @@ class SoftenedPlanner(Planner):
 
     def logits(self, arrays: NetworkArrays, stacks: Stacks, mask: Array) -> Values:
         return self.sharpness * self.architecture(*arrays, stacks)
+
+
+def mixing_twin(model: Model) -> Model | None:
+    """Return the same actor as one that draws its moves, if it is one that does not."""
+    twins: dict[type, Any] = {Actor: MixingActor, ActorWithCritic: MixingActorWithCritic}
+    own: Any = model
+    if not (twin := twins.get(type(model))):
+        return None
+    return twin(own.architecture, *(getattr(own, name) for name in own.constants()))
 
 
 _ACTORS = (Actor, ActorWithCritic, MixingActor, MixingActorWithCritic, Mixer, Planner)

@@ -176,11 +176,27 @@ class Architecture:
 
     def _heads(self, network: Any, encoded: list[Array]) -> tuple[Array, Array | None, list[Array]]:
         outputs, *extra = network(*self._inputs(encoded))
+        if self._head_count > 1:
+            heads = outputs.reshape(outputs.shape[0], self._head_count, -1)
+            own = (heads[:, 1:] * self._part_in_hand(encoded[0])[..., None]).sum(axis=1)
+            outputs = heads[:, 0] + own
         if not self.settings.dueling:
             return outputs, None, extra
         value, advantages = outputs[:, -1:], outputs[:, :-1]
         mean = self.mean_over_actions(advantages, encoded)[:, None]
         return value + advantages - mean, value[:, 0], extra
+
+    @property
+    def _head_count(self) -> int:
+        """One that all the parts of an action share, and perhaps one more for each part."""
+        has_own = self.settings.part_heads and not self.settings.code and self.spec.choices > 1
+        return 1 + self.spec.choices if has_own else 1
+
+    def _part_in_hand(self, chosen: Array) -> Float32[Array, "batch parts"]:
+        """Mark the first part that is still to come. `chosen` is the first leaf, as flags."""
+        firsts = np.cumsum([0, *self.spec.leaves[0].categories[:-1]])
+        is_to_come = chosen[:, -1].reshape(chosen.shape[0], -1)[:, firsts]
+        return is_to_come - jnp.pad(is_to_come[:, :-1], [(0, 0), (1, 0)])
 
     @cached_property
     def shapes(self) -> dict[str, tuple[int, ...]]:
@@ -268,9 +284,12 @@ class Architecture:
         def linear(outputs: int, biased: bool = True) -> Dense | None:
             return outlined_dense(width, outputs, False, biased) if outputs else None
 
-        head = linear(actions + self.settings.dueling, self.settings.output_bias)
+        head = linear(
+            self._head_count * (actions + self.settings.dueling), self.settings.output_bias
+        )
         extra = [linear(size or actions) for size in self.extra_heads]
-        others = self._card_head(width), memory, linear(1 if memory else 0), board, move_head
+        repeat_head = linear(1 if memory and self._head_count == 1 else 0)
+        others = self._card_head(width), memory, repeat_head, board, move_head
         style = self.settings.activation, self.settings.residual
         return Network(list(towers), hidden, head, extra, *others, *style)
 

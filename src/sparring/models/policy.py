@@ -15,6 +15,7 @@ from numpy.typing import ArrayLike
 from sparring.base.archive import State
 from sparring.base.errors import SparringError, brief
 from sparring.base.run_files import POLICY_FORMAT
+from sparring.base.runtime import for_playing
 from sparring.base.seeds import reseeded
 from sparring.base.settings import Table
 from sparring.games.protocol import Actions, Indices, Masks, Roots, best_legal
@@ -54,7 +55,7 @@ class Policy:
         self.game = game  # the settings of the game that it was trained on
         self.step = step
         self._logits, self._values, self._state_values, self._with_state = _compiled(model)
-        self._on_device = jax.device_put(arrays)
+        self._on_device = for_playing(arrays)
         self._rng, self._seeded = np.random.default_rng(), np.random.default_rng(0)
         self._memory = self.new_memory(1)  # of the games in the latest `act`
         self._memory_by_seat = self.new_memory(self.spec.seats)  # for `choose`
@@ -298,7 +299,7 @@ class Policy:
     @cached_property
     def _eager(self) -> EagerNetwork | None:
         model = self.model
-        is_bare = not isinstance(model, SoftenedPlanner)
+        is_bare = not (isinstance(model, SoftenedPlanner) or getattr(model, "prunes", False))
         if isinstance(model, Network) and is_bare and EagerNetwork.suits(model.architecture, 1):
             return EagerNetwork(model.architecture, self.arrays)
         return None

@@ -44,6 +44,8 @@ class NetworkSettings(Settings):
     """Its units."""
     card_rows: tuple[Width, ...] = ()
     """`[rows, cards]` if the observation begins with rows of a number for each card, and the actions are such rows too. Each action then also depends directly on its own card's numbers."""  # noqa: E501
+    part_heads: bool = AUTO
+    """Where the parts of an action are chosen in turn, each has outputs of its own. Chosen unless that makes over 20,000."""  # noqa: E501
     activation: Literal["relu", "tanh"] = "relu"
     """What follows each dense layer. Convolutions always have a ReLU."""
     dueling: bool = True
@@ -87,7 +89,7 @@ class NetworkSettings(Settings):
     def is_only_dense(self) -> bool:
         """Whether it is the built-in network, with nothing but one dense layer after another."""
         has_more = self.code or self.card_rows or self.residual or self.remembers or self.cell_kinds
-        return not (has_more or (self.images and self.convolutions))
+        return not (has_more or self.part_heads or (self.images and self.convolutions))
 
     def memory_units(self, spec: GameSpec) -> int:
         """Return the size of its state: the recurrent layer's, and a flag for each action."""
@@ -128,7 +130,14 @@ class NetworkSettings(Settings):
         channels = self.channels or channels or (_channel_order(largest) if largest else "last")
         if self.code:
             return chosen.with_defaults(channels=channels, convolutions=(), hidden=())
-        wide = largest or sum(leaf.inputs for leaf in spec.leaves) > 128 or spec.actions > 32
+        if spec.choices > 1:
+            chosen = chosen.with_defaults(part_heads=spec.choices * spec.actions <= 20_000)
+        wide = (
+            largest
+            or sum(leaf.inputs for leaf in spec.leaves) > 128
+            or spec.actions > 32
+            or chosen.part_heads
+        )
         return chosen.with_defaults(
             channels=channels,
             convolutions=_convolutions(min(image_shape(largest, channels)[:2])) if largest else (),

@@ -5,7 +5,7 @@ It reads only what the mover may see: its observation, and redeals.
 
 import time
 from math import inf
-from typing import Literal, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 from jaxtyping import Float64
@@ -33,11 +33,22 @@ class Opinion(NamedTuple):
     by_action: dict[int, float]
 
 
-class Appraiser:
-    """With no policy, it judges by random play."""
+def as_chance(score: Any, stakes: float) -> Any:
+    """Put a score on the scale of chances, where winning the usual stakes counts as a win."""
+    return 0.5 + score / (2 * stakes)
 
-    def __init__(self, policy: Policy | None, games: Games, has_rivals: bool) -> None:
-        self._policy, self._games = policy, games
+
+def as_score(chance: float, stakes: float) -> float:
+    return (chance - 0.5) * 2 * stakes
+
+
+class Appraiser:
+    """With no policy, it judges by random play. `stakes` are as `stakes_of` gives them."""
+
+    def __init__(
+        self, policy: Policy | None, games: Games, has_rivals: bool, stakes: float = 0
+    ) -> None:
+        self._policy, self._games, self.stakes = policy, games, stakes
         remembers, streams = policy and policy.remembers, games.count * games.spec.seats
         self._can_play_on = has_rivals and not (games.why_no_search or remembers)
         self._memory = (
@@ -88,7 +99,7 @@ class Appraiser:
     def wins(
         self, game: int, deals: int, rng: np.random.Generator
     ) -> Float64[np.ndarray, "legal deals seats"]:
-        """Play each legal move out, and return each seat's share of each win."""
+        """Play each legal move out, and return each seat's share of each win, or its worth."""
         games, which, playing = self._games, np.array([game]), None
         (roots,), legal = games.roots(which), np.flatnonzero(games.turn.mask[game])[None]
         if policy := self._policy:  # it draws its moves, or all its playouts would be alike
@@ -99,6 +110,8 @@ class Appraiser:
         if roots.simulator.highest_return == inf:  # it may have paid along the way
             returns += self.returns[game]
         returns = returns[..., : games.turn.seats[game]]
+        if self.stakes:
+            return as_chance(returns, self.stakes)
         is_best = returns == returns.max(axis=-1, keepdims=True)
         return is_best / is_best.sum(axis=-1, keepdims=True)
 
@@ -126,7 +139,8 @@ class Appraiser:
         """Return whether a tree's values are chances: nothing is hidden, and a win pays 1."""
         simulator, policy = roots.simulator, self._policy
         has_values = policy is None or isinstance(policy.model, Planner)
-        return has_values and simulator.highest_return == 1 and not simulator.redeals
+        is_a_chance = simulator.highest_return == 1 and not self.stakes
+        return has_values and is_a_chance and not simulator.redeals
 
     def _by_trees(
         self, root: Roots, stacks: Stacks, legal: Indices, rng: np.random.Generator

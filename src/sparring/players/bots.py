@@ -6,7 +6,7 @@ from math import inf
 import numpy as np
 
 from sparring.games.protocol import Actions, Bot, Games, Indices, Simulator, random_legal
-from sparring.games.settings import simulations_of
+from sparring.games.settings import MCTS, simulations_of
 from sparring.learning.search.forest import Rule
 from sparring.players.player import Player, where_live
 
@@ -21,15 +21,15 @@ def uct_for(simulator: Simulator) -> Rule:
 
 
 class BotPlayer(Player):
-    def __init__(self, name: str, rng: np.random.Generator, uses_own_mcts: bool = False) -> None:
-        self._name, self._rng, self._uses_own_mcts = name, rng, uses_own_mcts
+    def __init__(self, name: str, rng: np.random.Generator) -> None:
+        self._name, self._rng = name, rng
         self._bound: tuple[Games, Bot] | None = None
 
     def choose(self, games: Games, which: Indices) -> Actions:
         if self._name == RANDOM:
             return random_legal(self._rng, games.turn.mask[which])
         if not self._bound or self._bound[0] is not games:  # each task brings another batch
-            theirs = None if self._uses_own_mcts else games.bot(self._name, self._rng)
+            theirs = None if MCTS.fullmatch(self._name) else games.bot(self._name, self._rng)
             self._bound = games, theirs or partial(self._by_mcts, games)
         bot = self._bound[1]
         return where_live(games, which, lambda rows: bot(which[rows]))

@@ -1,11 +1,13 @@
 """A player as a user names it, before it has a batch of games to play in."""
 
 from dataclasses import dataclass, field, replace
+from functools import cache
 
 import numpy as np
 
+from sparring.base.output import notify
 from sparring.games.protocol import Games
-from sparring.games.settings import MCTS, simulations_of
+from sparring.games.settings import MCTS, OPEN_SPIELS_MCTS, simulations_of
 from sparring.models.judging import Effort
 from sparring.models.levels import FULL, playouts_at
 from sparring.models.policy import Policy
@@ -23,7 +25,6 @@ class Entrant:
     strength: float = 1.0  # the share of its moves that are not random
     sample: bool | None = None  # a policy's own choice, which overrides that of the command
     effort: Effort = field(default_factory=Effort)
-    uses_own_mcts: bool = False  # and not that of the game's library
 
     @property
     def is_mcts(self) -> bool:
@@ -61,14 +62,15 @@ class Entrant:
 
     def notes_in(self, games: Games) -> dict[str, float]:
         """Return what a table of results should say of it: its search, or that it `sees_all`."""
-        may_see_all = self.is_mcts and games.hides and not self.uses_own_mcts
-        if may_see_all and games.bot("mcts", np.random.default_rng(0)):
-            return {"sees_all": True}  # it is OpenSpiel's own
+        if games.hides and isinstance(self.who, str) and OPEN_SPIELS_MCTS.fullmatch(self.who):
+            return {"sees_all": True}
         return self.search_in(games)
 
     def player(self, games: Games, rng: np.random.Generator, sample: bool = False) -> Player:
         """Make its player, for batches of the size and spaces of this one."""
         player: Player
+        if isinstance(self.who, Policy) and self.name:
+            _tell_of_other_rules(self.name, self.who.spec.rules_version, games.spec.rules_version)
         if isinstance(self.who, Policy) and needs_translation(self.who.spec, games.spec):
             self.search_in(games)
             player = TranslatedPolicy(self.who, games, rng, self.effort)
@@ -80,7 +82,13 @@ class Entrant:
             player = PolicyPlayer(self.who, streams, rng, self.samples(sample), thought)
         elif self.is_mcts:
             playouts = playouts_at(self.level, simulations_of(self.who))
-            player = BotPlayer(f"mcts-{playouts}", rng, self.uses_own_mcts)
+            player = BotPlayer(f"mcts-{playouts}", rng)
         else:
             player = BotPlayer(self.who, rng)
         return player if self.strength == 1 else Weakened(player, self.strength, rng)
+
+
+@cache  # so that it is said once
+def _tell_of_other_rules(name: str, trained_on: int, version: int) -> None:
+    if trained_on and version and trained_on != version:
+        notify(f"{name} was trained on other rules or options than these, and may play worse here.")

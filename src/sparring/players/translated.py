@@ -1,8 +1,7 @@
-"""A policy for a plain game, at a table whose other policies have another kind of encoding."""
+"""A policy for a plain game, at a table whose other policies have another encoding."""
 
 import numpy as np
 
-from sparring.games.adapters.plain.values import text_of
 from sparring.games.protocol import Actions, Games, GameSpec, Indices
 from sparring.models.judging import Effort
 from sparring.models.policy import Policy
@@ -10,9 +9,8 @@ from sparring.players.player import Player, where_live
 
 
 def needs_translation(policy: GameSpec, game: GameSpec) -> bool:
-    """Return whether only one of them scores moves by their parts."""
     are_plain = bool(policy.encoding and game.encoding)
-    return are_plain and policy.seats == game.seats and policy.has_slots != game.has_slots
+    return are_plain and policy.encoding != game.encoding
 
 
 class TranslatedPolicy(Player):
@@ -21,6 +19,7 @@ class TranslatedPolicy(Player):
     def __init__(
         self, policy: Policy, games: Games, rng: np.random.Generator, effort: Effort
     ) -> None:
+        games.require_readable_by(policy.spec.encoding)
         self._rng, self._effort = rng, effort
         # Each table has its own frames and memory.
         parts = policy.model, policy.arrays, policy.game, policy.step
@@ -30,8 +29,7 @@ class TranslatedPolicy(Player):
         def choose_in(table: int) -> int:
             ((game, legal),), effort = games.roots(np.array([table]))[0].positions, self._effort
             how = effort.sims, effort.seconds, effort.level, int(self._rng.integers(2**31))
-            chosen = text_of(self._by_table[table].choose(game, *how))
-            return next(action for action, move in legal.items() if text_of(move) == chosen)
+            return legal.action_of(self._by_table[table].choose(game, *how))
 
         return where_live(games, which, lambda rows: np.array(list(map(choose_in, which[rows]))))
 

@@ -97,8 +97,8 @@ def resume(
         callback: Called with a `Progress` at each line of the log. Give a list for several, of
             which any can save and stop the run by returning `False`.
         quiet: Show no progress.
-        settings: `steps=N`, `episodes=N` or `minutes=N` extends the run, and `horizon=N`
-            stretches its schedules. Logging and saving may change too.
+        settings: `steps=N`, `episodes=N` or `minutes=N` extends the run, and stretches its
+            schedules. Evaluation, logging and saving may change too.
 
     Returns:
         How the run stands.
@@ -146,7 +146,8 @@ def request_for(recipe: Table, settings: Mapping[str, Any], from_folder: bool = 
         recipe = {key: x for key, x in recipe.items() if key not in {*BUDGETS, *BUDGETS.values()}}
     table = with_game_named(merge(for_method(recipe, flatten(given).get("agent.kind")), given))
     table = with_method_for_its_settings(table)
-    return Request(table, RunSettings.from_table(table), BUDGETS.keys() & given, from_folder)
+    named = {*BUDGETS, *BUDGETS.values()}.intersection(given)
+    return Request(table, RunSettings.from_table(table), named, from_folder)
 
 
 @forgiving_output()
@@ -159,7 +160,8 @@ def carry_out(
 ) -> Run:
     """Train as requested. Of several processes, this machine runs those at `places`, or all."""
     own = RunFolder(path).of_process(places[0].rank if places else 0)
-    request = with_method_chosen(request, method_of(own.path))
+    with said_if_slow("Playing the game at random, to choose a method.", quiet):
+        request = with_method_chosen(request, method_of(own.path))
     if request.settings.log.wandb:
         require_extra("wandb", "log.wandb")
     if (size := request.settings.processes) == 1:
@@ -197,10 +199,10 @@ def _train_here(
         team = team or ALONE
         trainers = TrainerFactory(folder, team, resources, stopwatch)
         if saved := folder.checkpoints.read():
-            settings = settings_to_resume(request, saved["settings"], saved["given"], folder.path)
+            settings = settings_to_resume(request, saved, folder.path)
             require_agreement(team.gather(comparable(settings)))
             spent = Spent(**saved["loop"]["timeline"]["spent"])
-            step, is_spent = spent.step, settings.budget.is_spent(spent)
+            step, is_spent = spent.step, settings.budget.is_spent(spent) and not saved["unreported"]
             _require_time_left(settings, saved, team)
             if not is_follower and not (is_spent and request.from_folder):
                 now = identity_of(settings)
@@ -229,7 +231,7 @@ def _train_here(
         # Everything is closed inside this block, since a signal held back may end the process.
         with deferring_signals(trainer.stop), resources:
             trainer.run(callback, quiet)
-            step, finished = trainer.loop.step, trainer.loop.is_finished
+            step, finished = trainer.loop.step, trainer.is_finished
             if not finished and not quiet:
                 notify(f"Stopped and saved at step {step}. The same command goes on from there.")
         outcome = trainer.listener.best_score, trainer.listener.findings
@@ -268,13 +270,13 @@ def _standing(
 
 
 def default_folder(what: What, given: Table, settings: RunSettings) -> Path:
-    """Name a folder after the command, less the settings that may change on a resume."""
+    """Name a folder after the command, less its budgets and the settings that change no result."""
     name = os.fspath(what) if isinstance(what, str | os.PathLike) else settings.game.id
     words = [Path(name.rpartition(":")[2]).name.removesuffix(".toml")]
     for key, value in sorted(flatten(loosened(merge(given))).items()):
         if key == "continual.tasks":  # not as given, where a function would show its address
             value = settings.continual.table()["tasks"]
-        if key not in {*BUDGETS, *settings.free_keys()}:
+        if key not in {*BUDGETS, *settings.incidental_keys()}:
             words += [key.rpartition(".")[2], str(getattr(value, "__name__", value))]
     name = re.sub(r"[^\w.]+", "-", "-".join(words)).strip("-.")
     if len(name) > _LONGEST_NAME:

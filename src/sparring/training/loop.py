@@ -19,6 +19,7 @@ from sparring.players.wrappers import Overridden, Override
 from sparring.training.budget import Budget
 from sparring.training.dealer import Dealer
 from sparring.training.game_lengths import GameLengths
+from sparring.training.monitors.monitor import Monitor
 from sparring.training.tally import Tally
 from sparring.training.timeline import Timeline
 
@@ -37,10 +38,12 @@ class Loop:
         override: Override | None = None,
         team: Team = ALONE,
         cut_aimless: float = 0,
+        monitors: dict[str, Monitor] | None = None,
     ) -> None:
         """The learners share one experience. That of a game with one seat has the name ""."""
         self.learners, self.dealer, self.timeline, self.team = learners, dealer, timeline, team
         self.cut_aimless, self._lengths = cut_aimless, GameLengths(games.count)
+        self._monitors = monitors or {}
         self._is_meeting = True  # as at every checkpoint
         self.experience = next(iter(learners.values())).experience
         self.explorers = [learner.explorer() for learner in learners.values()]
@@ -106,6 +109,8 @@ class Loop:
         self.dealer.follow(self.seating, self.step)
         if turn.terminated.any() or turn.truncated.any():
             self._end_episodes()
+        for monitor in self._monitors.values():
+            monitor.after_step(games, actions, self.tally, self.step)
         if self.cut_aimless:
             self._cut_aimless_games()
         if turn.over.any():
@@ -150,6 +155,8 @@ class Loop:
         self.seating.begin_episodes(tables, lineups)
         self.experience.begin_episodes(self.games.streams(tables), lineups.ravel())
         self.tally.begin_episodes(tables)
+        for monitor in self._monitors.values():
+            monitor.begin_episodes(tables)
 
     def _end_episodes(self) -> None:
         games, turn = self.games, self.games.turn
@@ -202,6 +209,7 @@ class Loop:
             "explorers": [explorer.state() for explorer in self.explorers],
             "experience": self.experience.state(),
             "dealer": self.dealer.state(),
+            "monitors": {name: monitor.state() for name, monitor in self._monitors.items()},
         }
 
     def restore(self, state: State) -> int:
@@ -217,6 +225,8 @@ class Loop:
         self.experience.restore(state["experience"])
         self.seating.who[:] = self.experience.owners.reshape(self.games.count, -1)
         self.dealer.restore(state["dealer"])
+        for name in self._monitors.keys() & state["monitors"]:
+            self._monitors[name].restore(state["monitors"][name])
         if len(lost := self.games.restore(state["games"])):
             self._cut_episodes(lost)
             self._begin_episodes(lost)

@@ -42,19 +42,19 @@ class RunSettings(Settings):
     steps: int = Field(AUTO, ge=1, le=MAX_STEPS)
     """Moves played over all games, rounded up to a whole step of the batch."""
     horizon: int = Field(AUTO, ge=1, le=MAX_STEPS)
-    """The steps that schedules span: `steps` when the run began. Raise it when you extend a run, to stretch them. Where only time limits the steps, it is an estimate of them, for choosing sizes."""  # noqa: E501
+    """The steps that schedules span. It follows `steps`, also when a run is extended. Where only time limits the steps, it is an estimate of them, for choosing sizes."""  # noqa: E501
     episodes: int = Field(0, ge=0, le=MAX_EPISODES)
     """Training episodes after which the run ends, unless `steps` ends it first. 0 sets no limit."""
     episode_horizon: int = Field(AUTO, ge=1, le=MAX_EPISODES)
-    """`episodes` when the run began. Schedules follow the horizon that it is nearer to."""
+    """The same for `episodes`. Schedules follow the horizon that it is nearer to."""
     minutes: float = Field(0.0, ge=0, le=MAX_MINUTES)
     """Minutes on the clock after which the run has ended, [with everything included](runs.md#budgets). 0 sets no limit."""  # noqa: E501
     minute_horizon: float = Field(AUTO, gt=0, le=MAX_MINUTES)
-    """`minutes` when the run began. Raise it when you extend a run, to stretch its schedules."""
+    """The same for `minutes`."""
     work: float = Field(AUTO, ge=0, le=60 * MAX_MINUTES)
     """Estimated seconds of training after which the run ends. They are counted, so the run repeats exactly. A method may choose it if no budget is given. 0 sets no limit."""  # noqa: E501
     work_horizon: float = Field(AUTO, gt=0, le=60 * MAX_MINUTES)
-    """`work` when the run began."""
+    """The same for `work`."""
     cut_aimless: float = Field(AUTO, ge=0, le=1000)
     """A game among rivals is [cut as a draw](runs.md#aimless-games) at this many times the length of recent ones. It is 3 for methods that learn by self-play. 0 cuts none."""  # noqa: E501
     seed: int = Field(0, ge=0, le=MAX_SEED)
@@ -159,6 +159,10 @@ class RunSettings(Settings):
         declared: list[Any] = [*self.declared(), *self.game.declared("game.")]
         return {key for key, field in declared if Free in field.metadata}
 
+    def incidental_keys(self) -> set[str]:
+        """Return the free keys that change no score either, so that they tell no runs apart."""
+        return {key for key in self.free_keys() if not key.startswith("eval.")}
+
 
 def _as_held(changes: Table, game: GameSettings) -> Table:
     """Return the changes as the game holds them, so that a layout's file is read only once."""
@@ -183,7 +187,9 @@ def _agent_settings(table: object) -> AgentSettings:
                 f"agent.{key} is a setting of {', '.join(owners[key])}, but agent.kind is {kind}."
                 + translation(key, classes[kind].is_on_policy)
             )
-    return classes[kind].parse(table, "agent.")
+    possible = () if "kind" in table else classes.values()  # the game may yet choose any of them
+    others = (key for each in possible for key, _ in each.declared("agent."))
+    return classes[kind].parse(table, "agent.", others)
 
 
 def _implied_by(owners: Iterable[list[str]]) -> str:

@@ -40,6 +40,10 @@ class Tally:
         """Return how many moves each game's episode has had."""
         return self._by_seat[..., 1].sum(axis=1)
 
+    def returns(self) -> Float64[np.ndarray, " games"]:
+        """Return what the first seat of each game has been paid in its episode."""
+        return self._by_seat[:, 0, 0]
+
     def add_results(self, ended: Bool[np.ndarray, "games seats"], turn: Turn, step: int) -> None:
         results = np.hstack([self._by_seat[ended], turn.figures[ended]])
         self._untold += [[step, *result] for result in results.tolist()]

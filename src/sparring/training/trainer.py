@@ -1,6 +1,7 @@
 """Driving the loop to its budget, and saving it. Every process of a run has a trainer."""
 
 import time
+from threading import Event
 
 from sparring.base.archive import State
 from sparring.base.errors import situated
@@ -25,10 +26,14 @@ class Trainer:
         """`constants` is what each checkpoint holds that training does not change."""
         self.loop, self._sequence, self.listener = loop, sequence, listener
         self._checkpoints, self._settings, self._constants = checkpoints, settings, constants
-        self._stopping, self._saved_at = False, time.monotonic()
+        self._stopping, self._saved_at = Event(), time.monotonic()
 
     def stop(self) -> None:
-        self._stopping = True
+        self._stopping.set()
+
+    @property
+    def is_finished(self) -> bool:
+        return self.loop.is_finished and not self.listener.has_report_pending
 
     def run(self, callback: Callback | None, quiet: bool) -> None:
         """Train until the budget is spent or `stop` is called, and save."""
@@ -41,14 +46,14 @@ class Trainer:
                 raise
 
         loop, sequence = self.loop, self._sequence
-        with self.listener.following(tell, quiet, self.stop), situated(self._where_it_stopped):
+        with self.listener.following(tell, quiet, self._stopping), situated(self._where_it_stopped):
             if sequence and sequence.is_test_due:  # of the untrained agent
                 self._after_step(has_news=False)
             if not loop.step:
                 loop.timeline.begin()
             while not loop.is_finished:
                 is_due = time.monotonic() - self._saved_at >= self._settings.seconds
-                stopping, saving = loop.agree(self._stopping, is_due and loop.team.leads)
+                stopping, saving = loop.agree(self._stopping.is_set(), is_due and loop.team.leads)
                 if stopping:
                     break
                 if saving:

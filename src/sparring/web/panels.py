@@ -10,7 +10,16 @@ from PIL import Image
 
 from sparring.games.adapters.plain.grids import grid_of_places, holds_cards
 from sparring.games.adapters.plain.inference import is_place
-from sparring.games.adapters.plain.values import as_dict, as_list, form_of, is_number, text_of
+from sparring.games.adapters.plain.moves import LegalMoves
+from sparring.games.adapters.plain.values import (
+    as_dict,
+    as_list,
+    form_of,
+    is_constant,
+    is_number,
+    is_object,
+    text_of,
+)
 from sparring.games.scenes import Grid, Scene
 
 Part = dict[str, Any]
@@ -36,7 +45,8 @@ class Layout:
     def __init__(self, scene: Scene, uses_planes: bool) -> None:
         self.grids: dict[str, Grid] = {}
         self.card_of: dict[int, str] = {}  # the target that each action is made by, if any
-        self._actions = {text_of(move): action for action, move in scene.moves.items()}
+        self._legal = LegalMoves(scene.moves)
+        self._legal.are_constant = all(map(is_constant, scene.moves.values()))
         self._cards = 0
         data = scene.planes if uses_planes and scene.planes else scene.data
         self.parts = [] if data is None else self._parts("", data, "", 0)
@@ -51,7 +61,8 @@ class Layout:
             return [{"kind": "board", "title": title, "board": place}]
         if _is_card(value):
             value = [value]
-        form = form_of(value) if depth < _DEEPEST else None
+        # An ordinary object is shown by its own text, which may leave out what is face down.
+        form = form_of(value) if depth < _DEEPEST and not is_object(value) else None
         if form in ("list", "set"):
             items = sorted(value, key=text_of) if form == "set" else as_list(value)
             if all(map(_fits_a_card, items := items[:MOST_ITEMS])):
@@ -83,9 +94,9 @@ class Layout:
         card |= {"text": label_of(own["card"]), "target": f"card {self._cards}"}
         card["asks"] = "moves" in own  # a click shows its moves, even if there is only one
         itself = [own["move"]] if "move" in own else [own["card"]] * holds_cards(title)
-        for text in map(text_of, own.get("moves", itself)):
-            if text in self._actions:
-                self.card_of.setdefault(self._actions[text], card["target"])
+        for action in map(self._legal.action_of, own.get("moves", itself)):
+            if action is not None:
+                self.card_of.setdefault(action, card["target"])
         return card
 
 

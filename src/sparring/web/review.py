@@ -1,10 +1,11 @@
 """Going through a finished game again, to find where each person lost it."""
 
 from collections.abc import Generator
+from math import inf
 from typing import Any
 
 from sparring.base.seeds import stream
-from sparring.players.appraiser import Opinion
+from sparring.players.appraiser import Opinion, as_score
 from sparring.web.match import Match, deal, replay
 from sparring.web.setup import Setup
 from sparring.web.sight import Sight
@@ -36,8 +37,9 @@ class Review:
         entries = self._entries[seat]
         if not self.is_done:
             return {"verdict": f"Reviewing: {len(entries)} of {len(self._wanted[seat])} moves."}
-        worst = _worst_move(entries)
-        return {"verdict": _verdict(entries, worst, has_won), "moves": entries, "worst": worst}
+        worst = _worst_move(entries, self._setup.stakes)
+        verdict = _verdict(entries, worst, has_won, self._setup.stakes)
+        return {"verdict": verdict, "moves": entries, "worst": worst}
 
     def _judged(self) -> Generator[bool, None, None]:
         match, rng = self._match, stream(self._match.seed, "review")
@@ -63,25 +65,31 @@ def _compared(sight: Sight, opinion: Opinion, action: int) -> dict[str, Any]:
     return {"moves": moves, "played": played, "best": best, "measure": opinion.measure}
 
 
-def _worst_move(entries: list[dict[str, Any]]) -> int | None:
+def _worst_move(entries: list[dict[str, Any]], stakes: float) -> int | None:
     """Return the move that threw away the most that never came back, if any stands out."""
-    worst, most, later_best = None, 0.0, 0.0
+    worst, most, later_best = None, 0.0, -inf
     for index, entry in reversed(list(enumerate(entries))):
         best, played = entry["best"]["chance"], entry["played"]["chance"]
         if (loss := best - max(played, later_best)) > most:
             worst, most = index, loss
-        if entry["measure"] != "preference":
+        if entry["measure"] != "preference" and not stakes:  # chips that are lost stay lost
             later_best = max(later_best, best)
     return worst if most >= _MISTAKE else None
 
 
-def _verdict(entries: list[dict[str, Any]], worst: int | None, has_won: bool) -> str:
+def _verdict(entries: list[dict[str, Any]], worst: int | None, has_won: bool, stakes: float) -> str:
     if worst is None:
         return "You made no lasting mistake." if has_won else "No single move stands out."
     number, played, best, measure = map(entries[worst].get, ("number", "played", "best", "measure"))
     assert played and best
     if measure == "preference":
         return f"The agent differs most at move {number}: {best['name']}, and not {played['name']}."
+    if stakes:
+        ours, theirs = (as_score(move["chance"], stakes) for move in (played, best))
+        return (
+            f"Your costliest move was move {number}. Playing {played['name']} was worth about "
+            f"{ours:+.1f}, and {best['name']} about {theirs:+.1f}."
+        )
     opening = "Your costliest move was" if has_won else "The game was lost at"
     return (
         f"{opening} move {number}. Playing {played['name']} left you a chance of about "

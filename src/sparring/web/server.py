@@ -2,13 +2,16 @@
 
 import asyncio
 import errno
+import re
 import socket
 import threading
+import time
 from ipaddress import ip_address
-from typing import Self
+from typing import Any, Self
 
 import psutil
 import uvicorn
+from uvicorn.protocols.http.h11_impl import H11Protocol
 
 from sparring.base.errors import SparringError
 from sparring.web.app import app_for
@@ -17,6 +20,27 @@ from sparring.web.setup import Setup
 
 LOOPBACK, USUAL_PORT = "127.0.0.1", 8000
 MOST_CONNECTIONS, LARGEST_HEAD = 512, 65_536
+
+_VIRTUAL = re.compile(
+    r"docker|br-|bridge|veth|virbr|vm|vbox|virtual|u?tun|tap|wg|zt", re.IGNORECASE
+)
+
+
+class _Connection(H11Protocol):
+    """Uvicorn counts connections only when a request comes, so silent ones could pile up."""
+
+    def connection_made(self, transport: Any) -> None:
+        super().connection_made(transport)
+        self._made_at = time.monotonic()
+        if len(self.connections) >= MOST_CONNECTIONS:
+            idle: list[Any] = [x for x in self.connections if _is_idle(x)]
+            oldest = min(idle, key=lambda connection: connection._made_at)
+            self.connections.discard(oldest)
+            oldest.transport.abort()
+
+
+def _is_idle(connection: Any) -> bool:
+    return connection.cycle is None or connection.cycle.response_complete
 
 
 class Server:
@@ -32,7 +56,7 @@ class Server:
         self.links = [f"{self.address}seat/{link}" for link in self._lobby.links]
         config = uvicorn.Config(
             app_for(self._lobby, [*names, "localhost"]),
-            http="h11",
+            http=_Connection,
             ws="none",
             lifespan="off",
             log_level="warning",  # and so no log of requests, which hold the seats' links
@@ -91,8 +115,13 @@ def _listening(host: str, port: int | None) -> socket.socket:
 
 def _own_names() -> list[str]:
     """List this computer's addresses and names, with the likeliest to be reachable first."""
-    found = (each for own in psutil.net_if_addrs().values() for each in own)
-    addresses = [x.address for x in found if x.family in (socket.AF_INET, socket.AF_INET6)]
-    addresses.sort(key=lambda x: (":" in x, ip_address(x).is_loopback, ip_address(x).is_link_local))
+    stats, ranked = psutil.net_if_stats(), []
+    for adapter, own in psutil.net_if_addrs().items():
+        is_down, is_virtual = adapter in stats and not stats[adapter].isup, _VIRTUAL.match(adapter)
+        for text in (x.address for x in own if x.family in (socket.AF_INET, socket.AF_INET6)):
+            address = ip_address(text)
+            flaws = address.version, address.is_loopback, is_down, address.is_link_local
+            ranked.append((*flaws, bool(is_virtual), text))
+    addresses = [text for *_, text in sorted(ranked, key=lambda entry: entry[:-1])]
     name = socket.gethostname()
     return [*addresses, name, f"{name}.local", "0.0.0.0"]

@@ -3,7 +3,7 @@
 import os
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -13,11 +13,11 @@ from sparring.base.errors import SparringError
 from sparring.games.catalog import game_settings
 from sparring.games.protocol import Games
 from sparring.games.settings import GameSettings
-from sparring.games.traits import opened_to_play
+from sparring.games.traits import opened_to_play, stakes_of
 from sparring.matches.evaluation import PlayOptions
 from sparring.matches.lookup import as_seen_by, entrant_for, only_game_settings
 from sparring.matches.saved_games import make_folder_for_games
-from sparring.matches.terminal import HUMAN
+from sparring.matches.terminal import HUMAN, require_fair_play
 from sparring.models.policy import Policy
 from sparring.models.policy_files import Networks
 from sparring.players.appraiser import Appraiser
@@ -33,6 +33,7 @@ class Setup:
     styles: Styles
     seed: int | None  # of each table's first game
     save: Path | None = None  # the folder for finished games
+    stakes: float = 0  # the usual size of a return, if the game is played for it
 
     @property
     def people(self) -> int:
@@ -52,7 +53,7 @@ class Setup:
         return self.game.open(1, drawing=len(self.lineup) == 1)
 
     def appraiser_for(self, games: Games) -> Appraiser:
-        return Appraiser(self.adviser, games, self.has_rivals)
+        return Appraiser(self.adviser, games, self.has_rivals, self.stakes)
 
 
 def set_up(
@@ -71,7 +72,7 @@ def set_up(
         os.environ.setdefault(driver, "dummy")
     PlayOptions.parse({"episodes": 1, "seed": seed or 0})
     game = game_settings(only_game_settings(settings) | {"id": name}).seating(len(players))
-    lineup = tuple(None if x == HUMAN else _computer(x, game, network) for x in players)
+    lineup = tuple(None if x == HUMAN else entrant_for(x, game, network) for x in players)
     advisers = [entrant_for(adviser, game, network)] if adviser else []
     if advisers and not advisers[0].has_levels:
         raise SparringError(f"In a browser the adviser is a policy or mcts, and not {adviser}.")
@@ -84,14 +85,8 @@ def set_up(
                 f"{game.id} is for {seats} player{'s' * (seats > 1)}, not {len(players)}."
             )
         for entrant in entrants:
-            if entrant.is_mcts:
-                games.require_search(entrant.name)
+            require_fair_play(entrant, games)
             entrant.player(games, np.random.default_rng(0))
         folder = save and make_folder_for_games(save)
-        return Setup(game, lineup, next(policies, None), learn_styles(games), seed, folder)
-
-
-def _computer(name: str, game: GameSettings, network: Networks) -> Entrant:
-    # OpenSpiel's own search would see a person's cards, and keep every table waiting for it.
-    entrant = entrant_for(name, game, network)
-    return replace(entrant, uses_own_mcts=entrant.is_mcts)
+        own = learn_styles(games), seed, folder, stakes_of(game, games)
+        return Setup(game, lineup, next(policies, None), *own)

@@ -53,6 +53,7 @@ def _outline(table: Table, person: int) -> dict[str, Any]:
         "people": setup.people,
         "players": [_name(entrant, n == seat) for n, entrant in enumerate(match.lineup)],
         "level": table.level,
+        "stakes": setup.stakes if match.appraiser.knows_chances else 0,
         "movesPerSecond": match.games.frames_per_second if len(match.lineup) == 1 else 2,
         "rematch": sorted("you" if x == person else "other" for x in table.wanting_rematch),
     }

@@ -52,20 +52,32 @@ def number(figure: Result | None) -> str:
 
 
 def points(figure: Result | None) -> str:
-    return percent(figure, "+.1%").replace("%", "")
+    """Write a difference: in score, or in points of a percentage."""
+    return percent(figure, "+.2f" if figure and "is_score" in figure else "+.1%").replace("%", "")
+
+
+def _outcome(row: Result) -> str:
+    return f"scores {points(row['score'])} a game" if "score" in row else f"wins {percent(row)}"
 
 
 def _on_seats(result: Result) -> str:
     seats = result["seats"]
     uneven = [x for x in seats if x["advantage"] > 0] or [x for x in seats if x["advantage"]]
+    # Best play gives such a game one result, so mixed results show only the player's mistakes.
+    is_too_weak = result["is_sure"] and result["draws"]["share"] < _FOREGONE
     if uneven:
-        shares = "; ".join(f"seat {seat['seat']} wins {percent(seat)}" for seat in uneven)
-        sentence = f"Yes: {shares}"
+        sentence = "Yes: " + "; ".join(f"seat {x['seat']} {_outcome(x)}" for x in uneven)
     else:
-        best = max(seats, key=lambda seat: seat["win_share"])
-        verdict = _TOO_FEW if "seats" in result["too_few"] else "None that these games show"
-        sentence = f"{verdict}. Seat {best['seat']} does best, with {percent(best)}"
-    sentence += f", where an even share is {1 / len(seats):.1%}."
+        best = max(seats, key=lambda x: x["score"]["mean"] if "score" in x else x["win_share"])
+        verdict = "This player is too weak to tell" if is_too_weak else "None that these games show"
+        verdict = _TOO_FEW if "seats" in result["too_few"] else verdict
+        sentence = f"{verdict}. Seat {best['seat']} does best, and {_outcome(best)}"
+    is_for_wins = result["plays_for"] == "win"
+    sentence += f", where an even share is {1 / len(seats):.1%}." if is_for_wins else "."
+    if is_too_weak and not uneven:
+        sentence += (
+            " With no luck and nothing hidden, best play would give the same result every time."
+        )
     if 2 * result["distinct_games"] < result["games"]:
         sentence += f" Only {result['distinct_games']:,} of the games differ from each other."
     return sentence
@@ -89,6 +101,12 @@ def _on_skill(result: Result) -> str:
         return f"{_TOO_FEW}: the budget does not cover {FEWEST_GAMES} against weaker players."
     if not over_random:
         return "Random play cannot tell. Name a player that thinks."
+    if score := over_random.get("score"):
+        verdict = "Skill pays" if (score["low"] or 0) > 0 else "No skill shows"
+        weaker = "".join(
+            f", and {points(x['score'])} against itself at level {x['level']}" for x in others
+        )
+        return f"{verdict}: the player {_outcome(over_random)} against random play{weaker}."
     gain = (over_random["win_share"] - even) / (1 - even)
     verdict = "Skill matters more than luck" if gain > _MOSTLY_SKILL else "Both matter"
     verdict = "Luck matters more than skill" if gain < _SOME_SKILL else verdict
@@ -124,9 +142,10 @@ def _on_strong_moves(result: Result) -> str:
     sentence = "None clearly does, in the first half of a game."
     if lifting:
         top = max(lifting, key=lambda move: move["lift"]["low"])
+        gain = "scores {} more" if "is_score" in top["lift"] else "wins {} points more often"
         sentence = (
-            f"Most clearly {top['move']}: whoever plays it in the first half wins "
-            f"{points(top['lift'])} points more often than their seat does."
+            f"Most clearly {top['move']}: whoever plays it in the first half "
+            f"{gain.format(points(top['lift']))} than their seat does."
         )
     if overpowered := [x for x in moves if x["verdict"] == OVERPOWERED]:
         sentence += f" Overpowered: {_listed(overpowered)}."

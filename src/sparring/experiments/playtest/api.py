@@ -12,6 +12,7 @@ import numpy as np
 from pydantic import Field
 
 from sparring.base.errors import SparringError, brief, situated
+from sparring.base.output import notify
 from sparring.base.seeds import MAX_SEED, episode_seeds, stream
 from sparring.base.settings import AUTO, Settings, merge
 from sparring.experiments.playtest import budget, figures
@@ -26,7 +27,7 @@ from sparring.experiments.report.templating import require_html
 from sparring.games.catalog import GameName, game_settings
 from sparring.games.protocol import MAX_SEATS, Games
 from sparring.games.settings import GameSettings
-from sparring.games.traits import opened_to_play
+from sparring.games.traits import opened_to_play, stakes_of
 from sparring.matches.evaluation import moves_of_episodes
 from sparring.matches.lookup import PlayerName, as_seen_by, entrant_for, only_game_settings
 from sparring.matches.seating import one_against_the_rest
@@ -72,7 +73,8 @@ def playtest(
     Returns:
         `games`, `player`, `seats`, `draws`, `length`, `skill`, `choices`, `moves`, `foresight`,
         `too_few` for the figures that lacked games, and `answers` in sentences. With several
-        variants, only `variants`: a list of such results, each with its `settings`.
+        variants, only `variants`: a list of such results, each with its `settings`. With `out`,
+        `page` is its path, or None if it could not be written.
 
     Raises:
         SparringError: The game has no rivals, or the player cannot play it, or is too slow for
@@ -101,8 +103,12 @@ def playtest(
     if len(results) > 1:
         result = {"variants": [{"settings": c} | r for c, r in zip(changes, results, strict=True)]}
     if page:
-        write_page(page, tests[0].game.id, result)
-    return result
+        try:
+            write_page(page, tests[0].game.id, result)
+        except SparringError as error:  # which must not cost the minutes of play
+            notify(f"Error: {error}")
+            return result | {"page": None}
+    return result | {"page": str(page)} if page else result
 
 
 def _combinations(variants: Mapping[str, Sequence[Any]]) -> list[dict[str, Any]]:
@@ -145,9 +151,8 @@ class _Playtest:
                     f"mcts cannot search this game: {games.why_no_search}. Name another player "
                     "after the game, such as a trained policy or random."
                 )
-            # OpenSpiel's own search is quicker, but it would see the cards.
-            self.player = replace(self.player, uses_own_mcts=self.player.is_mcts and games.hides)
             self.player.player(games, np.random.default_rng(0))  # which checks that they fit
+            self._stakes = stakes_of(self.game, games)
             self.costs = budget.costs_of(games, Appraiser(self._policy, games, True))
             self._search = self.player.search_in(games)
         if not self.player.has_levels and self.player.who != RANDOM:
@@ -172,14 +177,14 @@ class _Playtest:
         with self.game.open(min(count, _BATCH)) as games:
             # A policy draws its moves, or a game without luck would be played only once.
             player = self.player.player(games, rng, sample=True)
-            played = self_play(games, player, seeds, self._seats, rng, self._progress)
+            played = self_play(games, player, seeds, self._seats, self._stakes, rng, self._progress)
             skill = [
                 self._skill(games, level, rival, seeds[:skill_games], rng)
                 for level, rival in rivals.items()
                 if skill_games
             ]
         with self.game.open(1) as games:
-            appraiser = Appraiser(self._policy, games, True)
+            appraiser = Appraiser(self._policy, games, True, self._stakes)
             plan, probes = self._probed(games, appraiser, played, rng)
         self._progress.begin("Summing up.")
         is_short = {
@@ -195,6 +200,8 @@ class _Playtest:
             "distinct_games": played.distinct,
             "probed_games": plan.games,
             "player": self.player.name,
+            "plays_for": "score" if self._stakes else "win",
+            "is_sure": self.costs.is_sure,
             "seats": figures.seats_of(played),
             "draws": figures.draws_of(played),
             "length": figures.length_of(played),
@@ -230,12 +237,16 @@ class _Playtest:
         against = f"itself at level {level}" if level else "random play"
         self._progress.begin(f"Playing {len(seeds):,} games against {against}.")
         seating = one_against_the_rest([self.player, rival], games, rng, sample=True)
-        moves, wins = moves_of_episodes(seating, seeds), np.zeros(len(seeds))
+        moves, ends = (
+            moves_of_episodes(seating, seeds),
+            np.zeros((len(seeds), len(games.spec.figures))),
+        )
         for playing, episodes in self._progress.following(moves, games, len(seeds)):
             # What a game's last move writes stays.
-            wins[episodes] = seating.first_players_mean(playing, games.turn.figures)[:, 0]
-        row = {"against": "itself" if level else RANDOM, "level": level, "games": len(wins)}
-        return row | share(np.nan_to_num(wins)).to_json("win_share")
+            ends[episodes] = seating.first_players_mean(playing, games.turn.figures)
+        row = {"against": "itself" if level else RANDOM, "level": level, "games": len(seeds)}
+        row |= share(np.nan_to_num(ends[:, 0])).to_json("win_share")
+        return row | {"score": figures.mean_score(ends[:, 1])} if self._stakes else row
 
     def _probed(
         self, games: Games, appraiser: Appraiser, played: SelfPlay, rng: np.random.Generator

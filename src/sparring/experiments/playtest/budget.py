@@ -33,7 +33,7 @@ _COST_OF_A_SKILL_GAME = 0.6  # as a share of one in which the player has every s
 _MICROSECONDS_IN_A_TREE, _MICROSECONDS_OF_A_NETWORK = 3, 40
 _MICROSECONDS_A_LINE, _MICROSECONDS_TO_RECORD_A_MOVE = 0.08, 8
 _SAMPLE_GAMES, _SAMPLE_MOVES = 32, 8192
-_BOT_SAMPLE_GAMES, _COUNTED_EVERY = 5, 7
+_BOT_SAMPLE_GAMES, _COUNTED_EVERY, _MOVES_TO_SHOW_LUCK = 5, 7, 60
 
 
 class Probing(NamedTuple):
@@ -53,6 +53,7 @@ class Costs(NamedTuple):
     playout: float = 0  # by `mcts`
     judged_playout: float = 0  # by the appraiser
     bot_move: float = 0
+    is_sure: bool = False  # it has no luck, and hides nothing
 
     def simulations_for(self, games: int | None) -> int:
         """Return what `mcts` can afford."""
@@ -116,10 +117,24 @@ def costs_of(games: Games, appraiser: Appraiser) -> Costs:
     step, playout = simulator.microseconds, simulator.playout_microseconds or simulator.microseconds
     moves_left = min(length / 2, LONGEST_PLAYOUT)
     return costs._replace(
+        is_sure=not games.hides and not _has_luck(games),
         step=(step + _MICROSECONDS_IN_A_TREE) / 1e6,
         playout=moves_left * playout / 1e6,
         judged_playout=moves_left * appraiser.microseconds_a_step() / 1e6,
     )
+
+
+def _has_luck(games: Games) -> bool:
+    """Return whether the same moves go otherwise with other seeds."""
+    rng, turn = stream(0, "traits"), games.turn
+    games.reset(games.everyone, episode_seeds(rng, games.count))
+    for _ in range(_MOVES_TO_SHOW_LUCK):
+        if any((array != array[:1]).any() for array in turn.next_move()):
+            return True
+        games.step(random_legal(rng, turn.mask[:1]).repeat(games.count))
+        if turn.over.any():
+            return not turn.over.all() or bool((turn.reward != turn.reward[:1]).any())
+    return False
 
 
 def with_bot(costs: Costs, games: Games, bot: Player) -> Costs:

@@ -8,7 +8,7 @@ from sparring.experiments.playtest.budget import STAGES
 from sparring.experiments.playtest.estimates import DOUBT, Estimate, ratio, share, within
 from sparring.experiments.playtest.probes import Probe
 from sparring.experiments.playtest.self_play import SelfPlay
-from sparring.matches.intervals import mean_interval
+from sparring.matches.intervals import Repeats, mean_interval
 
 _LENGTH_BINS = 24
 
@@ -17,14 +17,21 @@ def seats_of(played: SelfPlay) -> list[dict[str, Any]]:
     """`advantage` is 1 or -1 only if it holds up when all the seats are tested together."""
     games, seats = played.wins.shape
     rows = []
-    for seat, wins in enumerate(played.wins.T):
-        estimate, sign = share(wins, played.repeats), 0
-        strict = ratio(wins, np.ones(games), DOUBT / seats, span=1)
-        if strict:
-            low, high = min(strict.low, estimate.low), max(strict.high, estimate.high)
-            sign = (low > 1 / seats) - (high < 1 / seats)
+    for seat, (wins, worth) in enumerate(zip(played.wins.T, played.worth.T, strict=True)):
+        estimate, even, sign = share(wins, played.repeats), float(played.worth.mean()), 0
+        if strict := ratio(worth, np.ones(games), DOUBT / seats, span=1):
+            low, high = mean_interval(worth, played.repeats) if played.stakes else estimate[1:]
+            if low is not None and high is not None:
+                sign = (min(strict.low, low) > even) - (max(strict.high, high) < even)
         rows.append({"seat": seat + 1, **estimate.to_json("win_share"), "advantage": sign})
+        if played.stakes:
+            rows[-1]["score"] = mean_score(played.scores[:, seat], played.repeats)
     return rows
+
+
+def mean_score(scores: np.ndarray, repeats: Repeats | None = None) -> dict[str, Any]:
+    low, high = mean_interval(scores, repeats)
+    return {"mean": float(scores.mean()), "low": low, "high": high, "is_score": True}
 
 
 def draws_of(played: SelfPlay) -> dict[str, Any]:

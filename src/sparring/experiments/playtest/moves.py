@@ -70,7 +70,8 @@ def moves_of(played: SelfPlay, offered: np.ndarray, probes: list[Probe]) -> list
     # One game played over and over says nothing about moves.
     doubt = 0 if played.repeats.any() else DOUBT / max(len(tallies), 1)
     rows = [
-        _row(played.names[move], tally) | {"verdict": _verdict(tally, doubt, turns, seats)}
+        _row(played.names[move], tally, played.stakes)
+        | {"verdict": _verdict(tally, doubt, turns, seats)}
         for move, tally in tallies.items()
     ]
     return sorted(rows, key=lambda row: (-row["chosen"] / row["legal"], row["move"]))
@@ -78,7 +79,7 @@ def moves_of(played: SelfPlay, offered: np.ndarray, probes: list[Probe]) -> list
 
 def _tallied(played: SelfPlay, judged: set[int]) -> dict[int, _Tally]:
     tallies = {move: _Tally() for move in judged}
-    lifts = played.wins - played.wins.mean(axis=0)  # so that a seat's advantage is no move's
+    lifts = played.worth - played.worth.mean(axis=0)  # so that a seat's advantage is no move's
     for game, turns in enumerate(played.turns):
         users = set()
         for number, turn in enumerate(turns):
@@ -114,12 +115,14 @@ def _add_leads(tallies: dict[int, _Tally], probe: Probe) -> None:
                 tallies[move].add(f"lead when it looks {looks}", probe.game, lead)
 
 
-def _row(name: str, tally: _Tally) -> dict[str, Any]:
+def _row(name: str, tally: _Tally, stakes: float) -> dict[str, Any]:
     chosen, legal = tally.sums("chosen").sum(axis=1).astype(int).tolist()
     row = {"move": name, "legal": legal, "chosen": chosen}
     for figure, key, lowest in (("chosen", "share", 0), ("lift", "lift", -1), ("lead", "lead", -1)):
         estimate = within(tally.estimate(figure), lowest, 1)
         row[key] = estimate and estimate.to_json()
+        if stakes and lowest and (estimate := tally.estimate(figure)):
+            row[key] = Estimate(*(2 * stakes * x for x in estimate)).to_json() | {"is_score": True}
     return row
 
 

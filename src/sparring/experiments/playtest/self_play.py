@@ -14,6 +14,7 @@ from sparring.matches.courses import Courses
 from sparring.matches.evaluation import moves_of_episodes
 from sparring.matches.intervals import Repeats
 from sparring.matches.seating import Seating
+from sparring.players.appraiser import as_chance
 from sparring.players.player import Player
 from sparring.players.wrappers import Wrapper
 
@@ -48,10 +49,17 @@ class SelfPlay(NamedTuple):
     seeds: Seeds
     turns: list[list[Decision]]  # by game
     wins: Float64[np.ndarray, "games seats"]
+    scores: Float64[np.ndarray, "games seats"]
+    stakes: float  # the usual size of a score, if the game is played for it
     is_cut: np.ndarray
     names: list[str]
     repeats: Repeats
     distinct: int
+
+    @property
+    def worth(self) -> Float64[np.ndarray, "games seats"]:
+        """What each seat played for, on the scale of a share of the win."""
+        return as_chance(self.scores, self.stakes) if self.stakes else self.wins
 
 
 class _Recorded(Wrapper):
@@ -83,19 +91,25 @@ def self_play(
     player: Player,
     seeds: Seeds,
     seats: int,
+    stakes: float,
     rng: np.random.Generator,
     progress: Progress,
 ) -> SelfPlay:
     recorded, courses, turn = _Recorded(player, rng), Courses(len(seeds), games), games.turn
     turns: list[list[Decision]] = [[] for _ in seeds]
-    wins, is_cut = np.zeros((len(seeds), seats)), np.zeros(len(seeds), bool)
+    (wins, scores), is_cut = np.zeros((2, len(seeds), seats)), np.zeros(len(seeds), bool)
     moves = moves_of_episodes(Seating(games, {0: recorded}), seeds, courses)
     for playing, episodes in progress.following(moves, games, len(seeds)):
         for game, episode in zip(playing.tolist(), episodes.tolist(), strict=True):
             turns[episode].append(recorded.latest[game])
         over = turn.over[playing]
         wins[episodes[over]] = np.nan_to_num(turn.figures[playing[over], :seats, 0])
+        scores[episodes[over]] = (
+            np.nan_to_num(turn.figures[playing[over], :seats, 1]) if stakes else 0
+        )
         is_cut[episodes[over]] = turn.truncated[playing[over]].any(axis=-1)
     wins[~wins.any(axis=-1)] = 1 / seats  # nobody won
     names = recorded.names.names
-    return SelfPlay(seeds, turns, wins, is_cut, names, courses.repeats(), courses.distinct)
+    return SelfPlay(
+        seeds, turns, wins, scores, stakes, is_cut, names, courses.repeats(), courses.distinct
+    )

@@ -20,7 +20,12 @@ from sparring.training.setup.request import BUDGETS
 
 MAX_RUNS = 2000
 _MOST_FOLDERS = 100_000
-_MEASURED = ("agent.reward_scale", "teacher.sharpness", "teacher.temperature")
+_MEASURED = (
+    "agent.reward_scale",
+    "agent.ruinous_penalty",
+    "teacher.sharpness",
+    "teacher.temperature",
+)
 """Unless the user sets them, these come from random play, and so differ from seed to seed."""
 
 
@@ -114,7 +119,7 @@ def _rank(group: Group) -> float:
 
 
 def _what_matters(settings: RunSettings, given: list[str]) -> Table:
-    ignored = {"seed", "threads", *settings.free_keys(), *(set(_MEASURED) - set(given))}
+    ignored = {"seed", "threads", *settings.incidental_keys(), *(set(_MEASURED) - set(given))}
     flat = flatten(settings.table())
     ignored |= {horizon for key, horizon in BUDGETS.items() if flat.get(horizon) == flat.get(key)}
     code = {key: Path(name).name for key, name in settings.code().items()}

@@ -1,23 +1,31 @@
 """Copying a game's objects for a search or a bot: quickly, and with other luck than its own."""
 
 import copy
+import io
+import operator
 import random
-from collections.abc import Callable, Collection
+import sys
+import threading
+from collections.abc import Callable, Collection, Mapping
+from contextlib import suppress
 from enum import Enum
-from functools import cache
+from functools import cache, partial
 from itertools import chain
-from types import BuiltinMethodType, FunctionType, MethodType, ModuleType
+from types import BuiltinMethodType, CellType, FunctionType, MethodType, ModuleType
 from typing import Any, Self
 
-import gymnasium
 import numpy as np
 
+from sparring.base.errors import GameError
+
 _GENERATORS = (random.Random, np.random.Generator, np.random.RandomState)
-_NEVER_CHANGED = (Enum, type, np.generic, gymnasium.Space, FunctionType, ModuleType)
+_RESOURCES = (io.IOBase, type(threading.Lock()), type(threading.RLock()))  # such as an open log
+_NEVER_CHANGED = (Enum, type, np.generic, *_RESOURCES)
 # The types whose values are shared. It grows as subclasses of those above are met.
 _shared: set[type] = {type(None), bool, int, float, complex, str, bytes, range}
-_TUPLES, _LISTS = {tuple}, {list}
+_ONLY_TUPLES, _ONLY_LISTS = {tuple}, {list}
 _are_shared = _shared.issuperset
+_DEEPEST_CALLS = 100_000  # for a history that is kept as a chain of links
 
 
 class Luck(random.Random):
@@ -55,28 +63,73 @@ _RANDOMS = {random.Random, Luck}
 
 
 class Copier:
-    """Does what `copy.deepcopy` does, several times faster, but swaps every random generator."""
+    """Does what `copy.deepcopy` does, several times faster, but swaps every random generator.
 
-    def __init__(self, seed: int) -> None:
-        self.luck, self._bits = Luck(seed), np.random.PCG64(seed)
-        self._swaps = self.luck, np.random.Generator(self._bits), np.random.RandomState(self._bits)
-        self._has_numpy_luck, self._seen_bits = False, self._bits.state
+    It also copies what a lambda has closed over.
+    """
+
+    def __init__(
+        self, seed: int, constants: Mapping[int, Any] | None = None, luck: Luck | None = None
+    ) -> None:
+        """`constants` are objects, by their ids, that copies share with the original."""
+        self.luck, self._seed, self._constants = luck or Luck(seed), seed, constants or {}
+        self._bits: np.random.PCG64 | None = None  # made only for a game with NumPy's luck
+        self._seen_bits: Any = None
 
     def copy(self, game: Any) -> Any:
         # Known from the start, in case `deepcopy` meets one first, within some other object.
         held = getattr(game, "__dict__", {}).values()
-        return self._copy(game, {id(x): self.luck for x in held if type(x) in _RANDOMS})
+        return self._whole(
+            game, {id(x): self._generator_for(x) for x in held if type(x) in _RANDOMS}
+        )
 
     def copy_again(self, game: Any) -> Any:
         """Copy one of its own copies, whose generators are swapped already."""
-        return self._copy(game, {})
+        return self._whole(game, {})
 
     def was_drawn_from(self) -> bool:
         """Return whether any copy has drawn luck since the last call."""
         was_drawn, self.luck.was_drawn = self.luck.was_drawn, False
-        if self._has_numpy_luck and (state := self._bits.state) != self._seen_bits:
+        if self._bits and (state := self._bits.state) != self._seen_bits:
             was_drawn, self._seen_bits = True, state
         return was_drawn
+
+    def _generator_for(self, real: Any) -> Any:
+        if isinstance(real, random.Random):
+            return self.luck
+        if not self._bits:
+            bits = self._bits = np.random.PCG64(self._seed)
+            self._numpy_luck = np.random.Generator(bits), np.random.RandomState(bits)
+            self._seen_bits = bits.state
+        return self._numpy_luck[isinstance(real, np.random.RandomState)]
+
+    def _whole(self, game: Any, memo: dict[int, Any]) -> Any:
+        try:
+            try:
+                return self._copy(game, memo.copy())
+            except RecursionError:
+                return self._copy_deep(game, memo)
+        except (TypeError, RecursionError, copy.Error) as error:
+            raise GameError(
+                f"The game's `{self._uncopyable_in(game)}` cannot be copied ({error}), and bots "
+                "and searches play in copies. Keep the state of a game in data."
+            ) from None
+
+    def _copy_deep(self, game: Any, memo: dict[int, Any]) -> Any:
+        usual = sys.getrecursionlimit()
+        sys.setrecursionlimit(max(usual, _DEEPEST_CALLS))
+        try:
+            return self._copy(game, memo)
+        finally:
+            sys.setrecursionlimit(usual)
+
+    def _uncopyable_in(self, game: Any) -> str:
+        for name, item in getattr(game, "__dict__", {}).items():
+            try:
+                self._copy_deep(item, {id(game): game})
+            except (TypeError, RecursionError, copy.Error):
+                return str(name)
+        return "state"
 
     def _copy(self, thing: Any, memo: dict[int, Any]) -> Any:
         kind: Any = type(thing)
@@ -88,8 +141,8 @@ class Copier:
             new = memo[id(thing)] = thing[:]
             if _are_shared(kinds := set(map(type, thing))):
                 return new
-            if kinds == _LISTS and _are_shared(map(type, chain.from_iterable(thing))):  # a board
-                new[:] = map(memo.setdefault, map(id, thing), map(list.copy, thing))
+            if kinds == _ONLY_LISTS and _are_shared(map(type, chain.from_iterable(thing))):
+                new[:] = map(memo.setdefault, map(id, thing), map(list.copy, thing))  # a board
             else:
                 new[:] = [self._copy(item, memo) for item in thing]
         elif kind is dict:
@@ -97,13 +150,23 @@ class Copier:
             if _are_constants(thing):
                 self._fill(new, thing, memo)
             else:
-                new.update((self._copy(k, memo), self._copy(x, memo)) for k, x in thing.items())
+                for key, item in thing.items():
+                    new[self._copy(key, memo)] = self._copy(item, memo)
         elif kind in (tuple, set, frozenset):
             items = thing if _are_constants(thing) else [self._copy(x, memo) for x in thing]
             new = memo[id(thing)] = kind(items)
+        elif id(thing) in self._constants:
+            return thing
         elif _is_ordinary(kind):
             new = memo[id(thing)] = object.__new__(kind)
             self._fill(new.__dict__, thing.__dict__, memo)
+            if _is_frozen(kind) and _are_the_same(vars(new).values(), vars(thing).values()):
+                new = memo[id(thing)] = thing  # as a move that holds it does not get a copy either
+        elif issubclass(kind, tuple) and not kind.__dictoffset__:
+            items = [self._copy(item, memo) for item in thing]
+            new = memo[id(thing)] = (
+                thing if _are_the_same(items, thing) else tuple.__new__(kind, items)
+            )
         else:
             new = self._copy_other(thing, memo)
         return new
@@ -115,22 +178,55 @@ class Copier:
                 new[key] = self._copy(item, memo)
 
     def _copy_other(self, thing: Any, memo: dict[int, Any]) -> Any:
-        for kind, swap in zip(_GENERATORS, self._swaps, strict=True):
-            if isinstance(thing, kind):
-                self._has_numpy_luck |= swap is not self.luck
-                return swap
-        if isinstance(thing, MethodType | BuiltinMethodType) and thing.__self__ is not None:
+        if isinstance(thing, _GENERATORS):
+            return memo.setdefault(id(thing), self._generator_for(thing))
+        if isinstance(thing, ModuleType):  # a program may hand a game `random` itself as its rng
+            return self.luck if thing is random else thing
+        if isinstance(thing, FunctionType):
+            return self._copy_function(thing, memo)
+        if isinstance(thing, MethodType):
+            return MethodType(thing.__func__, self._copy(thing.__self__, memo))
+        if isinstance(thing, BuiltinMethodType) and thing.__self__ is not None:
             return getattr(self._copy(thing.__self__, memo), thing.__name__)
+        if type(thing) is partial:
+            function, arguments = self._copy(thing.func, memo), self._copy(thing.args, memo)
+            return partial(function, *arguments, **self._copy(thing.keywords, memo))
         if isinstance(thing, _NEVER_CHANGED):
             _shared.add(type(thing))
             return thing
+        if self._constants and next(iter(self._constants)) not in memo:
+            memo.update(self._constants)
         return copy.deepcopy(thing, memo)
+
+    def _copy_function(self, function: FunctionType, memo: dict[int, Any]) -> FunctionType:
+        if not (function.__closure__ or function.__defaults__ or function.__kwdefaults__):
+            return function
+        old = function.__closure__ or ()
+        unfilled = [cell for cell in old if id(cell) not in memo]  # functions may share cells
+        cells = tuple(memo.setdefault(id(cell), CellType()) for cell in old)
+        new = FunctionType(function.__code__, function.__globals__, function.__name__, None, cells)
+        memo[id(function)], new.__dict__ = new, function.__dict__
+        for cell in unfilled:
+            with suppress(ValueError):  # it is not yet assigned
+                memo[id(cell)].cell_contents = self._copy(cell.cell_contents, memo)
+        new.__defaults__ = self._copy(function.__defaults__, memo)
+        new.__kwdefaults__ = self._copy(function.__kwdefaults__, memo)
+        return new
+
+
+def share_in_copies(kind: type) -> None:
+    """Note a class whose instances never change."""
+    _shared.add(kind)
 
 
 def _are_constants(items: Collection[Any]) -> bool:
     """Return whether they are all shared values, or else all flat tuples, such as places."""
     kinds = set(map(type, items))
-    return _are_shared(map(type, chain.from_iterable(items)) if kinds == _TUPLES else kinds)
+    return _are_shared(map(type, chain.from_iterable(items)) if kinds == _ONLY_TUPLES else kinds)
+
+
+def _are_the_same(ours: Collection[Any], theirs: Collection[Any]) -> bool:
+    return all(map(operator.is_, ours, theirs))
 
 
 @cache
@@ -143,3 +239,8 @@ def _is_ordinary(kind: Any) -> bool:
         return False
     has_slots = any(vars(base).get("__slots__") for base in kind.__mro__)
     return bool(kind.__dictoffset__) and not has_slots and not hasattr(kind, "__deepcopy__")
+
+
+@cache
+def _is_frozen(kind: Any) -> bool:
+    return bool(getattr(getattr(kind, "__dataclass_params__", None), "frozen", False))

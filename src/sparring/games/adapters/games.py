@@ -22,7 +22,6 @@ from sparring.games.protocol import (
     Simulator,
 )
 from sparring.games.scenes import Scene
-from sparring.games.settings import MCTS
 
 
 class OutsideGames(Games):
@@ -30,8 +29,7 @@ class OutsideGames(Games):
         """`timeout` is for games that run in the caller's thread. The others have their own."""
         self._envs, count = envs, len(envs.turn.player)
         spec, time_limit, self.frames_per_second, space, *_ = description = envs.description
-        self.why_no_search, self._has_mcts = description.why_no_search, description.has_mcts
-        self.hides = description.hides
+        self.why_no_search, self.hides = description.why_no_search, description.hides
         super().__init__(spec, count, time_limit, space)
         self.turn = self._envs.turn
         # Each game's episode so far.
@@ -74,9 +72,6 @@ class OutsideGames(Games):
         return self._envs.ask(game, "doubts")
 
     def bot(self, name: str, rng: np.random.Generator) -> Bot | None:
-        if MCTS.fullmatch(name) and not self._has_mcts:
-            return None
-
         def move(game: int) -> int:
             return self._ask(game, "move_by_bot", name, int(rng.integers(2**31)))
 
@@ -91,6 +86,9 @@ class OutsideGames(Games):
         counted = self._ask(game, "estimate_a_bots_cost", name) if is_counted else 0
         # A bot's work may be in another program, where it cannot be counted.
         return max(counted, super().bot_microseconds(name, game))
+
+    def require_readable_by(self, encoding: str) -> None:
+        self._ask(0, "be_read_by", encoding)
 
     def roots(self, which: Indices) -> list[Roots]:
         positions = [self._ask(game, "give_position") for game in which.tolist()]

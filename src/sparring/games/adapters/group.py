@@ -25,7 +25,6 @@ class Description(NamedTuple):
     frames_per_second: float
     observation_space: gymnasium.Space
     why_no_search: str = Games.why_no_search
-    has_mcts: bool = False  # of its library's own
     hides: bool = False
 
 

@@ -7,6 +7,7 @@ import gymnasium
 
 from sparring.base.code import USER_FAULTS
 from sparring.base.errors import GameError
+from sparring.base.watchdog import watched
 from sparring.games.adapters.group import Group
 from sparring.games.adapters.gym_group import GymGroup
 from sparring.games.adapters.open_spiel import OpenSpielGame, load_game
@@ -32,8 +33,8 @@ def open_group(source: EnvSource, count: int) -> Group | Game:
             return SeatedGroup(games, source.time_limit, made, source.is_cooperative)
         if is_plain_game(make := source.code()):
             source.refuse_unless()
-            rules = Rules(make, source.options)
-            encoding = encoding_for(rules, source.encoding, source.timeout)
+            rules = Rules(make, source.options, source.timeout)
+            encoding = encoding_for(rules, source.encoding)
             return PlainGroup(
                 rules, encoding, count, source.time_limit, made, source.is_cooperative
             )
@@ -54,9 +55,10 @@ def open_group(source: EnvSource, count: int) -> Group | Game:
 
 
 def make_environments(source: EnvSource, count: int, made: ExitStack) -> list[Any]:
-    if isinstance(first := source(), Game):
-        return [first]
-    envs = [made.enter_context(closing(source() if n else first)) for n in range(count)]
+    with watched(source.timeout):
+        if isinstance(first := source(), Game):
+            return [first]
+        envs = [made.enter_context(closing(source() if n else first)) for n in range(count)]
     if len({id(env.unwrapped) for env in envs}) < count:
         raise GameError(f"{source.id} must return a new environment at each call.")
     return envs

@@ -99,8 +99,7 @@ class OpenSpielGame(SeatedGame):
         board = spaces.Box(-np.inf, np.inf, self._shape)
         self.observation_space = spaces.Dict(observation=board, seat=spaces.Discrete(self.seats))
         self.action_space: Any = spaces.Discrete(game.num_distinct_actions())
-        self.why_no_search, self.has_mcts = why_no_search(game), has_mcts(game)
-        self.hides = hides(game)
+        self.why_no_search, self.hides = why_no_search(game), hides(game)
         self._nobody, self._everybody = np.zeros(self.seats, bool), np.ones(self.seats, bool)
 
     @property

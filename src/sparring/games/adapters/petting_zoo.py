@@ -5,13 +5,13 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
-from gymnasium.spaces import Discrete, Space
+from gymnasium.spaces import Box, Dict, Discrete, MultiBinary, MultiDiscrete, Space, Tuple
 from pettingzoo import ParallelEnv
 
 from sparring.base.errors import GameError
 from sparring.games.adapters import masks
 from sparring.games.adapters.aec_rewards import RewardReader, Rewards
-from sparring.games.adapters.copying import Copier
+from sparring.games.adapters.copying import Copier, share_in_copies
 from sparring.games.adapters.object_simulator import ObjectSimulator
 from sparring.games.adapters.seated import Flags, Outcome, SeatedGame
 from sparring.games.adapters.selection import ALL, Selection
@@ -24,6 +24,9 @@ from sparring.games.settings import why_hidden
 from sparring.games.spaces import MASK_KEY, read_mask
 
 _OPEN_CLASSICS = ("chess", "connect_four", "go", "tictactoe")
+
+for space in (Box, Dict, Discrete, MultiBinary, MultiDiscrete, Tuple):
+    share_in_copies(space)
 
 
 def seated_game(env: Any, told: bool | None = None, selection: Selection = ALL) -> SeatedGame:
@@ -108,16 +111,18 @@ class PettingZooGame(SeatedGame):
         return self._notices + ([] if self._has_masks else masks.misplaced_masks(self._own, *shown))
 
     def describe(self, seat: int) -> str:
-        """Return the game's own text, or else the seat's observation as numbers."""
-        if (text := self._rendered("ansi")) is not None:
-            return str(text)
-        return _as_text(self._parts_seen_by(seat))
+        """Return the game's own text where nothing is hidden, and else what the seat observes."""
+        if self.why_no_search:
+            return _as_text(self._parts_seen_by(seat))
+        return self._onlookers_text(seat)
+
+    def _onlookers_text(self, seat: int) -> str:
+        text = self._rendered("ansi")
+        return _as_text(self._parts_seen_by(seat)) if text is None else str(text)
 
     def scene(self, seat: int) -> Scene:
-        parts = self._parts_seen_by(seat)
-        # Its own text is an onlooker's, so a seat gets it only where nothing is hidden.
-        text = _as_text(parts) if self.why_no_search else self.describe(seat)
-        return Scene(text=text, planes=grid_of_planes(np.asarray(parts.get("observation", 0))))
+        board = np.asarray(self._parts_seen_by(seat).get("observation", 0))
+        return Scene(text=self.describe(seat), planes=grid_of_planes(board))
 
     def _parts_seen_by(self, seat: int) -> dict[str, Any]:
         observation = self._shown_to(self._agents[seat])[0]
@@ -128,8 +133,9 @@ class PettingZooGame(SeatedGame):
         return str(getattr(self._own, "action_name", str)(self._own_action(action)))
 
     def draw(self) -> Picture:
-        picture = self._rendered("rgb_array")
-        return text_picture(self.describe(self.player)) if picture is None else np.array(picture)
+        if (picture := self._rendered("rgb_array")) is None:
+            return text_picture(self._onlookers_text(self.player))
+        return np.array(picture)
 
     def _rendered(self, mode: str) -> Any:
         if mode not in getattr(self._own, "metadata", {}).get("render_modes", ()):

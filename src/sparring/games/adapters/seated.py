@@ -37,8 +37,8 @@ class SeatedGame(Protocol):
     observation_space: gymnasium.Space
     action_space: gymnasium.Space
     why_no_search: str = Games.why_no_search
-    has_mcts: bool = False
     hides: bool = False
+    rules_version: int = 0
     encoding: str = ""
     roles: str = ""
     parts: str = ""
@@ -97,10 +97,11 @@ class SeatedGroup(Group):
             raise SparringError(f"The game has {first.seats} players; the limit is {MAX_SEATS}.")
         spec = spec_of(first.observation_space, first.action_space, first.seats)
         spec = replace(spec, encoding=first.encoding, roles=first.roles, parts=first.parts)
+        spec = replace(spec, rules_version=first.rules_version)
         # A larger number only says that the game sets no limit.
         own_limit = first.most_moves if first.most_moves <= MAX_TIME_LIMIT else 0
         time_limit = time_limit or max(own_limit, DEFAULT_TIME_LIMIT)
-        of_search = first.why_no_search, first.has_mcts, first.hides
+        of_search = first.why_no_search, first.hides
         description = Description(spec, time_limit, 2, first.observation_space, *of_search)
         super().__init__(description, len(games), made)
         self._returns = np.zeros((len(games), spec.seats))

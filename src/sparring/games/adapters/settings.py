@@ -1,8 +1,10 @@
 """The settings of an outside game."""
 
+import os
 import re
+import sys
 from collections.abc import Callable
-from contextlib import ExitStack, closing
+from contextlib import ExitStack
 from pathlib import Path
 from typing import Annotated, Any, Literal, NamedTuple, Self
 
@@ -11,7 +13,6 @@ from pydantic import Field, PrivateAttr, field_validator
 
 from sparring.base.code import CALLABLE, Code, blamed_on, find_in_file, located, names_a_file
 from sparring.base.settings import AUTO, Free, Keywords, OneOrMore
-from sparring.base.watchdog import Watchdog
 from sparring.games.adapters.games import OutsideGames
 from sparring.games.adapters.group import DEFAULT_TIME_LIMIT
 from sparring.games.adapters.group_factory import make_environments, open_group
@@ -32,14 +33,15 @@ from sparring.games.adapters.workers import WorkerPool
 from sparring.games.adapters.wrappers import WrapperSettings
 from sparring.games.fast.game import Game
 from sparring.games.protocol import Games
-from sparring.games.settings import MAX_TIME_LIMIT, MCTS, GameSettings, Information
+from sparring.games.settings import MAX_TIME_LIMIT, GameSettings, Information
 
 _OWN_COLUMNS = ("episode", "step", "return", "length", "rating", "episodes", "seconds")
+_PAID_FOR_THE_WIN = re.compile(r"^pettingzoo:(classic/)?(chess|connect_four|go|tictactoe)\b")
 
 
 class _Outline(NamedTuple):
     seats: int = 1
-    hides: bool = False  # as far as is known
+    hides: bool = False  # or is not known not to
     can_be_searched: bool = False
 
 
@@ -61,7 +63,7 @@ class OutsideSettings(GameSettings):
     cooperative: bool = AUTO
     """Whether its players share one goal, so that none of them wins. Chosen by whether their returns in random play go together."""  # noqa: E501
     hidden_information: bool = AUTO
-    """For a PettingZoo or fast game that does not say: whether it hides anything from a player. Search needs `false`, and `true` makes MMD the default."""  # noqa: E501
+    """For a PettingZoo or fast game that does not say: whether it hides anything from a player. With `false` it can be searched, and gets AlphaZero in place of MMD."""  # noqa: E501
     workers: Annotated[int, Free] = Field(0, ge=0, le=256)
     """Processes that share the games. Worth it from about a millisecond a move. 0 uses none."""
     timeout: Annotated[float, Free] = Field(120.0, gt=0, le=86_400)
@@ -102,18 +104,19 @@ class OutsideSettings(GameSettings):
     def has_bot(self, name: str) -> bool:
         if isinstance(name, Code) or names_a_file(name):
             return self.plain_rules() is not None
-        return bool(MCTS.fullmatch(name) and self.bot_names())
+        return "mcts" in name and not name.endswith("N") and super().has_bot(name)
 
     def bot_names(self) -> list[str]:
-        has_own = (game := self._open_spiel_game()) and has_mcts(game)
-        return ["mcts", "mcts-N"] if has_own or self._outline().can_be_searched else []
+        ours = ["mcts", "mcts-N"] if self._outline().can_be_searched else []
+        has_theirs = (game := self._open_spiel_game()) and has_mcts(game)
+        return [*ours, "openspiel-mcts", "openspiel-mcts-N"] if has_theirs else ours
 
     def information(self) -> Information | None:
         seats, hides, can_be_searched = self._outline()
         if seats == 1 or not (hides or can_be_searched):
             return None
         if not hides and (rules := self.plain_rules()):
-            return "large" if is_large(rules, encoding_for(rules, "", self.timeout)) else "open"
+            return "large" if is_large(rules, encoding_for(rules)) else "open"
         return "hidden" if hides else "open"
 
     def _outline(self) -> _Outline:
@@ -133,21 +136,20 @@ class OutsideSettings(GameSettings):
                 return _Outline()
             if isinstance(env, Game):
                 told = env.hidden_information if told is None else told
-                return _Outline(env.seats, bool(told), told is False)
+                return _Outline(env.seats, told is not False, told is False)
             from sparring.games.adapters import petting_zoo  # its library is an extra
 
             told = petting_zoo.hides(env, told)
-            return _Outline(len(env.possible_agents), bool(told), told is False)
+            return _Outline(len(env.possible_agents), told is not False, told is False)
 
     def check_rules(self, moves: int) -> list[str]:
-        if not (rules := self.plain_rules()):
-            return []
-        with closing(Watchdog(self.timeout)) as watchdog:
-            return check_rules(rules, moves, self.time_limit or DEFAULT_TIME_LIMIT, watchdog)
+        rules = self.plain_rules()
+        return check_rules(rules, moves, self.time_limit or DEFAULT_TIME_LIMIT) if rules else []
 
     def plain_rules(self) -> Rules | None:
         """Return its rules, if it is a game in plain Python."""
-        return Rules(make, self.options) if is_plain_game(make := self._source().code()) else None
+        make = self._source().code()
+        return Rules(make, self.options, self.timeout) if is_plain_game(make) else None
 
     def declares_cooperation(self) -> bool | None:
         if self.cooperative is AUTO and (game := self._open_spiel_game()):
@@ -155,6 +157,11 @@ class OutsideSettings(GameSettings):
         if self.cooperative is AUTO and (rules := self.plain_rules()):
             return rules.is_cooperative
         return self.cooperative
+
+    def may_have_stakes(self) -> bool:
+        if game := self._open_spiel_game():
+            return game.max_utility() > 1 or game.min_utility() < -1
+        return not (self.plain_rules() or _PAID_FOR_THE_WIN.search(self.id))
 
     def own_code(self) -> Callable[..., Any] | None:
         if self._make or not (self.id.startswith(CALLABLE) or is_file_id(self.id)):
@@ -180,6 +187,8 @@ class OutsideSettings(GameSettings):
         )
 
     def make(self, count: int, drawing: bool, training: bool) -> Games:
+        if drawing:
+            _silence_pygame()
         source = self._source(drawing, self.is_cooperative)
         if self.workers:
             return OutsideGames(WorkerPool(source, count, self.workers, self.timeout))
@@ -188,3 +197,12 @@ class OutsideSettings(GameSettings):
         from sparring.games.fast.batch import FastGames  # here, as it imports Numba
 
         return FastGames(opened, count, self.time_limit, self.hidden_information)
+
+
+def _silence_pygame() -> None:
+    """It draws pictures with neither sound nor a display, but would complain of their lack."""
+    os.environ.setdefault("SDL_AUDIODRIVER", "dummy")
+    if sys.platform == "linux" and not (
+        os.environ.get("DISPLAY") or os.environ.get("WAYLAND_DISPLAY")
+    ):
+        os.environ.setdefault("SDL_VIDEODRIVER", "dummy")

@@ -12,9 +12,17 @@ from typing import Any
 import gymnasium
 
 from sparring.base.code import CALLABLE, USER_FAULTS, find_in_file, names_a_file
-from sparring.base.errors import GameError, SparringError, brief, did_you_mean, require_extra
+from sparring.base.errors import (
+    GameError,
+    SparringError,
+    brief,
+    did_you_mean,
+    how_to_install,
+    require_extra,
+)
 from sparring.base.importing import is_library_file
 from sparring.base.literals import from_literals
+from sparring.base.watchdog import watched
 from sparring.games.adapters.arcade.atari import AtariEnv
 from sparring.games.adapters.arcade.minatar import MinAtarEnv
 from sparring.games.adapters.selection import ALL, Selection
@@ -63,7 +71,7 @@ def game_error(error: BaseException, during: str) -> SparringError:
     if isinstance(error, gymnasium.error.DependencyNotInstalled):
         for package, extra in (("box2d", "box2d"), ("pygame", "render")):
             if package in str(error).lower():
-                return GameError(f'The game needs an extra: pip install "sparring[{extra}]"')
+                return GameError(f"The game needs {how_to_install(extra)}")
     if isinstance(error, TypeError) and "reset() got an unexpected keyword" in str(error):
         return GameError(f"The game's reset() takes no seed, as in the old gym API. {NEW_GYM_API}")
     if isinstance(error, ModuleNotFoundError) and error.name == "gym":
@@ -106,7 +114,8 @@ class EnvSource:
         if self.make or not (self.id.startswith(CALLABLE) or is_file_id(self.id)):
             return self.make
         try:
-            return find_in_file(self.id, "game", "game.id")
+            with watched(self.timeout):
+                return find_in_file(self.id, "game", "game.id")
         except USER_FAULTS as error:
             raise game_error(error, "while being made") from error
 

@@ -1,6 +1,8 @@
 """A position that a user's program holds, outside any batch."""
 
+import json
 import sys
+from functools import cache
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -11,7 +13,9 @@ from sparring.games.adapters.group import spec_of
 from sparring.games.adapters.open_spiel import OpenSpielGame, declared_cooperation, with_own_view
 from sparring.games.adapters.plain import rules
 from sparring.games.adapters.plain.encoding import encoding_from
+from sparring.games.adapters.plain.reading import why_position_unfit
 from sparring.games.adapters.plain.simulator import PlainSimulator
+from sparring.games.adapters.plain.surveying import why_cannot_read
 from sparring.games.adapters.sources import game_error
 from sparring.games.protocol import GameSpec, Roots
 from sparring.games.spaces import Observations
@@ -31,7 +35,7 @@ def position_of(game: Any, spec: GameSpec, settings: dict[str, Any]) -> Position
         if spiel and isinstance(game, spiel.State):
             return _of_open_spiel(game, spec, settings)
         if spec.encoding and not isinstance(game, type):
-            return _of_plain_game(game, spec)
+            return _of_plain_game(game, spec, settings.get("options", {}))
     except USER_FAULTS as error:
         raise game_error(error, "when a move was to be chosen") from error
     raise GameError(
@@ -40,7 +44,7 @@ def position_of(game: Any, spec: GameSpec, settings: dict[str, Any]) -> Position
     )
 
 
-def _of_plain_game(game: Any, spec: GameSpec) -> Position:
+def _of_plain_game(game: Any, spec: GameSpec, options: dict[str, Any]) -> Position:
     rules.require_members(game)
     encoding = encoding_from(spec.encoding)
     if game.players != spec.seats:
@@ -48,12 +52,29 @@ def _of_plain_game(game: Any, spec: GameSpec) -> Position:
     if rules.scores_of(game, spec.seats) is not None:
         raise GameError("The game is over, so there is no move to choose.")
     player, moves = rules.mover_of(game, spec.seats), encoding.moves.number(rules.moves_of(game))
+    observation, kind = game.observe(player), type(game)
+    reason = why_position_unfit(encoding, observation)
+    if reason := reason or _why_class_unfit(kind, json.dumps(options), spec.encoding):  # type: ignore[arg-type]
+        raise GameError(
+            f"The policy was made for another game, and cannot read this one: {reason}."
+        )
     has_rivals = spec.seats > 1 and not rules.is_cooperative(game)
     simulator = PlainSimulator(encoding, has_rivals, game.hidden_information)
     simulator.spec = spec
-    seen, mask = encoding.alone(game.observe(player), player, moves)
+    seen, mask = encoding.alone(observation, player, moves)
     roots = Roots(simulator, [(game, moves)], np.array([player]), mask)
     return Position(roots, seen, moves, rules.why_no_search(game))
+
+
+@cache
+def _why_class_unfit(kind: type, options: str, encoding: str) -> str:
+    """Go by random games of its class, if that can be made as the policy's own game was."""
+    try:
+        made = rules.Rules(kind, json.loads(options))
+        is_alike = made.seats == encoding_from(encoding).seats
+        return why_cannot_read(made, encoding_from(encoding)) if is_alike else ""
+    except GameError:
+        return ""
 
 
 def _of_open_spiel(state: Any, spec: GameSpec, settings: dict[str, Any]) -> Position:

@@ -84,6 +84,9 @@ class Forest(NamedTuple):
     discount: float
     is_uct: bool
     highest_return: float
+    tries_every_move: (
+        bool  # at a root, if the simulations suffice. A noisy one leaves it to chance.
+    )
     fewest_moves: int  # at a root that is worth searching
 
     @classmethod
@@ -96,7 +99,9 @@ class Forest(NamedTuple):
         arrays: Any = trees, np.zeros(nodes, NODE), np.zeros(0, EDGE), *by_node
         constants = simulations, float(rule.discount), rule.is_uct, float(highest_return)
         arrays += np.zeros((0, seats)), np.zeros(1, np.int64)
-        return cls._make((*arrays, *constants, 1 if rule.values_forced_moves else 2))
+        return cls._make(
+            (*arrays, *constants, not rule.is_noisy, 1 if rule.values_forced_moves else 2)
+        )
 
     def with_room_for(self, edges: int, expected: int = 0) -> Self:
         """Return it with room for this many more edges. `expected` saves growing many times."""

@@ -17,9 +17,8 @@ from sparring.learning.exploration import noise_on_logits
 from sparring.learning.search.forest import Rule
 from sparring.learning.search.playouts import Playing, Trials, play_out
 
-MOST_MOVES = 8
 _FEWEST_DEALS = 4  # in a phase, which limits the moves that a short search tries
-_TIMED_PLAYOUTS_AT_ONCE = 32
+_TIMED_PLAYOUTS_AT_ONCE, _PLAYOUTS_A_SECOND, _FEWEST_TIMED_PLAYOUTS = 32, 200, 96
 # The policy's error in judging a move, as a share of the spread of playouts. It sets how many
 # playouts outweigh the policy's own opinion.
 _DOUBT = 0.15
@@ -39,7 +38,9 @@ class Lookahead:
         start, prior = time.monotonic(), self._playing.logits(stacks, roots.mask).astype(float)
         prior += noise_on_logits(self._rng, prior.shape, rule.is_noisy, rule.blur)
         prior = np.where(roots.mask, prior, -inf)
-        width = _width(roots.mask, inf if seconds else playouts)
+        if seconds:
+            playouts = max(int(seconds * _PLAYOUTS_A_SECOND), _FEWEST_TIMED_PLAYOUTS)
+        width = _width(roots.mask, playouts)
         moves = np.argsort(-prior, axis=-1, kind="stable")[:, :width]
         returns, phases = np.zeros((*moves.shape, 0)), ceil(log2(width))
         for phase in range(1, phases + 1):
@@ -65,14 +66,15 @@ class Lookahead:
         """Play batches until the time that this phase aims at. The first may take until the end."""
         found, deadline = [np.zeros((*trials.moves.shape, 0))], end
         while (now := time.monotonic()) + self._batch_seconds < deadline:
-            found.append(self._counted(trials, _TIMED_PLAYOUTS_AT_ONCE // trials.moves.shape[1]))
+            deals = max(_TIMED_PLAYOUTS_AT_ONCE // trials.moves.shape[1], 1)
+            found.append(self._counted(trials, deals))
             self._batch_seconds, deadline = time.monotonic() - now, aim
         return np.concatenate(found, axis=-1)
 
 
-def _width(mask: Masks, playouts: float) -> int:
+def _width(mask: Masks, playouts: int) -> int:
     """Return how many moves to try."""
-    width = min(int(mask.sum(axis=-1).max()), MOST_MOVES)
+    width = int(mask.sum(axis=-1).max())
     while width > 2 and playouts < _FEWEST_DEALS * width * ceil(log2(width)):
         width -= 1
     return width

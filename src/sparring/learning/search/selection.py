@@ -6,7 +6,7 @@ from typing import Any
 from sparring.base.kernels import kernel
 from sparring.learning.search.forest import NONE, Forest
 
-MOST_ROOT_MOVES = 16
+USUAL_ROOT_MOVES, SIMULATIONS_A_FURTHER_MOVE = 16, 32
 VISIT_OFFSET, VALUE_SCALE = 50, 0.3  # of the paper's sigma, on values in units of a large return
 UCT_EXPLORATION = 2.0
 
@@ -90,11 +90,7 @@ def _by_halving(forest: Forest, tree: Any) -> int:
     """Share the simulations evenly among the moves in the running, and now and then halve those."""
     root = forest.nodes[tree.root]
     if root.visits >= tree.phase_end:
-        first = min(root.edges, MOST_ROOT_MOVES, max(forest.simulations // 4, 2))
-        tree.width = max((tree.width + 1) // 2, 2) if root.visits else first
-        each = max(forest.simulations // max(ceil(log2(first)), 1) // tree.width, 1)
-        tree.phase_end = root.visits + each * tree.width
-        _keep_best(forest, tree)
+        _begin_phase(forest, tree)
     best = NONE
     for e in edges_of(root):
         edge = forest.edges[e]
@@ -108,6 +104,30 @@ def _by_halving(forest: Forest, tree: Any) -> int:
                 best = e
         forest.edges[best].is_running = True
     return best
+
+
+@kernel
+def root_width(moves: int, simulations: int) -> int:
+    """Return how many moves halving begins with."""
+    most = max(USUAL_ROOT_MOVES, simulations // SIMULATIONS_A_FURTHER_MOVE)
+    return min(moves, most, max(simulations // 4, 2))
+
+
+@kernel
+def _begin_phase(forest: Forest, tree: Any) -> None:
+    root, budget = forest.nodes[tree.root], forest.simulations
+    if forest.tries_every_move and root_width(root.edges, budget) < root.edges <= budget:
+        if not root.visits:  # each gets one simulation, so that the network can overlook none
+            for e in edges_of(root):
+                forest.edges[e].is_running = True
+            tree.phase_end = root.edges
+            return
+        budget -= root.edges
+    first = root_width(root.edges, budget)
+    tree.width = max((tree.width + 1) // 2, 2) if tree.width else first
+    each = max(budget // max(ceil(log2(first)), 1) // tree.width, 1)
+    tree.phase_end = root.visits + each * tree.width
+    _keep_best(forest, tree)
 
 
 @kernel

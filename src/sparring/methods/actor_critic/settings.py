@@ -34,8 +34,8 @@ class ActorCriticSettings(AgentSettings):
     """Each step also shrinks the weights by this times the step size."""
     max_grad_norm: float = Field(1.0, gt=0)
     """Longer gradients are shortened to this length."""
-    mixes: bool = False
-    """The trained policy draws its moves as it did in training, wherever it plays, instead of taking the likeliest."""  # noqa: E501
+    mixes: bool = AUTO
+    """Whether the trained policy draws its moves as it did in training, or takes the likeliest. Left open in a game for one player, it does whichever evaluation finds better."""  # noqa: E501
 
     def planned(self, plan: Plan, spec: GameSpec, traits: Traits) -> tuple[Self, Plan]:
         if not self.network.remembers or "barrier" in self.model_fields_set:

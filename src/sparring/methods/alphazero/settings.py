@@ -50,7 +50,7 @@ class AlphaZeroSettings(ReplaySettings):
     symmetries: bool = True
     """Also learn each position turned and mirrored, in the ways that random games show to leave the rules as they are."""  # noqa: E501
     gamma: float = Field(AUTO, ge=0, le=1)
-    """The discount for each move: 1 for several players, and 0.99 for one."""
+    """The discount for each move: 0.99 for one player, and for several none unless the game can drag on."""  # noqa: E501
     value_weight: Amount = Schedule.constant(1)
     """Weight of the loss of the values."""
     updates: int = Field(AUTO, ge=1, le=2**16)
@@ -77,7 +77,8 @@ class AlphaZeroSettings(ReplaySettings):
             random_opening=min(round(traits.length / 2.5), 30),
             # A short search is a poor judge of luck, so a long run of it leans on the result.
             td_lambda=round(1 - 1 / max(traits.length * traits.luck / 4, 5), 2),
-            gamma=1.0 if spec.seats > 1 else 0.99,
+            # Where play can go round in circles, only a discount makes it finish a win.
+            gamma=0.99 if spec.seats == 1 else 0.98 if traits.wanders and not traits.luck else 1.0,
         ).changed(network=network)
         inputs = sum(leaf.inputs for leaf in spec.leaves)
         weights = (inputs + 2 * width + spec.actions) * width

@@ -40,6 +40,7 @@ class BDPI(ReplayLearner[BDPISettings]):
         networks, self._samples = 1 + 2 * settings.critics, settings.loops * settings.batch_size
         cure = "agent.critics, agent.loops, agent.batch_size or agent.network.hidden"
         self.require_room(networks, 8, self._samples, 4, cure)
+        self.n_steps = settings.n_steps  # a large penalty may shorten it
         self._width = min(settings.loops, settings.critics)  # critics in one pass
         work = self._samples * settings.q_loops * (settings.critic_epochs + 1) * self.network.size
         is_shared = work >= _WORK_WORTH_SHARING and self.team.size == 1
@@ -74,7 +75,7 @@ class BDPI(ReplayLearner[BDPISettings]):
             return
         passes = range(settings.loops // self._width)
         drawn = np.array([self.rng.permutation(settings.critics)[: self._width] for _ in passes])
-        outcomes = experience.outcomes(self.number, rows, settings.n_steps)
+        outcomes = experience.outcomes(self.number, rows, self.n_steps)
         samples = Batch(experience.replay.moves(rows), outcomes, experience.labels_at(rows))
         self.finish()
         drawn, rates = self.team.leaders(drawn), self.rates(update.RATES, now)

@@ -43,6 +43,8 @@ class BDPISettings(ReplaySettings):
     """Critics' steps shrink with gradients below this. It steadies weights that few samples reach."""  # noqa: E501
     n_steps: int = Field(3, ge=1, le=10_000)
     """Rewards summed before a state's value takes over. Left out, it is 1 where a penalty dwarfs the other rewards."""  # noqa: E501
+    ruinous_penalty: float = Field(AUTO, ge=0)
+    """If training meets a penalty this large, or ten times that at an episode's end, `n_steps` becomes 1. It is chosen with `n_steps`, as ten times the usual reward. 0 never changes it."""  # noqa: E501
 
     pursuit: Pursuit = "reward-penalty"
     """How the actor follows a critic's opinion."""
@@ -55,8 +57,8 @@ class BDPISettings(ReplaySettings):
 
     acting: Literal["actor", "epsilon-greedy", "softmax"] = "actor"
     """Sample from the actor, or have none and follow one critic, drawn for each episode."""
-    mixes: bool = False
-    """The trained actor draws its moves as it did in training, wherever it plays, instead of taking the likeliest."""  # noqa: E501
+    mixes: bool = AUTO
+    """Whether the trained policy draws its moves as it did in training, or takes the likeliest. Left open in a game for one player, it does whichever evaluation finds better."""  # noqa: E501
     epsilon: float = Field(0.1, ge=0, le=1)
     """With `epsilon-greedy`, the probability of a random legal move in the first episode."""
     temperature: float = Field(0.1, ge=0)

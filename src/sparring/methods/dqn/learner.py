@@ -33,6 +33,7 @@ class DQN(ReplayLearner[DQNSettings]):
         self._samples = settings.updates * settings.members * settings.batch_size
         cure = "agent.network.hidden, agent.batch_size or agent.updates"
         self.require_room(settings.members, 12, self._samples, 2, cure)
+        self.n_steps = settings.n_steps  # a large penalty may shorten it
         self._sampler = experience.replay.samplers[self.number]
         self._errors: tuple[Indices, Any] | None = None  # the latest round's rows and TD errors
         games = experience.layout.games
@@ -86,7 +87,7 @@ class DQN(ReplayLearner[DQNSettings]):
             to_the_end.known[:] &= experience.is_own(self.number, rows)
         if isinstance(self._sampler, ErrorSampler):
             importance = self._sampler.importance(rows, settings.importance.at(*now))
-        outcomes = experience.outcomes(self.number, rows, settings.n_steps)
+        outcomes = experience.outcomes(self.number, rows, self.n_steps)
         moves, labels = experience.replay.moves(rows), experience.labels_at(rows)
         return Batch(moves, outcomes, to_the_end, importance, labels)
 

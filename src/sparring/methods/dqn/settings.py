@@ -34,6 +34,8 @@ class DQNSettings(ReplaySettings):
 
     n_steps: Annotated[int, Field(ge=1, le=10_000)] | Literal["episode"] = 4
     """Rewards summed before a state's value takes over. `episode` gives Monte Carlo returns. Left out, it is 1 where a penalty dwarfs the other rewards."""  # noqa: E501
+    ruinous_penalty: float = Field(AUTO, ge=0)
+    """If training meets a penalty this large, or ten times that at an episode's end, `n_steps` becomes 1. It is chosen with `n_steps`, as ten times the usual reward. 0 never changes it."""  # noqa: E501
     monte_carlo: Amount = Schedule.constant(0)
     """Weight of an extra loss toward the whole episode's return."""
     double: bool = True

@@ -33,8 +33,7 @@ _BESIDE_LEARNING = 1.15  # a game runs slower while another core learns
 
 _FEWEST_GAMES, _MOVES_A_ROLLOUT, _SLOW_MOVE = 32, 4096, 600
 _AFTERSTATES, _MOST_USES, _STEPS_A_SQUARED_NAT = 8, 4, 300
-# Where the lengths of random games differ by this share, a discount makes it win soon.
-_WANDERING, _HASTE = 0.55, 0.98
+_HASTE = 0.98  # the discount in a game that can drag on, which makes it win soon
 _LOGITS_A_WIN, _LEAST_ENTROPY = 6, 0.005  # trained logits are about advantages over the entropy
 
 
@@ -115,7 +114,7 @@ class KLENTSettings(AgentSettings):
         is_cheap = _AFTERSTATES * traits.copying < 2 * traits.microseconds
         own = self.changed(network=network.with_board_filters_chosen(spec)).with_defaults(
             afterstates=_AFTERSTATES if looks and is_cheap else 0,
-            gamma=_HASTE if traits.is_cut or traits.spread > _WANDERING else 1.0,
+            gamma=_HASTE if traits.wanders else 1.0,
         )
         return own.with_defaults(
             entropy=Schedule.constant(0.005 if own.afterstates else 0.015),
@@ -137,7 +136,9 @@ class KLENTSettings(AgentSettings):
     def uses_at(self, spec: GameSpec, move: float, copy: float) -> float:
         """Return the uses for a game whose moves have come to cost this much."""
         fitting = _uses_beside(*self._microseconds(spec, move, copy))
-        return max(min(fitting, self.most_uses), self.uses) if fitting >= 2 * self.uses else self.uses
+        return (
+            max(min(fitting, self.most_uses), self.uses) if fitting >= 2 * self.uses else self.uses
+        )
 
     def _microseconds(self, spec: GameSpec, move: float, copy: float) -> tuple[float, float]:
         """Estimate the cost of playing a move, and of learning from it once."""

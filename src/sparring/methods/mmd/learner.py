@@ -42,7 +42,12 @@ class MMD(ActorCritic):
     def policy(self, game: Table, step: int) -> Policy:
         weights = self._strategy.fitted(self.network, self._average, self.scaling)
         arrays = NetworkArrays(weights, jax.device_get(self.scaling))
-        return Policy(Mixer(self.network, self.settings.reward_scale), arrays, game, step)
+        return Policy(
+            Mixer(self.network, self.settings.reward_scale, self.settings.prunes),
+            arrays,
+            game,
+            step,
+        )
 
     def _begin_with(self, weights: Weights, scaling: Scaling) -> None:
         super()._begin_with(weights, scaling)

@@ -53,6 +53,8 @@ class MMDSettings(PPOSettings):
     """Weight of the pull towards the average network, which damps play that goes round in circles."""  # noqa: E501
     averaging: float = Field(0.35, gt=0, le=1)
     """About what share of the steps so far the average network rests on. That network is the policy."""  # noqa: E501
+    prunes: bool = True
+    """Its policy leaves out moves that are rare and clearly worse, which training makes only to keep exploring."""  # noqa: E501
     mixes: Literal[True] = True
     """Its policy always draws its moves."""
     network: NetworkSettings = NetworkSettings(dueling=False)

@@ -5,7 +5,7 @@ from typing import Any
 
 from pydantic import Field, field_validator
 
-from sparring.base.settings import Settings, path_names
+from sparring.base.settings import AUTO, Settings, path_names
 from sparring.learning.schedules import Amount, Schedule
 
 MINARI = "minari:"
@@ -18,6 +18,8 @@ class DemonstrationSettings(Settings):
     """Gradient steps of pure imitation before the first move of training."""
     weight: Amount = Schedule(start=0.5, end=0, over=0.5)
     """Weight of imitation beside the method's own loss. It fades, so that the agent can do better than its examples."""  # noqa: E501
+    fades_above: float = AUTO
+    """The weight fades only while training's recent returns are above this. For one player and the default `weight`, it is the mean return of the examples."""  # noqa: E501
     batch_size: int = Field(128, ge=1, le=2**16)
     """Recorded moves in each gradient step."""
 

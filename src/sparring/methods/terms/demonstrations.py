@@ -18,7 +18,7 @@ from sparring.learning.optimiser import Adam, Weights, fresh_adam
 from sparring.methods.settings import AgentSettings
 from sparring.methods.terms.demonstration_settings import DemonstrationSettings
 from sparring.methods.terms.distillation import temperature_for_moves
-from sparring.methods.terms.protocol import LossInputs, LossTerm, Shared
+from sparring.methods.terms.protocol import LossInputs, LossTerm, Shared, Weight
 from sparring.models.encoders import Scaling
 from sparring.models.kinds import Network, NetworkArrays
 from sparring.models.networks import Architecture
@@ -86,6 +86,7 @@ class Imitation:
         self,
         shown: Demonstrations,
         settings: DemonstrationSettings,
+        weight: Weight,
         agent: AgentSettings,
         rng: np.random.Generator,
     ) -> None:
@@ -98,7 +99,7 @@ class Imitation:
         )
         places = rng.permutation(stretches_of(shown.age, _LONGEST_STRETCH if units else 1), axis=1)
         self._kept = Shared(jax.device_put((shown, places)))
-        self.term = LossTerm(_NAME, self._cloning, settings.weight, lambda: self._kept)
+        self.term = LossTerm(_NAME, self._cloning, weight, lambda: self._kept)
 
     def pretrained(self, policy: Policy) -> Policy:
         """Return the policy, or each of its members, fitted to the recorded moves."""

@@ -3,13 +3,12 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Protocol
 
 from jaxtyping import Array, Bool, Float32, Int32
 
 from sparring.learning.experience.frames import Stacks
 from sparring.learning.optimiser import Weights
-from sparring.learning.schedules import Schedule
 
 Kept = dict[str, Any]
 """Arrays that terms keep apart from any move, by term. Each member of an ensemble has a row."""
@@ -64,9 +63,17 @@ Terms = tuple[tuple[str, Loss], ...]
 """What a compiled update needs of the terms: each one's name and loss."""
 
 
+class Weight(Protocol):
+    """A `Schedule`, or something that follows one."""
+
+    def at(self, step: float, horizon: float) -> float: ...
+
+    def is_always(self, value: float) -> bool: ...
+
+
 @dataclass(frozen=True)
 class LossTerm:
     name: str
     loss: Loss
-    weight: Schedule
+    weight: Weight
     kept: Callable[[], Any] | None = None  # gives the arrays that `loss` needs, which may change

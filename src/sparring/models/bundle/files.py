@@ -3,6 +3,7 @@
 import hashlib
 import json
 from collections.abc import Callable
+from contextlib import ExitStack, suppress
 from pathlib import Path
 from typing import Any
 
@@ -12,8 +13,9 @@ import numpy as np
 from jaxtyping import Array
 
 from sparring.base.errors import SparringError
-from sparring.base.files import read_json, replacing, write_json, write_text
+from sparring.base.files import replacing
 from sparring.base.output import notify
+from sparring.base.runtime import for_playing
 from sparring.base.seeds import stream
 from sparring.games.adapters.plain.encoding import Encoding, encoding_from
 from sparring.learning.experience.frames import NO_MOVE, empty_stacks
@@ -49,11 +51,18 @@ def write_bundle(policy: Policy, folder: Path) -> None:
         notify(f"The network is large: it takes {len(content) / 1e6:.1f} MB, even in 16 bits.")
 
     program = standalone_source(Path(__file__).with_name(PROGRAM))
-    about = _manner_of(policy) | {"has_values": has_values, "program": _digest(program)}
-    with replacing(folder / MODEL) as draft:
-        draft.write_bytes(content)
-    write_json(folder / ENCODING, about | json.loads(encoding.text))
-    write_text(folder / PROGRAM, program)
+    about = _manner_of(policy) | {"has_values": has_values} | json.loads(encoding.text)
+    about |= {"program": _digest(program), "model": _digest(content)}
+    about["encoding"] = _digest_of_encoding(about)
+    _require_nothing_to_lose(folder, about)
+    contents = {
+        MODEL: content,
+        PROGRAM: program.encode(),
+        ENCODING: json.dumps(about, indent=1).encode(),
+    }
+    with ExitStack() as drafts:  # all are written before any takes its place
+        for name in (ENCODING, PROGRAM, MODEL):
+            drafts.enter_context(replacing(folder / name)).write_bytes(contents[name])
 
 
 def _require_suitable(policy: Policy, folder: Path) -> None:
@@ -66,21 +75,35 @@ def _require_suitable(policy: Policy, folder: Path) -> None:
         raise SparringError("A bundle stacks no frames, so it needs a policy with agent.frames=1.")
     if folder.is_file() or folder.suffix.lower() == ".onnx":
         raise SparringError(f"A bundle is a folder of three files, so name a folder: not {folder}.")
-    about = read_json(folder / ENCODING) if (folder / ENCODING).exists() else None
-    digest = about.get("program") if isinstance(about, dict) else None
-    theirs = [] if digest else [name for name in (MODEL, ENCODING) if (folder / name).exists()]
-    program = folder / PROGRAM
-    if program.exists() and _digest(program.read_text("utf-8", "replace")) != digest:
-        theirs.append(PROGRAM)
-    if theirs:
-        raise SparringError(
-            f"{folder / theirs[0]} is not as an export wrote it, and would be lost. Move it away, "
-            "or name another folder."
-        )
 
 
-def _digest(program: str) -> str:
-    return hashlib.sha256(program.encode()).hexdigest()[:16]
+def _require_nothing_to_lose(folder: Path, new: dict[str, Any]) -> None:
+    """Refuse to replace a file unless it is as the last export wrote it, or as this one would."""
+    old, found = {}, {}
+    if (path := folder / ENCODING).exists():
+        with suppress(ValueError, TypeError):
+            old = dict(json.loads(path.read_bytes()))
+        found["encoding"] = path, _digest_of_encoding(old)
+    if (path := folder / MODEL).exists():
+        found["model"] = path, _digest(path.read_bytes())
+    if (path := folder / PROGRAM).exists():
+        found["program"] = path, _digest(path.read_text("utf-8-sig", "replace"))
+    for key, (path, digest) in found.items():
+        if digest not in (old.get(key), new[key]):
+            raise SparringError(
+                f"{path} may hold changes of yours, which would be lost. Move it away, or name "
+                "another folder."
+            )
+
+
+def _digest(content: str | bytes) -> str:
+    return hashlib.sha256(content.encode() if isinstance(content, str) else content).hexdigest()[
+        :16
+    ]
+
+
+def _digest_of_encoding(about: dict[str, Any]) -> str:
+    return _digest(json.dumps({key: x for key, x in about.items() if key != "encoding"}))
 
 
 def _manner_of(policy: Policy) -> dict[str, Any]:
@@ -118,7 +141,7 @@ def _has_values(policy: Policy) -> bool:
 def _network_of(
     policy: Policy, encoding: Encoding, has_values: bool, names: list[str]
 ) -> Callable[..., Any]:
-    model, arrays = policy.model, jax.device_put(policy.arrays)
+    model, arrays = policy.model, for_playing(policy.arrays)
 
     def network(*given: Array) -> list[Array]:
         feed = dict(zip(names, given, strict=True))

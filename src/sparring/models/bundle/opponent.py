@@ -9,10 +9,8 @@ Keep it in one folder with model.onnx, the network, and encoding.json, which say
 observations and moves become numbers. You may change this file, and ship it with your program.
 """
 
-import copy
 import json
 import os
-import random
 import time
 from collections.abc import Callable, Set
 from dataclasses import dataclass, field
@@ -23,13 +21,16 @@ from typing import Any
 
 import numpy as np
 
+from sparring.games.adapters.plain.copies import copier_for, redeal
 from sparring.games.adapters.plain.moves import MoveSlots, numbering_for
 from sparring.games.adapters.plain.parts import size_of
 from sparring.games.adapters.plain.records import marks_in, split_mark
 from sparring.games.adapters.plain.values import (
     as_dict,
     as_list,
+    bits_of,
     checksum,
+    class_name,
     form_of,
     is_number,
     text_of,
@@ -80,8 +81,8 @@ class Opponent:
         share, blur = ladder[(level or len(ladder)) - 1]  # of the search, and in logits
 
         rng, position = np.random.default_rng(seed), self.read(game)
-        noise = blur * rng.random(len(position.moves))
-        noise += rng.gumbel(size=len(noise)) if self.about["mixes"] else 0
+        noise = self.gumbel(rng)[list(position.actions)]
+        noise += blur * rng.random(len(noise)) if blur else 0
         if not (share and (sims or seconds)) or len(position.moves) == 1:
             logits, _, *memory = self.judge(position)
             choice = np.argmax(logits + noise)
@@ -97,6 +98,11 @@ class Opponent:
         if sims:
             return best_after(min(max(round(sims * share), 4), sims))
         return within((seconds or 0) * share, best_after)
+
+    def gumbel(self, rng: np.random.Generator, *rows: int) -> np.ndarray:
+        """Return noise for every action that makes the highest logit a draw, if it mixes."""
+        shape = *rows, self.about["actions"]
+        return rng.gumbel(size=shape) if self.about["mixes"] else np.zeros(shape)
 
     def check(self, game: Any, sims: Any, seconds: Any, level: Any) -> None:
         if game.players != (seats := self.about["seats"]):
@@ -135,7 +141,9 @@ class Opponent:
             slots = slots[np.argsort(list(legal))].astype(np.float32)
             inputs += mark_legal_cells(self.numbering, slots)
         moves = [legal[action] for action in actions]
-        return Position(int(game.player), tuple(inputs), tuple(actions), moves, slots)
+        return Position(
+            int(game.player), tuple(inputs), tuple(actions), moves, legal.are_constant, slots
+        )
 
     def judge(self, position: "Position") -> list[np.ndarray]:
         """Return each move's logit, the values from the mover's on, and any next memory."""
@@ -163,6 +171,7 @@ class Position:
     inputs: tuple[float, ...]
     actions: tuple[int, ...]
     moves: list[Any] = field(compare=False)  # the game's own, for each of `actions`
+    are_constant: bool  # or else the moves may hold pieces of the game that listed them
     slots: Any = field(compare=False)  # the parts of each, if the network scores moves by those
 
 
@@ -183,40 +192,21 @@ def within(seconds: float, best_after: Callable[[int], Any]) -> Any:
 # Searching
 
 
-class Luck(random.Random):
-    """Stands in for the game's generator in every copy, so that no search knows the real future."""
-
-    draws = 0
-
-    def random(self) -> float:
-        self.draws += 1
-        return super().random()
-
-    def getrandbits(self, k: int, /) -> int:
-        self.draws += 1
-        return super().getrandbits(k)
-
-    def __deepcopy__(self, memo: Any) -> "Luck":
-        return self
-
-
 class Search:
-    def __init__(self, opponent: Opponent, game: Any, rng: np.random.Generator) -> None:
-        self.opponent, self.about, self.rng = opponent, opponent.about, rng
-        self.has_rivals = game.players > 1 and not getattr(game, "cooperative", False)
-        self.luck, self.shared = Luck(int(rng.integers(2**63))), {id(rng): rng}
-        # A first copy finds the generators that lie deeper: its memo lists all that it copied.
-        swaps: dict[int, Any] = {id(random): self.luck}
-        held = getattr(game, "__dict__", {}).values()
-        swaps |= {id(x): self.luck for x in held if isinstance(x, random.Random)}
-        copy.deepcopy(game, memo := dict(swaps))
-        for thing in memo[id(memo)]:
-            if isinstance(thing, random.Random | np.random.Generator):
-                swaps[id(thing)] = self.luck if isinstance(thing, random.Random) else rng
-        self.game = copy.deepcopy(game, swaps)
+    """Its copies of the game have other luck, so that it cannot know the real future."""
 
-    def copy_of(self, game: Any) -> Any:
-        return copy.deepcopy(game, dict(self.shared))
+    def __init__(self, opponent: Opponent, game: Any, rng: np.random.Generator) -> None:
+        self.opponent, self.about, self.game, self.rng = opponent, opponent.about, game, rng
+        self.has_rivals = game.players > 1 and not getattr(game, "cooperative", False)
+
+    def renew_luck(self) -> None:
+        self.copier = copier_for(self.game, int(self.rng.integers(2**63)))
+
+    def after(self, game: Any, position: Position, move: int) -> Any:
+        """Return a copy of one of its copies, with a move played."""
+        game = self.copier.copy_again(game)
+        game.play((position if position.are_constant else self.opponent.read(game)).moves[move])
+        return game
 
     def rewards(self, game: Any) -> np.ndarray | None:
         """At the end, pay rivals their share of the win: 1 for all of it, 0 for an even share."""
@@ -245,19 +235,28 @@ class Tree(Search):
 
     def best(self, simulations: int, noise: np.ndarray) -> int:
         """Share the simulations among the likeliest moves, and now and then halve those."""
-        root = self.node_for(self.game, self.opponent.read(self.game))
-        width = min(len(noise), 16, max(simulations // 4, 2))
-        phases, done = ceil(log2(width)), 0
+        self.renew_luck()
+        root = self.node_for(game := self.copier.copy(self.game), self.opponent.read(game))
+        running, done = list(range(len(noise))), 0
+        if (
+            not self.about["mixes"]
+            and root_width(len(noise), simulations) < len(noise) <= simulations
+        ):
+            while done < len(noise) and not root.is_solved:  # so that it can overlook no move
+                self.simulate(root, done)
+                done += 1
+        budget = simulations - done
+        width = root_width(len(noise), budget)
+        phases = ceil(log2(width))
         while done < simulations and not root.is_solved:
             order = np.argsort(-(self.scores(root) + noise), kind="stable")
             running = sorted([m for m in order if root.visits[m] or not done][:width])
-            for _ in range(max(simulations // phases // width, 1) * width):
+            for _ in range(max(budget // phases // width, 1) * width):
                 if done == simulations or root.is_solved:
                     break
                 if root.is_proven[running].all():  # another move gets its turn
-                    running.append(
-                        np.where(root.is_proven, -inf, self.scores(root) + noise).argmax()
-                    )
+                    scores = np.where(root.is_proven, -inf, self.scores(root) + noise)
+                    running.append(int(scores.argmax()))
                 unproven = [m for m in running if not root.is_proven[m]]
                 self.simulate(root, min(unproven, key=root.visits.__getitem__))
                 done += 1
@@ -293,11 +292,10 @@ class Tree(Search):
         has_room = node.is_lucky[move] and len(outcomes) < 1 + 2 * sqrt(node.visits[move])
         if outcomes and not has_room:
             return min(outcomes.values(), key=lambda x: x.arrivals / x.draws), False
-        game, before = self.copy_of(node.game), (self.luck.draws, self.rng.bit_generator.state)
-        game.play(node.position.moves[move])
-        node.is_lucky[move] |= (self.luck.draws, self.rng.bit_generator.state) != before
+        game = self.after(node.game, node.position, move)
         rewards = self.rewards(game)
         key: Any = self.opponent.read(game) if rewards is None else tuple(rewards)
+        node.is_lucky[move] |= self.copier.was_drawn_from()
         if is_new := key not in outcomes:
             outcomes[key] = self.node_for(game, key) if rewards is None else Node(rewards)
         outcomes[key].draws += 1
@@ -323,19 +321,26 @@ class Tree(Search):
         return node.logits + scale * self.completed(node)
 
 
+def root_width(moves: int, simulations: int) -> int:
+    """Return how many moves halving begins with."""
+    return min(moves, max(16, simulations // 32), max(simulations // 4, 2))
+
+
 class Lookahead(Search):
     """Where something is hidden: play the likeliest moves out, in redeals of what is unseen."""
 
     def best(self, playouts: int, noise: np.ndarray) -> int:
         position = self.opponent.read(self.game)
-        prior, width = self.opponent.judge(position)[0] + noise, min(len(noise), 8)
+        prior, width = self.opponent.judge(position)[0] + noise, len(noise)
         while width > 2 and playouts < 4 * width * ceil(log2(width)):
             width -= 1
         running, phases = np.argsort(-prior)[:width], ceil(log2(width))
         returns = np.zeros((width, 0))  # by move and redeal
         for _ in range(phases):
-            deals = range(max(playouts // phases // len(running), 1))
-            returns = np.column_stack([returns, *(self.try_each(running) for _ in deals)])
+            deals, at_once = max(playouts // phases // len(running), 1), 1024 // len(running) or 1
+            for first in range(0, deals, at_once):
+                more = self.play_out(position, running, min(at_once, deals - first))
+                returns = np.column_stack([returns, more])
             leads = returns - returns.mean(axis=0)
             spread = max(sqrt(returns.var(axis=0, ddof=1).mean()), 1e-12)
             # Playouts have to outweigh the network's own opinion. The worse half is dropped.
@@ -344,22 +349,33 @@ class Lookahead(Search):
             running, returns = running[kept], returns[kept]
         return int(running[0])
 
-    def try_each(self, moves: np.ndarray) -> list[float]:
-        redealt, seed = self.copy_of(self.game), int(self.rng.integers(2**63))
-        redealt.resample(redealt.player)
-        return [self.play_out(self.copy_of(redealt), move, seed) for move in moves]
-
-    def play_out(self, game: Any, move: int, seed: int) -> float:
-        """Return what a move brings, when every seat then plays by what it alone sees."""
-        position, draws = self.opponent.read(game), np.random.default_rng(seed)
+    def play_out(self, start: Position, moves: np.ndarray, deals: int) -> np.ndarray:
+        """Return what each move brings in each redeal, when every seat plays by what it sees."""
+        self.renew_luck()
+        redealt = [self.copier.copy(self.game) for _ in range(deals)]
+        for game in redealt:
+            redeal(game, self.copier.luck)
+        starts = list(map(self.opponent.read, redealt))
+        live = {
+            (row, deal): (redealt[deal], starts[deal], move)
+            for deal in range(deals)
+            for row, move in enumerate(moves)
+        }
+        returns = np.zeros((len(moves), deals))
         for later in range(1000):
-            game.play(position.moves[move])
-            if (rewards := self.rewards(game)) is not None:
-                return self.about["discount"] ** later * rewards[self.game.player]
-            position = self.opponent.read(game)
-            noise = self.about["mixes"] * draws.gumbel(size=self.about["actions"])
-            move = int(np.argmax(self.opponent.judge(position)[0] + noise[list(position.actions)]))
-        return 0.0
+            games = {place: self.after(*step) for place, step in live.items()}
+            for place, game in list(games.items()):
+                if (rewards := self.rewards(game)) is not None:
+                    returns[place] = self.about["discount"] ** later * rewards[start.player]
+                    del games[place]
+            if not games:
+                break
+            noise, live = self.opponent.gumbel(self.rng, deals), {}  # one draw for a whole redeal
+            for (row, deal), game in games.items():
+                position = self.opponent.read(game)
+                logits = self.opponent.judge(position)[0] + noise[deal, list(position.actions)]
+                live[row, deal] = game, position, int(logits.argmax())
+        return returns
 
 
 def softmax(logits: np.ndarray) -> np.ndarray:
@@ -376,6 +392,8 @@ def encode(schema: dict[str, Any], value: Any) -> list[float]:
     """Return the network's inputs for part of an observation. They are all 0 if it is ABSENT."""
     if (kind := schema["kind"]) == "value":
         return encode_value(schema, value)
+    if kind == "class":
+        return encode_value(schema["cell"], class_name(value) or ABSENT)
     if kind == "board":
         return encode_board(schema, value)
     if kind == "marks":
@@ -408,6 +426,8 @@ def encode_value(schema: dict[str, Any], value: Any) -> list[float]:
     elif value is not ABSENT and schema["open"] and not is_amount:
         bits = checksum(text) | 1 << len(flags) - 1
         flags = [bits >> n & 1 for n in range(len(flags))]
+    set_bits = bits_of(value, schema.get("bits", 0)) if is_amount else []
+    flags += [place in set_bits for place in range(schema.get("bits", 0))]
     return flags + [float(value) if is_amount and abs(value) < 1e30 else 0] * schema["number"]
 
 
@@ -434,7 +454,8 @@ def encode_board(schema: dict[str, Any], value: Any) -> list[float]:
 def encode_marks(schema: dict[str, Any], value: Any) -> list[float]:
     rows, columns, (top, left) = schema["rows"], schema["columns"], schema["origin"]
     board = np.zeros((rows, columns, len(encode_value(schema["cell"], ABSENT))))
-    marks = (split_mark(item, schema["at"]) for item in marks_in(value, schema["holder"]))
+    how = schema["at"], schema.get("by_class", False)
+    marks = (split_mark(item, *how) for item in marks_in(value, schema["holder"]))
     for (row, column), thing in filter(None, marks):
         cell, new = (
             board[(row - top) % rows, (column - left) % columns],

@@ -1,6 +1,7 @@
 """The share of a run that evaluation may take, and playing matches within it."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from statistics import fmean
 from typing import NamedTuple
 
@@ -24,6 +25,10 @@ _FEWEST_EPISODES, _FEWEST_SIMULATIONS = 8, 4
 # Of the time that is left. The first round rests on an estimate, and later ones on that round.
 _FIRST_ROUND, _LATER_ROUNDS = 1 / 3, 0.7
 _LEAST_CORRECTION, _BOT_SAMPLES = 0.01, 6
+
+
+class StoppedError(Exception):
+    """The run was told to stop in the middle of a match."""
 
 
 class Match(NamedTuple):
@@ -54,6 +59,7 @@ class Allowance:
         self._closing = settings.closing_part(has_tasks=bool(tasks))
         self._factor = (loop.cut_aimless or (self._share and USUAL_FACTOR)) if has_rivals else 0
         self._stopwatch = loop.timeline.stopwatch if loop.budget.minutes else None
+        self.is_stopping: Callable[[], bool] = lambda: False
         self._spent = 0.0  # on the evaluations before the last
         self._corrections: dict[str, float] = {}  # time taken over time estimated, by kind
         self._game_costs = -1, GameCosts(0, 0, {})  # with the step at which they were counted
@@ -97,12 +103,29 @@ class Allowance:
         """Play as much of a match as fits. With no limit on evaluation, that is all of it."""
         if not self.is_limited:
             seating = match.seating(match.entrants(match.simulations))
-            cutoff = Cutoff(limit) if (limit := self.length_limit) else None
+            cutoff = self._cutoff(lambda _: False)
             episodes = play_match(seating, match.seeds, match.opening, cutoff, match.finds_repeats)
             return Played(episodes, match.simulations)
         played, taken = self._play_in_rounds(match, self._simulations(match, seconds), seconds)
         self._spent += taken if is_charged else 0
         return played
+
+    @contextmanager
+    def unstoppable(self) -> Iterator[None]:
+        """Let the matches in this block end, for work that a resume could not take up again."""
+        is_stopping, self.is_stopping = self.is_stopping, lambda: False
+        try:
+            yield
+        finally:
+            self.is_stopping = is_stopping
+
+    def _cutoff(self, is_late: Callable[[int], bool]) -> Cutoff:
+        def after_step(games: int) -> bool:
+            if self.is_stopping():
+                raise StoppedError
+            return is_late(games)
+
+        return Cutoff(self.length_limit, after_step)
 
     def _simulations(self, match: Match, seconds: float) -> int:
         """Halve the search until enough episodes fit, or half as many as fit without it."""
@@ -132,7 +155,7 @@ class Allowance:
             count = len(seeds) if fitting >= len(seeds) else max(fitting // seats, 1) * seats
             own, seeds = seeds[:count], seeds[count:]
             timer = MatchTimer(cost, seconds - taken, self._stopwatch)
-            cutoff = Cutoff(self.length_limit, timer.is_late_after_step)
+            cutoff = self._cutoff(timer.is_late_after_step)
             episodes = play_match(seating, own, match.opening, cutoff, match.finds_repeats)
             taken += timer.seconds
             if timer.steady_seconds:
@@ -166,7 +189,7 @@ class Allowance:
         return cost_of(entrants, match.games, own, length)
 
     def state(self) -> State:
-        return {"spent": self._spent, "corrections": self._corrections}
+        return {"spent": self._spent, "corrections": dict(self._corrections)}
 
     def restore(self, state: State) -> None:
         self._spent, self._corrections = state["spent"], state["corrections"]

@@ -7,8 +7,9 @@ import numpy as np
 
 from sparring.base.archive import State
 from sparring.base.errors import SparringError
-from sparring.base.settings import Table
+from sparring.base.settings import AUTO, Table
 from sparring.matches.evaluation import Results
+from sparring.models.kinds import mixing_twin
 from sparring.models.policy import Policy
 from sparring.models.policy_files import policy_from_state
 from sparring.training.listeners.allowance import Allowance, Played
@@ -28,6 +29,10 @@ class BestPolicy:
         self._loop, self.evaluator, self._game, self._folder = loop, evaluator, game, folder
         self._settings, self._tasks = evaluator.settings, tasks
         self.allowance = Allowance(self._settings, loop, evaluator.has_rivals, tasks)
+        learner = next(iter(loop.learners.values()))
+        is_open = getattr(learner.settings, "mixes", False) is AUTO and not self._settings.sample
+        self._may_draw, self._draws = is_open and loop.games.spec.seats == 1, False
+        self._is_stale = False  # its `score` is from another test
         self.policy = self.latest()
         self.score: float | None = None
         self.latest_score: float | None = None
@@ -36,7 +41,18 @@ class BestPolicy:
         self._rated, self.summary = self.policy, ""  # the last to be rated, and how it did in words
 
     def latest(self) -> Policy:
-        return self._loop.policy(self._game)
+        return next(iter(self._policies(self._draws).values()))
+
+    def _policies(self, draws: bool) -> dict[str, Policy]:
+        policies = self._loop.policies(self._game)
+        for name, policy in policies.items() if draws else ():
+            model = mixing_twin(policy.model) or policy.model
+            policies[name] = Policy(model, policy.arrays, policy.game, policy.step)
+        return policies
+
+    def forget_score(self) -> None:
+        """Take note that evaluation has changed, so that the best has to be scored again."""
+        self._is_stale = self.score is not None
 
     def can_evaluate(self) -> bool:
         """Return whether the allowance has room for an evaluation now."""
@@ -50,17 +66,20 @@ class BestPolicy:
 
     @property
     def _match_count(self) -> int:
-        each = max(self._tasks, 1) + (self._settings.metric == RATING)
+        policies = 1 + self._may_draw + self._is_stale
+        each = policies * max(self._tasks, 1) + (self._settings.metric == RATING)
         return each * len(self._loop.learners)
 
-    def evaluate(self, seconds: float) -> dict[str, float]:
+    def evaluate(self, seconds: float, trained_return: float | None) -> dict[str, float]:
         """Return the best learner's metrics, and where there are several each one's by name.
 
         Only the last evaluation counts if it runs out of time.
         """
-        metric, policies = self._settings.metric, self._loop.policies(self._game)
-        seconds /= self._match_count
-        played = {name: self._play(policy, seconds) for name, policy in policies.items()}
+        metric, seconds = self._settings.metric, seconds / self._match_count
+        if self._is_stale:
+            self.score = _means(self._play(self.policy, seconds), by_task=False).get(metric)
+            self._is_stale, self.history = False, []
+        policies, played = self._played_at_their_best(seconds, trained_return)
         is_whole = not any(match.is_cut_short for own in played.values() for match in own)
         if not (is_whole or self._loop.is_finished):
             return {}
@@ -92,11 +111,28 @@ class BestPolicy:
             means = means | {"length_limit": limit}
         return {f"eval/{name}": mean for name, mean in means.items()}
 
+    def _played_at_their_best(
+        self, seconds: float, trained_return: float | None
+    ) -> tuple[dict[str, Policy], dict[str, list[Played]]]:
+        """Play the likeliest moves, and if those do worse than training does, drawn ones too."""
+        policies, self._draws = self._policies(draws=False), False
+        played = {name: self._play(policy, seconds) for name, policy in policies.items()}
+        if not (self._may_draw and mixing_twin(policies[""].model)):
+            return policies, played
+        if trained_return is not None and _means(played[""], False)["return"] >= trained_return:
+            return policies, played
+        drawing, stalls = self._policies(draws=True), self.stalls
+        drawn = self._play(drawing[""], seconds)
+        self._draws = _is_clearly_better(drawn, played[""], self._settings.metric)
+        self.stalls = "" if self._draws else stalls
+        return (drawing, {"": drawn}) if self._draws else (policies, played)
+
     def test_tasks(self, policy: Policy, episodes: int) -> list[Results]:
         """Play each task of a sequence, on other episodes than those that pick the best."""
         matches = self.evaluator.matches(policy, episodes, "matrix")
         seconds = self.allowance.for_task_test() / len(matches)
-        return [self.allowance.play(match, seconds).episodes.reported() for match in matches]
+        with self.allowance.unstoppable():
+            return [self.allowance.play(match, seconds).episodes.reported() for match in matches]
 
     def _play(self, policy: Policy, seconds: float) -> list[Played]:
         matches = self.evaluator.matches(policy, self._settings.episodes)
@@ -123,8 +159,16 @@ class BestPolicy:
         rating = (self.latest_score or 0.0) + 400 * log10(odds * others)
         return {RATING: rating, "win_against_previous": wins / episodes.size}
 
+    def snapshot(self) -> State:
+        """Return all that an evaluation changes."""
+        return vars(self) | {"history": self.history[:], "spent": self.allowance.state()}
+
+    def go_back_to(self, snapshot: State) -> None:
+        self.allowance.restore(snapshot.pop("spent"))
+        vars(self).update(snapshot)
+
     def write_policies(self) -> None:
-        policies = self._loop.policies(self._game)
+        policies = self._policies(self._draws)
         (last := next(iter(policies.values()))).save(self._folder.last)
         for name in filter(None, policies):
             policies[name].save(self._folder.learner(name))
@@ -132,8 +176,9 @@ class BestPolicy:
 
     def state(self) -> State:
         state: State = {"score": self.latest_score, "best_score": self.score}
-        state |= {"best": self.policy.to_state(), "history": self.history}
-        state |= {"allowance": self.allowance.state()}
+        state |= {"best": self.policy.to_state(), "history": self.history[:]}
+        state |= {"allowance": self.allowance.state(), "draws_its_moves": self._draws}
+        state |= {"is_stale": self._is_stale}
         is_rated = self._settings.metric == RATING
         return state | {"rated": self._rated.to_state()} if is_rated else state
 
@@ -141,8 +186,18 @@ class BestPolicy:
         self.latest_score, self.score = state["score"], state["best_score"]
         self.policy, self.history = policy_from_state(state["best"], network), state["history"]
         self.allowance.restore(state["allowance"])
+        self._draws, self._is_stale = state["draws_its_moves"], state["is_stale"]
         if "rated" in state:
             self._rated = policy_from_state(state["rated"], network)
+
+
+def _is_clearly_better(ours: list[Played], theirs: list[Played], metric: str) -> bool:
+    """Return whether the lead is more than its standard error."""
+    one, other = (
+        np.concatenate([x.episodes.reported().get(metric, np.zeros(x.episodes.size)) for x in own])
+        for own in (ours, theirs)
+    )
+    return bool(one.mean() - other.mean() > sqrt(one.var() / len(one) + other.var() / len(other)))
 
 
 def _means(played: list[Played], by_task: bool) -> dict[str, float]:

@@ -1,13 +1,15 @@
 """Telling how a run goes: to its logs, its pictures, the terminal and the caller."""
 
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import ExitStack, closing, contextmanager
+from threading import Event
 
 from sparring.base.archive import State
 from sparring.base.output import notify, said_if_slow
 from sparring.training.budget import EVALUATIONS, LOG_LINES
 from sparring.training.continual.sequence import Sequence, Tester
+from sparring.training.listeners.allowance import StoppedError
 from sparring.training.listeners.best_policy import BestPolicy
 from sparring.training.listeners.display import Display
 from sparring.training.listeners.final_test import FinalTest
@@ -20,8 +22,6 @@ from sparring.training.runs.settings import LogSettings
 from sparring.training.runs.wandb_log import WandbLog
 
 _SECONDS_BETWEEN_CURVES = 10.0
-
-Stop = Callable[[], None]
 
 
 class Listener:
@@ -38,8 +38,13 @@ class Listener:
         """What the verdict of a finished run rests on."""
         return None
 
+    @property
+    def has_report_pending(self) -> bool:
+        """Whether a stop has cut an evaluation short, which a resume then begins with."""
+        return False
+
     @contextmanager
-    def following(self, callback: Callback, quiet: bool, stop: Stop) -> Iterator[None]:
+    def following(self, callback: Callback, quiet: bool, stop: Event) -> Iterator[None]:
         yield
 
     def after_step(self, must_evaluate: bool, must_log: bool) -> None:
@@ -49,7 +54,7 @@ class Listener:
         pass
 
     def state(self) -> State:
-        return {"best_score": None, "final_test": {"findings": None}}
+        return {"best_score": None, "unreported": None, "final_test": {"findings": None}}
 
 
 class Reporter(Listener):
@@ -69,12 +74,16 @@ class Reporter(Listener):
         self._logs, self._wandb = logs, wandb
         self.test, self.final_test = best.test_tasks, FinalTest(loop, best)
         self._evaluations = sequence.settings.evaluations if sequence else EVALUATIONS
+        self._unreported: dict[str, float] | None = None  # training's metrics, taken already
+        self._has_evaluated = False
         self._starting = ExitStack()  # closed at the first report
         self._drawn_at, self._clock_origin = time.monotonic(), time.monotonic() - seconds
 
     @contextmanager
-    def following(self, callback: Callback, quiet: bool, stop: Stop) -> Iterator[None]:
-        self._callback, self._stop, self._quiet = callback, stop, quiet
+    def following(self, callback: Callback, quiet: bool, stop: Event) -> Iterator[None]:
+        self._callback, self._stop, self._quiet = callback, stop.set, quiet
+        if self._loop.team.size == 1:  # the others could not be told to wait for it
+            self.best.allowance.is_stopping = stop.is_set
         with (
             closing(Display(self._loop.step, self._share_spent(), quiet)) as self._display,
             self._starting,
@@ -83,6 +92,8 @@ class Reporter(Listener):
             self._starting.enter_context(said_if_slow(doing, quiet))
             if self._loop.budget.minutes and not self._sequence:
                 self.final_test.warm_up()
+            if self._unreported is not None:
+                self._report(evaluating=True)
             yield
         if self._wandb:
             final = self.best.policy if self._loop.is_finished else None
@@ -95,6 +106,10 @@ class Reporter(Listener):
     @property
     def findings(self) -> State | None:
         return self.final_test.findings
+
+    @property
+    def has_report_pending(self) -> bool:
+        return self._unreported is not None
 
     def after_step(self, must_evaluate: bool, must_log: bool) -> None:
         if not self._sequence:
@@ -116,14 +131,12 @@ class Reporter(Listener):
 
     def _report(self, evaluating: bool) -> None:
         self._starting.close()
-        loop, best, metrics = self._loop, self.best, self._loop.take_metrics()
-        if evaluating:
-            metrics |= best.evaluate(self._seconds_to_evaluate())
-            self._display.show_score(loop.step, self._share_spent(), best.summary)
-            if loop.is_finished and best.stalls and not self._quiet:
-                notify(best.stalls)
-        if loop.is_finished and not self._sequence:
-            self.final_test.run()
+        loop, best = self._loop, self.best
+        metrics = loop.take_metrics() if self._unreported is None else self._unreported
+        if (tested := self._evaluated(metrics.get("train/return")) if evaluating else {}) is None:
+            self._unreported = metrics
+            return
+        metrics, self._unreported = metrics | tested, None
         if loop.budget.has_time:
             metrics["budget_spent"] = self._share_spent()
         metrics |= self._sequence.metrics() if self._sequence else {}
@@ -137,6 +150,25 @@ class Reporter(Listener):
             self._draw()
         line, score = {"step": loop.step, **metrics}, best.latest_score
         self._callback(Progress(loop.step, loop.budget.steps, line, score, self._stop, best.latest))
+
+    def _evaluated(self, trained_return: float | None) -> dict[str, float] | None:
+        """Return None, and leave all as it was, if the run is told to stop meanwhile."""
+        loop, best = self._loop, self.best
+        before = best.snapshot()
+        try:
+            with said_if_slow("Evaluating.", self._quiet or self._has_evaluated):
+                metrics = best.evaluate(self._seconds_to_evaluate(), trained_return)
+            self._display.show_score(loop.step, self._share_spent(), best.summary)
+            if loop.is_finished and not self._sequence:
+                with said_if_slow("Testing the saved policy.", self._quiet):
+                    self.final_test.run()
+        except StoppedError:
+            best.go_back_to(before)
+            return None
+        self._has_evaluated = True
+        if loop.is_finished and best.stalls and not self._quiet:
+            notify(best.stalls)
+        return metrics
 
     def _seconds_to_evaluate(self) -> float:
         allowance = self.best.allowance
@@ -167,9 +199,14 @@ class Reporter(Listener):
 
     def state(self) -> State:
         self._logs.write_episodes(self._loop.tally.take_episodes())
-        own = {"seconds": self._seconds(), "logs": self._logs.state()}
+        own = {
+            "seconds": self._seconds(),
+            "logs": self._logs.state(),
+            "unreported": self._unreported,
+        }
         return self.best.state() | own | {"final_test": self.final_test.state()}
 
     def restore(self, state: State, network: str) -> None:
         self.best.restore(state, network)
+        self._unreported = state["unreported"]
         self.final_test.restore(state["final_test"], network)

@@ -7,7 +7,7 @@ from pydantic import Field, field_validator
 
 from sparring.base.code import CALLABLE, located, names_a_file
 from sparring.base.errors import SparringError, situated
-from sparring.base.settings import AUTO, OneOrMore, PlainTable, Settings
+from sparring.base.settings import AUTO, Free, OneOrMore, PlainTable, Settings
 from sparring.games.settings import GameSettings
 
 RATING = "rating"
@@ -16,27 +16,27 @@ _CLOSING_WITH_MATCH, _CLOSING_WITHOUT = 0.6, 0.15
 
 
 class EvalSettings(Settings):
-    every: int = Field(AUTO, ge=1)
+    every: Annotated[int, Free] = Field(AUTO, ge=1)
     """Steps between evaluations. One more is made at the end. With a budget of time, by default there are 10 over that time."""  # noqa: E501
-    every_episodes: int = Field(AUTO, ge=1)
+    every_episodes: Annotated[int, Free] = Field(AUTO, ge=1)
     """The same in training episodes. Chosen only for a run with a budget of `episodes`."""
-    episodes: int = Field(AUTO, ge=1, le=100_000)
+    episodes: Annotated[int, Free] = Field(AUTO, ge=1, le=100_000)
     """Episodes in each, always on the same seeds, which training never uses."""
     share: float = Field(AUTO, ge=0, le=0.5)
     """The most of a run's time that evaluation takes: it plays fewer episodes, searches less or is skipped [to fit](runs.md#the-cost-of-evaluation). 0 sets no limit."""  # noqa: E501
-    metric: str = AUTO
+    metric: Annotated[str, Free] = AUTO
     """What picks the best policy: `return`, `length`, a game's figure, or among rivals `rating`."""
-    keep: Literal["best", "latest"] = AUTO
+    keep: Annotated[Literal["best", "latest"], Free] = AUTO
     """Which evaluation's policy counts as the best. It is `best`, but for methods that learn by self-play among rivals, unless you name a metric or an opponent."""  # noqa: E501
-    against: Annotated[tuple[str, ...], OneOrMore] = Field(AUTO, min_length=1, max_length=64)
+    against: Annotated[tuple[str, ...], OneOrMore, Free] = Field(AUTO, min_length=1, max_length=64)
     """Who fills the other seats, where a game has several: bots, `random`, `self` or policies. By default it is the bot that is the `teacher`, if there is one."""  # noqa: E501
-    sample: bool = False
+    sample: Annotated[bool, Free] = False
     """The policy draws its moves from its distribution instead of taking the best. One that mixes always does."""  # noqa: E501
-    simulations: int = Field(AUTO, ge=0, le=100_000)
+    simulations: Annotated[int, Free] = Field(AUTO, ge=0, le=100_000)
     """The policy searches with this many. By default, only `alphazero` does, as in its training."""
-    game: PlainTable = Field(default_factory=dict)
+    game: Annotated[PlainTable, Free] = Field(default_factory=dict)
     """Game settings that differ in evaluation, as in `eval.game.size=64`."""
-    override: bool = False
+    override: Annotated[bool, Free] = False
     """Keep the `override` in force in evaluation, as a safety rule needs."""
 
     @field_validator("against")

@@ -9,6 +9,7 @@ from sparring.base.code import Code
 from sparring.base.memory import require_memory
 from sparring.base.output import notify
 from sparring.base.seeds import MAX_SEED, stream
+from sparring.base.settings import AUTO
 from sparring.base.team import ALONE, Team
 from sparring.games.adapters.plain.symmetries import symmetries_by_parts
 from sparring.games.protocol import Games, GameSpec
@@ -37,6 +38,10 @@ from sparring.training.listeners.best_policy import BestPolicy
 from sparring.training.listeners.evaluator import Evaluator
 from sparring.training.listeners.reporter import Reporter
 from sparring.training.loop import Loop
+from sparring.training.monitors.fading import HeldFade
+from sparring.training.monitors.monitor import Monitor
+from sparring.training.monitors.penalties import PenaltyMonitor
+from sparring.training.monitors.symmetries import SymmetryMonitor
 from sparring.training.runs.folder import RunFolder
 from sparring.training.runs.logs import Logs
 from sparring.training.runs.wandb_log import WandbLog
@@ -59,7 +64,13 @@ class Assembly:
     def imitation(self) -> Imitation | None:
         run, shown = self.settings, self.demonstrations
         rng = stream(run.seed, "demonstrations")
-        return Imitation(shown, run.demonstrations, run.agent, rng) if shown else None
+        weight = self._held_fade or run.demonstrations.weight
+        return Imitation(shown, run.demonstrations, weight, run.agent, rng) if shown else None
+
+    @cached_property
+    def _held_fade(self) -> HeldFade | None:
+        weight, bar = self.settings.demonstrations.weight, self.settings.demonstrations.fades_above
+        return None if bar is AUTO else HeldFade(weight, bar)
 
     @cached_property
     def curriculum(self) -> Curriculum:
@@ -70,11 +81,18 @@ class Assembly:
         self, games: Games, scaling: Scaling, teacher: Policy | None
     ) -> tuple[Loop, Sequence | None]:
         settings, retentions = self.settings, self._retentions(games.spec)
-        learners = self._learners(games, scaling, teacher, retentions)
+        monitors: dict[str, Monitor] = {"fade": self._held_fade} if self._held_fade else {}
+        symmetries = self._symmetries(games)
+        if symmetries and settings.agent.uses_symmetries and not settings.games[0].compass:
+            monitors["symmetries"] = watch = SymmetryMonitor(games, symmetries, self.team.leads)
+            symmetries = watch.in_use
+        learners = self._learners(games, scaling, teacher, retentions, symmetries)
+        if ruinous := getattr(settings.agent, "ruinous_penalty", None):
+            monitors["penalties"] = PenaltyMonitor(ruinous, list(learners.values()))
         dealer = self._league(games, learners) if games.spec.seats > 1 else Dealer(games)
         override = settings.override_function()
         timeline = Timeline(settings.budget, self.stopwatch, self.team, settings.counts_work)
-        rules = override, self.team, settings.cut_aimless or 0
+        rules = override, self.team, settings.cut_aimless or 0, monitors
         loop = Loop(games, learners, dealer, timeline, settings.seed, *rules)
         for explorer in loop.explorers if settings.league.greedy else ():
             explorer.greedy = dealer.hosts.ravel()
@@ -94,14 +112,18 @@ class Assembly:
         return [retention_for(continual, agent) for _ in roster]
 
     def _learners(
-        self, games: Games, scaling: Scaling, teacher: Policy | None, retentions: list[Retention]
+        self,
+        games: Games,
+        scaling: Scaling,
+        teacher: Policy | None,
+        retentions: list[Retention],
+        symmetries: list[Symmetry],
     ) -> dict[str, Learner]:
         settings, team, spec = self.settings, self.team, games.spec
         agent, roster = settings.agent.share(team.size), settings.league.roster
         # The parts of one move share its discount.
         agent = agent.changed(gamma=agent.gamma ** (1 / spec.choices))
         terms, labellers, streams = [], dict[str, Labeller](), games.count * spec.seats
-        symmetries = self._symmetries(games)
         if teacher and settings.teacher.views and not symmetries and team.leads:
             notify("No symmetry of this game is known, so teacher.views does nothing.")
         if (teacher or settings.teacher.function) and not settings.teacher.power.is_always(0):

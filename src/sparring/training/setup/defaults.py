@@ -185,6 +185,7 @@ def _with_league_chosen(settings: RunSettings, traits: Traits) -> RunSettings:
     if agent.plays_itself and not (league.pool or {"live", "frozen"} & league.model_fields_set):
         league = league.changed(frozen=0.0)
     metric, is_guided = "win", evaluation.against or evaluation.metric or settings.continual.tasks
+    metric = "return" if traits.has_stakes else metric
     if game.is_cooperative:
         metric = "return"
     elif agent.plays_itself and not is_guided:

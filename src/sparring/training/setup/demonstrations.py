@@ -23,23 +23,33 @@ MAX_MOVES, MAX_BYTES = 1_000_000, 500_000_000  # every checkpoint holds them
 _METADATA = "metadata.json"
 
 
-def read_demonstrations(settings: RunSettings, spec: GameSpec) -> Demonstrations:
+def read_demonstrations(settings: RunSettings, spec: GameSpec) -> tuple[Demonstrations, float]:
+    """Return them with the mean return of their episodes."""
     move_bytes = sum(leaf.bytes for leaf in spec.leaves) + spec.actions + 8
     room = most = min(MAX_MOVES, MAX_BYTES // move_bytes)
-    episodes = []
+    episodes, returns = [], []
     with settings.games[0].open(1) as games:
         for source in _sources(settings.demonstrations.games):
             with situated(lambda: f"This is about the demonstrations in {source}."):  # noqa: B023
                 is_minari = source.is_dir()
-                for episode in (
+                for episode, paid in (
                     _from_minari(source, spec) if is_minari else _replayed(source, games)
                 ):
                     if (room := room - len(episode.action)) < 0:
                         raise SparringError(f"This game's demonstrations may have {most:,} moves.")
                     episodes.append(episode)
+                    returns.append(paid)
     if room == most:
         raise SparringError("The demonstrations hold no move to learn from.")
-    return jax.tree.map(lambda *parts: np.concatenate(parts), *episodes)
+    return jax.tree.map(lambda *parts: np.concatenate(parts), *episodes), float(np.mean(returns))
+
+
+def with_bar_for_fading(settings: RunSettings, spec: GameSpec, mean_return: float) -> RunSettings:
+    """Among several players, a return says more of the others than of the agent."""
+    shown = settings.demonstrations
+    if spec.seats > 1 or "weight" in shown.model_fields_set:
+        return settings
+    return settings.changed(demonstrations=shown.with_defaults(fades_above=mean_return))
 
 
 def demonstrations_in(checkpoint: State) -> Demonstrations | None:
@@ -72,15 +82,18 @@ def _sources_at(path: Path) -> list[Path]:
     return datasets[:1] or sorted(file for file in path.glob("[!.]*.json") if file.is_file())
 
 
-def _replayed(file: Path, games: Games) -> Iterator[Demonstrations]:
+def _replayed(file: Path, games: Games) -> Iterator[tuple[Demonstrations, float]]:
     """Yield the episode of each person in a saved game, or of every seat if it had none."""
     saved, turn, by_seat = SavedGame.read(file), games.turn, dict[int, list[Any]]()
-    for seat, action in saved.replay(games):
+    returns = np.zeros(games.spec.seats)
+    for number, (seat, action) in enumerate(saved.replay(games)):
+        returns += games.spec.paid(turn.reward[0]) if number else 0
         if seat in saved.people or not saved.people:
             move = turn.observation, turn.mask, np.array([action])
             by_seat.setdefault(seat, []).append(jax.tree.map(np.copy, move))
-    for moves in by_seat.values():
-        yield _episode(*jax.tree.map(lambda *parts: np.concatenate(parts), *moves))
+    returns += games.spec.paid(turn.reward[0])
+    for seat, moves in by_seat.items():
+        yield _episode(*jax.tree.map(lambda *parts: np.concatenate(parts), *moves)), returns[seat]
 
 
 def _episode(observation: Any, mask: np.ndarray, action: np.ndarray) -> Demonstrations:
@@ -100,7 +113,7 @@ def _minari_folder(dataset_id: str) -> Path:
     return folder
 
 
-def _from_minari(folder: Path, spec: GameSpec) -> Iterator[Demonstrations]:
+def _from_minari(folder: Path, spec: GameSpec) -> Iterator[tuple[Demonstrations, float]]:
     if spec.seats > 1 or spec.encoding:
         raise SparringError("A Minari dataset is for a Gymnasium game, and this is none.")
     require_extra("minari", "A Minari dataset")
@@ -116,7 +129,7 @@ def _from_minari(folder: Path, spec: GameSpec) -> Iterator[Demonstrations]:
         storage = MinariStorage.read(folder)
         for episode in storage.get_episodes(range(storage.total_episodes)):
             if len(episode["rewards"]):
-                yield _minari_episode(episode, spec)
+                yield _minari_episode(episode, spec), float(np.sum(episode["rewards"]))
     except (AssertionError, AttributeError, ImportError, LookupError, OSError, ValueError) as error:
         raise SparringError(f"Minari cannot read it: {error!r}.") from error
 

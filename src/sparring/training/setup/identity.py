@@ -31,20 +31,21 @@ def identity_of(settings: RunSettings) -> State:
     for number, game in enumerate(settings.games, 1):
         title = f"game of task {number}" if settings.continual.tasks else "game"
         if (make := game.own_code()) is not None:
-            pieces[title] = fingerprint(make)._asdict() | {"play": _play_of(game)}
+            pieces[title] = fingerprint(make)._asdict() | _play_of(game)
         for wrapper in game.own_wrappers():
-            found = fingerprint(wrapper)._asdict() | {"play": _play_of(game)}
+            found = fingerprint(wrapper)._asdict() | _play_of(game)
             pieces[f"wrapper {id_of_callable(wrapper).removeprefix(CALLABLE)} of the {title}"] = (
                 found
             )
     return {"python": sys.implementation.cache_tag, "pieces": pieces}
 
 
-def _play_of(game: GameSettings) -> int | None:
-    """Return a checksum of random play, or None if the game does not repeat itself."""
+def _play_of(game: GameSettings) -> State:
+    """Return checksums of random play, or None for one that the game does not repeat."""
     with game.open(_GAMES) as games:
         first = digest_of_play(games, _MOVES)
-        return first if digest_of_play(games, _MOVES) == first else None
+        play = first if digest_of_play(games, _MOVES) == first else None
+        return {"play": play, "rules": games.spec.rules_version if games.spec.encoding else None}
 
 
 def require_same_code(was: State | None, now: State, folder: Path, accepts_edits: bool) -> None:
@@ -57,10 +58,10 @@ def require_same_code(was: State | None, now: State, folder: Path, accepts_edits
         return
     for title, piece in now["pieces"].items():
         earlier = was["pieces"].get(title, piece)
-        differs = {k for k, x in piece.items() if x is not None and earlier[k] not in (x, None)}
+        differs = {k for k, x in piece.items() if x is not None and earlier.get(k) not in (x, None)}
         if was["python"] != now["python"]:  # whose instructions are others
-            differs &= {"play"}
-        if "play" in differs and len(differs) > 1:
+            differs &= {"play", "rules"}
+        if "play" in differs and differs & {"code", "data"}:
             raise SparringError(
                 f"The {title} differs from the one that {folder} was trained on: the same moves "
                 f"give other results. Choose another folder with --out; start_from={folder} "
@@ -72,6 +73,7 @@ def require_same_code(was: State | None, now: State, folder: Path, accepts_edits
                 "its arguments have changed. Choose another folder with --out. If the change is "
                 f"harmless, go on with `sparring resume {folder}`, or sparring.resume in Python."
             )
-        if differs:
-            how = "plays otherwise" if "play" in differs else "has changed"
+        # Its data may be no more than a memo, which running it fills.
+        if differs - ({"data"} if piece.get("play") is not None else set()):
+            how = "gives other results" if differs & {"play", "rules"} else "has changed"
             notify(f"The {title} {how} since {folder} was saved. Going on all the same.")

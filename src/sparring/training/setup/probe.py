@@ -60,7 +60,10 @@ def play_at_random(games: Games, settings: RunSettings) -> RandomPlay:
         if is_timed and len(masks) >= _FEWEST_MOVES and stopwatch.seconds >= seconds:
             break
     observations = tuple(np.concatenate(kept[: len(masks)]) for kept in seen)
-    return RandomPlay(observations, np.concatenate(masks), np.ravel(rewards), np.ravel(is_last))
+    # Only the last part of a move is ever paid.
+    paid = slice((games.spec.choices - 1) % len(rewards), None, games.spec.choices)
+    outcomes = np.ravel(rewards[paid]), np.ravel(is_last[paid])
+    return RandomPlay(observations, np.concatenate(masks), *outcomes)
 
 
 def pooled(samples: Sequence[RandomPlay]) -> RandomPlay:

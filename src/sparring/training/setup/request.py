@@ -5,9 +5,11 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from sparring.base.archive import State
 from sparring.base.code import CALLABLE, names_a_file
 from sparring.base.errors import SparringError, brief
 from sparring.base.literals import LITERAL, loosened
+from sparring.base.migrations import with_bots_as_stored
 from sparring.base.run_files import with_paths_found
 from sparring.base.settings import Table, flatten, merge
 from sparring.games.adapters.sources import is_file_id
@@ -22,14 +24,18 @@ BUDGETS = {
     "minutes": "minute_horizon",
     "work": "work_horizon",
 }
-"""Each budget, and the setting that keeps what it was when the run began."""
+"""Each budget, and the setting for how much of it the run's schedules span."""
+
+
+def first_budgets(settings: RunSettings) -> Table:
+    return {key: x for key, x in settings.table().items() if key in BUDGETS}
 
 
 @dataclass(frozen=True)
 class Request:
     table: Table  # what the user gave: the recipe, with their own settings on top
     settings: RunSettings
-    may_extend: Collection[str]  # the budgets that were given directly, and not by a recipe
+    may_extend: Collection[str]  # the budgets and horizons that were given, and not by a recipe
     from_folder: bool = False  # the settings are the folder's own config.toml
     accepts_edits: bool = False  # of the user's code, if its game still plays alike
 
@@ -53,15 +59,15 @@ def _overlap(key: str, other: str) -> bool:
     return f"{key}.".startswith(f"{other}.") or other.startswith(f"{key}.")
 
 
-def settings_to_resume(
-    request: Request, saved: Table, given_at_first: list[str], folder: Path
-) -> RunSettings:
+def settings_to_resume(request: Request, checkpoint: State, folder: Path) -> RunSettings:
     """Return the saved settings with the changes that a resume allows, and refuse any other."""
-    saved = with_paths_found(saved, folder)
+    saved, given_at_first = with_paths_found(checkpoint["settings"], folder), checkpoint["given"]
     # Parsed again, so that settings newer than the run have their defaults.
     was = flatten(RunSettings.from_table(saved).table())
     asked = flatten(with_paths_found(request.settings.table(), folder))
     given, free = request.given_keys(), request.settings.free_keys()
+    asked, given = with_bots_as_stored(asked, given, was)
+    free |= {key for key in (*given, *given_at_first) if key.startswith("eval.game.")}
     changes = {key: asked[key] for key in given if key in free}
     changes |= _same_code(request, was)
     for key in given:
@@ -69,16 +75,20 @@ def settings_to_resume(
             changes[key] = was[key] = asked[key]
             was = {other: x for other, x in was.items() if not other.startswith(f"{key}.")}
     for budget, horizon in BUDGETS.items():
-        had = was.get(budget, 0)
+        had, first = was.get(budget, 0), checkpoint["first_budgets"].get(budget, 0)
         if budget in given and budget in request.may_extend and asked[budget] > had > 0:
             changes[budget] = asked[budget]
-        elif had and was.get(horizon, 0) <= asked.get(budget, had) <= had:
+        elif had and first <= asked.get(budget, had) <= had:
             asked[budget] = had  # the command of a run that has since been extended
-        is_stretched = horizon in given and was.get(horizon, 0) < asked[horizon] <= asked.get(
-            budget, 0
-        )
-        if is_stretched and not request.settings.continual.tasks:  # whose ends it has set
+        if request.settings.continual.tasks or horizon not in was:  # tasks end where they were set
+            continue
+        if horizon in request.may_extend and was[horizon] <= asked[horizon] <= asked.get(budget, 0):
             changes[horizon] = asked[horizon]
+        elif budget in changes and horizon not in request.may_extend:
+            # Or it would go on at its last learning rate, and hardly learn.
+            changes[horizon] = max(changes[budget], was[horizon])
+        elif horizon in given and first <= asked[horizon] <= was[horizon]:
+            asked[horizon] = was[horizon]
     changes = _replaced_budgets(request, was, changes) | changes
     asked = {key: was[key] for key in ("threads", *BUDGETS.values()) if key in was} | asked
 
@@ -107,7 +117,9 @@ def _replaced_budgets(request: Request, was: Table, changes: Table) -> Table:
         if "work" not in named:
             lifted |= {"work": None, "work_horizon": None}
         return lifted
-    return {"work": 0} if "steps" in changes and was.get("work") and "work" not in named else {}
+    if "steps" in changes and was.get("work") and "work" not in named:
+        return {"work": 0, "work_horizon": None}
+    return {}
 
 
 def settings_with_code_of(request: Request, saved: Table) -> RunSettings:
@@ -129,15 +141,20 @@ def _value_at(key: str, table: Table) -> object:
 
 def _same_code(request: Request, was: Table) -> Table:
     named = {"game.id": request.settings.game.id, **request.settings.code()}
-    return {key: code for key, code in named.items() if _is_same_code(was.get(key, ""), code)}
+    return {
+        key: code
+        for key, code in named.items()
+        if _is_same_code(was.get(key, ""), code, request.accepts_edits)
+    }
 
 
-def _is_same_code(was: str, asked: str) -> bool:
-    """Compare names. A file may have moved, or stand for the callable in it, or the reverse."""
-    if is_file_id(was) and is_file_id(asked):
-        return Path(was).name == Path(asked).name
+def _is_same_code(was: str, asked: str, may_be_renamed: bool) -> bool:
+    """Compare the names of classes and functions. Their fingerprints are compared later."""
     are_code = all(is_file_id(code) or code.startswith(CALLABLE) for code in (was, asked))
-    return are_code and was.rpartition(":")[2] == asked.rpartition(":")[2]
+    is_new_file = (
+        may_be_renamed and is_file_id(asked) and not Path(was.rpartition(":")[0]).is_file()
+    )
+    return are_code and (is_new_file or was.rpartition(":")[2] == asked.rpartition(":")[2])
 
 
 def _refusal(differing: list[str], was: Table, asked: Table, folder: Path) -> str:
@@ -161,8 +178,8 @@ def comparable(settings: RunSettings) -> Table:
     def anywhere(value: Any) -> Any:
         return Path(value).name if isinstance(value, str) and names_a_file(value) else value
 
-    free = settings.free_keys()
-    return {key: anywhere(x) for key, x in flatten(settings.table()).items() if key not in free}
+    flat, ignored = flatten(settings.table()), settings.incidental_keys()
+    return {key: anywhere(x) for key, x in flat.items() if key not in ignored}
 
 
 def require_agreement(tables: list[Table]) -> None:

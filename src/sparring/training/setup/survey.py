@@ -8,6 +8,7 @@ from typing import NamedTuple
 from sparring.base.errors import SparringError, situated
 from sparring.base.output import notify
 from sparring.base.team import Team
+from sparring.games.adapters.plain.checks import BRIEF_CHECK
 from sparring.games.conformance import check_games
 from sparring.games.protocol import GameSpec
 from sparring.games.traits import Traits, traits_of, with_shape_of_play
@@ -52,7 +53,7 @@ def survey(request: Request, threads: int, team: Team) -> Survey:
     origin = next(filter(None, origins), "")  # every learner takes its shape
     for game in settings.games:
         with situated(at_step_0):
-            game.check_rules(_CHECK_MOVES)
+            game.check_rules(BRIEF_CHECK)
     with ExitStack() as opened:
         first = settings.games[0].encoded_as(_inherited_encoding(settings, origin))
         batches = [opened.enter_context(first.open(_PROBE_GAMES))]

@@ -10,7 +10,7 @@ from sparring.base.errors import SparringError
 from sparring.base.migrations import CHOSEN_SINCE_VERSION_2
 from sparring.base.output import notify, said_if_slow
 from sparring.base.runtime import default_threads, devices, platform_summary, start_jax
-from sparring.base.settings import flatten, merge
+from sparring.base.settings import Table, flatten, merge
 from sparring.base.team import Team
 from sparring.games.conformance import encoding_in_words
 from sparring.games.protocol import GameSpec
@@ -21,16 +21,21 @@ from sparring.models.policy_files import policy_from_state
 from sparring.training.budget import Spent
 from sparring.training.continual.sequence import Sequence
 from sparring.training.listeners.reporter import Listener
+from sparring.training.listeners.settings import EvalSettings
 from sparring.training.loop import Loop
 from sparring.training.runs.folder import RunFolder
 from sparring.training.settings import RunSettings
 from sparring.training.setup import teacher as teaching
 from sparring.training.setup.assembly import Assembly
-from sparring.training.setup.demonstrations import demonstrations_in, read_demonstrations
+from sparring.training.setup.demonstrations import (
+    demonstrations_in,
+    read_demonstrations,
+    with_bar_for_fading,
+)
 from sparring.training.setup.identity import identity_of
 from sparring.training.setup.probe import RandomPlay, require_compressed_room
 from sparring.training.setup.recipes import read_recipe
-from sparring.training.setup.request import BUDGETS, Request, settings_to_resume
+from sparring.training.setup.request import BUDGETS, Request, first_budgets, settings_to_resume
 from sparring.training.setup.survey import survey
 from sparring.training.setup.warm_start import fill_pool, start_learners
 from sparring.training.stopwatch import Stopwatch
@@ -67,7 +72,10 @@ class TrainerFactory:
 
         asked = settings.teacher
         teacher = teaching.load_teacher(asked, spec, folder) if asked.policies else None
-        shown = read_demonstrations(settings, spec) if settings.demonstrations.games else None
+        shown = None
+        if settings.demonstrations.games:
+            shown, mean_return = read_demonstrations(settings, spec)
+            settings = with_bar_for_fading(settings, spec, mean_return)
         if stage:
             folder.write_config(settings.table())  # so that `resume` works in that stage too
             self.stopwatch.add(teaching.seconds_of_stage(folder, team))
@@ -102,6 +110,7 @@ class TrainerFactory:
         folder.write_config(settings.table())
         given = [] if request.from_folder else request.given_keys()
         origin = {"given": given, "identity": identity_of(settings) if team.leads else None}
+        origin["first_budgets"] = first_budgets(settings)
         return settings, _trainer(parts, loop, sequence, teacher, origin)
 
     def saved(self, settings: RunSettings, saved: State) -> Trainer:
@@ -115,7 +124,8 @@ class TrainerFactory:
         games = parts.curriculum.open_after(settings.budget.position(spent))
         spec = GameSpec.from_state(saved["spec"])
         spec.require_spaces_of(games.spec, f"The run in {path}")
-        if spec.rules_version != games.spec.rules_version:
+        # An edit to a plain game is judged together with its code.
+        if spec.rules_version != games.spec.rules_version and not spec.encoding:
             raise SparringError(f"The game's rules have changed since the run in {path} began.")
         teacher = saved["teacher"] and policy_from_state(saved["teacher"], settings.teacher.network)
         if team.leads and (code := settings.agent.network.code):
@@ -127,8 +137,6 @@ class TrainerFactory:
             sequence.restore(saved["sequence"])
         if team.leads:
             notify(f"Resuming from step {loop.step}")
-        if team.leads and not sequence and (budget := _outlasting_budget(settings)):
-            notify(_advice_on_extending(settings, budget))
         if lost:
             notify(
                 f"This resume is inexact: {lost} of {games.count} games did not replay to their "
@@ -148,11 +156,13 @@ def _trainer(
 ) -> Trainer:
     """`saved` is the run's checkpoint, or for a new run only what it was given and its identity."""
     folder, settings, table = parts.folder, parts.settings, parts.settings.table()
-    constants = {key: saved[key] for key in ("given", "identity")}
+    constants = {key: saved[key] for key in ("given", "identity", "first_budgets")}
     constants |= {"settings": table, "spec": loop.games.spec.to_state()}
     constants |= {"platform": platform_summary(), "teacher": teacher and teacher.to_state()}
     constants |= {"demonstrations": parts.demonstrations} if parts.demonstrations else {}
     reporter = parts.reporter(loop, sequence, saved) if parts.team.leads else None
+    if reporter and "settings" in saved and _test_in(saved["settings"]) != _test_in(table):
+        reporter.best.forget_score()
     listener = reporter or Listener()
     trainer = Trainer(loop, sequence, listener, folder.checkpoints, settings.checkpoint, constants)
     # The checkpoint first: it is the truth, and the other files may be ahead of it.
@@ -166,22 +176,10 @@ def _trainer(
     return trainer
 
 
-def _outlasting_budget(settings: RunSettings) -> str:
-    """Name the budget that now reaches beyond a falling learning rate, if there is one."""
-    rate = settings.agent.learning_rate
-    budget = next(x for x in ("minutes", "work", "episodes", "steps") if getattr(settings, x))
-    is_longer = getattr(settings, budget) > getattr(settings, BUDGETS[budget])
-    return budget if is_longer and rate.end < rate.start and rate.over <= 1 else ""
-
-
-def _advice_on_extending(settings: RunSettings, budget: str) -> str:
-    horizon, rate = BUDGETS[budget], settings.agent.learning_rate
-    span = f"{getattr(settings, horizon):,.13g} {'seconds of work' if budget == 'work' else budget}"
-    return (
-        f"Its schedules span {span}, after which it learns at the "
-        f"final rate of {rate.end:g}, where it began at {rate.start:g}. To stretch them over the "
-        f"whole run, add {horizon}={getattr(settings, budget):.13g}."
-    )
+def _test_in(settings: Table) -> Table:
+    """Return what a policy's score in evaluation depends on."""
+    test = EvalSettings.parse(settings["eval"])
+    return test.changed(every=None, every_episodes=None, share=None).table()
 
 
 def _require_config_is(settings: RunSettings, folder: RunFolder) -> None:
@@ -192,7 +190,12 @@ def _require_config_is(settings: RunSettings, folder: RunFolder) -> None:
     newer = (chosen.keys() & CHOSEN_SINCE_VERSION_2) - flatten(written).keys()
     found = merge(found, {key: chosen[key] for key in newer})  # no move was played without them
     request = Request(settings.table(), settings, may_extend=BUDGETS)
-    settings_to_resume(request, found, [], folder.path)
+    began = {
+        "settings": found,
+        "given": [],
+        "first_budgets": {x: found.get(BUDGETS[x], 0) for x in BUDGETS},
+    }
+    settings_to_resume(request, began, folder.path)
 
 
 def _warn_of_steady_rewards(settings: RunSettings, sample: RandomPlay) -> None:

@@ -1,6 +1,6 @@
 // The side panels that give the agent's opinion: a hint, and the review.
 
-import { badge, make, percent } from "./dom.js";
+import { badge, hasStakes, make, percent, worth } from "./dom.js";
 
 const MOST_ADVICE = 8;
 const MEASURES = {
@@ -13,7 +13,8 @@ const MEASURES = {
 export function drawAdvice(moves, measure) {
   const ranked = moves.toSorted((a, b) => b.chance - a.chance).slice(0, MOST_ADVICE);
   const rows = ranked.map((move) => make("li", {}, make("span", {}, move.name), badge(move.chance)));
-  return [make("h3", {}, "Hint"), make("ol.ranking", {}, rows), make("p.muted", {}, MEASURES[measure])];
+  const meaning = hasStakes() ? MEASURES[measure].replace("chance to win", "mean score") : MEASURES[measure];
+  return [make("h3", {}, "Hint"), make("ol.ranking", {}, rows), make("p.muted", {}, meaning)];
 }
 
 /** A bar for each move: what it kept, and above that what the best move would have. */
@@ -21,7 +22,7 @@ export function drawReview(review, shown, onShow) {
   const bars = (review.moves ?? []).map(({ number, played, best }, index) =>
     make(`button.bar${index === review.worst ? ".worst" : ""}`, {
       "data-key": `review ${index}`,
-      "aria-label": `Move ${number}: ${played.name}, ${percent(played.chance)}`,
+      "aria-label": `Move ${number}: ${played.name}, ${worth(played.chance)}`,
       "aria-pressed": `${index === shown}`,
       "--played": percent(played.chance),
       "--best": percent(best.chance),

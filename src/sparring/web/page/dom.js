@@ -16,8 +16,21 @@ export function make(name, attributes = {}, ...children) {
   return element;
 }
 
-export const percent = (share) => `${Math.round(100 * share)}%`;
+let stakes = 0;
+
+/** In a game that is played for its score, a chance of 1 stands for winning this much. */
+export const setStakes = (usual) => (stakes = usual ?? 0);
+export const hasStakes = () => stakes > 0;
+
+const withinBounds = (chance) => Math.min(Math.max(chance, 0), 1);
+export const percent = (share) => `${Math.round(100 * withinBounds(share))}%`;
+
+/** Write a chance as a percentage, or as the score that it stands for. */
+export function worth(chance) {
+  const score = (chance - 0.5) * 2 * stakes;
+  return stakes ? `${score > 0 ? "+" : ""}${score.toFixed(1)}` : percent(chance);
+}
 
 /** Make a chance into a badge, from red for none to green for a sure thing. */
 export const badge = (chance) =>
-  chance !== undefined && make("span.chance", { "--hue": 130 * chance }, percent(chance));
+  chance !== undefined && make("span.chance", { "--hue": 130 * withinBounds(chance) }, worth(chance));

@@ -1,7 +1,7 @@
 // The page: it draws the seat's latest state, and turns clicks into requests.
 
 import { drawAdvice, drawReview } from "./advice.js";
-import { badge, byId, make } from "./dom.js";
+import { badge, byId, make, setStakes } from "./dom.js";
 import { digitsOf, helpOnKeys, onKey } from "./keys.js";
 import { Picking } from "./picking.js";
 import { drawParts, drawPiece } from "./scene.js";
@@ -79,6 +79,7 @@ function keepWatching() {
 
 function draw(hasMoved = false) {
   const focused = document.activeElement.dataset?.key;
+  setStakes(state.stakes);
   document.title = `${state.status} · ${state.title}`;
   byId("title").textContent = state.title;
   byId("players").replaceChildren(...state.players.map(drawPlayer));

@@ -4,16 +4,17 @@ import random
 import sys
 from collections import Counter
 from collections.abc import Callable, Sequence
+from cProfile import Profile
 from functools import partial
 from types import FrameType
 from typing import Any
 
-from sparring.games.adapters.copying import Copier
+from sparring.games.adapters.plain.copies import copier_for
 from sparring.games.adapters.plain.encoding import Encoding
 from sparring.games.adapters.plain.probing import RandomGame
-from sparring.games.adapters.plain.rules import Rules, moves_of
+from sparring.games.adapters.plain.rules import Rules, moves_by_text, moves_of
 from sparring.games.adapters.plain.sheet import Sheet
-from sparring.games.adapters.plain.values import text_of
+from sparring.games.adapters.plain.values import exact_text, is_constant, text_of
 from sparring.games.adapters.plain.writers import Inputs, writer_for
 
 # On a 2.5 GHz core. On the example games, the estimates are within a factor of two.
@@ -43,7 +44,9 @@ def microseconds_of(work: Callable[[], object]) -> float:
         work()
     finally:
         sys.settrace(earlier[0])
-        sys.setprofile(earlier[1])
+        sys.setprofile(earlier[1] if callable(earlier[1]) else None)
+        if isinstance(earlier[1], Profile):  # it is no function, and hooks itself in
+            earlier[1].enable()
     return sum(each * events[event] for event, each in _MICROSECONDS_AN_EVENT.items())
 
 
@@ -51,7 +54,7 @@ def opening_positions(rules: Rules) -> list[Any]:
     """Return the first positions of a random game."""
     played, positions = RandomGame(rules, 0), list[Any]()
     while len(positions) < _OPENING_MOVES and (legal := played.legal()):
-        positions.append(Copier(0).copy(played.game))
+        positions.append(copier_for(played.game, 0).copy(played.game))
         played.play(played.pick(legal))
     return positions
 
@@ -60,10 +63,11 @@ def rules_microseconds(positions: Sequence[Any]) -> float:
     """Return what the game's own code takes for a move from positions like these."""
     total, chooser, positions = 0.0, random.Random(0), _some_of(positions)
     for position in positions:
-        first, second = (Copier(0).copy(position) for _ in range(2))
+        first, second = (copier_for(position, 0).copy(position) for _ in range(2))
         move = chooser.choice(sorted(moves_of(first), key=text_of))
+        same = move if is_constant(move) else moves_by_text(second)[exact_text(move)]
         _play(first, move)  # fills any cache of the game's, which a resumed run would lack
-        total += microseconds_of(partial(_play, second, move))
+        total += microseconds_of(partial(_play, second, same))
     return total / len(positions)
 
 
@@ -79,7 +83,7 @@ def _some_of(positions: Sequence[Any]) -> Sequence[Any]:
 
 
 def copy_microseconds(position: Any) -> float:
-    (copier := Copier(0)).copy(position)  # the first copy also learns the types
+    (copier := copier_for(position, 0)).copy(position)  # the first copy also learns the types
     return microseconds_of(lambda: copier.copy(position))
 
 
@@ -107,6 +111,6 @@ def is_large(rules: Rules, encoding: Encoding) -> bool:
     """Return whether it has too many moves, or too slow ones, to search each move of training."""
     if encoding.stored["widest"] > _FEW_MOVES:
         return True
-    with RandomGame(rules, 0).blamed():
+    with rules.watched(), RandomGame(rules, 0).blamed():
         positions = opening_positions(rules)
         return rules_microseconds(positions) + copy_microseconds(positions[-1]) > _QUICK_MOVE

@@ -15,9 +15,7 @@ from sparring.games.adapters.plain.inference import in_words, listed
 from sparring.games.adapters.plain.layout import Box, Grid
 from sparring.games.adapters.plain.moves import LegalMoves, MoveSlots, numbering_for
 from sparring.games.adapters.plain.parts import Parts, size_of
-from sparring.games.adapters.plain.records import kind_of
 from sparring.games.adapters.plain.sheet import Sheet
-from sparring.games.adapters.plain.values import text_of
 from sparring.games.adapters.plain.writers import Board, Inputs, writer_for
 from sparring.games.protocol import Masks
 from sparring.games.spaces import MoveParts, Observations
@@ -111,11 +109,6 @@ class Encoding:
         """Return an observation as its space has it."""
         leaves, _ = self.alone(observation, seat, legal)
         return {name: leaf[0] for name, leaf in zip(sorted(self.space), leaves, strict=True)}
-
-    def knows(self, move: Any) -> bool:
-        if self.moves.known or not self.parts:
-            return text_of(move) in self.moves.known
-        return kind_of(move) in self.stored["parts"]["kinds"]
 
     def with_grids(self, observation: Any) -> tuple[Any, bool]:
         """Return an observation with a `Grid` for each board, and whether it has any."""

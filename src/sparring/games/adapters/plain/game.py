@@ -1,7 +1,6 @@
 """A plain game as a seated game."""
 
 from copy import deepcopy
-from enum import Enum
 from functools import cached_property
 from pprint import pformat
 from typing import Any
@@ -11,11 +10,14 @@ from gymnasium import spaces
 
 from sparring.base.code import Code, blamed_on
 from sparring.base.errors import GameError, brief
-from sparring.games.adapters.copying import Copier
 from sparring.games.adapters.plain import costs
+from sparring.games.adapters.plain.checks import require_fair_copies
+from sparring.games.adapters.plain.copies import copier_for, redeal
 from sparring.games.adapters.plain.encoding import NO_MOVES, Encoding
 from sparring.games.adapters.plain.rules import Rules, mover_of, moves_of, rewards_for, scores_of
-from sparring.games.adapters.plain.simulator import PlainSimulator, Position, redeal
+from sparring.games.adapters.plain.simulator import PlainSimulator, Position
+from sparring.games.adapters.plain.surveying import version_of
+from sparring.games.adapters.plain.values import name_of
 from sparring.games.adapters.seated import Outcome, SeatedGame
 from sparring.games.pictures import text_picture
 from sparring.games.protocol import Picture, Simulator
@@ -32,6 +34,7 @@ class PlainGame(SeatedGame):
         self._has_rivals = rules.seats > 1 and not is_cooperative
         self.observation_space, self.encoding = encoding.space, encoding.text
         self.action_space: Any = spaces.Discrete(encoding.moves.actions)
+        self.rules_version = version_of(rules)
         self.why_no_search, self.hides = rules.why_no_search, rules.hides
         self.legal, nobody = NO_MOVES, np.zeros(self.seats, bool)
         self._not_done = Outcome(np.zeros(self.seats), nobody, nobody)
@@ -86,8 +89,7 @@ class PlainGame(SeatedGame):
         return str(game) if has_text else None
 
     def move_name(self, action: int) -> str:
-        move = self.legal[action]
-        return move.name if isinstance(move, Enum) else str(move)
+        return name_of(self.legal[action])
 
     def draw(self) -> Picture:
         return text_picture(self.describe(self.player if self.legal else 0))
@@ -103,6 +105,7 @@ class PlainGame(SeatedGame):
         return costs.opening_positions(self._rules)
 
     def simulator(self) -> Simulator:
+        require_fair_copies(self._rules)
         simulator = PlainSimulator(self._encoding, self._has_rivals, self.hides)
         simulator.copy_microseconds = costs.copy_microseconds(self._opening[-1])
         simulator.microseconds = self.microseconds() + simulator.copy_microseconds
@@ -112,7 +115,8 @@ class PlainGame(SeatedGame):
 
     def bot_move(self, name: str, seed: int) -> int:
         """Ask the user's function, with a copy that holds nothing which the player may not know."""
-        bot, game = Code.of(name), (copier := Copier(seed)).copy(self._game)
+        require_fair_copies(self._rules)
+        bot, game = Code.of(name), (copier := copier_for(self._game, seed)).copy(self._game)
         if self.why_no_search:
             raise GameError(
                 f"The bot {bot.name} would see what the game hides. Give the game a "

@@ -10,6 +10,7 @@ from sparring.games.adapters.plain.encoding import Encoding
 from sparring.games.adapters.plain.game import PlainGame
 from sparring.games.adapters.plain.rules import Rules
 from sparring.games.adapters.plain.sheet import Sheet
+from sparring.games.adapters.plain.surveying import encoding_for
 from sparring.games.adapters.seated import SeatedGroup
 
 
@@ -25,7 +26,7 @@ class PlainGroup(SeatedGroup):
     ) -> None:
         self._plain: list[Any] = [PlainGame(rules, encoding, is_cooperative) for _ in range(count)]
         super().__init__(self._plain, time_limit, made, is_cooperative)
-        self._encoding, self._unshown = encoding, list[int]()
+        self._rules, self._encoding, self._unshown = rules, encoding, list[int]()
 
     def estimate_its_cost(self, game: int, of_all: bool) -> float | None:
         games = self._plain if of_all else [self._plain[game]]
@@ -36,6 +37,9 @@ class PlainGroup(SeatedGroup):
         choose = partial(self._plain[game].bot_move, name, 0)
         choose()  # loads the bot, and fills any cache
         return microseconds_of(choose)
+
+    def be_read_by(self, game: int, encoding: str) -> None:
+        encoding_for(self._rules, encoding)
 
     def _for_each(self, work: Callable[[int, int], None], jobs: Iterable[tuple[int, int]]) -> None:
         which = self._unshown = []

@@ -1,9 +1,11 @@
 """From many observations to their schema: plain JSON that says how to make numbers of the next.
 
-value    categories, number          one of some values, or a number, or both
+value    categories, number, bits    one of some values, or a number, or both. A large one has bits
+class    cell                        the name of a record's class, as a value
 board    rows, columns, cell, origin a grid of values. With an origin, its keys are places.
                                      If `flat`, it is one list
-marks    the same, holder, at        things that name their own places, as a board
+marks    the same, holder, at        things that name their own places, as a board.
+                                     If `by_class`, their classes are part of what they are
 row      length, cell                that many values
 list     items                       one schema for each place
 set      categories                  how many there are of each
@@ -12,19 +14,30 @@ parts    forms                       each of these that fits a value's form is w
 """
 
 from collections import defaultdict
-from dataclasses import is_dataclass
+from collections.abc import Iterable
+from enum import Enum
 from itertools import chain
-from math import isqrt
+from math import ceil, isqrt
+from numbers import Integral
 from typing import Any, NamedTuple
 
 from sparring.base.errors import GameError, brief
 from sparring.games.adapters.plain.move_survey import MoveSurvey
-from sparring.games.adapters.plain.records import fields_of, marks_in, split_mark, values_in
+from sparring.games.adapters.plain.records import (
+    classes_in,
+    fields_of,
+    marks_in,
+    split_mark,
+    values_in,
+)
 from sparring.games.adapters.plain.values import (
     as_dict,
     as_list,
+    class_name,
     form_of,
+    is_constant,
     is_number,
+    is_record,
     text_of,
     texts_of,
 )
@@ -34,6 +47,7 @@ Schema = dict[str, Any]
 _SMALL_NUMBERS, _KINDS_OF_CELL, _MOST_CATEGORIES = 16, 32, 512
 _SMALLEST_BOARD, _LARGEST_BOARD, _LONGEST_PADDED, _DEEPEST = 3, 128, 32, 12
 _LARGEST_IMPLIED_BOARD, _MOST_VALUES_IN_A_MARK, _MOST_PAWNS = 40, 6, 8
+_SMALLEST_BITBOARD = 2**8
 _AXES = {("row", "col"), ("row", "column"), ("r", "c"), ("x", "y"), ("q", "r"), ("rank", "file")}
 
 
@@ -59,12 +73,8 @@ _TOP = Where()
 
 def schema_of(values: list[Any], where: Where = _TOP) -> Schema:
     forms = {type(value): value for value in values}
-    for value in forms.values():
-        if form_of(value) is None or where.depth > _DEEPEST:
-            raise GameError(
-                f"The game's {where.place} is {brief(value)}, which is not plain data. Use "
-                "numbers, strings, enums and None, in lists, tuples, sets, dicts or dataclasses."
-            )
+    if where.depth > _DEEPEST:
+        raise GameError(f"The game's {where.place} lies more than {_DEEPEST} levels deep.")
     form_of_type = {kind: form_of(value) for kind, value in forms.items()}
     if marks := _marks_schema(values, "one", where):
         # Where no move names its places, it may well leave the area that random play covered.
@@ -77,6 +87,8 @@ def schema_of(values: list[Any], where: Where = _TOP) -> Schema:
     for value in values:
         by_form[str(form_of_type[type(value)])].append(value)
     parts = {form: _BY_FORM[form](by_form[form], where) for form in sorted(by_form)}
+    if len(names := set(map(class_name, forms.values())) - {""}) > 1:
+        parts["any"] = {"kind": "class", "cell": _value_schema(list(names))}
     if len(parts) > 1:
         return {"kind": "parts", "forms": list(map(list, parts.items()))}
     return next(iter(parts.values())) if parts else _value_schema([])
@@ -87,14 +99,36 @@ def _value_schema(values: list[Any], *_: Any) -> Schema:
     numbers = {x for x in values if kinds[type(x)] and x == x}
     others = texts_of(x for x in values if not kinds[type(x)])
     are_small = len(numbers) <= _SMALL_NUMBERS and all(x % 1 == 0 for x in numbers)
+    _require_no_lookalikes(values, kinds)
     is_flag = kinds.keys() == {bool}
     categories = [*map(text_of, sorted(numbers) if are_small and not is_flag else ()), *others]
-    return {
+    schema = {
         "kind": "value",
         "categories": categories[:_MOST_CATEGORIES],
         "number": bool(numbers),
         "open": bool(others or not numbers),  # it has room for a category that was never met
     }
+    # It may be a bitboard, whose size says nothing.
+    widest = max(map(abs, numbers), default=0)
+    if (
+        not are_small
+        and widest >= _SMALLEST_BITBOARD
+        and all(isinstance(x, Integral) for x in numbers)
+    ):
+        return schema | {"bits": 8 * ceil(int(widest).bit_length() / 8)}
+    return schema
+
+
+def _require_no_lookalikes(values: list[Any], kinds: Iterable[type]) -> None:
+    """Refuse values that Python takes as equal, although their classes differ."""
+    named = [kind for kind in kinds if issubclass(kind, Enum) or hasattr(kind, "_fields")]
+    first: dict[str, Any] = {}
+    for value in (value for value in values if len(named) > 1 and type(value) in named):
+        if type(other := first.setdefault(text_of(value), value)) is not type(value):
+            raise GameError(
+                f"The game's observe() shows {brief(other)} and {brief(value)} in one place, and "
+                "Python takes them as equal. Make them dataclasses, or members of one enum."
+            )
 
 
 def _list_schema(values: list[Any], where: Where) -> Schema:
@@ -102,7 +136,7 @@ def _list_schema(values: list[Any], where: Where) -> Schema:
     lengths, items = set(map(len, lists)), list(chain.from_iterable(lists))
     longest, marks = max(lengths), _marks_schema(items, "items", where)
     if len(lengths) == 1 and longest:
-        has_names = any(is_dataclass(x) or hasattr(x, "_fields") for x in _one_of_each(items))
+        has_names = any(map(class_name, _one_of_each(items)))
         if not has_names and (board := _grid_schema(items, longest)):
             return board
         if marks and longest <= max(where.seats, _MOST_PAWNS):  # each gets planes of its own
@@ -143,7 +177,8 @@ def _marks_schema(items: list[Any], holder: str, where: Where) -> Schema | None:
     for at in range(len(values_in(samples[0])) - 1):
         if not all(split_mark(item, at) for item in samples):
             continue
-        marks = [split_mark(item, at) for item in _distinct(items)]
+        by_class = len({tuple(classes_in(item)) for item in _distinct(items)}) > 1
+        marks = [split_mark(item, at, by_class) for item in _distinct(items)]
         if not all(marks) or (holder == "entries" and at + 2 > len(values_in(samples[0][0]))):
             continue
         places, things = zip(*filter(None, marks), strict=True)
@@ -154,16 +189,16 @@ def _marks_schema(items: list[Any], holder: str, where: Where) -> Schema | None:
         is_implied = all(map(str.isdigit, names)) and where.moves.names_places_in(rows, columns)
         if (is_named or is_implied) and 1 < min(sides) <= max(sides) <= _LARGEST_IMPLIED_BOARD:
             board = _board(*sides, list(things), [rows[0], columns[0]])
-            return board and board | {"kind": "marks", "holder": holder, "at": at}
+            own = {"kind": "marks", "holder": holder, "at": at}
+            return board and board | own | ({"by_class": True} if by_class else {})
     return None
 
 
 def _may_be_a_mark(item: Any) -> bool:
     """Only what is small and has a fixed shape. A list or a dict is more often of counts."""
-    is_record = isinstance(item, tuple | str) or is_dataclass(item)
     fields = fields_of(item) or []
     return (
-        is_record
+        (isinstance(item, tuple | str) or is_record(item))
         and 0 < len(fields) <= _MOST_VALUES_IN_A_MARK
         and sum(fields_of(x) is not None for _, x in fields) <= 1 + isinstance(item, _Entry)
         and all(form_of(x) == "value" or _may_be_a_mark(x) for _, x in fields)
@@ -183,9 +218,11 @@ def _names_in(item: Any) -> list[str]:
 
 
 def _distinct(items: list[Any]) -> list[Any]:
+    if not all(map(is_constant, _one_of_each(items))):
+        return items
     try:
-        return list(dict.fromkeys(items))
-    except TypeError:  # such as dataclasses that are not frozen
+        return list({(type(item), item): item for item in items}.values())
+    except TypeError:  # one of them holds a list
         return items
 
 
@@ -288,7 +325,10 @@ def _phrase(schema: Schema) -> str:
             ways = ["a number"] * schema["number"]
             if schema["categories"]:
                 ways.append(f"one of {listed(schema['categories'])}")
+            ways += [f"its {schema['bits']} bits"] if "bits" in schema else []
             return " and ".join(ways) or "never seen"
+        case "class":
+            return f"its class, {_phrase(schema['cell'])}"
         case "marks":
             places = "a place" if schema["holder"] == "one" else "places"
             return f"{places} on a {schema['rows']}x{schema['columns']} board"

@@ -7,8 +7,9 @@ from typing import Any
 
 import numpy as np
 
+from sparring.base.errors import GameError
 from sparring.games.adapters.plain.parts import Parts
-from sparring.games.adapters.plain.values import checksum, text_of
+from sparring.games.adapters.plain.values import checksum, exact_text, is_constant, text_of
 
 _NO_SLOT = -1
 _MOST_REMEMBERED = 100_000  # some games have no end of different moves
@@ -17,19 +18,21 @@ Entry = tuple[int, int, str, bytes]
 """A move's own slot, the length of its text and that text (to sort by), and its parts."""
 
 
-class TooManyMovesError(Exception):
-    """A position has more legal moves than there are slots."""
-
-
 class LegalMoves(dict[int, Any]):
     """The game's own moves by their actions."""
 
     parts = b""  # a row for each, in the same order
+    are_constant = True  # or else they may hold pieces of this game, and are no moves in a copy
 
     def action_of(self, move: Any) -> int | None:
-        text = text_of(move)
-        likeliest_first = sorted(self, key=lambda action: type(self[action]) is not type(move))
-        return next((action for action in likeliest_first if text_of(self[action]) == text), None)
+        """Find a move, which may be from a copy, or be a plain tuple in place of a named one."""
+        is_comparable = self.are_constant and is_constant(move)
+        equal = [action for action in self if is_comparable and self[action] == move]
+        for write in (exact_text, text_of):
+            text = write(move)
+            for action in (action for action in equal or self if write(self[action]) == text):
+                return action
+        return None
 
 
 class MoveSlots:
@@ -38,28 +41,40 @@ class MoveSlots:
     That depends on the position alone, so workers and resumed runs agree without being told.
     """
 
-    def __init__(self, known: Sequence[str], actions: int, parts: Parts) -> None:
+    def __init__(
+        self, known: Sequence[str], actions: int, parts: Parts, has_lookalikes: bool = False
+    ) -> None:
+        """Lookalikes are different moves that compare as equal, as two named tuples may."""
         self.known, self.actions, self.parts = known, actions, parts
-        self.dtype = np.min_scalar_type(parts.count)
-        self._by_text = {text: action for action, text in enumerate(known)}
-        self._entries: dict[Any, Entry] = {}
+        self.dtype, self._has_lookalikes = np.min_scalar_type(parts.count), has_lookalikes
+        self._slot_by_text = {text: action for action, text in enumerate(known)}
+        self._by_text: dict[str, Entry] = {}
+        self._by_move: dict[Any, Entry] = {}  # of constant moves, to save writing their texts
 
     def number(self, moves: list[Any]) -> LegalMoves:
         """Return the legal moves by their actions. Their order in the list plays no part."""
         try:
-            entries = list(map(self._entries.__getitem__, moves))
+            entries, are_constant = list(map(self._by_move.__getitem__, moves)), True
         except (KeyError, TypeError):
-            entries = list(map(self._entry, moves))
+            found = list(map(self._remembered, moves))
+            entries, are_constant = [entry for entry, _ in found], all(x for _, x in found)
         slots, _, _, rows = zip(*entries, strict=True)
         legal = LegalMoves(zip(slots, moves, strict=True))
         if _NO_SLOT in legal or len(legal) < len(moves):
-            return self._in_free_slots(dict(zip(entries, moves, strict=True)))
-        legal.parts = b"".join(rows)
+            if len(by_entry := dict(zip(entries, moves, strict=True))) < len(moves):
+                by_entry = {self._entry(move): move for move in moves}  # they may be lookalikes
+            legal = self._in_free_slots(by_entry)
+        else:
+            legal.parts = b"".join(rows)
+        legal.are_constant = are_constant
         return legal
+
+    def knows(self, move: Any) -> bool:
+        return self.parts.knows(move)
 
     def _in_free_slots(self, moves: dict[Entry, Any]) -> LegalMoves:
         if len(moves) > self.actions:
-            raise TooManyMovesError(
+            raise GameError(
                 f"A position has {len(moves):,} legal moves, far more than random games showed, "
                 f"and there is room for {self.actions:,}. Give the game's class `most_moves = N`, "
                 "with the most that can be legal at once, and train it anew."
@@ -73,15 +88,22 @@ class MoveSlots:
         legal.parts = b"".join([entry[-1] for entry in entries])
         return legal
 
-    def _entry(self, move: Any) -> Entry:
+    def _remembered(self, move: Any) -> tuple[Entry, bool]:
+        """Return a move's entry, and whether the move is constant."""
         with suppress(KeyError, TypeError):
-            return self._entries[move]
-        text, row = text_of(move), np.array(self.parts.row(move), self.dtype)
-        entry = self._by_text.get(text, _NO_SLOT), len(text), text, row.tobytes()
-        if len(self._entries) >= _MOST_REMEMBERED:
-            self._entries = {}
-        with suppress(TypeError):  # it is a list
-            self._entries[move] = entry
+            return self._by_move[move], True
+        entry, is_fixed = self._entry(move), is_constant(move)
+        if is_fixed and not self._has_lookalikes:
+            self._by_move[move] = entry
+        return entry, is_fixed
+
+    def _entry(self, move: Any) -> Entry:
+        if entry := self._by_text.get(text := exact_text(move)):
+            return entry
+        if len(self._by_text) >= _MOST_REMEMBERED:
+            self._by_text, self._by_move = {}, {}
+        row = np.array(self.parts.row(move), self.dtype).tobytes()
+        entry = self._by_text[text] = self._slot_by_text.get(text, _NO_SLOT), len(text), text, row
         return entry
 
 
@@ -101,6 +123,9 @@ class MoveTable:
             return LegalMoves(zip(map(self._by_move.__getitem__, moves), moves, strict=True))
         except (KeyError, TypeError):
             return self._number_by_text(moves)
+
+    def knows(self, move: Any) -> bool:
+        return text_of(move) in self._by_text
 
     def _number_by_text(self, moves: list[Any]) -> LegalMoves:
         numbered, unknown = LegalMoves(), {}
@@ -123,5 +148,6 @@ class MoveTable:
 def numbering_for(stored: dict[str, Any]) -> MoveSlots | MoveTable:
     """Make what numbers the moves of a stored encoding."""
     if "parts" in stored:
-        return MoveSlots(stored["moves"], stored["actions"], Parts(stored["parts"]))
+        parts, has_lookalikes = Parts(stored["parts"]), stored.get("has_lookalikes", False)
+        return MoveSlots(stored["moves"], stored["actions"], parts, has_lookalikes)
     return MoveTable(stored["moves"], stored["actions"])

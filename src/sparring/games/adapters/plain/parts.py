@@ -17,7 +17,7 @@ from itertools import accumulate
 from typing import Any
 
 from sparring.games.adapters.plain.records import Record, is_whole, kind_of, records_in
-from sparring.games.adapters.plain.values import checksum, is_number, text_of
+from sparring.games.adapters.plain.values import checksum, exact_text, is_number, text_of
 
 Role = dict[str, Any]
 
@@ -62,8 +62,15 @@ class Parts:
             parts[self.width - LETTERS :] = self._spelling(move)
         return parts + [0] * (self.width - len(parts))
 
+    def knows(self, move: Any) -> bool:
+        """Return whether all its parts were met."""
+        return not any(map(self.is_letter, self.of(move)))
+
+    def is_letter(self, part: int) -> bool:
+        return self.first_letter <= part < self.first_letter + LETTERS * ALPHABET
+
     def _spelling(self, move: Any) -> list[int]:
-        code, first = checksum(text_of(move)), self.first_letter
+        code, first = checksum(exact_text(move)), self.first_letter
         return [first + n * ALPHABET + code // ALPHABET**n % ALPHABET for n in range(LETTERS)]
 
 

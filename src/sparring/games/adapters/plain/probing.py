@@ -7,12 +7,17 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from sparring.base.code import USER_FAULTS
-from sparring.base.errors import GameError, brief, situated
-from sparring.games.adapters.plain.rules import Rules, mover_of, moves_of, scores_of
-from sparring.games.adapters.plain.values import form_of, text_of
+from sparring.base.errors import GameError, situated
+from sparring.games.adapters.plain.copies import copier_for
+from sparring.games.adapters.plain.rules import Rules, mover_of, moves_by_text, scores_of
+from sparring.games.adapters.plain.values import exact_text, is_constant, why_unreadable
 from sparring.games.adapters.sources import game_error
 
-_MOVES_SHOWN = 60
+_MOVES_SHOWN, _TRIES_TO_PROLONG = 60, 8
+_READABLE = (
+    "Use numbers, strings, enums and None, in lists, tuples, sets, dicts, dataclasses or objects "
+    "that hold only such data."
+)
 
 
 @dataclass
@@ -21,7 +26,8 @@ class RandomGame:
 
     rules: Rules
     seed: int
-    played: list[Any] = field(default_factory=list)
+    prolongs: bool = False  # it avoids moves that end it, and so reaches what chance seldom does
+    played: list[str] = field(default_factory=list)  # each move as its author would write it
 
     def __post_init__(self) -> None:
         self._rng = random.Random(f"moves {self.seed}")
@@ -33,19 +39,26 @@ class RandomGame:
         if scores_of(self.game, self.rules.seats) is not None:
             return {}
         mover_of(self.game, self.rules.seats)
-        moves = moves_of(self.game)
-        for move in (move for move in moves if form_of(move) is None):
-            raise GameError(
-                f"The move {brief(move)} is not plain data. Use numbers, strings, tuples, enums "
-                "or frozen dataclasses."
-            )
-        return dict(zip(map(text_of, moves), moves, strict=True))
+        try:
+            return moves_by_text(self.game)
+        except RecursionError:
+            for move in self.game.legal_moves():
+                require_readable(move, "move")
+            raise
 
     def pick(self, legal: dict[str, Any]) -> Any:
-        return legal[self._rng.choice(sorted(legal))]
+        texts = sorted(legal)
+        text = self._rng.choice(texts)
+        for _ in range(_TRIES_TO_PROLONG if self.prolongs and len(texts) > 1 else 0):
+            copy = copier_for(self.game, self.seed).copy(self.game)
+            play_in_copy(copy, legal[text])
+            if copy.scores() is None:
+                break
+            text = self._rng.choice(texts)
+        return legal[text]
 
     def play(self, move: Any) -> None:
-        self.played.append(move)
+        self.played.append(repr(move) if is_constant(move) else exact_text(move))
         self.game.play(move)
 
     @contextmanager
@@ -59,5 +72,16 @@ class RandomGame:
     def _how_to_repeat(self) -> str:
         start = f"To repeat it, make the game with random.Random({self.seed})"
         if len(self.played) > _MOVES_SHOWN:
-            return f"{start}. It took {len(self.played):,} moves, ending {self.played[-8:]!r}."
-        return f"{start}, and play {self.played!r}." if self.played else f"{start}."
+            last = ", ".join(self.played[-8:])
+            return f"{start}. It took {len(self.played):,} moves, ending [{last}]."
+        return f"{start}, and play [{', '.join(self.played)}]." if self.played else f"{start}."
+
+
+def play_in_copy(copy: Any, move: Any) -> None:
+    """Play a move that was listed by another game in the same position."""
+    copy.play(move if is_constant(move) else moves_by_text(copy)[exact_text(move)])
+
+
+def require_readable(value: Any, name: str) -> None:
+    if reason := why_unreadable(value, name):
+        raise GameError(f"The game's {reason}. {_READABLE}")

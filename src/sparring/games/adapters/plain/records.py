@@ -2,14 +2,24 @@
 
 import re
 from collections.abc import Container, Iterator
-from dataclasses import is_dataclass
-from enum import Enum
+from enum import Enum, IntEnum, StrEnum
 from typing import Any
 
-from sparring.games.adapters.plain.values import as_dict, as_list, form_of, is_number, text_of
+from sparring.games.adapters.plain.values import (
+    as_dict,
+    as_list,
+    class_name,
+    form_of,
+    is_number,
+    is_record,
+    text_of,
+)
 
 Record = dict[str, Any]
 """Values that lie side by side, by their names."""
+
+CLASS = "class"
+"""The name under which a record holds that of its class. No attribute can be called so."""
 
 _SQUARES = re.compile(r"([a-z])(\d\d?)(?:\W?([a-z])(\d\d?))?([a-z]?)", re.IGNORECASE | re.ASCII)
 
@@ -26,7 +36,7 @@ def fields_of(value: Any) -> list[tuple[str, Any]] | None:
             return [(str(n), item) for n, item in enumerate(as_list(value))]
         case "set":
             return [("*", item) for item in sorted(value, key=text_of)]
-        case "dict" if is_dataclass(value):
+        case "dict" if is_record(value):
             return list(as_dict(value).items())
         case "dict":
             named = ((text_of(key), item) for key, item in value.items())
@@ -41,10 +51,17 @@ def values_in(value: Any) -> list[Any]:
     return [x for _, item in fields for x in values_in(item)]
 
 
-def split_mark(item: Any, at: int) -> tuple[tuple[int, int], Any] | None:
+def classes_in(value: Any) -> list[str]:
+    """Name the classes of all its records and named tuples, at any depth."""
+    inner = [name for _, item in fields_of(value) or () for name in classes_in(item)]
+    return [own, *inner] if (own := class_name(value)) else inner
+
+
+def split_mark(item: Any, at: int, by_class: bool = False) -> tuple[tuple[int, int], Any] | None:
     """Split a thing on a board into its place, which is two values from `at`, and what it is."""
     values = values_in(item)
     place, rest = values[at : at + 2], values[:at] + values[at + 2 :]
+    rest += classes_in(item) if by_class else []
     if len(place) < 2 or not all(map(is_whole, place)):
         return None
     what = tuple(rest) if len(rest) > 1 else rest[0] if rest else True
@@ -66,12 +83,13 @@ def is_whole(value: Any) -> bool:
 
 def kind_of(move: Any) -> str:
     """Name the family of a move: its class, the word that it begins with, or its form."""
-    if is_dataclass(move) or isinstance(move, Enum):
+    if is_record(move) or isinstance(move, Enum):
         return type(move).__name__
     if (form := form_of(move)) == "value":
         return "number" if is_number(move) else "square" if fields_of(move) else "word"
     first = next(iter(as_list(move)), None)
-    return text_of(first) if isinstance(first, str | Enum) and not fields_of(first) else str(form)
+    word = text_of(first) if isinstance(first, str | Enum) and not fields_of(first) else str(form)
+    return f"{class_name(move)} {word}".lstrip()
 
 
 def records_in(value: Any, path: str, repeated: Container[str]) -> Iterator[tuple[str, Record]]:
@@ -87,5 +105,10 @@ def records_in(value: Any, path: str, repeated: Container[str]) -> Iterator[tupl
             own[name] = item
         else:
             yield from records_in(item, f"{path}.{name}", repeated)
+    # The class of the whole is in its kind. Members of two enums may be equal numbers or strings.
+    classes = [class_name(value)] if "." in path and class_name(value) else []
+    classes += (type(x).__name__ for x in own.values() if isinstance(x, IntEnum | StrEnum))
+    if classes:
+        own[CLASS] = " ".join(classes)
     if own:
         yield path, own

@@ -14,7 +14,7 @@ from jaxtyping import Bool
 from sparring.games.adapters.plain.layout import Box, Grid
 from sparring.games.adapters.plain.move_survey import MoveSurvey, are_keys, span_of, texts_in
 from sparring.games.adapters.plain.parts import LETTERS, Parts, Role, place_named, size_of
-from sparring.games.adapters.plain.records import Record, kind_of, records_in
+from sparring.games.adapters.plain.records import CLASS, Record, kind_of, records_in
 from sparring.games.adapters.plain.values import is_number, text_of
 from sparring.games.adapters.plain.writers import Container, Inputs
 
@@ -55,12 +55,8 @@ def parts_schema(
     ends = np.cumsum([size_of(role) for role in roles])
     schema["roles"] = roles[: np.searchsorted(ends, _MOST_PARTS)]
     parts = Parts(schema | {"width": 0})
-    longest = max(sum(not _is_letter(x, parts) for x in parts.of(move)) for move in moves)
+    longest = max(sum(not parts.is_letter(x) for x in parts.of(move)) for move in moves)
     return schema | {"width": min(longest + LETTERS, _WIDEST)}
-
-
-def _is_letter(part: int, parts: Parts) -> bool:
-    return parts.first_letter <= part < [*parts.firsts, parts.count][0]
 
 
 def _roles_on_board(survey: MoveSurvey, path: str, box: Box, played: Played) -> list[Role]:
@@ -167,7 +163,7 @@ def _roles_by_value(
     reads: dict[str, dict[Any, Items]] = {}  # by field and value
     # A field that never varies, such as the word that a move begins with, says nothing new.
     varied = [name for name in names if len(survey.values[path][name]) > 1]
-    for name in names:
+    for name in (name for name in names if name != CLASS or name in varied):
         values, about = (
             _with_gaps_filled(survey.values[path][name]),
             {"path": path, "fields": [name]},

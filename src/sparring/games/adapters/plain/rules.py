@@ -3,14 +3,18 @@
 import inspect
 import random
 from collections.abc import Callable, Mapping, Sequence
+from contextlib import AbstractContextManager
 from functools import partial
 from math import isfinite
 from typing import Any, TypeGuard
+from weakref import WeakKeyDictionary
 
 from sparring.base.code import USER_FAULTS
 from sparring.base.errors import GameError, brief, did_you_mean
 from sparring.base.literals import from_literals
-from sparring.games.adapters.plain.values import as_list, is_number
+from sparring.base.watchdog import watched
+from sparring.games.adapters.plain.copies import constants_of
+from sparring.games.adapters.plain.values import as_list, exact_text, is_number
 from sparring.games.adapters.sources import game_error
 from sparring.games.protocol import MAX_SEATS
 
@@ -23,6 +27,8 @@ _MEMBERS = {
     "scores": "a method that gives None, or at the end a number for each player",
     "observe": "a method that gives what a player may know",
 }
+
+_findings: WeakKeyDictionary[Any, dict[str, Any]] = WeakKeyDictionary()  # by class and options
 
 
 def is_plain_game(make: Any) -> TypeGuard[Callable[..., Any]]:
@@ -41,11 +47,16 @@ def is_plain_game(make: Any) -> TypeGuard[Callable[..., Any]]:
 
 
 class Rules:
-    def __init__(self, make: Callable[..., Any], options: dict[str, Any]) -> None:
+    def __init__(
+        self, make: Callable[..., Any], options: dict[str, Any], timeout: float | None = None
+    ) -> None:
         """`options` are as settings hold them."""
-        self.make, self.options = make, options
+        self.make, self.options, self._timeout = make, options, timeout
+        if isinstance(make, type):
+            constants_of(make)  # before any game, whose pieces might list themselves in a class
         try:
-            game = self.new_game(0)
+            with self.watched():
+                game = self.new_game(0)
             require_members(game)
         except USER_FAULTS as error:
             raise game_error(error, "while being made as NAME(rng, **options)") from error
@@ -54,7 +65,19 @@ class Rules:
         self.why_no_search = why_no_search(game)
 
     def new_game(self, seed: int) -> Any:
-        return self.make(random.Random(seed), **from_literals(self.options))
+        return self.game_with(random.Random(seed))
+
+    def game_with(self, rng: random.Random) -> Any:
+        return self.make(rng, **from_literals(self.options))
+
+    def watched(self) -> AbstractContextManager[None]:
+        """Go around calls to its games, against one that is stuck."""
+        return watched(self._timeout)
+
+    @property
+    def findings(self) -> dict[str, Any]:
+        """What this process has worked out about the game, so that it does so only once."""
+        return _findings.setdefault(self.make, {}).setdefault(repr(self.options), {})
 
 
 def require_members(game: Any) -> None:
@@ -98,6 +121,11 @@ def moves_of(game: Any) -> list[Any]:
             'a move such as "pass".'
         )
     return moves
+
+
+def moves_by_text(game: Any) -> dict[str, Any]:
+    """Return its legal moves by texts that are the same in a copy, or in another process."""
+    return {exact_text(move): move for move in moves_of(game)}
 
 
 def scores_of(game: Any, seats: int) -> Sequence[float] | None:

@@ -6,29 +6,18 @@ from typing import Any
 
 import numpy as np
 
-from sparring.games.adapters.copying import Copier, Luck
 from sparring.games.adapters.object_simulator import ObjectSimulator
+from sparring.games.adapters.plain.copies import copier_for, redeal
 from sparring.games.adapters.plain.encoding import NO_MOVES, Encoding
 from sparring.games.adapters.plain.moves import LegalMoves
 from sparring.games.adapters.plain.rules import mover_of, moves_of, rewards_for, scores_of
 from sparring.games.adapters.plain.sheet import Sheet
-from sparring.games.adapters.plain.values import text_of
 from sparring.games.protocol import LONGEST_PLAYOUT, Actions, Indices, Masks, Steps
 
 Position = tuple[Any, LegalMoves]
 """What a slot holds, and what is loaded: a game, and its legal moves."""
 
 _OVER = None, NO_MOVES
-
-
-def redeal(copy: Any, luck: Luck) -> None:
-    """Call `resample` on a copy that draws from `luck`. Whatever that shuffles is sorted first.
-
-    Any shuffle is fair, but only so does a seed give the same deal whatever was hidden.
-    """
-    luck.order = lambda card: text_of((card, getattr(card, "__dict__", None)))
-    copy.resample(copy.player)
-    luck.order, luck.was_drawn = None, False
 
 
 class PlainSimulator(ObjectSimulator):
@@ -39,7 +28,7 @@ class PlainSimulator(ObjectSimulator):
 
     def _copies_of(self, positions: Sequence[Position], seed: int) -> list[Any]:
         # Never by the game's own `copy`, which may keep the real generator somewhere.
-        self._copier = Copier(seed)
+        self._copier = copier_for(positions[0][0], seed)
         games, number = [self._copier.copy(x) for x, _ in positions], self._encoding.moves.number
         held = getattr(games[0], "__dict__", {})
         self._generators = [name for name, item in held.items() if item is self._copier.luck]
@@ -59,7 +48,7 @@ class PlainSimulator(ObjectSimulator):
 
     def afterstates(self, positions: Any, rows: Indices, actions: Actions, seed: int) -> Steps:
         """The moves of a position all get the same luck, or the best would be the luckiest."""
-        self._copier, seeds = Copier(seed), iter((seed + rows).tolist())
+        self._copier, seeds = copier_for(positions[0][0], seed), iter((seed + rows).tolist())
         parents = [positions[row] for row in rows.tolist()]
         has_grid = bool(self._encoding.grid)  # which shows the legal moves too
         return self._safely(
@@ -82,7 +71,7 @@ class PlainSimulator(ObjectSimulator):
             game = copy(parent)
             if seeds:
                 copier.luck.seed(next(seeds))
-            game.play(moves[action])
+            game.play((moves if moves.are_constant else number(moves_of(game)))[action])
             if (scores := scores_of(game, seats)) is None:
                 players[i] = player = mover_of(game, seats)
                 reached.append((game, number(moves_of(game)) if lists_moves else NO_MOVES))

@@ -1,37 +1,36 @@
 """From random games of a plain game to the encoding that suits it."""
 
 import json
-from contextlib import closing
+import zlib
 from dataclasses import dataclass, field
 from typing import Any
-from weakref import WeakKeyDictionary
 
 import numpy as np
 
 from sparring.base.errors import GameError, brief
-from sparring.base.watchdog import Watchdog
-from sparring.games.adapters.copying import Copier
+from sparring.games.adapters.plain.copies import copier_for
 from sparring.games.adapters.plain.encoding import Encoding, encoding_from
 from sparring.games.adapters.plain.inference import Where, schema_of
 from sparring.games.adapters.plain.layout import Grid
 from sparring.games.adapters.plain.move_survey import MoveSurvey
-from sparring.games.adapters.plain.probing import RandomGame
+from sparring.games.adapters.plain.probing import RandomGame, require_readable
+from sparring.games.adapters.plain.reading import why_unfit
 from sparring.games.adapters.plain.roles import parts_schema
 from sparring.games.adapters.plain.rules import Rules
 from sparring.games.adapters.plain.sheet import Sheet
 from sparring.games.adapters.plain.sides import sides_of
-from sparring.games.adapters.plain.values import text_of
+from sparring.games.adapters.plain.values import exact_text, name_of, text_of
 from sparring.games.adapters.plain.writers import Inputs, Writer, writer_for
 from sparring.games.spaces import MAX_ACTIONS
 
 _GAMES, _MOVES, _LONGEST_GAME = 200, 4000, 500
+_MOST_LISTED = 400_000  # legal moves in all, which bounds the time that a wide game takes
+_MOVES_AT_A_GLANCE, _PROLONGED_GAMES, _PROLONGED_MOVES = 200, 4, 100
 # Moves that are watched from every seat: the first of many games, in which most things happen.
 _WATCHED_VIEWS, _WATCHED_IN_A_GAME, _MOST_WATCHED_INPUTS = 1200, 60, 4_000_000
 _FEWEST_SLOTS, _SLOTS_A_MOVE_MET = 256, 4
 _MOST_SURVEYED_MOVES, _EXAMPLES = 6000, 3
 _SMALLEST_UNNAMED_GRID = 36  # cells. A smaller one that no move names is only a table.
-
-_inferred: WeakKeyDictionary[Any, dict[str, str]] = WeakKeyDictionary()  # by class and options
 
 
 @dataclass
@@ -39,6 +38,8 @@ class _Sample:
     seen: list[Any] = field(default_factory=list)  # by the mover
     met: dict[str, Any] = field(default_factory=dict)  # the legal moves, by their texts
     widest: int = 0
+    listed: int = 0  # legal moves, over all the positions
+    scores: list[Any] = field(default_factory=list)
     # For each watched move: who made it, what it was, and each seat's view before and after.
     movers: list[int] = field(default_factory=list)
     played: list[Any] = field(default_factory=list)
@@ -46,69 +47,117 @@ class _Sample:
     after: list[list[Any]] = field(default_factory=list)
 
 
-def encoding_for(rules: Rules, stored: str, timeout: float | None) -> Encoding:
-    """Return a policy's `stored` encoding if it fits the game, or without one infer it."""
-    if stored:
-        encoding, start = encoding_from(stored), RandomGame(rules, 0)
-        with start.blamed():
-            legal = start.legal().values()
-        if encoding.seats != rules.seats or not any(map(encoding.knows, legal)):
-            raise GameError(
-                f"The policy was made for another game, with {encoding.seats} players and these "
-                f"{encoding.in_words()[-1]}."
-            )
-        return encoding
-    known = _inferred.setdefault(rules.make, {})
-    if (options := repr(rules.options)) not in known:
-        with closing(Watchdog(timeout)) as watchdog:
-            known[options] = json.dumps(_infer(rules, _sample(rules, watchdog)))
-    return encoding_from(known[options])
+def encoding_for(rules: Rules, stored: str = "") -> Encoding:
+    """Return a policy's `stored` encoding if it can read the game, or without one infer it."""
+    if not stored and "encoding" not in rules.findings:
+        with rules.watched():
+            rules.findings["encoding"] = json.dumps(_infer(rules, _sample(rules, _MOVES)))
+    encoding = encoding_from(stored or rules.findings["encoding"])
+    if encoding.text != rules.findings.get("encoding") and (
+        reason := why_cannot_read(rules, encoding)
+    ):
+        raise GameError(
+            f"The policy was made for another game, and cannot read this one: {reason}."
+        )
+    return encoding
 
 
-def _sample(rules: Rules, watchdog: Watchdog) -> _Sample:
-    sample = _Sample()
+def why_cannot_read(rules: Rules, encoding: Encoding) -> str:
+    if encoding.seats != rules.seats:
+        return f"it has {rules.seats} players, and not {encoding.seats}"
+    if encoding.text not in (reasons := rules.findings.setdefault("reasons", {})):
+        glance = _glance(rules)
+        reasons[encoding.text] = why_unfit(encoding, glance.seen, list(glance.met.values()))
+    return reasons[encoding.text]
+
+
+def version_of(rules: Rules) -> int:
+    """Return a checksum of some random games, which an edit to the rules is likely to change."""
+    if "version" not in rules.findings:
+        glance = _glance(rules)
+        text = text_of([glance.seen, sorted(glance.met), glance.scores])
+        rules.findings["version"] = zlib.crc32(text.encode(errors="replace"))
+    return rules.findings["version"]
+
+
+def _glance(rules: Rules) -> _Sample:
+    """Return the first of the games that its encoding would be inferred from."""
+    if "glance" not in rules.findings:
+        with rules.watched():
+            rules.findings["glance"] = _sample(rules, _MOVES_AT_A_GLANCE, watches=False)
+    return rules.findings["glance"]
+
+
+def _sample(rules: Rules, moves: int, watches: bool = True) -> _Sample:
+    """Play whole games, until there have been about this many moves."""
+    sample, most_listed = _Sample(), _MOST_LISTED * moves // _MOVES
     for seed in range(_GAMES):
         played = RandomGame(rules, seed)
         with played.blamed():
             for _ in range(_LONGEST_GAME):
-                with watchdog:
-                    if not _play_one(played, sample):
-                        break
+                if sample.listed > 2 * most_listed or not _play_one(played, sample, watches):
+                    break
             if not played.played:
                 raise GameError("The game is over before its first move: scores() is not None.")
-        if len(sample.seen) >= _MOVES:
+            sample.scores.append(text_of(played.game.scores()))
+        if len(sample.seen) >= moves or sample.listed > most_listed:
             break
     return sample
 
 
-def _play_one(played: RandomGame, sample: _Sample) -> bool:
+def _play_one(played: RandomGame, sample: _Sample, watches: bool) -> bool:
     if not (legal := played.legal()):
         return False
-    game, seats, copier = played.game, played.rules.seats, Copier(0)
+    game, seats = played.game, played.rules.seats
+    copier = copier_for(game, 0)
+
+    def kept(value: Any) -> Any:
+        """Return a copy, as it may well be the game's own list, or hold one of its pieces."""
+        return copier.copy_again(value)
 
     def views() -> list[Any]:
-        return [copier.copy(game.observe(seat)) for seat in range(seats)]
+        return [kept(game.observe(seat)) for seat in range(seats)]
 
     mover, move = int(game.player), played.pick(legal)
-    # Copies, as they may well be the game's own lists.
-    sample.seen.append(copier.copy(game.observe(mover)))
-    sample.met.update((text, legal[text]) for text in sorted(legal.keys() - sample.met.keys()))
-    sample.widest = max(sample.widest, len(legal))
-    has_room = len(sample.played) * seats < _WATCHED_VIEWS
+    require_readable(seen := game.observe(mover), "observe()")
+    sample.seen.append(kept(seen))
+    for text in sorted(legal.keys() - sample.met.keys()):
+        require_readable(legal[text], "move")
+        sample.met[text] = kept(legal[text])
+    sample.widest, sample.listed = max(sample.widest, len(legal)), sample.listed + len(legal)
+    has_room = watches and len(sample.played) * seats < _WATCHED_VIEWS
     before = views() if has_room and len(played.played) < _WATCHED_IN_A_GAME else None
+    as_it_was = kept(move)
     played.play(move)
     if before and game.scores() is None:
         sample.movers.append(mover)
-        sample.played.append(move)
+        sample.played.append(as_it_was)
         sample.before.append(before)
         sample.after.append(views())
     return True
 
 
+def _widest_when_prolonged(rules: Rules) -> int:
+    """Return the most legal moves in games that avoid an early end."""
+    widest = 0
+    for seed in range(_PROLONGED_GAMES):
+        played = RandomGame(rules, seed, prolongs=True)
+        with played.blamed():
+            while len(played.played) < _PROLONGED_MOVES and (legal := played.legal()):
+                widest = max(widest, len(legal))
+                played.play(played.pick(legal))
+    return widest
+
+
+def _has_lookalikes(moves: list[Any]) -> bool:
+    """Return whether any two of these different moves compare as equal."""
+    return len(set(map(text_of, moves))) < len(moves)
+
+
 def _infer(rules: Rules, sample: _Sample) -> dict[str, Any]:
     first = RandomGame(rules, 0)
     with first.blamed():
-        declared = {text_of(x): x for x in getattr(first.game, "all_moves", list)()}
+        declared = {exact_text(x): x for x in getattr(first.game, "all_moves", list)()}
     met = sample.met | declared
     texts = sorted(met, key=lambda text: (len(text), text))
     moves = [met[text] for text in texts[:: len(texts) // _MOST_SURVEYED_MOVES + 1]]
@@ -132,16 +181,21 @@ def _infer(rules: Rules, sample: _Sample) -> dict[str, Any]:
     read = {place for role in parts["roles"] for own in role.get("reads", ()) for place in own}
 
     slots = _slots(first.game, sample.widest, len(met), bool(declared))
+    # Where random games are short, careful ones may get much further.
+    is_short = len(sample.seen) < _MOVES and sample.listed <= _MOST_LISTED
+    if is_short and (widest := _widest_when_prolonged(rules)) > slots:
+        slots = _slots(first.game, widest, len(met) + widest, bool(declared))
     return {
         "seats": rules.seats,
         "observation": schema,
         "moves": texts if len(texts) <= min(slots, _FEWEST_SLOTS) else [],
         "actions": slots,
-        "examples": [str(met[text]) for text in texts[:: -(-len(texts) // _EXAMPLES)]],
+        "examples": [name_of(met[text]) for text in texts[:: -(-len(texts) // _EXAMPLES)]],
         "parts": parts,
         "has_grid": bool(grid),
         "sides": sides_of(inputs, grid, read, before, after, movers),
         "widest": sample.widest,
+        "has_lookalikes": _has_lookalikes(moves),
     }
 
 

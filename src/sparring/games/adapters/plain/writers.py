@@ -4,9 +4,8 @@ A writer owns some of the inputs, and notes on a `Sheet` what they are to hold.
 """
 
 from collections.abc import Callable, Sequence
-from contextlib import suppress
 from dataclasses import dataclass, field
-from functools import lru_cache, partial
+from functools import partial
 from itertools import chain, product, repeat
 from math import prod
 from threading import Lock
@@ -22,8 +21,11 @@ from sparring.games.adapters.plain.sheet import Block, Sheet
 from sparring.games.adapters.plain.values import (
     as_dict,
     as_list,
+    bits_of,
     checksum,
+    class_name,
     form_of,
+    is_constant,
     is_number,
     text_of,
 )
@@ -84,8 +86,21 @@ def writer_for(schema: Schema, inputs: Inputs) -> Writer:
     return _WRITERS[schema["kind"]](schema, inputs)
 
 
+class _ByConstant(dict[Any, Any]):
+    """Remembers a function's results, but none for an object that may change."""
+
+    def __init__(self, function: Callable[[Any], Any], most: int) -> None:
+        self._function, self._most = function, most
+
+    def __missing__(self, key: Any) -> Any:
+        result = self._function(key)
+        if len(self) < self._most and is_constant(key):
+            self[key] = result
+        return result
+
+
 class _Cells:
-    """Values of one schema, side by side: each its categories, any spare ones, and its number."""
+    """Values of one schema, side by side: each its categories, spare ones, bits and number."""
 
     def __init__(
         self, schema: Schema, count: int, inputs: Inputs, board: Schema | None = None
@@ -93,7 +108,8 @@ class _Cells:
         self._by_text = {text: n for n, text in enumerate(schema["categories"])}
         self._by_value: dict[Any, int] = {}  # the known ones that have come up
         self._has_number, self._is_open = schema["number"], schema["open"]
-        self._flags = len(self._by_text) + _SPARE * self._is_open
+        self._kinds, self._bits = len(self._by_text) + _SPARE * self._is_open, schema.get("bits", 0)
+        self._flags = self._kinds + self._bits
         width = self._flags + self._has_number
         first = inputs.take(count * width)
         self.starts = list(range(first, inputs.size, width))
@@ -123,7 +139,7 @@ class _Cells:
             return b""
         except KeyError as new:
             with _NEW_CODES:
-                if (code := len(self._codes)) == Block.CODES:
+                if (code := len(self._codes)) == Block.CODES or not is_constant(new.args[0]):
                     return b""
                 self.write(0, new.args[0], sheet := Sheet())
                 sheet.end_row()
@@ -135,6 +151,8 @@ class _Cells:
         if is_amount := self._has_number and (type(value) is int or is_number(value)):
             sheet.places.append(start + self._flags)
             sheet.numbers.append(value if value and -_LARGEST < value < _LARGEST else 0)
+            if self._bits:
+                sheet.ones += [start + self._kinds + n for n in bits_of(value, self._bits)]
             if not self._by_text:
                 return
         try:
@@ -142,12 +160,12 @@ class _Cells:
         except (KeyError, TypeError):
             if (known := self._by_text.get(text := text_of(value))) is not None:
                 sheet.ones.append(start + known)
-                with suppress(TypeError):
+                if is_constant(value):
                     self._by_value[value] = known
             elif self._is_open and not is_amount:
                 # The last flag says that it is new, and a pattern of the others which one it is.
-                bits = checksum(text) | 1 << self._flags - 1
-                sheet.ones += (start + n for n in range(self._flags) if bits >> n & 1)
+                bits = checksum(text) | 1 << self._kinds - 1
+                sheet.ones += (start + n for n in range(self._kinds) if bits >> n & 1)
 
 
 def _value(schema: Schema, inputs: Inputs) -> Writer:
@@ -155,6 +173,16 @@ def _value(schema: Schema, inputs: Inputs) -> Writer:
     if not schema["number"]:
         inputs.containers.append(Container(_side_by_side(schema["categories"], cells.starts[0])))
     return partial(cells.write, cells.starts[0])
+
+
+def _class(schema: Schema, inputs: Inputs) -> Writer:
+    cells = _Cells(schema["cell"], 1, inputs)
+
+    def write(value: Any, sheet: Sheet) -> None:
+        if name := class_name(value):
+            cells.write(cells.starts[0], name, sheet)
+
+    return write
 
 
 def _row(schema: Schema, inputs: Inputs) -> Writer:
@@ -210,21 +238,24 @@ def _marks(schema: Schema, inputs: Inputs) -> Writer:
     cells = _Cells(schema["cell"], rows * columns, inputs, schema)
 
     def locate(item: Any) -> tuple[int, Any] | None:
-        if not (mark := split_mark(item, schema["at"])):
+        if not (mark := split_mark(item, schema["at"], schema.get("by_class", False))):
             return None
         (row, column), thing = mark  # beyond the edge it wraps
         return cells.starts[(row - top) % rows * columns + (column - left) % columns], thing
 
-    remembered = lru_cache(_MOST_MARKS)(locate)
+    remembered = _ByConstant(locate, _MOST_MARKS)
+    # Named tuples of two classes may be equal.
+    find: Any = locate if schema.get("by_class") else remembered.__getitem__
 
     def write(value: Any, sheet: Sheet) -> None:
         for item in marks_in(value, schema["holder"]):
             try:
-                found = remembered(item)
+                found = find(item)
             except TypeError:  # it has no hash
                 found = locate(item)
             if found:
-                cells.write(*found, sheet)
+                start, thing = found
+                cells.write(start, thing, sheet)
 
     return write
 
@@ -258,7 +289,7 @@ def _set(schema: Schema, inputs: Inputs) -> Writer:
             for item, text in zip(items, map(text_of, items), strict=True):
                 spare = first + len(by_text) + checksum(text) % _SPARE_COUNTS
                 sheet.ones.append(by_text.get(text, spare))
-                with suppress(KeyError, TypeError):
+                if text in by_text and is_constant(item):
                     by_value[item] = by_text[text]
 
     return write
@@ -280,21 +311,24 @@ def _dict(schema: Schema, inputs: Inputs) -> Writer:
                 bits = checksum(text_of((key, item))) | 1
                 sheet.ones += (spare + n for n in range(_SPARE_COUNTS) if bits >> n & 1)
                 continue
-            is_there, writer = by_key[key] = known
+            if key not in by_key and is_constant(key):
+                by_key[key] = known
+            is_there, writer = known
             if is_sparse:
                 sheet.ones.append(is_there)
             writer(item, sheet)
 
-    @lru_cache(_MOST_RECORDS)
     def notes_for(entries: tuple[Any, ...]) -> Sheet:
         write_entries(entries, sheet := Sheet())
         return sheet
+
+    remembered = _ByConstant(notes_for, _MOST_RECORDS)
 
     def write_record(value: Any, sheet: Sheet) -> None:
         """The same small records keep coming up, so what they write is remembered."""
         entries = tuple(as_dict(value).items())
         try:
-            notes = notes_for(entries)
+            notes = remembered[entries]
         except TypeError:  # some have no hash
             return write_entries(entries, sheet)
         sheet.ones += notes.ones
@@ -320,6 +354,7 @@ def _parts(schema: Schema, inputs: Inputs) -> Writer:
 
 _WRITERS: dict[str, Callable[[Schema, Inputs], Writer]] = {
     "value": _value,
+    "class": _class,
     "row": _row,
     "board": _board,
     "marks": _marks,

@@ -1,0 +1,1 @@
+"""Watching the games of training for what random play could not show, and correcting course."""

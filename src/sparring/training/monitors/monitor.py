@@ -1,0 +1,22 @@
+"""What the loop knows of a monitor."""
+
+from abc import ABC, abstractmethod
+
+from sparring.base.archive import State
+from sparring.games.protocol import Actions, Games, Indices
+from sparring.training.tally import Tally
+
+
+class Monitor(ABC):
+    def begin_episodes(self, tables: Indices) -> None:  # noqa: B027 (most keep nothing by episode)
+        pass
+
+    @abstractmethod
+    def after_step(self, games: Games, actions: Actions, tally: Tally, step: int) -> None:
+        """Take note of a step. The games that it ended are not yet reset."""
+
+    @abstractmethod
+    def state(self) -> State: ...
+
+    @abstractmethod
+    def restore(self, state: State) -> None: ...
