@@ -215,7 +215,7 @@ def test_minutes_extend_a_run_of_work(planned_work, slow_moves):
         sparring.resume("run", minutes=0.01)
     longer = sparring.resume("run", minutes=1.1, quiet=True)
     assert longer.step > run.step and 60 < FakeClock.now <= 66
-    assert "sparring resume run minutes=3.3 minute_horizon=3.3" in longer.verdict
+    assert "sparring resume run minutes=3.3\n" in longer.verdict
     assert train(NIM, "run", SELF_PLAY) == longer  # the first command still fits the run
 
 
@@ -282,4 +282,4 @@ def test_the_verdict_tells_of_draws():
     run = train(Drawn, "run", steps=80, eval={"episodes": 4})
     assert "cut_aimless" not in run.settings
     assert "All of the games were drawn" in run.verdict and "drawn or cut short" in run.verdict
-    assert "make the same call with steps=240, horizon=240." in run.verdict
+    assert "make the same call with steps=240." in run.verdict

@@ -65,10 +65,10 @@ def check_game(game: GameName, *, moves: int = 300, **settings: Any) -> GameRepo
 
 
 def _speed(games: Games, most_steps: int) -> float:
-    """Time the game alone, for at most about a second."""
+    """Time the game alone, for at most about half a second."""
     rng, turn, spent, steps = stream(0, "check speed"), games.turn, 0.0, 0
     games.reset(games.everyone, episode_seeds(rng, games.count))
-    while spent < 1 and steps < most_steps:
+    while spent < 0.5 and steps < most_steps:
         actions, seeds = random_legal(rng, turn.mask), episode_seeds(rng, games.count)
         start = time.perf_counter()
         games.step(actions)

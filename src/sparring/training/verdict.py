@@ -9,7 +9,6 @@ from sparring.base.code import CALLABLE
 from sparring.players.bots import RANDOM
 from sparring.training.budget import Spent
 from sparring.training.settings import RunSettings
-from sparring.training.setup.request import BUDGETS
 
 _FEWEST_TRAINING_GAMES, _FEWEST_TO_TELL = 1000, 100
 _NEARLY_ALL = 0.9
@@ -105,16 +104,16 @@ def _trend(trend: State | None, metric: str) -> str:
 
 
 def _how_to_train_longer(settings: RunSettings, spent: Spent, folder: Path) -> str:
-    """Name the budget that ended the run, and stretch the schedules over the longer one."""
+    """Name the budget that ended the run."""
     budget = settings.budget.to_extend(spent)
     if not getattr(settings, budget):  # minutes, in place of work
         longer = f"minutes={max(ceil(_LONGER * spent.work / 60), 2)}"
     else:
         amount = round(_LONGER * getattr(settings, budget), 3)
         amount = int(amount) if amount == int(amount) else amount
-        longer = f"{budget}={amount} {BUDGETS[budget]}={amount}"
+        longer = f"{budget}={amount}"
     if settings.game.id.startswith(CALLABLE):
-        return f"To train it longer, make the same call with {longer.replace(' ', ', ')}."
+        return f"To train it longer, make the same call with {longer}."
     return f"To train it longer: {_command('resume', folder)} {longer}"
 
 

@@ -20,7 +20,7 @@ BRIEF_CHECK = 32
 _FEWEST_GAMES, _LONG_GAME, _CLOSE_LOOKS, _CLOSE_LOOKS_AT_CLAIMS = 4, 2000, 16, 40
 # For each of its `moves`, a check plays this many again, and this many in search of secrets.
 _REPLAYED, _VARIED = 2, 50
-_SECONDS_A_MOVE, _FEWEST_SECONDS = 0.012, 1.0  # for each of those two
+_SECONDS_A_MOVE, _FEWEST_SECONDS = 0.005, 1.0  # for each of those two
 
 
 def check_rules(rules: Rules, moves: int, time_limit: int) -> list[str]:

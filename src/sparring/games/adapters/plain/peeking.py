@@ -106,8 +106,9 @@ class PeekingTest:
                 reached, lines = self._after(game, step)
                 if reached.scores() is None:
                     break
-            for own, new in zip(history, (step, game := reached, lines), strict=True):
-                own.append(new)
+            history.steps.append(step)
+            history.positions.append(game := reached)
+            history.lines.append(lines)
         return history
 
     def _after(self, game: Any, step: _Step) -> tuple[Any, list[Hashable]]:

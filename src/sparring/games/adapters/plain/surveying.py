@@ -25,6 +25,7 @@ from sparring.games.spaces import MAX_ACTIONS
 
 _GAMES, _MOVES, _LONGEST_GAME = 200, 4000, 500
 _MOST_LISTED = 400_000  # legal moves in all, which bounds the time that a wide game takes
+_LETTERS_A_MOVE = 24  # one with a longer text counts as several
 _MOVES_AT_A_GLANCE, _PROLONGED_GAMES, _PROLONGED_MOVES = 200, 4, 100
 # Moves that are watched from every seat: the first of many games, in which most things happen.
 _WATCHED_VIEWS, _WATCHED_IN_A_GAME, _MOST_WATCHED_INPUTS = 1200, 60, 4_000_000
@@ -121,10 +122,11 @@ def _play_one(played: RandomGame, sample: _Sample, watches: bool) -> bool:
     mover, move = int(game.player), played.pick(legal)
     require_readable(seen := game.observe(mover), "observe()")
     sample.seen.append(kept(seen))
-    for text in sorted(legal.keys() - sample.met.keys()):
+    for text in sorted(text for text in legal if text not in sample.met):
         require_readable(legal[text], "move")
         sample.met[text] = kept(legal[text])
-    sample.widest, sample.listed = max(sample.widest, len(legal)), sample.listed + len(legal)
+    sample.widest = max(sample.widest, len(legal))
+    sample.listed += sum(1 + len(text) // _LETTERS_A_MOVE for text in legal)
     has_room = watches and len(sample.played) * seats < _WATCHED_VIEWS
     before = views() if has_room and len(played.played) < _WATCHED_IN_A_GAME else None
     as_it_was = kept(move)

@@ -44,12 +44,17 @@ def _form_of_type(kind: Any) -> Form | None:
 
 
 def is_record(value: Any) -> bool:
-    return form_of(value) == "dict" and not isinstance(value, Mapping)
+    return _is_record_type(value.__class__)
+
+
+@cache
+def _is_record_type(kind: Any) -> bool:
+    return _form_of_type(kind) == "dict" and not issubclass(kind, Mapping)
 
 
 def is_object(value: Any) -> bool:
     """Return whether it is a record that is no dataclass."""
-    return is_record(value) and not is_dataclass(value)
+    return _is_record_type(kind := value.__class__) and _field_names(kind) is None
 
 
 def class_name(value: Any) -> str:
@@ -100,7 +105,8 @@ def why_unreadable(value: Any, place: str, within: tuple[Any, ...] = ()) -> str:
         named = [(f"{place}[{key!r}]", x) for key, item in value.items() for x in (key, item)]
     else:
         named = [(f"{place}[{n}]", item) for n, item in enumerate(parts_in(value))]
-    return next(filter(None, (why_unreadable(item, name, within) for name, item in named)), "")
+    reasons = (why_unreadable(x, name, within) for name, x in named if form_of(x) != "value")
+    return next(filter(None, reasons), "")
 
 
 def is_number(value: Any) -> bool:
@@ -161,8 +167,8 @@ def exact_text(value: Any) -> str:
 
 def _text(value: Any, is_exact: bool, room: int) -> str:
     """`room` is how many more objects deep to go, since they may refer to each other."""
-    if (kind := type(value)) is int:
-        return str(value)
+    if (kind := type(value)) is int or kind is str or value is None:
+        return repr(value)
     if kind is tuple and len(value) > 1 and set(map(type, value)) == _ONLY_INTS:
         return repr(value)
     if isinstance(value, Enum) and (is_exact or not (is_number(value) or isinstance(value, str))):
@@ -171,9 +177,9 @@ def _text(value: Any, is_exact: bool, room: int) -> str:
         return str(value)
     if isinstance(value, str):
         return str.__repr__(value)
-    if is_number(value):
-        return str(int(value)) if value % 1 == 0 else repr(float(value))
     match form_of(value):
+        case "value" if is_number(value):
+            return str(int(value)) if value % 1 == 0 else repr(float(value))
         case "list":
             items = [_text(item, is_exact, room) for item in as_list(value)]
             return f"{class_name(value) if is_exact else ''}({', '.join(items)})"
@@ -185,7 +191,7 @@ def _text(value: Any, is_exact: bool, room: int) -> str:
             return f"{class_name(value)}{{{', '.join(sorted(items))}}}"
     if isinstance(value, _NAMED):
         return value.__qualname__
-    return "None" if value is None else kind.__name__
+    return kind.__name__
 
 
 def name_of(move: Any) -> str:
