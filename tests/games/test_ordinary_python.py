@@ -248,7 +248,7 @@ def policy():
 @pytest.mark.parametrize(
     ("game", "message"),
     [
-        (InADict, r"observe\(\) has 0 cells, and was a 3x3 board"),
+        (InADict, r"observe\(\) is no board, and was a 3x3 board"),
         (InSmallLetters, r"observe\(\) has 'o', 'x', where it had 'O', 'X'"),
         (WithABorder, "has 12 cells, and was a 3x3 board"),
         (Nim, "has moves such as one, two"),
