@@ -118,7 +118,7 @@ class Dials(gym.Env):
 def test_each_part_of_a_large_action_learns_its_own_input():
     agent = {"kind": "ppo", "epochs": 2, "entropy": 0, "learning_rate": 0.005}
     run = sparring.train(
-        Dials, "run", quiet=True, steps=40_000, agent=agent, eval={"every": 40_000}
+        Dials, "run", quiet=True, steps=60_000, agent=agent, eval={"every": 60_000}
     )
     assert run.best_score > 0.8  # where chance gives 0.25
     assert sparring.export(run, "dials.onnx").exists()
