@@ -291,8 +291,6 @@ class Policy:
     def values_of(self, stacks: Stacks) -> Logits:
         return np.array(self._values(self._on_device, stacks))
 
-    rate_stacks, value_stacks = logits_of, values_of  # their names in the first release
-
     def to_state(self) -> State:
         return {"step": self.step, "game": self.game, **self.model.to_state(self.arrays)}
 
