@@ -265,3 +265,17 @@ def test_after_an_edit_to_the_rules_a_policy_plays_and_says_so(policy, capsys):
     for game, notices in ((TicTacToe, 0), (Reversed, 1)):
         sparring.arena(game, [policy, "random"], games=2)
         assert capsys.readouterr().err.count("was trained on other rules") == notices
+
+
+class Vast(TicTacToe):
+    positions = 0
+
+    def observe(self, player):
+        Vast.positions += 1
+        return [[f"{cell}" for cell in super().observe(player)[0]] * 200] * 200
+
+
+def test_a_board_past_the_limit_is_refused_from_its_first_moves():
+    with pytest.raises(SparringError, match="over 100,000 inputs"):
+        sparring.check_game(Vast)
+    assert Vast.positions < 10

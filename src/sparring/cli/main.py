@@ -360,7 +360,7 @@ app.command(report, sort_key=10)
 
 
 def _game_changes(words: tuple[str, ...]) -> dict:
-    from sparring.matches.lookup import only_game_settings
+    from sparring.games.catalog import only_game_settings
 
     return {"game": only_game_settings(arguments.read_assignments(words))}
 

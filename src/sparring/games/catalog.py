@@ -6,7 +6,7 @@ from typing import Any
 
 from sparring.base.code import id_of_callable
 from sparring.base.errors import SparringError, brief, did_you_mean
-from sparring.base.settings import Table
+from sparring.base.settings import Table, flatten, merge
 from sparring.games.adapters import sources
 from sparring.games.adapters.settings import OutsideSettings
 from sparring.games.builtin.doom.settings import CRLMazeSettings, ScenarioSettings
@@ -74,3 +74,13 @@ def game_table(game: object) -> Table:
     if game is None:
         return {}
     return dict(game) if isinstance(game, Mapping) else {"id": game}
+
+
+def only_game_settings(settings: Mapping[str, Any]) -> Table:
+    table = merge({**settings, "game": game_table(settings.get("game"))})
+    changes = table.pop("game")
+    if table:
+        raise SparringError(
+            f"Only game settings apply here, such as game.id, not {next(iter(flatten(table)))}."
+        )
+    return changes

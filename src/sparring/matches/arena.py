@@ -13,14 +13,14 @@ from sparring.base.errors import SparringError
 from sparring.base.output import notify
 from sparring.base.seeds import MAX_SEED, episode_seeds, stream
 from sparring.base.settings import AUTO, Settings
-from sparring.games.catalog import GameName, game_settings
+from sparring.games.catalog import GameName, game_settings, only_game_settings
 from sparring.games.protocol import Seeds
 from sparring.games.settings import GameSettings
 from sparring.games.traits import opened_to_play, stakes_of
 from sparring.matches.courses import NEARLY_ALL, Courses
 from sparring.matches.evaluation import batch_size, moves_of_episodes
 from sparring.matches.intervals import Deals, Repeats, mean_interval, share_interval
-from sparring.matches.lookup import PlayerName, as_seen_by, entrant_for, only_game_settings
+from sparring.matches.lookup import PlayerName, as_seen_by, entrant_for
 from sparring.matches.ratings import Ratings
 from sparring.matches.seating import Lineups, Seating
 from sparring.models.policy_files import Networks

@@ -10,9 +10,9 @@ from sparring.base.errors import SparringError, brief, situated
 from sparring.base.files import read_toml
 from sparring.base.output import notify
 from sparring.base.run_files import CONFIG, restore_config, with_paths_found
-from sparring.base.settings import Table, flatten, merge
+from sparring.base.settings import Table, merge
 from sparring.games.adapters.sources import is_code_id, is_file_id
-from sparring.games.catalog import BOTS, game_settings, game_table
+from sparring.games.catalog import BOTS, game_settings, only_game_settings
 from sparring.games.settings import MCTS, GameSettings
 from sparring.matches.seating import SELF
 from sparring.models.judging import Effort
@@ -134,16 +134,6 @@ def opponents_for(
         return []
     names = [against] if isinstance(against, str) else against or game.usual_opponents()
     return [Entrant(SELF, SELF) if n == SELF else entrant_for(n, game, network) for n in names]
-
-
-def only_game_settings(settings: Mapping[str, Any]) -> Table:
-    table = merge({**settings, "game": game_table(settings.get("game"))})
-    changes = table.pop("game")
-    if table:
-        raise SparringError(
-            f"Only game settings apply here, such as game.id, not {next(iter(flatten(table)))}."
-        )
-    return changes
 
 
 def arrange_match(player: PlayerName, settings: Mapping[str, Any], network: Networks) -> Match:

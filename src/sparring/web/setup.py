@@ -10,12 +10,12 @@ from typing import Any
 import numpy as np
 
 from sparring.base.errors import SparringError
-from sparring.games.catalog import game_settings
+from sparring.games.catalog import game_settings, only_game_settings
 from sparring.games.protocol import Games
 from sparring.games.settings import GameSettings
 from sparring.games.traits import opened_to_play, stakes_of
 from sparring.matches.evaluation import PlayOptions
-from sparring.matches.lookup import as_seen_by, entrant_for, only_game_settings
+from sparring.matches.lookup import as_seen_by, entrant_for
 from sparring.matches.saved_games import make_folder_for_games
 from sparring.matches.terminal import HUMAN, require_fair_play
 from sparring.models.policy import Policy

@@ -24,12 +24,12 @@ from sparring.experiments.playtest.probes import Probe, probe
 from sparring.experiments.playtest.progress import Progress
 from sparring.experiments.playtest.self_play import SelfPlay, self_play
 from sparring.experiments.report.templating import require_html
-from sparring.games.catalog import GameName, game_settings
+from sparring.games.catalog import GameName, game_settings, only_game_settings
 from sparring.games.protocol import MAX_SEATS, Games
 from sparring.games.settings import GameSettings
 from sparring.games.traits import opened_to_play, stakes_of
 from sparring.matches.evaluation import moves_of_episodes
-from sparring.matches.lookup import PlayerName, as_seen_by, entrant_for, only_game_settings
+from sparring.matches.lookup import PlayerName, as_seen_by, entrant_for
 from sparring.matches.seating import one_against_the_rest
 from sparring.models.policy import Policy
 from sparring.models.policy_files import Networks

@@ -11,6 +11,7 @@ from sparring.games.adapters.plain.probing import RandomGame, require_readable
 from sparring.games.adapters.plain.quota import Quota
 from sparring.games.adapters.plain.replays import recorded, require_same_play
 from sparring.games.adapters.plain.rules import Rules, moves_by_text
+from sparring.games.adapters.plain.surveying import require_few_enough_inputs
 from sparring.games.adapters.plain.values import exact_text, is_record, parts_in, text_of
 from sparring.games.adapters.sources import game_error
 
@@ -27,6 +28,7 @@ def check_rules(rules: Rules, moves: int, time_limit: int) -> list[str]:
     """Check it the longer, the more `moves` are asked for. Raise at a fault, and return doubts."""
     # Random play may take far longer than good play, for which a short limit is meant.
     time_limit = max(time_limit, _LONG_GAME)
+    require_few_enough_inputs(rules)
     with rules.watched():
         scores = _replay_games(rules, moves, time_limit)
         if not (ended := [each for each in scores if each is not None]):

@@ -23,6 +23,7 @@ _MICROSECONDS_BESIDE = 15
 _MICROSECONDS_A_LEGAL_MOVE, _MICROSECONDS_A_LISTED_MOVE, _SLOT_BYTES_A_MICROSECOND = 0.6, 5, 1500
 _FEW_MOVES, _QUICK_MOVE = 10, 50
 _COUNTED_POSITIONS, _OPENING_MOVES = 24, 40
+_MOST_COUNTED_INPUTS = 150_000  # counting is slow, so a huge game gets fewer positions
 
 
 def microseconds_of(work: Callable[[], object]) -> float:
@@ -78,8 +79,8 @@ def _play(game: Any, move: Any) -> None:
     game.scores()
 
 
-def _some_of(positions: Sequence[Any]) -> Sequence[Any]:
-    return positions[:: -(-len(positions) // _COUNTED_POSITIONS)]
+def _some_of(positions: Sequence[Any], most: int = _COUNTED_POSITIONS) -> Sequence[Any]:
+    return positions[:: -(-len(positions) // most)]
 
 
 def copy_microseconds(position: Any) -> float:
@@ -89,7 +90,8 @@ def copy_microseconds(position: Any) -> float:
 
 def move_microseconds(positions: Sequence[Any], encoding: Encoding) -> float:
     """Return what a move takes with its encoding."""
-    positions = _some_of(positions)
+    most = min(max(_MOST_COUNTED_INPUTS // (encoding.size + 1), 1), _COUNTED_POSITIONS)
+    positions = _some_of(positions, most)
     seen = [game.observe(game.player) for game in positions]
 
     # Afresh, or what the writers remember from earlier calls would change the count.

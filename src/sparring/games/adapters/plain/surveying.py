@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from sparring.base.errors import GameError, brief
+from sparring.base.memory import collector_paused
 from sparring.games.adapters.plain.copies import copier_for
 from sparring.games.adapters.plain.encoding import Encoding, encoding_from
 from sparring.games.adapters.plain.inference import Where, schema_of
@@ -20,7 +21,7 @@ from sparring.games.adapters.plain.rules import Rules
 from sparring.games.adapters.plain.sheet import Sheet
 from sparring.games.adapters.plain.sides import sides_of
 from sparring.games.adapters.plain.values import exact_text, name_of, text_of
-from sparring.games.adapters.plain.writers import Inputs, Writer, writer_for
+from sparring.games.adapters.plain.writers import MAX_INPUTS, Inputs, Writer, writer_for
 from sparring.games.spaces import MAX_ACTIONS
 
 _GAMES, _MOVES, _LONGEST_GAME = 200, 4000, 500
@@ -30,7 +31,7 @@ _MOVES_AT_A_GLANCE, _PROLONGED_GAMES, _PROLONGED_MOVES = 200, 4, 100
 # Moves that are watched from every seat: the first of many games, in which most things happen.
 _WATCHED_VIEWS, _WATCHED_IN_A_GAME, _MOST_WATCHED_INPUTS = 1200, 60, 4_000_000
 _FEWEST_SLOTS, _SLOTS_A_MOVE_MET = 256, 4
-_MOST_SURVEYED_MOVES, _EXAMPLES = 6000, 3
+_MOST_SURVEYED_MOVES, _EXAMPLES, _FIRST_POSITIONS = 6000, 3, 4
 _SMALLEST_UNNAMED_GRID = 36  # cells. A smaller one that no move names is only a table.
 
 
@@ -51,7 +52,8 @@ class _Sample:
 def encoding_for(rules: Rules, stored: str = "") -> Encoding:
     """Return a policy's `stored` encoding if it can read the game, or without one infer it."""
     if not stored and "encoding" not in rules.findings:
-        with rules.watched():
+        require_few_enough_inputs(rules)
+        with rules.watched(), collector_paused():
             rules.findings["encoding"] = json.dumps(_infer(rules, _sample(rules, _MOVES)))
     encoding = encoding_from(stored or rules.findings["encoding"])
     if encoding.text != rules.findings.get("encoding") and (
@@ -61,6 +63,20 @@ def encoding_for(rules: Rules, stored: str = "") -> Encoding:
             f"The policy was made for another game, and cannot read this one: {reason}."
         )
     return encoding
+
+
+def require_few_enough_inputs(rules: Rules) -> None:
+    """Refuse a huge observation from its first moves, before any long work on the game."""
+    played, seen = RandomGame(rules, 0), list[Any]()
+    with rules.watched(), played.blamed():
+        while len(seen) < _FIRST_POSITIONS and (legal := played.legal()):
+            require_readable(view := played.game.observe(played.game.player), "observe()")
+            if not seen and len(text_of(view)) < MAX_INPUTS // 2:
+                return
+            seen.append(copier_for(played.game, 0).copy_again(view))
+            played.play(played.pick(legal))
+    if seen:
+        writer_for(schema_of(seen, Where(MoveSurvey([]), rules.seats)), Inputs())
 
 
 def why_cannot_read(rules: Rules, encoding: Encoding) -> str:
@@ -128,7 +144,9 @@ def _play_one(played: RandomGame, sample: _Sample, watches: bool) -> bool:
     sample.widest = max(sample.widest, len(legal))
     sample.listed += sum(1 + len(text) // _LETTERS_A_MOVE for text in legal)
     has_room = watches and len(sample.played) * seats < _WATCHED_VIEWS
-    before = views() if has_room and len(played.played) < _WATCHED_IN_A_GAME else None
+    before = None
+    if has_room and len(played.played) < _WATCHED_IN_A_GAME:
+        before = sample.after[-1] if played.played else views()
     as_it_was = kept(move)
     played.play(move)
     if before and game.scores() is None:
