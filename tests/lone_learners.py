@@ -5,10 +5,10 @@ from sparring.learning.experience.streams import Layout, ReturnRule
 from sparring.methods.learner import Setup
 from sparring.methods.registry import METHODS
 from sparring.models.encoders import no_scaling
-from sparring.models.kinds import Mixer, NetworkArrays, Planner
+from sparring.models.kinds import NetworkArrays, PolicyValueNetwork
 from sparring.models.networks import Architecture
 from sparring.models.policy import Policy
-from sparring.models.settings import NetworkSettings
+from sparring.models.settings import EACH_ACTION, NetworkSettings
 from sparring.training.setup.defaults import with_sizes_chosen
 
 
@@ -24,12 +24,13 @@ def learner_for(settings, games, team=ALONE):
 
 def untrained_for(games, frames=1, plans=False, spread=0, memory="none"):
     """A small policy that mixes its moves, or `plans`. With a `spread` it has strong opinions."""
-    spec, rng, kind = games.spec, np.random.default_rng(0), Planner if plans else Mixer
+    spec, rng = games.spec, np.random.default_rng(0)
     shape = NetworkSettings(hidden=(8,), convolutions=(), dueling=False, memory=memory).suited_to(
         spec
     )
-    network = Architecture(spec, shape, frames, kind.extra_heads(spec))
+    network = Architecture(spec, shape, frames, (spec.seats if plans else 1, EACH_ACTION))
     weights = network.initial_weights(rng)
     weights = weights + spread * rng.normal(size=weights.shape).astype("f")
-    model = Planner(network, 1.0, 1.0, 32) if plans else Mixer(network, 1.0)
+    fields = {"discount": 1.0, "play_simulations": 32} if plans else {"stochastic": True}
+    model = PolicyValueNetwork(network, 1.0, **fields)
     return Policy(model, NetworkArrays(weights, no_scaling(spec)), {"id": "untrained"}, 0)

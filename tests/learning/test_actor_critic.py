@@ -21,7 +21,6 @@ from helpers import (
 
 import sparring
 from sparring import SparringError
-from sparring.base.run_files import POLICY_FORMAT
 from sparring.learning import policy_gradient
 from sparring.learning.distributions import barrier
 from sparring.methods.explorer import Explorer
@@ -87,17 +86,6 @@ def test_an_actor_that_mixes_draws_its_moves_wherever_it_plays(trainer):
         returns = sparring.evaluate(policy, episodes=40, game=probes.Gate)["return"]
         assert bool(returns["std"]) == (moves == 2)
     assert not run("heir", start_from="True/last.safetensors").policy().mixes
-
-
-def test_the_policy_file_holds_the_value_head_apart():
-    run = train_actor_critic(probes.Gate, "run", steps=100)
-    state, before = POLICY_FORMAT.read(run.folder / "last.safetensors"), last_policy(run)
-    assert state["weights"]["head.weight"].shape == (32, 2)
-    assert state["value_head"]["head.weight"].shape == (32, 1)
-    state["value_head"]["head.bias"] += 3 * state["reward_scale"]
-    POLICY_FORMAT.write(run.folder / "last.safetensors", state)
-    assert last_policy(run).state_value(0) == pytest.approx(before.state_value(0) + 3, abs=1e-3)
-    assert last_policy(run).probabilities(0) == pytest.approx(before.probabilities(0))
 
 
 def test_nothing_learns_while_a_move_is_chosen(monkeypatch):

@@ -44,7 +44,7 @@ def test_the_fisher_of_a_masked_softmax_on_paper(clip, first):
     spec = GameSpec((Leaf((), (1,), "float32"),), 3)
     plain = NetworkSettings(hidden=(), dueling=False, output_bias=False).suited_to(spec)
     arrays = NetworkArrays(floats(0, np.log(3) / 2, 9), no_scaling(spec))
-    policy = Policy(Actor(Architecture(spec, plain, 1)), arrays, {}, 0)
+    policy = Policy(Actor(Architecture(spec, plain, 1), 0), arrays, {}, 0)
     mask = np.array([[True, True, False]] * 2)
     moves = Moves((np.full((2, 1, 1), 2, np.float32),), mask, np.array([0, 1]))
     estimate = EWC(ONE, 1, clip).estimate(policy, moves, None)

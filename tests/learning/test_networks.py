@@ -8,7 +8,8 @@ from sparring.games.protocol import GameSpec
 from sparring.games.spaces import Leaf
 from sparring.learning.experience.frames import StreamMemory
 from sparring.models.encoders import encode, measure_scaling, no_scaling
-from sparring.models.networks import Architecture, Convolution, Dense
+from sparring.models.layers import Convolution, Dense
+from sparring.models.networks import Architecture
 from sparring.models.settings import NetworkSettings
 
 

@@ -187,4 +187,4 @@ def test_a_sweep_of_runs_in_two_processes():
     small = {"steps": 64, "processes": 2, "eval.episodes": 2, "log.curve": False}
     small |= {"agent.network.hidden": [8], "parallel_games": 16}
     done = sparring.sweep(NIM, "sweep", seeds=1, quiet=True, **small)
-    assert not done.failures and sparring.load(done.runs[0]).model.kind == "planner"
+    assert not done.failures and sparring.load(done.runs[0]).model.simulations > 0

@@ -18,6 +18,7 @@ from authors_games import Cards, Heats
 from gymnasium import spaces
 from helpers import assert_same_run, ints, last_policy, metrics, stop_at, train, train_actor_critic
 from lone_learners import untrained_for
+from models.onnx_runtimes import run_here
 
 import sparring
 from sparring.games.adapters.plain.costs import microseconds_of
@@ -53,6 +54,21 @@ def test_a_policy_draws_its_moves_where_the_likeliest_would_fail():
     run = train_actor_critic(Toggles, "run")
     assert run.policy().mixes and last_policy(run).mixes and run.best_score > -10
     assert not train_actor_critic(Toggles, "told", agent={"mixes": False}).policy().mixes
+
+
+def test_dqn_keeps_its_random_moves_where_its_best_move_would_loop():
+    agent = {"epsilon": 0.4}
+    run = train(Toggles, "run", agent=agent, eval={"episodes": 20})
+    assert sparring.evaluate(run, episodes=40, game=Toggles)["return"]["mean"] > -12
+    assert {sparring.load("run").act(0, seed=seed) for seed in range(40)} == {0, 1}
+    told = train(Toggles, "told", agent=agent | {"mixes": False})
+    assert sparring.evaluate(told, episodes=2, game=Toggles)["return"]["mean"] == -30
+
+    sparring.export(run, "policy.onnx")
+    feed = {"observation": np.zeros(1000, "f"), "mask": np.ones((1000, 2), bool)}
+    found = run_here("policy.onnx", feed | {"luck": np.linspace(0, 1, 1000, dtype="f")})
+    assert set(found) == {"action", "values"}
+    assert np.mean(found["action"] != found["values"].argmax(-1)) == pytest.approx(0.2, abs=0.01)
 
 
 class Cliff(gym.Env):

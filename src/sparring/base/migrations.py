@@ -23,6 +23,7 @@ CHOSEN_SINCE_VERSION_2 = (
     "cut_aimless",
     "agent.ruinous_penalty",
     "agent.prunes",
+    "agent.mixes",
     "agent.network.part_heads",
     "demonstrations.fades_above",
     "eval.share",
@@ -52,11 +53,22 @@ def policy_1_to_2(policy: Tree) -> None:
 
 
 def policy_2_to_3(policy: Tree) -> None:
-    """Give no network a trunk for boards, or pruning. A plain game keeps its table of moves."""
+    """Turn seven kinds of network into three. A plain game keeps its table of moves."""
+    for ensemble in _ensembles_in(policy):
+        ensemble["epsilon"] = 0.0
     for network in _nodes_with({"network", "spec", "weights"}, policy):
+        kind, weights = network["kind"], network["weights"]
         network["network"]["board_blocks"] = 0
-        if network["kind"] == "mixer":
-            network["prunes"] = False
+        network.update(stochastic=kind.startswith("mix"), epsilon=0.0, extra_heads=[])
+        network.setdefault("reward_scale", 0.0)
+        for name, column in network.pop("value_head", {}).items():  # the head's last output
+            weights[name] = None if column is None else np.append(weights[name], column, -1)
+        if kind in ("mixer", "planner"):
+            seats = network["spec"]["seats"] if kind == "planner" else 1
+            network.update(kind="policy-value", extra_heads=[seats, 0], sharpness=1.0, prunes=False)
+            network.update({"discount": None, "play_simulations": 0} | network)
+        elif "actor" in kind:
+            network["kind"] = "actor"
 
 
 def checkpoint_1_to_2(checkpoint: Tree) -> None:
@@ -94,7 +106,7 @@ def checkpoint_2_to_3(checkpoint: Tree) -> None:
     settings["agent"]["network"]["board_blocks"] = 0
     settings.update(minutes=0.0, cut_aimless=0.0)
     settings["eval"]["share"] = 0.0
-    if settings["agent"]["kind"] in ("a2c", "ppo", "bdpi"):
+    if settings["agent"]["kind"] in ("a2c", "ppo", "bdpi", "dqn"):
         settings["agent"].setdefault("mixes", False)
     if settings["agent"]["kind"] == "mmd":
         settings["agent"]["prunes"] = False
@@ -164,6 +176,12 @@ def _roles_of(agent: Tree) -> Tree:
         bdpi["actor"], *bdpi["critics"] = zip(bdpi.pop("weights"), bdpi.pop("adam"), strict=True)
     explorers = [{key: each.pop(key) for key in each.keys() & _OF_EXPLORERS} for each in learners]
     return dict(learners=learners, explorers=explorers, experience=experience, dealer=dealer)
+
+
+def _ensembles_in(tree: Any) -> Iterator[Tree]:
+    for node in _nodes_with({"kind", "combine", "members"}, tree):
+        if node["kind"] == "ensemble":  # and not the settings of DQN
+            yield from (node, *_ensembles_in(node["members"]))
 
 
 def _nodes_with(keys: set[str], node: Any) -> Iterator[Tree]:

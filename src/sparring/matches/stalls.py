@@ -41,5 +41,5 @@ class Stalls:
         return (
             f"In {self._stalled:,} of {self._episodes:,} episodes the policy got stuck, on a move "
             "that changed nothing in what it sees. Give the game an action_mask that rules such "
-            "moves out, or let the policy draw its moves: --sample, or eval.sample=true."
+            "moves out."
         )

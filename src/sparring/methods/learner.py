@@ -40,13 +40,12 @@ class Learner(ABC, Generic[S, E]):
     trained: Any
     """A named tuple of all the arrays that an update changes."""
 
-    def __init__(
-        self, settings: S, experience: E, setup: Setup, extra_heads: tuple[int, ...] = ()
-    ) -> None:
+    def __init__(self, settings: S, experience: E, setup: Setup) -> None:
         self.settings, self.experience = settings, experience
         self.number, self.team, self.symmetries = setup.number, setup.team, setup.symmetries
         spec = experience.layout.spec
-        self.network = architecture_for(spec, settings.network, settings.frames, extra_heads)
+        heads = settings.extra_heads(spec)
+        self.network = architecture_for(spec, settings.network, settings.frames, heads)
         self.scaling = jax.device_put(setup.scaling)
         self.rng = stream(setup.seed, setup.team.own("agent"))
         self.learning_rate: ScheduleFunction = settings.learning_rate.at  # a task may replace it
@@ -76,6 +75,10 @@ class Learner(ABC, Generic[S, E]):
     @abstractmethod
     def policy(self, game: Table, step: int) -> Policy:
         """Return a snapshot that later learning leaves unchanged."""
+
+    def mixing(self, policy: Policy) -> Policy:
+        """Return one of its policies as one that explores as training does."""
+        return policy.with_model(stochastic=True)
 
     @abstractmethod
     def start_from(self, policy: Policy, earlier: State | None) -> None:

@@ -20,19 +20,7 @@ _FEWEST_REPLAY_STEPS, _REPLAY_BYTES = 50_000, 1_000_000_000
 _COMPRESSED_FROM_BYTES = 4096
 
 GameClass = Literal["vectors", "boards", "pixels", "compiled", "league", "many actions", "memory"]
-Output = Literal["q-values", "logits", "plans", "softened plans", "mixes"]
-"""The last three are logits with values."""
-
-OUTPUTS: dict[str, Output] = {  # by the kind that a policy file names
-    "q-network": "q-values",
-    "actor": "logits",
-    "actor-critic": "logits",
-    "mixing-actor": "logits",
-    "mixing-actor-critic": "logits",
-    "planner": "plans",
-    "softened-planner": "softened plans",
-    "mixer": "mixes",
-}
+Output = Literal["q-values", "logits"]
 Rewards = Float[np.ndarray, " samples"]
 
 
@@ -62,7 +50,7 @@ class AgentSettings(Settings):
     summary: ClassVar[str]
     plans: ClassVar[dict[GameClass, Plan]]  # `vectors` serves for any class that is left out
     output: ClassVar[Output]  # of the network that loss terms act on
-    can_start_from: ClassVar[tuple[Output, ...]]
+    can_start_from: ClassVar[tuple[str, ...]]  # the kinds of network, as policy files name them
     inherited: ClassVar[tuple[str, ...]] = ("reward_scale",)  # from the run that it starts from
     is_on_policy: ClassVar[bool] = False
     default_for: ClassVar[Information | None] = None  # the games of several players that get it
@@ -98,6 +86,11 @@ class AgentSettings(Settings):
             raise ValueError("it should be [low, high] with low below high, or []")
         return clip
 
+    @staticmethod
+    def extra_heads(spec: GameSpec) -> tuple[int, ...]:
+        """Return the number of outputs of each head that its network has after the first."""
+        return ()
+
     @property
     def reward_range(self) -> tuple[float, float]:
         low, high = self.reward_clip or (-np.inf, np.inf)
@@ -111,6 +104,11 @@ class AgentSettings(Settings):
     def why_no_loss_terms(self) -> str:
         """The reason, if it has no network that a teacher or another loss term could train."""
         return ""
+
+    @property
+    def may_mix(self) -> bool:
+        """Whether evaluation is to decide if its policy goes on exploring as it did in training."""
+        return False
 
     @property
     def uses_symmetries(self) -> bool:

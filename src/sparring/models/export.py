@@ -19,12 +19,13 @@ from sparring.games.spaces import Leaf
 from sparring.learning import distributions, exploration
 from sparring.learning.experience.frames import NO_MOVE, Stacks
 from sparring.models.encoders import LeafScaling
-from sparring.models.kinds import ActorWithValues
+from sparring.models.kinds import PolicyValueNetwork
 from sparring.models.policy import Policy
 from sparring.models.policy_files import Networks, PolicyName, as_policy
 from sparring.models.to_onnx.runtime import session_for
 
 LUCK = "luck"
+_ODDS = "odds"  # of a policy that plays some random moves. It is no output of the finished file.
 
 _CHECKED_STATES, _CHECKED_BYTES = 256, 64_000_000
 _BYTES_A_PART = 300
@@ -87,8 +88,9 @@ def _converted(policy: Policy) -> Any:
     arrays = for_playing(policy.arrays)  # a network may index them, which NumPy cannot trace
 
     outputs = ["action", "values" if model.plays_by_value else "probabilities"]
-    outputs[1:1] = ["values"] * isinstance(model, ActorWithValues)
+    outputs[1:1] = ["values"] * isinstance(model, PolicyValueNetwork)
     outputs += ["next_memory"] * policy.remembers
+    outputs += [_ODDS] * bool(model.epsilon)
 
     def play(*inputs: Array) -> tuple[Array, ...]:
         *observations, mask = inputs
@@ -102,15 +104,23 @@ def _converted(policy: Policy) -> Any:
         logits = shown[0] if model.plays_by_value else model.logits(arrays, stacks, mask)
         shown += [distributions.legal_softmax(logits, mask)] * ("probabilities" in outputs)
         shown += [model.next_state(arrays, stacks)] if policy.remembers else []
-        return jnp.where(mask, logits, -jnp.inf).argmax(axis=-1) + spec.first_action, *shown
+        best = jnp.where(mask, logits, -jnp.inf).argmax(axis=-1)
+        if model.epsilon:
+            uniform = mask / mask.sum(axis=-1, keepdims=True)
+            is_best = best[:, None] == np.arange(spec.actions)
+            shown.append(model.epsilon * uniform + (1 - model.epsilon) * is_best)
+        return best + spec.first_action, *shown
 
     frames = (model.frames,) if model.frames > 1 else ()
     inputs: list[Any] = [((*frames, *leaf.shape), np.float32) for leaf in spec.leaves]
     inputs += [((), np.float32), ((model.memory_units,), np.float32)] * policy.remembers
     inputs.append(((spec.actions,), np.bool_))
     onnx = to_onnx(play, "policy", dict(zip(input_names(policy), inputs, strict=True)), outputs)
-    if model.mixes:
-        _draw_the_action(onnx, spec.first_action)
+    if model.epsilon:
+        _draw_the_action(onnx, _ODDS, spec.first_action)
+        onnx.graph.output.pop()
+    elif model.stochastic:
+        _draw_the_action(onnx, "probabilities", spec.first_action)
     for key, value in (("frames", model.frames), ("first_action", spec.first_action)):
         onnx.metadata_props.add(key=key, value=str(value))
     if spec.compound:
@@ -119,8 +129,8 @@ def _converted(policy: Policy) -> Any:
     return onnx
 
 
-def _draw_the_action(onnx: Any, first_action: int) -> None:
-    """Make `action` a draw from `probabilities`, by the caller's `luck` or else the runtime's."""
+def _draw_the_action(onnx: Any, odds: str, first_action: int) -> None:
+    """Make `action` a draw from the output `odds`, by the caller's `luck` or else the runtime's."""
     from onnx import TensorProto
     from onnx.helper import make_node, make_tensor, make_tensor_value_info
 
@@ -138,7 +148,7 @@ def _draw_the_action(onnx: Any, first_action: int) -> None:
         ("Constant", [], "axis", {"value_int": 1}),
         ("Constant", [], "axes", {"value_ints": [1]}),
         ("Constant", [], "first", {"value_int": first_action}),
-        ("CumSum", ["probabilities", "axis"], "so far", {}),
+        ("CumSum", [odds, "axis"], "so far", {}),
         ("ArgMax", ["so far"], "last", {"axis": 1}),
         ("GatherElements", ["so far", "last"], "whole", {"axis": 1}),
         ("RandomUniformLike", ["whole"], "own", {}),
@@ -154,7 +164,7 @@ def _draw_the_action(onnx: Any, first_action: int) -> None:
         ("Add", ["slot", "first"], "action", {}),
     ]
     for operator, inputs, output, attributes in steps:
-        named = [x if x in ("probabilities", LUCK) else f"draw/{x}" for x in inputs]
+        named = [x if x in (odds, LUCK) else f"draw/{x}" for x in inputs]
         graph.node.append(make_node(operator, named, [f"draw/{output}"], **attributes))
     graph.node.append(make_node("Cast", ["draw/action"], ["action"], to=kind))
 
@@ -183,7 +193,8 @@ def _check(policy: Policy, session: Any) -> None:
     states, slots = np.arange(len(masks)), actions - policy.spec.first_action
     slack = _TOLERANCE * abs(expected).max()
     as_good = expected[states, slots] >= expected[states, best_legal(expected, masks)] - slack
-    agrees = (as_good | policy.model.mixes) & (abs(shown - expected) <= slack).all(axis=-1)
+    draws = policy.mixes or policy.model.epsilon > 0
+    agrees = (as_good | draws) & (abs(shown - expected) <= slack).all(axis=-1)
     if policy.remembers:
         next_states = policy.model.next_state(policy.arrays, stacks)
         agrees &= (abs(others[-1] - np.asarray(next_states)) <= _TOLERANCE).all(axis=-1)

@@ -17,14 +17,14 @@ from sparring.learning.experience.frames import Stacks
 from sparring.learning.exploration import Logits
 from sparring.learning.search.forest import MAX_SIMULATIONS, Rule
 from sparring.learning.search.playouts import Playing
-from sparring.models.kinds import Model, Planner
+from sparring.models.kinds import Model, PolicyValueNetwork, values_every_seat
 from sparring.models.levels import FULL, Thought
 from sparring.models.padding import call_padded
 
 if TYPE_CHECKING:
     from sparring.learning.search.search import Judge, Leaves
 
-_USUAL_DISCOUNT = 0.99  # for one player, since only a planner's file tells its own
+_USUAL_DISCOUNT = 0.99  # for one player, where the policy's file does not tell its own
 _LOGITS_A_Q_VALUE = 15  # so that a Q-network's usual error counts for one, as a policy's does
 
 
@@ -75,7 +75,7 @@ def playing_by(model: Model, logits_of: Callable[[Stacks, Masks], Logits], rule:
     def logits(stacks: Stacks, mask: Masks) -> Logits:
         return sharpness * call_padded(logits_of, 0, stacks, mask)
 
-    return Playing(logits, model.mixes, rule.discount)
+    return Playing(logits, model.stochastic, rule.discount)
 
 
 def sharpness_of(model: Model) -> int:
@@ -85,14 +85,15 @@ def sharpness_of(model: Model) -> int:
 
 def rule_for(model: Model, is_noisy: bool, blur: float = 0.0) -> Rule:
     usual = 1.0 if model.spec.seats > 1 else _USUAL_DISCOUNT
-    return Rule(model.large_return, getattr(model, "discount", usual), is_noisy=is_noisy, blur=blur)
+    own = model.discount if isinstance(model, PolicyValueNetwork) else None
+    return Rule(model.large_return, usual if own is None else own, is_noisy=is_noisy, blur=blur)
 
 
 @cache
 def _compiled(model: Model, has_rivals: bool) -> Callable[..., Any]:
     def outputs(arrays: Any, stacks: Stacks, mask: Array) -> Array:
         logits, others = model.logits(arrays, stacks, mask), model.spec.seats - 1
-        if isinstance(model, Planner):
+        if values_every_seat(model):
             return jnp.hstack([logits, model.seat_values(arrays, stacks)])
         # It knows only the mover's value. Partners get the same, and rivals share the loss.
         own = model.state_values(arrays, stacks, mask)

@@ -1,8 +1,8 @@
 """The kinds of policy. A model is a policy without its arrays: pure functions, and hashable."""
 
-from dataclasses import dataclass, fields
+from dataclasses import KW_ONLY, dataclass, fields
 from statistics import fmean
-from typing import Any, ClassVar, NamedTuple, Protocol
+from typing import Any, ClassVar, NamedTuple, Protocol, TypeGuard
 
 import jax.numpy as jnp
 from jaxtyping import Array, Float
@@ -16,7 +16,7 @@ from sparring.learning.experience.frames import Stacks
 from sparring.learning.optimiser import Weights
 from sparring.learning.q_learning import PerSample, Values
 from sparring.models.encoders import Scaling
-from sparring.models.networks import EACH_ACTION, Architecture
+from sparring.models.networks import Architecture
 from sparring.models.recurrent import States
 from sparring.models.settings import TYPICAL_VALUE, Combine
 
@@ -51,8 +51,12 @@ class Model(Protocol):
         """How many it searches with when nothing else is asked."""
 
     @property
-    def mixes(self) -> bool:
+    def stochastic(self) -> bool:
         """Whether it draws its move from its distribution when nothing else is asked."""
+
+    @property
+    def epsilon(self) -> float:
+        """The probability that it plays a random legal move in place of its own."""
 
     def logits(self, arrays: Any, stacks: Stacks, mask: Array) -> Values:
         """Return outputs whose legal argmax is its move, and whose softmax is its distribution."""
@@ -81,14 +85,13 @@ class Network:
     """What the kinds that are one network share."""
 
     kind: ClassVar[str]
-    plays_by_value: ClassVar[bool]
-    mixes: ClassVar[bool] = False
+    plays_by_value: ClassVar[bool] = False
 
     architecture: Architecture
-
-    @staticmethod
-    def extra_heads(spec: GameSpec) -> tuple[int, ...]:
-        return ()
+    reward_scale: float  # multiplied the game's rewards in training. 0 if it has no values.
+    _: KW_ONLY
+    stochastic: bool = False
+    epsilon: float = 0.0
 
     @property
     def spec(self) -> GameSpec:
@@ -108,11 +111,16 @@ class Network:
 
     @property
     def large_return(self) -> float:
-        return TYPICAL_VALUE / getattr(self, "reward_scale", TYPICAL_VALUE)
+        return TYPICAL_VALUE / (self.reward_scale or TYPICAL_VALUE)
 
     @property
     def simulations(self) -> int:
         return 0
+
+    @property
+    def logits_are_outputs(self) -> bool:
+        """Whether its logits are the network's first head, unchanged."""
+        return True
 
     def logits(self, arrays: NetworkArrays, stacks: Stacks, mask: Array) -> Values:
         return self.architecture(*arrays, stacks)
@@ -130,6 +138,7 @@ class Network:
             "spec": self.spec.to_state(),
             "network": network,
             "frames": self.frames,
+            "extra_heads": list(self.architecture.extra_heads),
             "scaling": [leaf._asdict() for leaf in arrays.scaling],
             "weights": self.architecture.split(arrays.weights),
             **{name: getattr(self, name) for name in self.constants()},
@@ -148,8 +157,6 @@ class QNetwork(Network):
     kind: ClassVar[str] = "q-network"
     plays_by_value: ClassVar[bool] = True
 
-    reward_scale: float
-
     def values(self, arrays: NetworkArrays, stacks: Stacks) -> Values:
         return self.architecture(*arrays, stacks) / self.reward_scale
 
@@ -159,10 +166,9 @@ class QNetwork(Network):
 
 @dataclass(frozen=True)
 class Actor(Network):
-    """Its outputs are the logits of a distribution."""
+    """Its outputs are logits. Its critic, if any, gives the state's value times `reward_scale`."""
 
     kind: ClassVar[str] = "actor"
-    plays_by_value: ClassVar[bool] = False
 
     def values(self, arrays: NetworkArrays, stacks: Stacks) -> Values:
         raise SparringError(
@@ -170,135 +176,65 @@ class Actor(Network):
         )
 
     def state_values(self, arrays: NetworkArrays, stacks: Stacks, mask: Array) -> PerSample:
-        raise SparringError("This policy is an actor that was saved without a critic.")
-
-
-@dataclass(frozen=True)
-class ActorWithCritic(Actor):
-    """It also has a value head, whose output is the state's value times `reward_scale`."""
-
-    kind: ClassVar[str] = "actor-critic"
-
-    reward_scale: float
-
-    def state_values(self, arrays: NetworkArrays, stacks: Stacks, mask: Array) -> PerSample:
+        if not self.reward_scale:
+            raise SparringError("This policy is an actor that was saved without a critic.")
         encoded = self.architecture.encode(arrays.scaling, stacks)
         return self.architecture.heads(arrays.weights, encoded)[1] / self.reward_scale
 
-    def to_state(self, arrays: NetworkArrays) -> State:
-        state, settings = super().to_state(arrays), self.architecture.settings
-        # To be quick, a built-in network computes both heads as one layer. The file has each apart.
-        weights, is_joined = state["weights"], settings.dueling and not settings.code
-        names = [name for name in weights if is_joined and name.startswith("head.")]
-        state["value_head"] = {name: weights[name][..., -1:] for name in names}
-        weights |= {name: weights[name][..., :-1] for name in names}
-        return state
-
 
 @dataclass(frozen=True)
-class MixingActor(Actor):
-    """An actor that plays as it trained, by drawing its moves."""
+class PolicyValueNetwork(Network):
+    """Its heads are logits, the state's value for one or all seats, and each action's advantage.
 
-    kind: ClassVar[str] = "mixing-actor"
-    mixes: ClassVar[bool] = True
+    Any further head is only for training. Its `reward_scale` makes a large return 1.
+    """
 
+    kind: ClassVar[str] = "policy-value"
 
-@dataclass(frozen=True)
-class MixingActorWithCritic(ActorWithCritic):
-    kind: ClassVar[str] = "mixing-actor-critic"
-    mixes: ClassVar[bool] = True
-
-
-@dataclass(frozen=True)
-class ActorWithValues(Actor):
-    """It has two more heads: for the state's value, and for each action's advantage."""
-
-    reward_scale: float  # makes a large return 1
+    _: KW_ONLY
+    discount: float | None = None  # for a search, if not the usual one
+    play_simulations: int = 0
+    sharpness: float = 1.0  # multiplies the logits, so that a search can overrule them
+    prunes: bool = False  # it leaves out the poor moves that training made only to keep exploring
 
     @property
     def large_return(self) -> float:
         return 1 / self.reward_scale
+
+    @property
+    def simulations(self) -> int:
+        return self.play_simulations
+
+    @property
+    def logits_are_outputs(self) -> bool:
+        return self.sharpness == 1 and not self.prunes
+
+    def logits(self, arrays: NetworkArrays, stacks: Stacks, mask: Array) -> Values:
+        if self.prunes:
+            logits, _, advantages, *_ = self.architecture.all_heads(*arrays, stacks)
+            return pruned(self.sharpness * logits, advantages, mask)
+        return self.sharpness * self.architecture(*arrays, stacks)
 
     def values(self, arrays: NetworkArrays, stacks: Stacks) -> Values:
         _, seats, advantages, *_ = self.architecture.all_heads(*arrays, stacks)
         return (seats[:, :1] + advantages) / self.reward_scale
 
     def state_values(self, arrays: NetworkArrays, stacks: Stacks, mask: Array) -> PerSample:
-        return self.architecture.all_heads(*arrays, stacks)[1][:, 0] / self.reward_scale
-
-
-@dataclass(frozen=True)
-class Mixer(ActorWithValues):
-    """An actor whose strategy is its distribution, since always playing one move can be read."""
-
-    kind: ClassVar[str] = "mixer"
-    mixes: ClassVar[bool] = True
-
-    prunes: bool = False  # it leaves out the poor moves that training made only to keep exploring
-
-    @staticmethod
-    def extra_heads(spec: GameSpec) -> tuple[int, ...]:
-        return 1, EACH_ACTION
-
-    def logits(self, arrays: NetworkArrays, stacks: Stacks, mask: Array) -> Values:
-        if not self.prunes:
-            return super().logits(arrays, stacks, mask)
-        logits, _, advantages = self.architecture.all_heads(*arrays, stacks)
-        return pruned(logits, advantages, mask)
-
-
-@dataclass(frozen=True)
-class Planner(ActorWithValues):
-    """An actor that searches at play. It values the state for every seat."""
-
-    kind: ClassVar[str] = "planner"
-
-    discount: float
-    play_simulations: int
-
-    @staticmethod
-    def extra_heads(spec: GameSpec) -> tuple[int, ...]:
-        return spec.seats, EACH_ACTION
-
-    @property
-    def simulations(self) -> int:
-        return self.play_simulations
+        return self.seat_values(arrays, stacks)[:, 0]
 
     def seat_values(self, arrays: NetworkArrays, stacks: Stacks) -> Float[Array, "batch seats"]:
-        """Return each seat's value, from the mover's on."""
+        """Return the value for each seat that it knows, from the mover's on."""
         return self.architecture.all_heads(*arrays, stacks)[1] / self.reward_scale
 
 
-@dataclass(frozen=True)
-class SoftenedPlanner(Planner):
-    """A planner that was trained without search, and so is too sure of its moves to guide one.
-
-    Its last head has the values that count the margin too, which only training reads.
-    """
-
-    kind: ClassVar[str] = "softened-planner"
-
-    sharpness: float  # multiplies its network's logits
-
-    @staticmethod
-    def extra_heads(spec: GameSpec) -> tuple[int, ...]:
-        return *Planner.extra_heads(spec), spec.seats
-
-    def logits(self, arrays: NetworkArrays, stacks: Stacks, mask: Array) -> Values:
-        return self.sharpness * self.architecture(*arrays, stacks)
+NETWORKS: dict[str, Any] = {each.kind: each for each in (QNetwork, Actor, PolicyValueNetwork)}
 
 
-def mixing_twin(model: Model) -> Model | None:
-    """Return the same actor as one that draws its moves, if it is one that does not."""
-    twins: dict[type, Any] = {Actor: MixingActor, ActorWithCritic: MixingActorWithCritic}
-    own: Any = model
-    if not (twin := twins.get(type(model))):
-        return None
-    return twin(own.architecture, *(getattr(own, name) for name in own.constants()))
-
-
-_ACTORS = (Actor, ActorWithCritic, MixingActor, MixingActorWithCritic, Mixer, Planner)
-NETWORKS: dict[str, Any] = {each.kind: each for each in (QNetwork, *_ACTORS, SoftenedPlanner)}
+def values_every_seat(model: Model) -> TypeGuard[PolicyValueNetwork]:
+    """Return whether it has `seat_values` for all the seats, as a tree search wants."""
+    if not isinstance(model, PolicyValueNetwork):
+        return False
+    return model.architecture.extra_heads[0] == model.spec.seats
 
 
 @dataclass(frozen=True)
@@ -309,6 +245,7 @@ class Ensemble:
 
     members: tuple[Model, ...]
     combine: Combine
+    epsilon: float = 0.0
 
     def __post_init__(self) -> None:
         if self.combine == "mean-q" and not all(map(_reward_scales, self.members)):
@@ -343,8 +280,8 @@ class Ensemble:
         return min(member.simulations for member in self.members)
 
     @property
-    def mixes(self) -> bool:
-        return self.combine == "mean" and all(x.mixes for x in self.members)
+    def stochastic(self) -> bool:
+        return self.combine == "mean" and all(x.stochastic for x in self.members)
 
     def logits(self, arrays: tuple[Any, ...], stacks: Stacks, mask: Array) -> Values:
         if self.combine == "mean-q":  # in the game's units, as members' own scales may differ
@@ -366,7 +303,8 @@ class Ensemble:
 
     def to_state(self, arrays: tuple[Any, ...]) -> State:
         members = [m.to_state(own) for m, own in zip(self.members, arrays, strict=True)]
-        return {"kind": self.kind, "combine": self.combine, "members": members}
+        own = {"combine": self.combine, "epsilon": self.epsilon}
+        return {"kind": self.kind, "members": members, **own}
 
     def _seen(self, arrays: tuple[Any, ...], stacks: Stacks) -> list[tuple[Model, Any, Stacks]]:
         """Pair each member with its arrays, the frames that it looks at, and its own state."""
@@ -386,4 +324,4 @@ def _reward_scales(model: Model) -> list[float]:
     if isinstance(model, Ensemble):
         each = list(map(_reward_scales, model.members))
         return [scale for scales in each for scale in scales] if all(each) else []
-    return [model.reward_scale] if isinstance(model, QNetwork | ActorWithValues) else []
+    return [model.reward_scale] if isinstance(model, QNetwork | PolicyValueNetwork) else []

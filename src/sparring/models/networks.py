@@ -25,13 +25,10 @@ from sparring.models.encoders import Scaling, encode
 from sparring.models.layers import CardHead, Convolution, Dense, outlined_dense
 from sparring.models.move_head import MoveHead, Position, seen_from_own_side
 from sparring.models.recurrent import Recall, Recurrent, States, first_biases
-from sparring.models.settings import NetworkSettings, image_shape, place_axes
+from sparring.models.settings import EACH_ACTION, NetworkSettings, image_shape, place_axes
 
 Heads = tuple[Float32[Array, "batch actions"], Float32[Array, " batch"]]
 Leaves = list[Float32[Array, "batch ..."]]
-
-EACH_ACTION = 0
-"""In place of a head's number of outputs: it has one for each action."""
 
 _HEAD_SHRINK = 0.1  # first values near 0 keep early targets from chasing noise
 

@@ -18,8 +18,8 @@ from sparring.games.protocol import GameSpec
 from sparring.games.spaces import Leaf
 from sparring.learning.optimiser import Weights
 from sparring.models.move_head import summed_over_parts
-from sparring.models.networks import EACH_ACTION, Architecture
-from sparring.models.settings import NetworkSettings
+from sparring.models.networks import Architecture
+from sparring.models.settings import EACH_ACTION, NetworkSettings
 
 
 def architecture_for(

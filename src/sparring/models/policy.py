@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Callable
+from dataclasses import replace
 from functools import cache, cached_property, partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -26,7 +27,7 @@ from sparring.learning.search.lookahead import Lookahead
 from sparring.models.eager import EagerNetwork
 from sparring.models.inputs import batch_of, leaves_of, masks_of
 from sparring.models.judging import Effort, judge_by, playing_by, rule_for, sharpness_of
-from sparring.models.kinds import Ensemble, Model, Network, SoftenedPlanner
+from sparring.models.kinds import Ensemble, Model, Network
 from sparring.models.levels import Thought
 from sparring.models.padding import call_padded
 from sparring.models.seat_policy import SeatPolicy
@@ -68,7 +69,7 @@ class Policy:
     @property
     def mixes(self) -> bool:
         """Whether it draws its moves from its `probabilities`, as after MMD or `agent.mixes`."""
-        return self.model.mixes
+        return self.model.stochastic
 
     @property
     def remembers(self) -> bool:
@@ -191,6 +192,11 @@ class Policy:
         stacks, legal = self._glance(observation), masks_of(self.spec, observation, mask)[0]
         return float(self._state_values(self._on_device, stacks, legal)[0])
 
+    def with_model(self, **fields: Any) -> "Policy":
+        """Return a copy whose model has other values in these fields."""
+        model: Any = self.model
+        return Policy(replace(model, **fields), self.arrays, self.game, self.step)
+
     def for_seat(self, seat: int | str) -> "Policy | SeatPolicy":
         """Return a player for one seat, which has its own frames and memory.
 
@@ -280,7 +286,7 @@ class Policy:
     ) -> Actions:
         """Return the bare network's moves."""
         noise = noise_on_logits(rng, logits.shape, samples, blur / sharpness_of(self.model))
-        return best_legal(logits + noise, masks)
+        return weakened(rng, best_legal(logits + noise, masks), masks, 1 - self.model.epsilon)
 
     def judge(self, usual_batch: int) -> "Judge":
         return judge_by(self.model, self._on_device, usual_batch)
@@ -297,10 +303,10 @@ class Policy:
     @cached_property
     def _eager(self) -> EagerNetwork | None:
         model = self.model
-        is_bare = not (isinstance(model, SoftenedPlanner) or getattr(model, "prunes", False))
-        if isinstance(model, Network) and is_bare and EagerNetwork.suits(model.architecture, 1):
-            return EagerNetwork(model.architecture, self.arrays)
-        return None
+        if not (isinstance(model, Network) and model.logits_are_outputs):
+            return None
+        network = model.architecture
+        return EagerNetwork(network, self.arrays) if EagerNetwork.suits(network, 1) else None
 
     def _remembered(self, leaves: Observations) -> tuple[Indices, Stacks]:
         """Number a batch's games, and add their past. Another size of batch starts anew."""

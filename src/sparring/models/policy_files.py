@@ -6,8 +6,6 @@ from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Any, get_args
 
-import numpy as np
-
 from sparring.base.archive import State
 from sparring.base.code import Code, CodeName
 from sparring.base.errors import DamagedFileError, SparringError, brief
@@ -91,7 +89,8 @@ def ensemble(
                 f"The members are for different games: {first} has {members[0].spec.describe()}, "
                 f"but {title} has {member.spec.describe()}."
             )
-    model = Ensemble(tuple(member.model for member in members), combine)
+    epsilon = min(member.model.epsilon for member in members)
+    model = Ensemble(tuple(member.model for member in members), combine, epsilon)
     arrays = tuple(member.arrays for member in members)
     return Policy(model, arrays, members[0].game, max(member.step for member in members))
 
@@ -125,20 +124,19 @@ def _model_from_state(state: State, codes: list[Code]) -> tuple[Model, Any]:
     if state["kind"] == Ensemble.kind and state["combine"] in get_args(Combine):
         members = (_model_from_state(member, codes) for member in state["members"])
         models, arrays = zip(*members, strict=True)
-        return Ensemble(models, state["combine"]), arrays
+        return Ensemble(models, state["combine"], state["epsilon"]), arrays
     if not (kind := NETWORKS.get(state["kind"])):
         raise SparringError(f"This Sparring knows no {state['kind']!r} policies. Upgrade it.")
     code = _code_for(state["network"].get("code", ""), codes)
     settings = NetworkSettings.parse(state["network"] | {"code": code})
     spec = GameSpec.from_state(state["spec"])
-    architecture = architecture_for(spec, settings, state["frames"], kind.extra_heads(spec))
-    weights, value_head = state["weights"], state.get("value_head", {})
-    weights = weights | {name: np.append(weights[name], x, -1) for name, x in value_head.items()}
+    architecture = architecture_for(spec, settings, state["frames"], tuple(state["extra_heads"]))
+    weights = state["weights"]
     if code:
         _require_same_shapes(weights, architecture.shapes, code)
     scaling = tuple(LeafScaling(**leaf) for leaf in state["scaling"])
     arrays = NetworkArrays(architecture.join(weights), scaling)
-    return kind(architecture, *(state[name] for name in kind.constants())), arrays
+    return kind(architecture, **{name: state[name] for name in kind.constants()}), arrays
 
 
 def _code_for(stored: str, codes: list[Code]) -> Code:

@@ -17,6 +17,7 @@ Width = Annotated[int, Field(ge=1, le=16_384)]
 Channels = Literal["first", "last"]
 Combine = Literal["product", "mean", "mean-q", "vote"]
 
+EACH_ACTION = 0  # in place of a head's number of outputs: it has one for each action
 TYPICAL_VALUE = 5.0  # what the reward scale makes of a large return
 MAX_MEMBERS = 64  # the product of an ensemble reaches 2 to this power, which float32 still holds
 

@@ -15,7 +15,7 @@ from sparring.learning.experience.frames import Stacks, StreamMemory
 from sparring.learning.exploration import legal_softmax
 from sparring.learning.search.playouts import Trials, play_out
 from sparring.models.judging import playing_by, rule_for, sharpness_of
-from sparring.models.kinds import Planner
+from sparring.models.kinds import values_every_seat
 from sparring.models.policy import Policy
 from sparring.players.bots import uct_for
 
@@ -138,7 +138,7 @@ class Appraiser:
     def _suits_a_tree(self, roots: Roots) -> bool:
         """Return whether a tree's values are chances: nothing is hidden, and a win pays 1."""
         simulator, policy = roots.simulator, self._policy
-        has_values = policy is None or isinstance(policy.model, Planner)
+        has_values = policy is None or values_every_seat(policy.model)
         is_a_chance = simulator.highest_return == 1 and not self.stakes
         return has_values and is_a_chance and not simulator.redeals
 

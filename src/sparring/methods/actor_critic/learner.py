@@ -25,7 +25,7 @@ from sparring.methods.explorer import Explorer
 from sparring.methods.learner import Learner, Setup
 from sparring.models.eager import EagerNetwork
 from sparring.models.encoders import Scaling
-from sparring.models.kinds import ActorWithCritic, MixingActorWithCritic, NetworkArrays
+from sparring.models.kinds import Actor, NetworkArrays
 from sparring.models.padding import call_padded
 from sparring.models.policy import Policy
 
@@ -47,14 +47,8 @@ class ActorCritic(Learner[ActorCriticSettings, Rollouts]):
     objective = update.USUAL_OBJECTIVE
     _eager_for: tuple[Weights, EagerNetwork] | None = None
 
-    def __init__(
-        self,
-        settings: ActorCriticSettings,
-        experience: Rollouts,
-        setup: Setup,
-        extra_heads: tuple[int, ...] = (),
-    ) -> None:
-        super().__init__(settings, experience, setup, extra_heads)
+    def __init__(self, settings: ActorCriticSettings, experience: Rollouts, setup: Setup) -> None:
+        super().__init__(settings, experience, setup)
         self._games = experience.layout.games
         cure = "agent.rollout_steps, parallel_games or agent.network.hidden"
         self.require_room(1, 10, settings.rollout_steps * self._games, 3, cure)
@@ -135,8 +129,9 @@ class ActorCritic(Learner[ActorCriticSettings, Rollouts]):
 
     def policy(self, game: Table, step: int) -> Policy:
         arrays = NetworkArrays(*jax.device_get((self.trained.weights, self.scaling)))
-        kind = MixingActorWithCritic if self.settings.mixes else ActorWithCritic
-        return Policy(kind(self.network, self.settings.reward_scale), arrays, game, step)
+        stochastic = bool(self.settings.mixes)
+        model = Actor(self.network, self.settings.reward_scale, stochastic=stochastic)
+        return Policy(model, arrays, game, step)
 
     def start_from(self, policy: Policy, earlier: State | None) -> None:
         self._begin_with(*(policy.members or [policy])[0].arrays)

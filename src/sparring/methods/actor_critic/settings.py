@@ -9,12 +9,12 @@ from sparring.base.settings import AUTO
 from sparring.games.protocol import GameSpec
 from sparring.games.traits import Traits
 from sparring.learning.schedules import Amount, Schedule
-from sparring.methods.settings import AgentSettings, GameClass, Job, Output, Plan
+from sparring.methods.settings import AgentSettings, GameClass, Job, Plan
 
 
 class ActorCriticSettings(AgentSettings):
     output, is_on_policy, can_remember = "logits", True, True
-    can_start_from: ClassVar[tuple[Output, ...]] = ("logits",)
+    can_start_from: ClassVar[tuple[str, ...]] = ("actor",)
 
     rollout_steps: int = Field(AUTO, ge=1, le=100_000)
     """Moves in each of the parallel games between two updates."""
@@ -36,6 +36,10 @@ class ActorCriticSettings(AgentSettings):
     """Longer gradients are shortened to this length."""
     mixes: bool = AUTO
     """Whether the trained policy draws its moves as it did in training, or takes the likeliest. Left open in a game for one player, it does whichever evaluation finds better."""  # noqa: E501
+
+    @property
+    def may_mix(self) -> bool:
+        return self.mixes is AUTO
 
     def planned(self, plan: Plan, spec: GameSpec, traits: Traits) -> tuple[Self, Plan]:
         if not self.network.remembers or "barrier" in self.model_fields_set:

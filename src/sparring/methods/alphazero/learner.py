@@ -21,7 +21,7 @@ from sparring.methods.learner import Setup
 from sparring.methods.replay_learner import ReplayLearner
 from sparring.models.encoders import Scaling
 from sparring.models.judging import judge_by
-from sparring.models.kinds import NetworkArrays, Planner
+from sparring.models.kinds import NetworkArrays, PolicyValueNetwork
 from sparring.models.policy import Policy
 
 
@@ -29,12 +29,16 @@ class AlphaZero(ReplayLearner[AlphaZeroSettings]):
     experience: SearchReplay
 
     def __init__(self, settings: AlphaZeroSettings, experience: SearchReplay, setup: Setup) -> None:
-        super().__init__(settings, experience, setup, Planner.extra_heads(experience.layout.spec))
+        super().__init__(settings, experience, setup)
         self._samples = settings.updates * settings.batch_size
         cure = "agent.network.hidden, agent.batch_size or agent.updates"
         self.require_room(1, 10, self._samples, 3, cure)
-        own = settings.reward_scale, settings.gamma, settings.play_simulations
-        self._model = Planner(self.network, *own)
+        self._model = PolicyValueNetwork(
+            self.network,
+            settings.reward_scale,
+            discount=settings.gamma,
+            play_simulations=settings.play_simulations,
+        )
         self._round = update.compiled_round(settings, self.network, self.losses, self.team)
         self._begin_with(self.network.initial_weights(stream(setup.seed, "weights")), setup.scaling)
 

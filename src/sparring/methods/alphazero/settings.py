@@ -20,7 +20,7 @@ from sparring.methods.settings import (
     scale_of_returns,
     usual_replay_size,
 )
-from sparring.models.settings import NetworkSettings
+from sparring.models.settings import EACH_ACTION, NetworkSettings
 
 # A run's work, in microseconds of a 2 GHz core. They are estimates: no clock is read.
 _LEAST_WORK, _MOST_WORK, _WORK_PER_SQUARED_NAT = 15e6, 330e6, 0.2e6
@@ -33,7 +33,7 @@ _SMALL_GAME_NATS, _SLOW_GAME_MICROSECONDS = 15, 40
 
 class AlphaZeroSettings(ReplaySettings):
     summary = "Gumbel AlphaZero: learns from tree search, for games that hide nothing"
-    output, can_start_from = "logits", ("plans",)
+    output, can_start_from = "logits", ("policy-value",)
     default_for, plays_itself, searches, searches_at_play = "open", True, True, True
     plans: ClassVar[dict[GameClass, Plan]] = {"vectors": Plan(0, 256, 128, {"batch_size": 256})}
 
@@ -60,6 +60,11 @@ class AlphaZeroSettings(ReplaySettings):
     weight_decay: float = Field(0.02, ge=0)
     """Each step also shrinks the weights by this times the step size."""
     network: NetworkSettings = NetworkSettings(residual=True, dueling=False)
+
+    @staticmethod
+    def extra_heads(spec: GameSpec) -> tuple[int, ...]:
+        """Each seat's value, and each action's advantage."""
+        return spec.seats, EACH_ACTION
 
     @property
     def uses_symmetries(self) -> bool:

@@ -26,7 +26,7 @@ from sparring.methods.bdpi.update import Batch, Trained
 from sparring.methods.learner import Setup
 from sparring.methods.replay_learner import ReplayLearner
 from sparring.models.encoders import Scaling
-from sparring.models.kinds import Actor, Ensemble, MixingActor, NetworkArrays, QNetwork
+from sparring.models.kinds import Actor, Ensemble, NetworkArrays, QNetwork
 from sparring.models.padding import call_padded
 from sparring.models.policy import Policy
 
@@ -93,8 +93,8 @@ class BDPI(ReplayLearner[BDPISettings]):
         self.finish()
         (actor, critics), scaling = jax.device_get((self.trained, self.scaling))
         if self.settings.has_actor:
-            kind = MixingActor if self.settings.mixes else Actor
-            return Policy(kind(self.network), NetworkArrays(actor.weights, scaling), game, step)
+            model = Actor(self.network, reward_scale=0, stochastic=bool(self.settings.mixes))
+            return Policy(model, NetworkArrays(actor.weights, scaling), game, step)
         members = (QNetwork(self.network, self.settings.reward_scale),) * self.settings.critics
         arrays = tuple(NetworkArrays(weights, scaling) for weights in critics.a.weights)
         return Policy(Ensemble(members, "mean-q"), arrays, game, step)

@@ -13,7 +13,7 @@ Pursuit = Literal["reward-penalty", "reward-inaction", "generalized", "mimic"]
 
 class BDPISettings(ReplaySettings):
     summary = "Bootstrapped Dual Policy Iteration: learns from few episodes, for slow games"
-    output, can_start_from = "logits", ("logits", "q-values")
+    output, can_start_from = "logits", ("actor", "q-network")
     inherited = ("critics", "reward_scale")
     # With one seat, one game, so that each episode has learnt from all before it.
     plans: ClassVar[dict[GameClass, Plan]] = {
@@ -74,6 +74,10 @@ class BDPISettings(ReplaySettings):
                 "or a multiple of it"
             )
         return self
+
+    @property
+    def may_mix(self) -> bool:
+        return self.mixes is AUTO and self.has_actor
 
     @property
     def has_actor(self) -> bool:

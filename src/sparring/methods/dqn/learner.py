@@ -111,9 +111,14 @@ class DQN(ReplayLearner[DQNSettings]):
         weights, scaling = jax.device_get((self.trained.online, self.scaling))
         model = QNetwork(self.network, self.settings.reward_scale)
         if self.settings.members == 1:
-            return Policy(model, NetworkArrays(weights, scaling), game, step)
-        ensemble = Ensemble((model,) * self.settings.members, self.settings.combine)
-        return Policy(ensemble, tuple(NetworkArrays(own, scaling) for own in weights), game, step)
+            policy = Policy(model, NetworkArrays(weights, scaling), game, step)
+        else:
+            ensemble = Ensemble((model,) * self.settings.members, self.settings.combine)
+            policy = Policy(ensemble, tuple(NetworkArrays(x, scaling) for x in weights), game, step)
+        return self.mixing(policy) if self.settings.mixes else policy
+
+    def mixing(self, policy: Policy) -> Policy:
+        return policy.with_model(epsilon=self.settings.epsilon.end)
 
     def start_from(self, policy: Policy, earlier: State | None) -> None:
         members = [member.arrays for member in policy.members or [policy]]

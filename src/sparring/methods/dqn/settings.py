@@ -12,7 +12,7 @@ from sparring.models.settings import MAX_MEMBERS, Combine
 
 class DQNSettings(ReplaySettings):
     summary = "Deep Q-learning: masked, double, dueling, with n-step returns"
-    output, can_start_from = "q-values", ("q-values",)
+    output, can_start_from = "q-values", ("q-network",)
     plans: ClassVar[dict[GameClass, Plan]] = {
         "vectors": Plan(200_000, 16, 20, {"batch_size": 128, "learn_every": 64, "updates": 8}),
         "boards": Plan(200_000, 16, 20, {"batch_size": 64, "learn_every": 64, "updates": 4}),
@@ -63,6 +63,8 @@ class DQNSettings(ReplaySettings):
     """A random move is repeated up to this often, and mostly a few times (Dabney et al. 2021). Left out, it is 100 where random play never changes the reward."""  # noqa: E501
     noise: Amount = Schedule.constant(0)
     """The width of uniform noise added to softmax(Q) before the best move is taken."""
+    mixes: bool = AUTO
+    """Whether the trained policy goes on playing some random moves, at the last `epsilon`. Left open in a game for one player, it does if evaluation finds that better."""  # noqa: E501
     stuck_epsilon: float = Field(0.2, ge=0, le=1)
     """The least `epsilon` while a game asks for more exploration, as the maze does in a loop."""
     stuck_noise: float = Field(0.1, ge=0)
@@ -84,6 +86,10 @@ class DQNSettings(ReplaySettings):
     """Adam's step size."""
     max_grad_norm: float = Field(10.0, gt=0)
     """Longer gradients are shortened to this length."""
+
+    @property
+    def may_mix(self) -> bool:
+        return self.mixes is AUTO
 
     @property
     def has_plain_loss(self) -> bool:

@@ -22,7 +22,7 @@ from sparring.methods.klent.recent import Recent
 from sparring.methods.klent.settings import KLENTSettings
 from sparring.methods.learner import Learner, Setup
 from sparring.models.encoders import LeafScaling, Scaling, drifted_scaling
-from sparring.models.kinds import NetworkArrays, SoftenedPlanner
+from sparring.models.kinds import NetworkArrays, PolicyValueNetwork
 from sparring.models.padding import call_padded, without_unused_slots
 from sparring.models.policy import Policy
 
@@ -32,11 +32,15 @@ _SCALING_RATE, _FULL_LEARNING_RATE = 0.05, 1.5e-3
 
 class KLENT(Learner[KLENTSettings, SelfPlay]):
     def __init__(self, settings: KLENTSettings, experience: SelfPlay, setup: Setup) -> None:
-        heads = SoftenedPlanner.extra_heads(experience.layout.spec)
-        super().__init__(settings, experience, setup, heads)
+        super().__init__(settings, experience, setup)
         self.require_room(1, 10, settings.replay_size, 1, "agent.replay_size")
-        own = settings.reward_scale, settings.gamma, settings.play_simulations, settings.sharpness
-        self._model = SoftenedPlanner(self.network, *own)
+        self._model = PolicyValueNetwork(
+            self.network,
+            settings.reward_scale,
+            discount=settings.gamma,
+            play_simulations=settings.play_simulations,
+            sharpness=settings.sharpness,
+        )
         self._recent = Recent(settings.replay_size, like=experience.samples(self.number, 0, 0))
         self._update = update.compiled_update(settings, self.network, self.losses, self.team)
         self._uses, self._owed = settings.uses, 0.0  # the second counts updates

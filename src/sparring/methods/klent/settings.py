@@ -23,7 +23,7 @@ from sparring.methods.settings import (
     scale_of_returns,
 )
 from sparring.models.costs import forward_microseconds
-from sparring.models.settings import NetworkSettings
+from sparring.models.settings import EACH_ACTION, NetworkSettings
 
 # Estimates for two 2.5 GHz cores: no clock is read.
 _WORK, _THOUGHT = 430, 600_000  # seconds of training, and microseconds of search for a move
@@ -39,7 +39,7 @@ _LOGITS_A_WIN, _LEAST_ENTROPY = 6, 0.005  # trained logits are about advantages 
 
 class KLENTSettings(AgentSettings):
     summary = "KLENT: self-play without search, for slow or wide games. Its policy searches at play"
-    output, can_start_from = "logits", ("softened plans",)
+    output, can_start_from = "logits", ("policy-value",)
     default_for, plays_itself, is_on_policy, searches_at_play = "large", True, True, True
     plans: ClassVar[dict[GameClass, Plan]] = {"vectors": Plan(0, 0, 128, {}, work=_WORK)}
 
@@ -78,6 +78,11 @@ class KLENTSettings(AgentSettings):
     play_simulations: int = Field(AUTO, ge=0, le=1_000_000)
     """Simulations that its policy plays with, unless it is told otherwise. They are chosen to take under a second."""  # noqa: E501
     network: NetworkSettings = NetworkSettings(residual=True, dueling=False, board_blocks=2)
+
+    @staticmethod
+    def extra_heads(spec: GameSpec) -> tuple[int, ...]:
+        """Each seat's value, each action's advantage, and the values that count the margin too."""
+        return spec.seats, EACH_ACTION, spec.seats
 
     @property
     def uses_symmetries(self) -> bool:

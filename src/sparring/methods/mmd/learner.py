@@ -16,7 +16,7 @@ from sparring.methods.mmd.average_strategy import AverageStrategy
 from sparring.methods.mmd.settings import MMDSettings
 from sparring.methods.terms.protocol import Kept
 from sparring.models.encoders import Scaling
-from sparring.models.kinds import Mixer, NetworkArrays
+from sparring.models.kinds import NetworkArrays, PolicyValueNetwork
 from sparring.models.policy import Policy
 
 
@@ -26,7 +26,7 @@ class MMD(ActorCritic):
     objective = Objective(loss.mmd_loss, loss.RATES, loss.STATS)
 
     def __init__(self, settings: MMDSettings, experience: Rollouts, setup: Setup) -> None:
-        super().__init__(settings, experience, setup, Mixer.extra_heads(experience.layout.spec))
+        super().__init__(settings, experience, setup)
         self._strategy = AverageStrategy(self.network)
         self._averaged_at = 0
 
@@ -42,12 +42,9 @@ class MMD(ActorCritic):
     def policy(self, game: Table, step: int) -> Policy:
         weights = self._strategy.fitted(self.network, self._average, self.scaling)
         arrays = NetworkArrays(weights, jax.device_get(self.scaling))
-        return Policy(
-            Mixer(self.network, self.settings.reward_scale, self.settings.prunes),
-            arrays,
-            game,
-            step,
-        )
+        scale, prunes = self.settings.reward_scale, self.settings.prunes
+        model = PolicyValueNetwork(self.network, scale, stochastic=True, prunes=prunes)
+        return Policy(model, arrays, game, step)
 
     def _begin_with(self, weights: Weights, scaling: Scaling) -> None:
         super()._begin_with(weights, scaling)

@@ -12,7 +12,7 @@ from sparring.games.traits import Traits
 from sparring.learning.schedules import Amount, Schedule
 from sparring.methods.actor_critic.settings import PPOSettings
 from sparring.methods.settings import GameClass, Plan, Rewards, scale_of_returns
-from sparring.models.settings import NetworkSettings
+from sparring.models.settings import EACH_ACTION, NetworkSettings
 
 # A run's work, in microseconds of a 2 GHz core. They are estimates: no clock is read.
 _WORK, _LOOP_MICROSECONDS, _WEIGHTS_A_MICROSECOND = 360e6, 8, 1500
@@ -31,7 +31,7 @@ _SHALLOW = {
 
 class MMDSettings(PPOSettings):
     summary = "Magnetic mirror descent: self-play that mixes its moves, for games that hide things"
-    can_start_from = ("mixes",)
+    can_start_from = ("policy-value",)
     default_for, plays_itself = "hidden", True
     plans: ClassVar[dict[GameClass, Plan]] = {
         "vectors": Plan(0, 256, 400, {"rollout_steps": 16, "epochs": 2, "minibatches": 4})
@@ -58,6 +58,11 @@ class MMDSettings(PPOSettings):
     mixes: Literal[True] = True
     """Its policy always draws its moves."""
     network: NetworkSettings = NetworkSettings(dueling=False)
+
+    @staticmethod
+    def extra_heads(spec: GameSpec) -> tuple[int, ...]:
+        """The mover's value, and each action's advantage."""
+        return 1, EACH_ACTION
 
     def planned(self, plan: Plan, spec: GameSpec, traits: Traits) -> tuple[Self, Plan]:
         network = self.network.with_defaults(hidden=(_WIDTH, _WIDTH), convolutions=())

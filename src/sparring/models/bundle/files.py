@@ -21,7 +21,7 @@ from sparring.games.adapters.plain.encoding import Encoding, encoding_from
 from sparring.learning.experience.frames import NO_MOVE, empty_stacks
 from sparring.models.bundle.source import standalone_source
 from sparring.models.judging import rule_for, sharpness_of
-from sparring.models.kinds import Planner
+from sparring.models.kinds import values_every_seat
 from sparring.models.levels import FULL, Thought
 from sparring.models.policy import Policy
 from sparring.models.to_onnx.halving import halve_weights
@@ -114,7 +114,8 @@ def _manner_of(policy: Policy) -> dict[str, Any]:
         levels[name] = [[thought.seconds or 0, thought.blur] for thought in thoughts]
     return {
         "simulations": model.simulations,
-        "mixes": model.mixes,
+        "mixes": model.stochastic,
+        "epsilon": model.epsilon,
         "lists_moves": _lists_moves(policy),
         "memory": model.memory_units,
         "large_return": model.large_return,
@@ -152,7 +153,7 @@ def _network_of(
         leaves = *encoding.split(feed["inputs"]), seat, *slots
         stacks: Any = (*(leaf[:, None] for leaf in leaves), *recalled)
         logits = sharpness_of(model) * model.logits(arrays, stacks, mask)
-        if isinstance(model, Planner):
+        if values_every_seat(model) and not recalled:
             return [logits, model.seat_values(arrays, stacks)]
         values = model.state_values(arrays, stacks, mask) if has_values else 0 * seat
         return [logits, values[:, None], *([model.next_state(arrays, stacks)] if recalled else [])]

@@ -85,7 +85,9 @@ class Opponent:
         noise += blur * rng.random(len(noise)) if blur else 0
         if not (share and (sims or seconds)) or len(position.moves) == 1:
             logits, _, *memory = self.judge(position)
-            choice = np.argmax(logits + noise)
+            choice = int(np.argmax(logits + noise))
+            if self.about["epsilon"] and rng.random() < self.about["epsilon"]:
+                choice = int(rng.integers(len(position.moves)))
             if memory:
                 action = np.array([position.actions[choice]], "f")
                 self.recalled[position.player] = {"last_action": action, "memory": memory[0]}

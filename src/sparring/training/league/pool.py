@@ -8,7 +8,7 @@ import numpy as np
 from sparring.base.archive import State
 from sparring.games.protocol import Games
 from sparring.models.judging import NO_SEARCH
-from sparring.models.kinds import Actor
+from sparring.models.kinds import Actor, PolicyValueNetwork
 from sparring.models.policy import Policy
 from sparring.models.policy_files import policy_from_state
 from sparring.players.bots import BotPlayer
@@ -69,7 +69,7 @@ class Pool:
         entrant = Entrant(
             frozen.name, frozen.policy, self._settings.frozen_strength, None, NO_SEARCH
         )
-        is_actor = isinstance(frozen.policy.model, Actor)
+        is_actor = isinstance(frozen.policy.model, Actor | PolicyValueNetwork)
         self.frozen[number] = frozen
         self.players[number] = entrant.player(self._games, self._rng, sample=is_actor)
 

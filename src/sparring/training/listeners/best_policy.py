@@ -7,9 +7,8 @@ import numpy as np
 
 from sparring.base.archive import State
 from sparring.base.errors import SparringError
-from sparring.base.settings import AUTO, Table
+from sparring.base.settings import Table
 from sparring.matches.evaluation import Results
-from sparring.models.kinds import mixing_twin
 from sparring.models.policy import Policy
 from sparring.models.policy_files import policy_from_state
 from sparring.training.listeners.allowance import Allowance, Played
@@ -30,7 +29,7 @@ class BestPolicy:
         self._settings, self._tasks = evaluator.settings, tasks
         self.allowance = Allowance(self._settings, loop, evaluator.has_rivals, tasks)
         learner = next(iter(loop.learners.values()))
-        is_open = getattr(learner.settings, "mixes", False) is AUTO and not self._settings.sample
+        is_open = learner.settings.may_mix and not self._settings.sample
         self._may_draw, self._draws = is_open and loop.games.spec.seats == 1, False
         self._is_stale = False  # its `score` is from another test
         self.policy = self.latest()
@@ -45,10 +44,9 @@ class BestPolicy:
 
     def _policies(self, draws: bool) -> dict[str, Policy]:
         policies = self._loop.policies(self._game)
-        for name, policy in policies.items() if draws else ():
-            model = mixing_twin(policy.model) or policy.model
-            policies[name] = Policy(model, policy.arrays, policy.game, policy.step)
-        return policies
+        if not draws:
+            return policies
+        return {name: self._loop.learners[name].mixing(x) for name, x in policies.items()}
 
     def forget_score(self) -> None:
         """Take note that evaluation has changed, so that the best has to be scored again."""
@@ -117,7 +115,7 @@ class BestPolicy:
         """Play the likeliest moves, and if those do worse than training does, drawn ones too."""
         policies, self._draws = self._policies(draws=False), False
         played = {name: self._play(policy, seconds) for name, policy in policies.items()}
-        if not (self._may_draw and mixing_twin(policies[""].model)):
+        if not self._may_draw:
             return policies, played
         if trained_return is not None and _means(played[""], False)["return"] >= trained_return:
             return policies, played
@@ -137,7 +135,8 @@ class BestPolicy:
     def _play(self, policy: Policy, seconds: float) -> list[Played]:
         matches = self.evaluator.matches(policy, self._settings.episodes)
         played = [self.allowance.play(x, seconds, not self._loop.is_finished) for x in matches]
-        self.stalls = "" if self._settings.sample or policy.mixes else played[-1].episodes.stalls
+        draws = self._settings.sample or policy.mixes or policy.model.epsilon
+        self.stalls = "" if draws else played[-1].episodes.stalls
         return played
 
     def _note(self, played: Played) -> None:

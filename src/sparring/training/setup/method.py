@@ -13,7 +13,6 @@ from sparring.base.run_files import CONFIG, newest_checkpoint, outline_of
 from sparring.base.settings import Table, flatten, merge
 from sparring.games.settings import Information
 from sparring.methods.registry import DEFAULT_METHOD, DEFAULT_WITH_MEMORY, METHODS
-from sparring.methods.settings import OUTPUTS
 from sparring.training.settings import RunSettings
 from sparring.training.setup.request import Request
 
@@ -89,7 +88,7 @@ def suits(kind: str, named: Mapping[str, Any]) -> bool:
     ):
         return False
     kinds = (origin.get("kind", "") for origin in origins_of(named))
-    return all(OUTPUTS.get(x) in method.can_start_from for x in kinds) and _has_all(kind, named)
+    return all(x in method.can_start_from for x in kinds) and _has_all(kind, named)
 
 
 def _learners(named: Mapping[str, Any]) -> list[Mapping[str, Any]]:

@@ -13,7 +13,6 @@ from sparring.base.run_files import outline_of
 from sparring.base.settings import Table, flatten, merge
 from sparring.games.protocol import GameSpec
 from sparring.methods.registry import METHODS
-from sparring.methods.settings import OUTPUTS
 from sparring.models.kinds import Network
 from sparring.models.policy import Policy
 from sparring.models.policy_files import Networks, load, matching
@@ -65,8 +64,8 @@ def with_shape_of(start: WarmStart, given: Table) -> RunSettings:
     if start.policy.members and hasattr(agent, "members"):
         shape["agent"]["members"] = len(start.policy.members)
     usual = {k: v for k, v in start.agent_settings.items() if k in agent.inherited}
-    if reward_scale := getattr(model, "reward_scale", None):
-        usual["reward_scale"] = reward_scale
+    if model.reward_scale:
+        usual["reward_scale"] = model.reward_scale
     settings = RunSettings.from_table(merge(shape, {"agent": usual}, given))
     if settings.agent.network.code and not model.architecture.settings.code:
         raise SparringError("agent.network.code is set, but start_from has a built-in network.")
@@ -84,8 +83,12 @@ def _kinds_that_can_use(start: WarmStart, model: Network) -> list[str]:
     if earlier := start.agent_settings.get("kind"):
         kinds = [kind for kind in METHODS if METHODS[kind].learner == METHODS[earlier].learner]
         return sorted(kinds, key=lambda kind: kind != earlier)
-    output = OUTPUTS.get(model.kind)
-    return [kind for kind, method in METHODS.items() if output in method.settings.can_start_from]
+    return [
+        kind
+        for kind, (settings, _) in METHODS.items()
+        if model.kind in settings.can_start_from
+        and settings.extra_heads(model.spec) == model.architecture.extra_heads
+    ]
 
 
 def start_learners(loop: Loop, start: WarmStart | None, settings: RunSettings) -> None:
