@@ -23,7 +23,7 @@ from functools import partial
 from pathlib import Path
 from statistics import median
 
-from sparring.training.setup.recipes import RECIPES, table_for
+from sparring.config.recipes import RECIPES, table_for
 
 ROOT = Path(__file__).parent.parent
 

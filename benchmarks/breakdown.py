@@ -58,9 +58,9 @@ def main() -> None:
     import sparring
     from sparring.games.protocol import Games
     from sparring.learning.experience.replay_experience import ReplayExperience
-    from sparring.matches.seating import Seating
     from sparring.methods.dqn import engines
     from sparring.methods.dqn import learner as dqn
+    from sparring.play.matches.seating import Seating
     from sparring.training.listeners.best_policy import BestPolicy
     from sparring.training.listeners.reporter import Reporter
     from sparring.training.loop import Loop

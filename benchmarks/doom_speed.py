@@ -17,9 +17,9 @@ from statistics import median
 import numpy as np
 
 import sparring
+from sparring.config.recipes import table_for
 from sparring.games.builtin.doom.env import registered_maze
 from sparring.games.catalog import game_settings
-from sparring.training.setup.recipes import table_for
 
 GAMES, MOVES = 16, 250
 

@@ -16,7 +16,7 @@ import equinox as eqx
 from safetensors.numpy import load_file
 
 import sparring
-from sparring.base.settings import merge
+from sparring.schema.settings import merge
 
 SMALL = {
     "steps": 1200,

@@ -16,9 +16,9 @@ from optimal_pig import gain_in, optimal
 
 import sparring
 from sparring.games.catalog import game_settings
-from sparring.matches.intervals import mean_interval
-from sparring.models.judging import Effort
-from sparring.players.entrant import Entrant
+from sparring.play.effort import Effort
+from sparring.play.matches.intervals import mean_interval
+from sparring.play.players.entrant import Entrant
 
 PIG, GAMES = f"{Path(__file__).parent.parent}/examples/pig.py:Pig", 400
 

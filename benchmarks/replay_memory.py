@@ -3,10 +3,10 @@
 python benchmarks/replay_memory.py
 """
 
+from sparring.config.defaults import with_sizes_chosen
+from sparring.config.probe import play_at_random, require_compressed_room
+from sparring.config.settings import RunSettings
 from sparring.learning.experience.observation_stores import bytes_per_row
-from sparring.training.settings import RunSettings
-from sparring.training.setup.defaults import with_sizes_chosen
-from sparring.training.setup.probe import play_at_random, require_compressed_room
 
 GAMES = [
     {"id": "pacman"},

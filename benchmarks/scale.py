@@ -16,19 +16,19 @@ import jax
 import numpy as np
 from namespaces import COORDINATOR, two_hosts
 
-from sparring.base.runtime import start_jax
-from sparring.base.team import ALONE
+from sparring.config.defaults import with_sizes_chosen
+from sparring.config.settings import RunSettings
 from sparring.learning.experience.replay import Outcomes
-from sparring.learning.experience.streams import Layout, Moves, ReturnRule
+from sparring.learning.experience.streams import ExperienceLayout, Moves, ReturnRule
 from sparring.learning.schedules import Clock
 from sparring.methods.dqn.learner import DQN
 from sparring.methods.dqn.update import RATES, Batch, compiled_round
 from sparring.methods.learner import Setup
-from sparring.models.encoders import no_scaling
+from sparring.networks.encoders import no_scaling
+from sparring.runtime.devices import start_jax
+from sparring.runtime.team import ALONE
 from sparring.training.distributed.connection import join
 from sparring.training.distributed.places import Place, free_address
-from sparring.training.settings import RunSettings
-from sparring.training.setup.defaults import with_sizes_chosen
 
 WIDTHS, BATCH, UPDATES = (64, 256, 1024, 2048), 256, 4
 LINKS = {1: 100e-6, 10: 30e-6, 100: 5e-6}  # gigabits a second, and an assumed one-way delay
@@ -53,7 +53,7 @@ def update_cost(width: int) -> tuple[int, float]:
     settings = settings_with(agent=agent | {"reward_scale": 1})
     with settings.game.open(1) as games:
         spec, settings = games.spec, with_sizes_chosen(settings, games)
-    layout = Layout(spec, 1, 1, [ReturnRule(1, np.ones(1), -np.inf, np.inf, 1)], {})
+    layout = ExperienceLayout(spec, 1, 1, [ReturnRule(1, np.ones(1), -np.inf, np.inf, 1)], {})
     experience = DQN.new_experience(settings.agent, layout, ALONE)
     dqn, rows = DQN(settings.agent, experience, Setup(no_scaling(spec), 0)), BATCH * UPDATES
     seen = (np.random.default_rng(0).normal(size=(rows, 1, 4)).astype(np.float32),)

@@ -96,12 +96,12 @@ def mctx_with_pgx(seed: int) -> None:
 
 def open_spiel(seed: int, simulations: int = 24) -> None:
     from open_spiel.python.algorithms import mcts
-    from open_spiel.python.algorithms.alpha_zero import evaluator, model_linen
+    from open_spiel.python.algorithms.alpha_zero import eval_games, model_linen
 
     shape, folder = GAME.observation_tensor_shape(), tempfile.gettempdir()
     model = model_linen.Model.build_model("mlp", shape, 7, 128, 5, 1e-4, 2e-3, folder)
-    judge = evaluator.AlphaZeroEvaluator(GAME, model)
-    bot = mcts.MCTSBot(GAME, 2, simulations, judge, solve=False, dirichlet_noise=(0.25, 1))
+    evaluator = eval_games.AlphaZeroEvaluator(GAME, model)
+    bot = mcts.MCTSBot(GAME, 2, simulations, evaluator, solve=False, dirichlet_noise=(0.25, 1))
     bot.step(state := GAME.new_initial_state())  # compiles
     moves, start, rng = 0, time.process_time(), random.Random(seed)
     while (seconds := time.process_time() - start) < 10:

@@ -12,8 +12,8 @@ import time
 from collections import Counter
 
 import sparring
-from sparring.base.importing import is_library_file
 from sparring.cli.arguments import read_assignments
+from sparring.usercode.importing import is_library_file
 
 NETWORK = {"call_padded", "finish", "start_round"}  # which run it, or wait for it
 PARTS = {"copying.py": "copying", "writers.py": "encoding", "encoding.py": "encoding"}

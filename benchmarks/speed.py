@@ -12,9 +12,9 @@ import numpy as np
 from measure import SPARRING, timed
 
 import sparring
-from sparring.base.seeds import episode_seeds
 from sparring.games.catalog import game_settings
 from sparring.games.protocol import random_legal
+from sparring.runtime.seeds import episode_seeds
 
 
 def steps_per_cpu_second(view: str, moves: int) -> float:

@@ -15,7 +15,7 @@ import tempfile
 import time
 from pathlib import Path
 
-from sparring.training.setup.recipes import RECIPES, table_for
+from sparring.config.recipes import RECIPES, table_for
 
 SLICE_SECONDS = 0.1
 WARM_ROUNDS = 4  # by then the update is compiled

@@ -12,12 +12,12 @@ from league import share
 from measure import TEST_SEED
 
 import sparring
-from sparring.base.seeds import episode_seeds, stream
 from sparring.games.catalog import game_settings
 from sparring.games.protocol import random_legal
-from sparring.matches.evaluation import moves_of_episodes
-from sparring.matches.lookup import entrant_for
-from sparring.matches.seating import one_against_the_rest
+from sparring.play.matches.evaluation import moves_of_episodes
+from sparring.play.matches.lookup import entrant_for
+from sparring.play.matches.seating import one_against_the_rest
+from sparring.runtime.seeds import episode_seeds, stream
 
 GAMES = 2000
 

@@ -4,19 +4,19 @@ import json
 from pathlib import Path
 from typing import Annotated, Literal, get_args, get_origin
 
-from sparring.base.settings import AUTO, Free, Settings
+from sparring.config.continual import ContinualSettings, Task
+from sparring.config.league import LeagueSettings, LearnerSettings
+from sparring.config.settings import RunSettings
 from sparring.experiments.sweeps.plan import Plan
-from sparring.games.adapters.settings import OutsideSettings
 from sparring.games.builtin.doom.settings import DoomSettings, ScenarioSettings
 from sparring.games.catalog import BUILT_IN
+from sparring.games.outside.settings import OutsideSettings
 from sparring.games.settings import GameSettings
 from sparring.learning.schedules import Schedule
 from sparring.methods.actor_critic.settings import ActorCriticSettings, PPOSettings
 from sparring.methods.registry import METHODS
 from sparring.methods.settings import AgentSettings, ReplaySettings
-from sparring.training.continual.settings import ContinualSettings, Task
-from sparring.training.league.settings import LeagueSettings, LearnerSettings
-from sparring.training.settings import RunSettings
+from sparring.schema.settings import AUTO, Free, Settings
 
 INTRODUCTION = """\
 # Settings

@@ -7,7 +7,7 @@ import jax
 import pytest
 from helpers import command_line
 
-from sparring.base.runtime import start_jax
+from sparring.runtime.devices import start_jax
 
 start_jax()  # turns the compilation cache on, also for tests that call JAX themselves
 # A shell starts background jobs with SIGINT ignored, which the commands under test would inherit.

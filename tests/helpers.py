@@ -8,8 +8,8 @@ from pathlib import Path
 import numpy as np
 
 import sparring
-from sparring.base.settings import merge
 from sparring.cli.main import main
+from sparring.schema.settings import merge
 
 DATA = Path(__file__).parent / "data"
 PROBES = Path(__file__).parent / "probes.py"

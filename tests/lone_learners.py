@@ -1,15 +1,15 @@
 import numpy as np
 
-from sparring.base.team import ALONE
-from sparring.learning.experience.streams import Layout, ReturnRule
+from sparring.config.defaults import with_sizes_chosen
+from sparring.learning.experience.streams import ExperienceLayout, ReturnRule
 from sparring.methods.learner import Setup
 from sparring.methods.registry import METHODS
-from sparring.models.encoders import no_scaling
-from sparring.models.kinds import NetworkArrays, PolicyValueNetwork
-from sparring.models.networks import Architecture
-from sparring.models.policy import Policy
-from sparring.models.settings import EACH_ACTION, NetworkSettings
-from sparring.training.setup.defaults import with_sizes_chosen
+from sparring.networks.architecture import Architecture
+from sparring.networks.encoders import no_scaling
+from sparring.networks.models import NetworkArrays, PolicyValueNetwork
+from sparring.networks.settings import EACH_ACTION, NetworkSettings
+from sparring.play.policy import Policy
+from sparring.runtime.team import ALONE
 
 
 def learner_for(settings, games, team=ALONE):
@@ -17,7 +17,7 @@ def learner_for(settings, games, team=ALONE):
     agent = with_sizes_chosen(settings, games).agent.with_defaults(reward_scale=1).share(team.size)
     rule = ReturnRule(agent.gamma, np.ones(1), *agent.reward_range, agent.reward_scale)
     method = METHODS[agent.kind].learner_class()
-    layout = Layout(games.spec, games.count, agent.frames, [rule], {})
+    layout = ExperienceLayout(games.spec, games.count, agent.frames, [rule], {})
     setup = Setup(no_scaling(games.spec), seed=0, team=team)
     return method(agent, method.new_experience(agent, layout, team), setup)
 

@@ -10,8 +10,8 @@ from safetensors.numpy import save_file
 
 import sparring
 from sparring import SparringError
-from sparring.base.archive import ArchiveFormat
-from sparring.base.run_files import POLICY_FORMAT
+from sparring.storage.archive import ArchiveFormat
+from sparring.storage.run_files import POLICY_FORMAT
 
 
 @pytest.fixture

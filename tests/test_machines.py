@@ -20,9 +20,10 @@ import pytest
 from helpers import PROBES, SPARRING, metrics, train, wait_until
 
 from sparring import SparringError
-from sparring.base import caches, files, memory
-from sparring.base.children import Child
-from sparring.base.runtime import devices
+from sparring.runtime import caches, memory
+from sparring.runtime.children import Child
+from sparring.runtime.devices import devices
+from sparring.storage import files
 from sparring.training.distributed.launcher import LostTeammateError, _explanation
 from sparring.training.distributed.places import Place, free_address
 from sparring.training.distributed.rendezvous import meet
@@ -130,7 +131,7 @@ def test_a_reader_delays_a_replacement_and_cannot_fail_a_run(monkeypatch):
 
 
 def test_several_processes_are_refused_on_windows(monkeypatch):
-    monkeypatch.setattr("sparring.training.setup.refusals.sys", SimpleNamespace(platform="win32"))
+    monkeypatch.setattr("sparring.config.refusals.sys", SimpleNamespace(platform="win32"))
     with pytest.raises(SparringError, match="processes on Windows"):
         train(probes.Drift, "run", processes=2)
 
@@ -212,7 +213,7 @@ def test_processes_meet_where_the_other_machines_come_in(monkeypatch):
 
 def test_only_a_process_of_our_own_is_kept_off_the_gpu(monkeypatch):
     def platforms(_ask):
-        from sparring.base import runtime
+        from sparring.runtime import devices as runtime
 
         runtime.devices("cpu")
         return runtime.jax.config.jax_platforms
@@ -220,7 +221,7 @@ def test_only_a_process_of_our_own_is_kept_off_the_gpu(monkeypatch):
     monkeypatch.delenv("JAX_PLATFORMS", raising=False)
     assert Child(platforms).result() == "cpu"
     earlier = jax.config.jax_platforms
-    monkeypatch.setattr("sparring.base.runtime.backends_are_initialized", lambda: False)
+    monkeypatch.setattr("sparring.runtime.devices.backends_are_initialized", lambda: False)
     assert devices("cpu") and jax.config.jax_platforms == earlier
 
 

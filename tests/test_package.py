@@ -13,7 +13,7 @@ from pathlib import Path
 import pytest
 
 import sparring
-from sparring.base.kernels import KERNEL_SOURCES
+from sparring.runtime.kernels import KERNEL_SOURCES
 
 ROOT = Path(__file__).parent.parent
 
@@ -50,7 +50,7 @@ def test_every_public_function_documents_its_arguments_result_and_errors():
 
 
 def test_settings_and_the_fast_module_load_without_jax():
-    code = "import sparring, sparring.training.settings, sys; assert 'jax' not in sys.modules"
+    code = "import sparring, sparring.config.settings, sys; assert 'jax' not in sys.modules"
     subprocess.run([sys.executable, "-c", f"{code}; sparring.fast.Game"], check=True)
 
 

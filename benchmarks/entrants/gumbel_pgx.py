@@ -42,10 +42,10 @@ def network(weights: list, planes: jax.Array) -> tuple[jax.Array, jax.Array]:
 def simulate(weights: list, _key: jax.Array, action: jax.Array, state: pgx.State) -> tuple:
     after = jax.vmap(ENV.step)(state, action)
     logits, value = network(weights, after.observation)
-    goes_on, reward = ~after.terminated, after.rewards[jnp.arange(GAMES), state.current_player]
+    not_done, reward = ~after.terminated, after.rewards[jnp.arange(GAMES), state.current_player]
     logits = jnp.where(after.legal_action_mask, logits, -1e9)
     output = mctx.RecurrentFnOutput(
-        reward=reward, discount=-1.0 * goes_on, prior_logits=logits, value=value * goes_on
+        reward=reward, discount=-1.0 * not_done, prior_logits=logits, value=value * not_done
     )
     return output, after
 

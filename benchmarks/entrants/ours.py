@@ -1,11 +1,12 @@
 """Sparring's recipes as they are shipped, with their evaluations, logs and checkpoints."""
 
+import numpy as np
 from referee import ORDER, SAME, Referee
 
 import sparring
-from sparring.base.files import read_toml
+from sparring.config.recipes import RECIPES as KNOWN
 from sparring.games.protocol import best_legal
-from sparring.training.setup.recipes import RECIPES as KNOWN
+from sparring.storage.files import read_toml
 
 RECIPES = {"pacman": "pacman-quick", "breakout": "minatar-quick"}
 
@@ -25,11 +26,11 @@ def main() -> None:
     def follow(progress: sparring.Progress) -> None:
         def player():
             policy = progress.policy()
-            if not is_ppo:  # or the test itself would make XLA compile, and take memory
-                from sparring.models.compiled_dense import compiled_twin
-
-                policy = compiled_twin(policy)
-            return lambda seen, masks: best_legal(policy.logits_of((seen[:, None],), masks), masks)
+            # Or the test itself would make XLA compile, and take memory.
+            policy.allows_numba, memory = True, policy.new_memory(1)
+            return lambda seen, masks: best_legal(
+                policy.advance(memory, np.zeros(1, int), (seen[:, None],), masks, len(seen)), masks
+            )
 
         referee.look(progress.step, player, progress.step >= progress.steps)
 

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 import gymnasium
 
-from sparring.base.errors import SparringError as SparringError
+from sparring.runtime.errors import SparringError as SparringError
 
 if TYPE_CHECKING:
     from sparring.experiments.exploitability import exploit as exploit
@@ -13,16 +13,16 @@ if TYPE_CHECKING:
     from sparring.experiments.report.page import report as report
     from sparring.experiments.sweeps.api import Sweep as Sweep
     from sparring.experiments.sweeps.api import sweep as sweep
+    from sparring.export.api import export as export
     from sparring.games.builtin.wonders.entry import wonders_env as wonders_env
     from sparring.games.conformance import check_game as check_game
-    from sparring.matches.arena import arena as arena
-    from sparring.matches.evaluation import evaluate as evaluate
-    from sparring.matches.recording import watch as watch
     from sparring.methods.terms.protocol import LossInputs as LossInputs
-    from sparring.models.export import export as export
-    from sparring.models.policy import Policy as Policy
-    from sparring.models.policy_files import ensemble as ensemble
-    from sparring.models.policy_files import load as load
+    from sparring.play.matches.arena import arena as arena
+    from sparring.play.matches.evaluation import evaluate as evaluate
+    from sparring.play.matches.recording import watch as watch
+    from sparring.play.policy import Policy as Policy
+    from sparring.play.policy_files import ensemble as ensemble
+    from sparring.play.policy_files import load as load
     from sparring.training.api import resume as resume
     from sparring.training.api import train as train
     from sparring.training.progress import Progress as Progress
@@ -38,16 +38,20 @@ _PUBLIC = {
     "experiments.sweeps.api": ["Sweep", "sweep"],
     "games.builtin.wonders.entry": ["wonders_env"],
     "games.conformance": ["check_game"],
-    "matches.arena": ["arena"],
-    "matches.evaluation": ["evaluate"],
-    "matches.recording": ["watch"],
+    "play.matches.arena": ["arena"],
+    "play.matches.evaluation": ["evaluate"],
+    "play.matches.recording": ["watch"],
     "methods.terms.protocol": ["LossInputs"],
-    "models.export": ["export"],
-    "models.policy": ["Policy"],
-    "models.policy_files": ["ensemble", "load"],
+    "export.api": ["export"],
+    "play.policy": ["Policy"],
+    "play.policy_files": ["ensemble", "load"],
     "training.api": ["resume", "train"],
     "training.progress": ["Progress", "Run"],
 }
+# `sparring.export` is the function. Python binds a package's name only at its first import.
+import_module("sparring.export")
+del globals()["export"]
+
 _HOMES = {name: module for module, names in _PUBLIC.items() for name in names}
 __all__ = sorted([*_HOMES, "SparringError"])
 

@@ -15,8 +15,8 @@ from pathlib import Path
 import numpy as np
 
 import sparring
-from sparring.base.settings import merge
 from sparring.games.spaces import games_own_form
+from sparring.schema.settings import merge
 
 sys.path.insert(0, str(Path(__file__).parent.parent))
 import stored_games

@@ -6,10 +6,10 @@ import pytest
 from plain_games import EXAMPLES
 
 import sparring
-from sparring.base.errors import SparringError
 from sparring.experiments.playtest import budget, moves, progress
 from sparring.experiments.playtest.answers import QUESTIONS
-from sparring.players.appraiser import Appraiser
+from sparring.play.players.appraiser import Appraiser
+from sparring.runtime.errors import SparringError
 
 pytestmark = pytest.mark.xdist_group("search")
 

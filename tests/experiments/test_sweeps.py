@@ -18,13 +18,13 @@ from helpers import (
 )
 
 import sparring
-from sparring.base.settings import merge
 from sparring.cli.arguments import read_choices
+from sparring.config.recipes import RECIPES, table_for
+from sparring.config.settings import RunSettings
 from sparring.experiments.portable_settings import given_settings
 from sparring.experiments.sweeps.plan import folder_name
+from sparring.schema.settings import merge
 from sparring.training.api import request_for
-from sparring.training.settings import RunSettings
-from sparring.training.setup.recipes import RECIPES, table_for
 
 FRAGILE = """
 import os, time
@@ -108,7 +108,7 @@ def test_a_stored_search_goes_on_prunes_and_checks_its_best_on_fresh_seeds(fragi
 @pytest.mark.parametrize("recipe", RECIPES)
 def test_what_is_carried_of_a_recipe_means_the_same(recipe):
     request = request_for(table_for(recipe), {"agent.learning_rate.end": 1e-6})
-    assert RunSettings.from_table(given_settings(request)).table() == request.settings.table()
+    assert RunSettings.from_table(given_settings(request)).to_dict() == request.settings.to_dict()
 
 
 def test_choices_on_the_command_line():

@@ -8,8 +8,8 @@ from pettingzoo import ParallelEnv
 from probes import Lock, LongLock
 
 import sparring
+from sparring.export.to_onnx.runtime import session_for
 from sparring.games.compound import compound_of
-from sparring.models.to_onnx.runtime import session_for
 
 NESTED = spaces.Dict(
     turn=spaces.Discrete(3, start=-1),

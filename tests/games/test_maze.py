@@ -10,10 +10,10 @@ from lone_learners import learner_for
 from PIL import Image
 
 import sparring
+from sparring.config.settings import RunSettings
 from sparring.games.catalog import game_settings
 from sparring.games.protocol import random_legal
 from sparring.learning.schedules import Clock
-from sparring.training.settings import RunSettings
 
 LEFT, RIGHT, UP, DOWN = range(4)
 MOVES = {LEFT: (0, -1), RIGHT: (0, 1), UP: (-1, 0), DOWN: (1, 0)}

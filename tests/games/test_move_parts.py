@@ -10,12 +10,12 @@ import pytest
 from plain_games import EXAMPLES
 
 import sparring
-from sparring.games.adapters.plain.encoding import encoding_from
-from sparring.games.adapters.plain.moves import MoveSlots
-from sparring.games.adapters.plain.parts import Parts
-from sparring.games.adapters.plain.symmetries import symmetries_by_parts
-from sparring.games.adapters.plain.wiring import wiring_of
 from sparring.games.catalog import game_settings
+from sparring.games.plain.encoding import encoding_from
+from sparring.games.plain.moves import MoveSlots
+from sparring.games.plain.parts import Parts
+from sparring.games.plain.symmetries import symmetries_by_parts
+from sparring.games.plain.wiring import wiring_of
 from sparring.games.protocol import random_legal, restarts
 
 SIDE = 4

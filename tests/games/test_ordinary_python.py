@@ -16,7 +16,7 @@ import sparring
 from sparring import SparringError
 from sparring.games.adapters.copying import Copier
 from sparring.games.catalog import game_settings
-from sparring.players.bots import BotPlayer
+from sparring.play.players.bots import BotPlayer
 
 pytestmark = pytest.mark.xdist_group("search")
 

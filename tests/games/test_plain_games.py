@@ -12,12 +12,12 @@ from helpers import assert_same_run, stop_at, train, train_actor_critic, train_b
 from plain_games import EXAMPLES, PIG, Card, Nim, Suit
 
 import sparring
-from sparring.base.code import Code
 from sparring.games.adapters.copying import Copier
-from sparring.games.adapters.plain.encoding import Encoding
-from sparring.games.adapters.plain.inference import schema_of
-from sparring.games.adapters.plain.rules import rewards_for
 from sparring.games.catalog import game_settings
+from sparring.games.plain.encoding import Encoding
+from sparring.games.plain.inference import schema_of
+from sparring.games.plain.rules import rewards_for
+from sparring.usercode.code import Code
 
 NIM = f"{plain_games.__file__}:Nim"
 

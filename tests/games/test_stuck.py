@@ -15,10 +15,10 @@ import pytest
 from helpers import train
 
 import sparring
-from sparring.base import watchdog
-from sparring.base.errors import GameError
-from sparring.base.watchdog import Watchdog
+from sparring.runtime.errors import GameError
 from sparring.training.signals import deferring_signals
+from sparring.usercode import watchdog
+from sparring.usercode.watchdog import Watchdog
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="they hang in Linux's ways")
 
@@ -114,7 +114,7 @@ def test_a_person_may_take_their_time(monkeypatch):
 def test_a_signal_ends_a_deadlock_in_compiled_code(tmp_path):
     (tmp_path / "script.py").write_text("""
 import ctypes
-from sparring.base import watchdog
+from sparring.usercode import watchdog
 from sparring.training.signals import deferring_signals
 watchdog._SECONDS_WHEN_HURRIED = watchdog._SECONDS_TO_GIVE_WAY = 0.5
 lock, mutex = ctypes.CDLL(None).pthread_mutex_lock, ctypes.create_string_buffer(64)

@@ -5,9 +5,9 @@ import pytest
 from helpers import ints
 from plain_games import TicTacToe
 
-from sparring.games.adapters.plain.symmetries import symmetries_by_parts
-from sparring.games.adapters.plain.wiring import wiring_of
 from sparring.games.catalog import game_settings
+from sparring.games.plain.symmetries import symmetries_by_parts
+from sparring.games.plain.wiring import wiring_of
 from sparring.games.symmetries import Symmetry, compass_symmetries, find_symmetries, turned
 from sparring.learning.experience.streams import Moves
 from sparring.methods.augmentation import augment

@@ -4,16 +4,21 @@ from math import ceil, log2
 
 import numpy as np
 
-from sparring.learning.search.selection import VALUE_SCALE, VISIT_OFFSET
+from sparring.search.selection import VALUE_SCALE, VISIT_OFFSET
 
 
 class Node:
     """`game(path)` gives the mover, legal moves and rewards, `judge(path)` logits and values."""
 
-    def __init__(self, game, judge, discount, path=()):
-        self.context, self.path, self.children, self.arrivals = (game, judge, discount), path, {}, 0
+    def __init__(self, game, evaluator, discount, path=()):
+        self.context, self.path, self.children, self.arrivals = (
+            (game, evaluator, discount),
+            path,
+            {},
+            0,
+        )
         self.player, self.moves, self.reward = game(path)
-        self.logits, self.estimate = judge(path)
+        self.logits, self.estimate = evaluator(path)
         self.value = self.estimate if self.moves else 0 * self.estimate
         self.is_solved = not self.moves
 

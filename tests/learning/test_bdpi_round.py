@@ -14,8 +14,8 @@ from sparring.learning.lanes import Lanes
 from sparring.learning.optimiser import fresh_adam
 from sparring.methods.bdpi.settings import BDPISettings
 from sparring.methods.bdpi.update import RATES, Batch, Critic, Trained, Trainee, compiled_round
-from sparring.models.encoders import no_scaling
-from sparring.models.networks import Architecture
+from sparring.networks.architecture import Architecture
+from sparring.networks.encoders import no_scaling
 
 ACTIONS, GAMMA = 4, 0.9
 SPEC = GameSpec((Leaf((), (2,), "float32"),), ACTIONS)

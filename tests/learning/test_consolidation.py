@@ -18,11 +18,11 @@ from sparring.learning.experience.streams import Moves
 from sparring.learning.schedules import Schedule
 from sparring.methods.terms.protocol import LossInputs
 from sparring.methods.terms.retention import EWC, Rehearsal
-from sparring.models.encoders import no_scaling
-from sparring.models.kinds import Actor, NetworkArrays
-from sparring.models.networks import Architecture
-from sparring.models.policy import Policy
-from sparring.models.settings import NetworkSettings
+from sparring.networks.architecture import Architecture
+from sparring.networks.encoders import no_scaling
+from sparring.networks.models import Actor, NetworkArrays
+from sparring.networks.settings import NetworkSettings
+from sparring.play.policy import Policy
 
 ONE = Schedule.constant(1)
 

@@ -4,7 +4,6 @@ import jax
 import numpy as np
 import pytest
 
-from sparring.base.team import ALONE
 from sparring.games.protocol import GameSpec
 from sparring.games.spaces import Leaf
 from sparring.learning.experience.replay import Outcomes
@@ -13,11 +12,12 @@ from sparring.learning.optimiser import fresh_adam
 from sparring.methods.dqn import engines
 from sparring.methods.dqn.settings import DQNSettings
 from sparring.methods.dqn.update import RATES, Batch, Trained
-from sparring.models.eager import EagerNetwork
-from sparring.models.encoders import LeafScaling, no_scaling
-from sparring.models.kinds import NetworkArrays
-from sparring.models.networks import Architecture
-from sparring.models.settings import NetworkSettings
+from sparring.networks.architecture import Architecture
+from sparring.networks.backends.numpy_network import NumpyNetwork
+from sparring.networks.encoders import LeafScaling, no_scaling
+from sparring.networks.models import NetworkArrays
+from sparring.networks.settings import NetworkSettings
+from sparring.runtime.team import ALONE
 
 ACTIONS, FRAMES, BATCH, UPDATES = 5, 2, 40, 3
 AMOUNTS, BYTES = Leaf((), (2, 3), "float32"), Leaf((), (2, 3), "uint8")
@@ -95,4 +95,4 @@ def test_a_network_in_numpy_gives_what_it_does_in_jax(shape, extra_heads, count)
     arrays = NetworkArrays(rng.standard_normal(network.size, "f"), tuple(scaling))
     stacks = tuple(rng.integers(3, size=(count, 1, *x.shape), dtype="uint8") for x in leaves)
     expected = np.column_stack(network.heads(arrays.weights, network.encode(scaling, stacks)))
-    assert EagerNetwork(network, arrays)(stacks) == pytest.approx(expected, abs=1e-4)
+    assert NumpyNetwork(network, arrays)(stacks) == pytest.approx(expected, abs=1e-4)

@@ -9,7 +9,6 @@ import pytest
 from helpers import last_policy, metrics, train
 
 import sparring
-from sparring.base.settings import merge
 from sparring.games.protocol import GameSpec
 from sparring.games.spaces import Leaf
 from sparring.learning.experience.replay import Outcomes
@@ -17,9 +16,10 @@ from sparring.learning.experience.streams import Moves
 from sparring.methods.dqn.settings import DQNSettings
 from sparring.methods.dqn.update import RATES, Batch, dqn_loss
 from sparring.methods.updates import Context
-from sparring.models.encoders import no_scaling
-from sparring.models.networks import Architecture
-from sparring.models.settings import NetworkSettings
+from sparring.networks.architecture import Architecture
+from sparring.networks.encoders import no_scaling
+from sparring.networks.settings import NetworkSettings
+from sparring.schema.settings import merge
 from sparring.training.runs.folder import RunFolder
 
 RANDOM_PLAY = {"gamma": 0.9, "epsilon": 1, "target_rate": 0.1, "updates": 8}

@@ -19,9 +19,9 @@ from sparring import fast
 from sparring.games.adapters.open_spiel import REDEALING
 from sparring.games.catalog import game_settings
 from sparring.games.protocol import random_legal
-from sparring.learning.search.lookahead import _evidence
-from sparring.models.judging import Effort
-from sparring.players.entrant import Entrant
+from sparring.play.effort import Effort
+from sparring.play.players.entrant import Entrant
+from sparring.search.lookahead import _evidence
 
 pytestmark = pytest.mark.xdist_group("search")
 

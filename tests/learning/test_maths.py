@@ -6,7 +6,7 @@ from sparring.games.protocol import best_legal
 from sparring.learning import q_learning
 from sparring.learning.exploration import explore, legal_softmax, sample_softmax
 from sparring.learning.schedules import Schedule
-from sparring.matches.evaluation import summarise
+from sparring.play.matches.evaluation import summarise
 
 
 @pytest.mark.parametrize(

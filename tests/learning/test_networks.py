@@ -7,10 +7,10 @@ from sparring import SparringError
 from sparring.games.protocol import GameSpec
 from sparring.games.spaces import Leaf
 from sparring.learning.experience.frames import StreamMemory
-from sparring.models.encoders import encode, measure_scaling, no_scaling
-from sparring.models.layers import Convolution, Dense
-from sparring.models.networks import Architecture
-from sparring.models.settings import NetworkSettings
+from sparring.networks.architecture import Architecture
+from sparring.networks.encoders import encode, measure_scaling, no_scaling
+from sparring.networks.layers import Convolution, Dense
+from sparring.networks.settings import NetworkSettings
 
 
 def spec_of(*shapes):

@@ -9,7 +9,7 @@ from helpers import ints
 from sparring.games.protocol import GameSpec, Turn
 from sparring.games.spaces import Leaf
 from sparring.learning.experience.rollouts import LockstepRollouts
-from sparring.learning.experience.streams import Layout, ReturnRule
+from sparring.learning.experience.streams import ExperienceLayout, ReturnRule
 from sparring.learning.schedules import Clock
 
 SPEC = GameSpec(
@@ -20,7 +20,7 @@ RULE = ReturnRule(gamma=0.5, weights=np.array([1.0, 1, 0]), low=-4, high=4, scal
 
 def new_rollouts():
     """A state is worth ten times the number that it shows."""
-    rollouts = LockstepRollouts(Layout(SPEC, 3, 1, [RULE], {}), steps=2)
+    rollouts = LockstepRollouts(ExperienceLayout(SPEC, 3, 1, [RULE], {}), steps=2)
     rollouts.critics[0] = lambda stacks: 10.0 * stacks[0][:, -1]
     return rollouts
 
@@ -56,7 +56,9 @@ def test_a_cut_adds_the_last_value_and_a_termination_does_not():
 def test_no_old_label_stays_once_labelling_has_ended():
     answers = iter([np.ones(3), np.ones(3), None, None])
     labeller = SimpleNamespace(dtype=np.dtype("f"), label=lambda *_: next(answers))
-    rollouts = LockstepRollouts(Layout(SPEC, 3, 1, [RULE], {"teacher": labeller}), steps=2)
+    rollouts = LockstepRollouts(
+        ExperienceLayout(SPEC, 3, 1, [RULE], {"teacher": labeller}), steps=2
+    )
     for expected in (1, 0):
         for _ in range(2):
             play(rollouts, [0, 0, 0], [[0, 0, 0]] * 3)

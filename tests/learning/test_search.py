@@ -16,8 +16,8 @@ import sparring
 from sparring.games.catalog import game_settings
 from sparring.games.protocol import GameSpec, Roots, Simulator, Steps, random_legal
 from sparring.games.spaces import Leaf
-from sparring.learning.search.forest import Rule
-from sparring.learning.search.search import by_playouts, search
+from sparring.search.forest import SearchRule
+from sparring.search.tree_search import by_playouts, search
 
 pytestmark = pytest.mark.xdist_group("search")
 SEATS, ACTIONS = 3, 6
@@ -35,7 +35,7 @@ def random_game(path):
     return int(rng.integers(SEATS)), [] if is_over else moves, rng.normal(0, 0.1, SEATS)
 
 
-def random_judge(path):
+def playout_evaluator(path):
     outputs = luck_of((*path, 9)).normal(0, [1] * ACTIONS + [0.2] * SEATS).astype(np.float32)
     return outputs[:ACTIONS].astype(float), outputs[ACTIONS:].astype(float)
 
@@ -57,8 +57,8 @@ class PathSimulator(Simulator):
         nothing = np.zeros((len(paths), 1), np.uint8)
         return Steps(np.array(players), (nothing,), mask, np.array(rewards), nothing[:, 0] > 0)
 
-    def judge(self, leaves):
-        found = [random_judge(self.paths[slot]) for slot in leaves.slots]
+    def evaluator(self, leaves):
+        found = [playout_evaluator(self.paths[slot]) for slot in leaves.slots]
         rows = [[*x, *np.roll(v, -seat)] for (x, v), seat in zip(found, leaves.player, strict=True)]
         return np.array(rows, np.float32)
 
@@ -72,11 +72,11 @@ def test_it_finds_what_its_slow_twin_does(simulations):
         (shown.observation[0][:, None],),
     )
     rng = np.random.default_rng(0)
-    found = search([roots], stacks, simulator.judge, Rule(1.0, 0.9), simulations, rng)
+    found = search([roots], stacks, simulator.evaluator, SearchRule(1.0, 0.9), simulations, rng)
     for row, path in enumerate(paths):
         root = search_twin.Node(
             lambda more, path=path: random_game(path + more),
-            lambda more, path=path: random_judge(path + more),
+            lambda more, path=path: playout_evaluator(path + more),
             0.9,
         )
         assert found.action[row] == search_twin.search(root, simulations)
@@ -96,7 +96,7 @@ def findings(game, simulations, rule, count=1, **options):
 
 @pytest.mark.parametrize("is_uct", [False, True])
 def test_it_solves_small_games_for_two_and_for_three(is_uct):
-    rule = Rule(1.0, is_uct=is_uct)
+    rule = SearchRule(1.0, is_uct=is_uct)
     for stones, move in ((7, 0), (8, 1)):
         found = findings(Nim, 400, rule, stones=stones)
         assert found.action == [move] and found.value.tolist() == [[1, -1]]
@@ -105,20 +105,20 @@ def test_it_solves_small_games_for_two_and_for_three(is_uct):
 
 
 def test_a_die_is_worth_its_mean_and_not_its_first_throw():
-    found = findings(Gamble, 400, Rule(6.0), count=16)
+    found = findings(Gamble, 400, SearchRule(6.0), count=16)
     assert set(found.action) == {1} and set(found.q[:, 1]) == {4}  # "die" is 0, and "sure" is 1
     assert found.q[:, 0].mean() == pytest.approx(3.5, abs=0.12)
-    assert set(findings(Gamble, 400, Rule(6.0), count=16, sure=3).action) == {0}
+    assert set(findings(Gamble, 400, SearchRule(6.0), count=16, sure=3).action) == {0}
 
 
 def test_a_forced_move_costs_no_simulation(monkeypatch):
     plays, play = [], Nim.play
     monkeypatch.setattr(Nim, "play", lambda game, move: plays.append(play(game, move)))
-    findings(Nim, 1, Rule(1.0), stones=1)  # which also infers the encoding
+    findings(Nim, 1, SearchRule(1.0), stones=1)  # which also infers the encoding
     counts = []
     for simulations in (1, 100):
         plays.clear()
-        assert findings(Nim, simulations, Rule(1.0), stones=1).action == [0]
+        assert findings(Nim, simulations, SearchRule(1.0), stones=1).action == [0]
         counts.append(len(plays))
     assert counts[0] == counts[1] < 10  # to estimate what a move costs, and the judge's playout
 
@@ -152,7 +152,7 @@ def test_a_simulator_steps_as_its_game_does_and_leaves_it_alone(settings):
             steps = simulator.step(slots, actions := random_legal(rng, turn.mask), slots + 3)
             games.step(actions)
             live = ~turn.over
-            assert np.array_equal(steps.mask, turn.mask) and not steps.is_lucky.any()
+            assert np.array_equal(steps.mask, turn.mask) and not steps.is_chance.any()
             assert np.array_equal(steps.reward, games.spec.paid(turn.reward))
             for ours, real in zip(
                 (steps.player, *steps.observation), (turn.player, *turn.observation), strict=True
@@ -179,13 +179,13 @@ def test_no_search_changes_when_only_the_real_future_luck_does(game):
             simulator.load(positions, games.everyone, 41, 7)
             first, slots = mask.argmax(axis=-1), np.arange(1, 41)
             throws = [simulator.step(games.everyone, first, slots[n : n + 1]) for n in range(40)]
-            assert throws[0].is_lucky.all()
+            assert throws[0].is_chance.all()
             stacks, rng = (
                 tuple(x[:, None] for x in games.turn.observation),
                 np.random.default_rng(0),
             )
             found = search(
-                games.roots(games.everyone), stacks, by_playouts(rng), Rule(1.0), 20, rng
+                games.roots(games.everyone), stacks, by_playouts(rng), SearchRule(1.0), 20, rng
             )
             return [x.tolist() for x in found], [x.observation[0].tolist() for x in throws]
 

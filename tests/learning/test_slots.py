@@ -5,7 +5,7 @@ import jax.numpy as jnp
 import numpy as np
 import pytest
 
-from sparring.learning.slots import over_all_slots, over_taken_slots
+from sparring.networks.slots import over_all_slots, over_taken_slots
 
 
 def squared(weights, summed):

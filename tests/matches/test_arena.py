@@ -15,8 +15,8 @@ from PIL import Image
 
 import sparring
 from sparring import SparringError
-from sparring.matches.arena import ArenaOptions, _cross_table, _schedule
-from sparring.matches.ratings import Ratings
+from sparring.play.matches.arena import ArenaOptions, _cross_table, _schedule
+from sparring.play.matches.ratings import Ratings
 
 pytestmark = pytest.mark.xdist_group("wonders")
 

@@ -10,7 +10,7 @@ from scipy import stats
 
 import sparring
 from sparring.cli.tables import comparison_table, evaluation_table
-from sparring.matches.intervals import mean_interval, share_interval
+from sparring.play.matches.intervals import mean_interval, share_interval
 
 pytestmark = pytest.mark.xdist_group("stones")
 

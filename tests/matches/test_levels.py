@@ -9,18 +9,21 @@ from plain_games import EXAMPLES
 
 import sparring
 from sparring.games.catalog import game_settings
-from sparring.models.levels import Thought, playouts_at
+from sparring.play.levels import SearchBudget, playouts_at
 
 pytestmark = pytest.mark.xdist_group("search")
 STAIRS, RUN = f"{DATA.parent}/stored_games.py:Stairs", DATA / "format-2/alphazero"
 
 
 def test_each_level_down_thinks_less_and_judges_more_roughly():
-    levels = [Thought(200).at_level(level) for level in range(1, 11)]
+    levels = [SearchBudget(200).at_level(level) for level in range(1, 11)]
     assert [x.simulations for x in levels] == [0, 0, 4, 7, 12, 21, 37, 65, 114, 200]
-    assert (np.diff([x.blur for x in levels]) < 0).all() and levels[-1] == Thought(200)
-    assert [Thought().at_level(level) for level in (1, 10)] == [Thought(blur=30), Thought()]
-    assert Thought(seconds=7).at_level(9).seconds == pytest.approx(4)
+    assert (np.diff([x.blur for x in levels]) < 0).all() and levels[-1] == SearchBudget(200)
+    assert [SearchBudget().at_level(level) for level in (1, 10)] == [
+        SearchBudget(blur=30),
+        SearchBudget(),
+    ]
+    assert SearchBudget(seconds=7).at_level(9).seconds == pytest.approx(4)
     assert [playouts_at(level, 10_000) for level in (1, 4, 7, 10)] == [10, 100, 1000, 10_000]
 
 

@@ -14,11 +14,11 @@ from helpers import train
 
 import sparring
 from sparring import fast
-from sparring.matches.evaluation import play_match
-from sparring.matches.ratings import Ratings
-from sparring.models import policy as models
-from sparring.players.policy import PolicyPlayer
-from sparring.training.settings import RunSettings
+from sparring.config.settings import RunSettings
+from sparring.play import policy as models
+from sparring.play.matches.evaluation import play_match
+from sparring.play.matches.ratings import Ratings
+from sparring.play.players.policy import PolicyPlayer
 from sparring.training.setup.assembly import Assembly
 from sparring.training.short_recording import short_gif
 
@@ -67,7 +67,7 @@ def test_the_setting_samples_only_the_evaluated_policy(samplers):
     table["eval"] |= {"sample": True, "against": ["run"]}
     settings = RunSettings.from_table(table)
     with ExitStack() as resources:
-        (match,) = Assembly(settings, None, resources).evaluator().matches(policy, 4)
+        (match,) = Assembly(settings, None, resources).eval_games().matches(policy, 4)
         assert samplers(lambda: play_match(match.seating(match.entrants(0)), match.seeds)) == {0}
     assert samplers(short_gif, policy, settings) == {0}
 

@@ -21,12 +21,12 @@ from plain_games import EXAMPLES, Card, Suit
 from styled_games import Heaps
 
 import sparring
-from sparring.games.adapters.plain.encoding import Encoding
-from sparring.games.adapters.plain.inference import schema_of
-from sparring.games.adapters.plain.sheet import Sheet
+from sparring.export.bundle import files, opponent
+from sparring.export.bundle.source import standalone_source
 from sparring.games.catalog import game_settings
-from sparring.models.bundle import files, opponent
-from sparring.models.bundle.source import standalone_source
+from sparring.games.plain.encoding import Encoding
+from sparring.games.plain.inference import schema_of
+from sparring.games.plain.sheet import Sheet
 
 pytestmark = pytest.mark.xdist_group("search")
 
@@ -198,10 +198,10 @@ def test_a_large_network_is_halved_and_plays_alike(monkeypatch):
     game = f"{EXAMPLES}/briscola.py:Briscola"
     _, whole, rules = bundled(game, "whole")
     monkeypatch.setattr(files, "LARGEST_MODEL", 0)
-    monkeypatch.setattr("sparring.models.to_onnx.halving._FEWEST_WEIGHTS", 100)
+    monkeypatch.setattr("sparring.export.to_onnx.halving._FEWEST_WEIGHTS", 100)
     _, halved, _ = bundled(game, "halved")
     sizes = [Path(folder, "model.onnx").stat().st_size for folder in ("whole", "halved")]
-    logits = [x.judge(x.read(rules.new_game(0)))[0] for x in (whole, halved)]
+    logits = [x.evaluate(x.read(rules.new_game(0)))[0] for x in (whole, halved)]
     assert sizes[1] < 0.85 * sizes[0] and logits[1] == pytest.approx(logits[0], abs=0.02)
 
 

@@ -9,11 +9,11 @@ import sparring
 from sparring import SparringError
 from sparring.games.protocol import GameSpec
 from sparring.games.spaces import Leaf
-from sparring.models.encoders import no_scaling
-from sparring.models.kinds import NetworkArrays, QNetwork
-from sparring.models.networks import Architecture
-from sparring.models.policy import Policy
-from sparring.models.settings import NetworkSettings
+from sparring.networks.architecture import Architecture
+from sparring.networks.encoders import no_scaling
+from sparring.networks.models import NetworkArrays, QNetwork
+from sparring.networks.settings import NetworkSettings
+from sparring.play.policy import Policy
 
 LEGAL = [1, 1, 1, 0]
 

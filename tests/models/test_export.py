@@ -22,8 +22,8 @@ from lone_learners import untrained_for
 from onnx_runtimes import OLD_PYTHON, run_here, run_in_old, runs
 
 import sparring
+from sparring.export import api as export
 from sparring.games.catalog import game_settings
-from sparring.models import export
 
 # Random weights try an export as well as learnt ones, and no learner has to be compiled.
 UNTRAINED = {"steps": 8, "agent.warmup": 100}

@@ -12,7 +12,7 @@ from jax import lax, nn
 from onnx_runtimes import runs
 
 import sparring
-from sparring.models.to_onnx.translate import to_onnx
+from sparring.export.to_onnx.translate import to_onnx
 
 SHAPE = (4, 5, 6)
 KEY = jax.random.key(0)

@@ -4,7 +4,6 @@ from typing import Any, NamedTuple
 import jax
 import numpy as np
 
-from sparring.base.seeds import stream
 from sparring.learning.experience.replay_experience import ReplayExperience
 from sparring.learning.exploration import sample_softmax
 from sparring.learning.optimiser import Adam, fresh_adam
@@ -12,9 +11,10 @@ from sparring.learning.q_learning import bootstrapped_target, taken
 from sparring.methods.explorer import Explorer
 from sparring.methods.replay_learner import ReplayLearner
 from sparring.methods.updates import Context, named_rates, stat_vector
-from sparring.models.kinds import NetworkArrays, QNetwork
-from sparring.models.padding import call_padded
-from sparring.models.policy import Policy
+from sparring.networks.models import NetworkArrays, QNetwork
+from sparring.networks.padding import call_padded
+from sparring.play.policy import Policy
+from sparring.runtime.seeds import stream
 
 
 class Trained(NamedTuple):

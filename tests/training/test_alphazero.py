@@ -11,16 +11,16 @@ from helpers import assert_same_run, ints, last_policy, metrics, stop_at, train
 from plain_games import Gamble, Nim
 
 import sparring
-from sparring.games.adapters.plain.encoding import encoding_from
+from sparring.config.method import with_method_chosen
 from sparring.games.catalog import game_settings
+from sparring.games.plain.encoding import encoding_from
 from sparring.games.protocol import GameSpec, Turn
 from sparring.games.spaces import Leaf
-from sparring.learning.experience.streams import Layout, ReturnRule
+from sparring.learning.experience.streams import ExperienceLayout, ReturnRule
 from sparring.learning.schedules import Clock
-from sparring.learning.search.growth import Findings
-from sparring.learning.search.replay import SearchReplay
+from sparring.methods.alphazero.replay import SearchReplay
+from sparring.search.growth import Findings
 from sparring.training.api import training_request
-from sparring.training.setup.method import with_method_chosen
 
 pytestmark = pytest.mark.xdist_group("search")
 NIM = f"{plain_games.__file__}:Nim"
@@ -108,7 +108,10 @@ def test_it_chooses_in_an_openspiel_state_as_it_does_in_the_arena():
 def test_targets_on_paper():
     spec = GameSpec((Leaf((), (1,), "uint8"),), 2, seats=2)
     rule = ReturnRule(1.0, np.ones(1), -np.inf, np.inf, 1.0)
-    replay, turn = SearchReplay(Layout(spec, 1, 1, [rule], {}), 16, False, 0.5), Turn.empty(spec, 1)
+    replay, turn = (
+        SearchReplay(ExperienceLayout(spec, 1, 1, [rule], {}), 16, False, 0.5),
+        Turn.empty(spec, 1),
+    )
     replay.begin_episodes(ints(0, 1), ints(0, 0))
     turn.mask[:] = True
     # Seat 0's value by each search. The first move is not the one that its search chose.
@@ -170,7 +173,7 @@ def test_a_run_that_began_with_dqn_goes_on_with_it(then, now, monkeypatch):
         "agent.network.convolutions": [],
     }
     with monkeypatch.context() as as_released:
-        as_released.setattr("sparring.training.setup.method._methods_for", lambda _: [])
+        as_released.setattr("sparring.config.method._methods_for", lambda _: [])
         train(then, "run", callback=stop_at(32), **settings)
     run = train(now, "run", **settings)
     assert run.finished and run.settings["agent"]["kind"] == "dqn"

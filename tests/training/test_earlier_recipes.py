@@ -6,9 +6,9 @@ import pytest
 from helpers import SMALL, assert_same_run, stop_at, train
 
 import sparring
-from sparring.training.settings import RunSettings
-from sparring.training.setup.earlier_recipes import recipe_for
-from sparring.training.setup.recipes import RECIPE_FOLDER, read_recipe, table_for
+from sparring.config.earlier_recipes import recipe_for
+from sparring.config.recipes import RECIPE_FOLDER, read_recipe, table_for
+from sparring.config.settings import RunSettings
 
 EARLIER = {path.stem: path for path in sorted(RECIPE_FOLDER.glob("earlier/*.toml"))}
 SHORT = {"steps": 1024, "quiet": True, "eval.episodes": 2, "game.time_limit": 8, "log.curve": False}
@@ -19,7 +19,7 @@ def test_each_run_gets_the_form_that_it_began_with(name):
     now, then = table_for(name), read_recipe(EARLIER[name])
     assert recipe_for(name, {}) == now != then
     for form in (now, then):
-        begun = RunSettings.from_table(form | {"steps": 77}).table()
+        begun = RunSettings.from_table(form | {"steps": 77}).to_dict()
         assert recipe_for(name, {"steps": 77}, begun) == form
 
 
@@ -27,7 +27,7 @@ def test_a_run_goes_on_from_its_teachers_stage_and_starts_others(monkeypatch):
     settings = SHORT | {"teacher.budget": 1, "teacher.run.eval.episodes": 2}
     with monkeypatch.context() as as_released:
         for name, path in EARLIER.items():
-            as_released.setitem(sparring.training.setup.recipes.RECIPES, name, path)
+            as_released.setitem(sparring.config.recipes.RECIPES, name, path)
         sparring.train("maze-distill", "unbroken", **settings)
         sparring.train("maze-distill", "broken", callback=stop_at(512), **settings)
     assert not Path("broken/last.safetensors").exists()

@@ -12,15 +12,15 @@ from helpers import assert_same_run, ints, last_policy, metrics, stop_at
 from plain_games import EXAMPLES, PIG
 
 import sparring
+from sparring.config.method import with_method_chosen
 from sparring.games.protocol import GameSpec, Turn
 from sparring.games.spaces import Leaf
-from sparring.learning.experience.streams import Layout, ReturnRule
+from sparring.learning.experience.streams import ExperienceLayout, ReturnRule
 from sparring.learning.schedules import Clock
 from sparring.methods.klent.experience import PAID, SHAPED, Choice, SelfPlay, margins
 from sparring.methods.klent.explorer import improved
 from sparring.methods.klent.settings import KLENTSettings
 from sparring.training.api import training_request
-from sparring.training.setup.method import with_method_chosen
 
 pytestmark = pytest.mark.xdist_group("klent")
 
@@ -41,7 +41,7 @@ def played(moves, cut_after=None):
     """Record one game. A move is its seat, that seat's value, its advantage and any scores."""
     spec = GameSpec((Leaf((), (1,), "uint8"),), 2, seats=2, figures=("win", "score"))
     rule = ReturnRule(0.5, np.ones(1), -np.inf, np.inf, 1.0)
-    experience = SelfPlay(Layout(spec, 1, 1, [rule], {}, has_rivals=True), len(moves) - 1)
+    experience = SelfPlay(ExperienceLayout(spec, 1, 1, [rule], {}, has_rivals=True), len(moves) - 1)
     turn = Turn.empty(spec, 1)
     turn.mask[:] = True
     for number, (seat, value, advantage, scores) in enumerate(moves):

@@ -16,19 +16,19 @@ from lone_learners import untrained_for
 from plain_games import FairHighCard
 
 import sparring
+from sparring.export.to_onnx.runtime import session_for
 from sparring.games.catalog import game_settings
 from sparring.learning import policy_gradient
-from sparring.matches.evaluation import play_episodes
-from sparring.matches.seating import Seating
 from sparring.methods.actor_critic import update
 from sparring.methods.actor_critic.learner import ActorCritic
-from sparring.models.layers import Dense
-from sparring.models.levels import Thought
-from sparring.models.recurrent import Recall, Recurrent
-from sparring.models.to_onnx.runtime import session_for
-from sparring.players.appraiser import Appraiser
-from sparring.players.policy import PolicyPlayer
-from sparring.players.wrappers import Overridden
+from sparring.networks.layers import Dense
+from sparring.networks.recurrent import Recall, Recurrent
+from sparring.play.levels import SearchBudget
+from sparring.play.matches.evaluation import play_episodes
+from sparring.play.matches.seating import Seating
+from sparring.play.players.appraiser import Appraiser
+from sparring.play.players.policy import PolicyPlayer
+from sparring.play.players.wrappers import Overridden
 from sparring.training.api import request_for
 
 pytestmark = pytest.mark.xdist_group("memory")
@@ -214,7 +214,7 @@ def last_legal(observation, mask, action):
 def test_a_player_and_its_appraiser_recall_the_move_that_was_really_played(card_player):
     with game_settings({"id": FairHighCard}).open(1) as games:
         rng, only = np.random.default_rng(0), games.everyone
-        player = Overridden(PolicyPlayer(card_player, 2, rng, True, Thought()), last_legal)
+        player = Overridden(PolicyPlayer(card_player, 2, rng, True, SearchBudget()), last_legal)
         appraiser = Appraiser(card_player, games, True)
         games.reset(only, only)
         while not games.turn.over[0]:
@@ -279,7 +279,7 @@ def test_the_memory_flags_each_move_played_until_it_is_reset(recaller):
 
 def test_it_recalls_the_random_moves_of_an_opening(card_player):
     with game_settings({"id": FairHighCard}).open(1) as games:
-        player = PolicyPlayer(card_player, 2, np.random.default_rng(0), False, Thought())
+        player = PolicyPlayer(card_player, 2, np.random.default_rng(0), False, SearchBudget())
         recalled, played, step = [], [], games.step
 
         def noting_step(actions):

@@ -14,8 +14,8 @@ import pytest
 from helpers import DATA, assert_same_run, last_policy, metrics, stop_at
 
 import sparring
-from sparring.base.settings import merge
 from sparring.methods.registry import METHODS
+from sparring.schema.settings import merge
 from sparring.training.runs.folder import RunFolder
 
 SMALL = {"steps": 320, "parallel_games": 16, "eval": {"episodes": 2, "every": 320}}

@@ -16,8 +16,8 @@ from sparring.games.spaces import Leaf
 from sparring.learning.experience.rollouts import Rollout
 from sparring.learning.experience.streams import Moves
 from sparring.methods.mmd.average_strategy import MOST_OBSERVATIONS, AverageStrategy
-from sparring.models.networks import Architecture
-from sparring.models.settings import NetworkSettings
+from sparring.networks.architecture import Architecture
+from sparring.networks.settings import NetworkSettings
 
 pytestmark = pytest.mark.xdist_group("mmd")
 KUHN = "openspiel:kuhn_poker"

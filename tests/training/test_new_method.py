@@ -10,11 +10,12 @@ import pytest
 from helpers import PROBES, assert_same_run, stop_at
 
 import sparring
-from sparring.base.settings import merge
 from sparring.methods.registry import METHODS
+from sparring.schema.settings import merge
 
 REGISTRATION = """
-from sparring.methods.registry import METHODS, Method
+from sparring.methods.registry import METHODS
+from sparring.methods.registry import Method
 from toy_method.settings import ToySettings
 
 METHODS["toy"] = Method(ToySettings, "toy_method.learner:Toy")

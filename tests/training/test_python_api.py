@@ -11,8 +11,8 @@ from helpers import metrics
 from helpers import train_actor_critic as train
 
 import sparring
-from sparring.base.peer_names import OURS, OURS_ON_POLICY
-from sparring.training.settings import RunSettings
+from sparring.config.settings import RunSettings
+from sparring.schema.peer_names import OURS, OURS_ON_POLICY
 
 PAGE = Path(__file__).parents[2] / "docs/guides/from-stable-baselines3.md"
 

@@ -21,18 +21,18 @@ from lone_learners import untrained_for
 from models.onnx_runtimes import run_here
 
 import sparring
-from sparring.games.adapters.plain.costs import microseconds_of
-from sparring.games.adapters.plain.symmetries import symmetries_by_parts
+from sparring.config.method import with_method_chosen
 from sparring.games.catalog import game_settings
+from sparring.games.plain.costs import microseconds_of
+from sparring.games.plain.symmetries import symmetries_by_parts
 from sparring.games.traits import is_cooperative
 from sparring.learning.distributions import legal_softmax, pruned
 from sparring.learning.schedules import Schedule
-from sparring.matches.saved_games import SavedMove
+from sparring.play.matches.saved_games import SavedMove
 from sparring.training.api import training_request
 from sparring.training.monitors.fading import HeldFade
 from sparring.training.monitors.symmetries import SymmetryMonitor
 from sparring.training.runs.folder import RunFolder
-from sparring.training.setup.method import with_method_chosen
 
 
 class Toggles(gym.Env):

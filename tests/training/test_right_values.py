@@ -16,8 +16,8 @@ from helpers import assert_same_run, last_policy, metrics, stop_at, train
 
 import sparring
 from sparring import SparringError
-from sparring.base.run_files import CHECKPOINT_FORMAT
 from sparring.games.catalog import game_settings
+from sparring.storage.run_files import CHECKPOINT_FORMAT
 from sparring.training.api import default_folder, request_for
 
 QUIET = {"quiet": True, "log": {"curve": False}}
@@ -93,7 +93,7 @@ def test_a_tuple_option_stays_one_in_evaluation_and_on_a_resume():
 def test_options_come_back_as_they_went_in(value):
     given = []
     make = lambda level: given.append(level) or OneShot()  # noqa: E731
-    table = request_for({}, {"game": {"id": make, "options": {"level": value}}}).settings.table()
+    table = request_for({}, {"game": {"id": make, "options": {"level": value}}}).settings.to_dict()
     stored = tomllib.loads(tomli_w.dumps(table))["game"]
     game_settings(stored | {"id": make}).open(1)
     assert given == [value] and repr(given[0]) == repr(value)

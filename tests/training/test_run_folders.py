@@ -12,9 +12,9 @@ from helpers import PROBES, assert_same_run, in_new_process, metrics, stop_at, t
 
 import sparring
 from sparring import SparringError
-from sparring.base.code import find_in_file
-from sparring.base.fingerprints import fingerprint
-from sparring.base.run_files import with_paths_found
+from sparring.storage.run_files import with_paths_found
+from sparring.usercode.code import find_in_file
+from sparring.usercode.fingerprints import fingerprint
 
 pytestmark = pytest.mark.xdist_group("run folders")
 

@@ -10,11 +10,11 @@ from PIL import Image
 
 import sparring
 from sparring import SparringError
-from sparring.base.settings import flatten
+from sparring.config.settings import RunSettings
 from sparring.methods.dqn.settings import DQNSettings
+from sparring.schema.settings import flatten
 from sparring.training.runs.curve import draw_curve, round_ticks
 from sparring.training.runs.folder import RunFolder
-from sparring.training.settings import RunSettings
 
 LAYOUT = "%%%%%%\n%P..G%\n%....%\n%%%%%%\n"
 

@@ -1,9 +1,9 @@
 import pytest
 
-from sparring.base.settings import merge
 from sparring.cli.arguments import read_assignments
-from sparring.training.settings import RunSettings
-from sparring.training.setup.recipes import RECIPES, table_for
+from sparring.config.recipes import RECIPES, table_for
+from sparring.config.settings import RunSettings
+from sparring.schema.settings import merge
 
 
 def settings_of(what, *words):
@@ -12,8 +12,8 @@ def settings_of(what, *words):
 
 @pytest.mark.parametrize("name", RECIPES)
 def test_recipes_survive_a_round_trip(name):
-    table = settings_of(name).table()
-    assert RunSettings.from_table(table).table() == table
+    table = settings_of(name).to_dict()
+    assert RunSettings.from_table(table).to_dict() == table
 
 
 def test_values_as_people_type_them():

@@ -28,16 +28,16 @@ from helpers import (
 from lone_learners import learner_for
 
 import sparring
-from sparring.base.children import Child
-from sparring.base.team import ALONE
+from sparring.config.settings import RunSettings
 from sparring.learning.experience.replay import Outcomes
 from sparring.learning.experience.rollouts import Rollout
 from sparring.learning.experience.streams import Moves
 from sparring.methods.dqn.update import Batch
+from sparring.runtime.children import Child
+from sparring.runtime.team import ALONE
 from sparring.training.distributed.connection import join
 from sparring.training.distributed.places import Place, free_address, slurm_place
 from sparring.training.runs.folder import RunFolder
-from sparring.training.settings import RunSettings
 
 GAMES, MOVES = 8, 6
 LEAGUE = ["wonders-league", "steps=25600", "parallel_games=32", "eval.episodes=8"]

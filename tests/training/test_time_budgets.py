@@ -15,19 +15,19 @@ from helpers import assert_same_run, metrics, stop_at
 from plain_games import Nim, perfect_nim
 
 import sparring
-from sparring.base.run_files import newest_checkpoint
-from sparring.base.settings import merge
+from sparring.config.budget import MAX_STEPS, Budget, Spent
 from sparring.experiments.records import read_record
-from sparring.games.adapters.games import OutsideGames
 from sparring.games.catalog import game_settings
-from sparring.matches.cutoff import Cutoff
-from sparring.matches.evaluation import play_match
-from sparring.matches.seating import one_against_the_rest
+from sparring.games.outside.batch import OutsideGames
 from sparring.methods.mmd.settings import MMDSettings
-from sparring.players.entrant import Entrant
-from sparring.training import stopwatch
+from sparring.play.matches.cutoff import Cutoff
+from sparring.play.matches.evaluation import play_match
+from sparring.play.matches.seating import one_against_the_rest
+from sparring.play.players.entrant import Entrant
+from sparring.runtime import stopwatch
+from sparring.schema.settings import merge
+from sparring.storage.run_files import newest_checkpoint
 from sparring.training.api import training_request
-from sparring.training.budget import MAX_STEPS, Budget, Spent
 from sparring.training.game_lengths import GameLengths
 from sparring.training.listeners.costs import Cost
 from sparring.training.listeners.match_timer import MatchTimer

@@ -11,8 +11,8 @@ from gymnasium import spaces
 from helpers import SMALL, assert_same_run, metrics, stop_at, train, train_actor_critic
 
 import sparring
-from sparring.base import output
-from sparring.base.settings import merge
+from sparring.runtime import output
+from sparring.schema.settings import merge
 
 
 class Corridor(gym.Env):

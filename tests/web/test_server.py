@@ -21,7 +21,7 @@ from tables import HERE, TIC_TAC_TOE, Client, serving
 
 import sparring
 from sparring.games.catalog import game_settings
-from sparring.matches.saved_games import SavedGame
+from sparring.play.matches.saved_games import SavedGame
 from sparring.web import lobby
 from sparring.web.app import LARGEST_BODY
 

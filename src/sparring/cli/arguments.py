@@ -9,16 +9,16 @@ from itertools import pairwise
 from pathlib import Path
 from typing import Any
 
-from sparring.base.errors import SparringError
-from sparring.base.typed import advice_on, with_its_text
+from sparring.runtime.errors import SparringError
+from sparring.schema.typed import advice_on, with_its_text
 
 _COUNTS = {f"--{x}" for x in ("episodes", "games", "moves", "seed", "seeds", "trials", "wait")}
 
 
 def read_assignments(words: Iterable[str]) -> dict[str, Any]:
     # Here, as pydantic is slow to import for --help.
-    from sparring.base.settings import merge
-    from sparring.training.settings import with_short_forms_spelt_out
+    from sparring.config.settings import with_short_forms_spelt_out
+    from sparring.schema.settings import merge
 
     tables = []
     for word in words:
@@ -63,7 +63,7 @@ def check_flags(words: Sequence[str]) -> None:
 
 def advice_on_flag(flag: str, words: Sequence[str]) -> str:
     """Return a sentence, after a space, for a flag that is really a setting or a suffix."""
-    from sparring.training.settings import RunSettings
+    from sparring.config.settings import RunSettings
 
     name = flag.lstrip("-").partition("=")[0].replace("-", "_")
     keys = [key for key, _ in RunSettings.declared() if name in (key, key.rpartition(".")[2])]

@@ -7,14 +7,14 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 from cyclopts import Parameter
 
-from sparring.base.errors import SparringError
-from sparring.base.process import dedicate_to_one_run
 from sparring.cli.arguments import read_assignments
+from sparring.runtime.errors import SparringError
+from sparring.runtime.process import dedicate_to_one_run
 from sparring.training.distributed.places import SECONDS_TO_JOIN, places_for, slurm_place
 
 if TYPE_CHECKING:
+    from sparring.config.request import Request
     from sparring.training.progress import Run
-    from sparring.training.setup.request import Request
 
 
 @Parameter(name="*", group="Several processes")

@@ -13,8 +13,6 @@ from typing import Annotated
 from cyclopts import App, CycloptsError, Parameter, UnknownOptionError
 
 from sparring import __version__
-from sparring.base.errors import SparringError, require_extra
-from sparring.base.output import forgiving_output, notify
 from sparring.cli import arguments
 from sparring.cli.hosts import HERE, Hosts
 from sparring.cli.studies import report, sweep
@@ -26,6 +24,8 @@ from sparring.cli.tables import (
     playtest_summary,
     run_summary,
 )
+from sparring.runtime.errors import SparringError, require_extra
+from sparring.runtime.output import forgiving_output, notify
 
 USER_ERROR = 2
 
@@ -53,10 +53,10 @@ app = App(
 @app.command(name="list", sort_key=0)
 def list_command() -> None:
     """Show the recipes, games, bots and agents."""
+    from sparring.config.recipes import RECIPES, recipe_summary
     from sparring.games.builtin.doom.settings import ScenarioSettings
     from sparring.games.catalog import BOTS, BUILT_IN
     from sparring.methods.registry import METHODS
-    from sparring.training.setup.recipes import RECIPES, recipe_summary
 
     games = {name: settings.summary for name, settings in BUILT_IN.items()} | {
         "gym:ID": "A registered Gymnasium environment with discrete actions",
@@ -129,7 +129,7 @@ def eval_command(
         seed: Which episodes to play.
         sample: Draw moves from the policy's distribution instead of taking the best.
     """
-    from sparring.matches.evaluation import evaluate
+    from sparring.play.matches.evaluation import evaluate
 
     options: dict = {"against": against or (), "network": network, **_game_changes(settings)}
     result = evaluate(policy, episodes=episodes, seed=seed, sample=sample, **options)
@@ -156,7 +156,7 @@ def watch(
         seed: Which episode to play.
         sample: Draw moves from the policy's distribution instead of taking the best.
     """
-    from sparring.matches import recording
+    from sparring.play.matches import recording
 
     options: dict = {"against": against or (), "network": network, **_game_changes(settings)}
     print(recording.watch(policy, out, seed=seed, sample=sample, **options))
@@ -188,7 +188,7 @@ def arena(
             PLAYER@sample and PLAYER@best say so for one.
         opening: Start each deal with this many random moves, so that games vary.
     """
-    from sparring.matches.arena import arena
+    from sparring.play.matches.arena import arena
 
     names, settings = arguments.players_and_settings(players)
     options = {"sample": sample, "opening": opening, **_game_changes(settings)}
@@ -222,7 +222,7 @@ def play(
         host: The address to listen on: by default only this computer's. 0.0.0.0 is all of them.
         port: The port to listen on: by default 8000, or any that is free.
     """
-    from sparring.matches import terminal
+    from sparring.play.matches import terminal
 
     names, settings = arguments.players_and_settings(players)
     if not web:
@@ -258,8 +258,8 @@ def playtest(
         seed: Which deals to play.
         out: The page to write: playtest.html, or with --json none.
     """
-    from sparring.base.settings import merge
     from sparring.experiments.playtest.api import playtest
+    from sparring.schema.settings import merge
 
     players, settings = arguments.players_and_settings(words)
     if len(players) > 1:
@@ -315,7 +315,7 @@ def ensemble(*policies: str, out: Path, combine: str = "product", network: Netwo
         out: The file to write, such as team.safetensors.
         combine: product, mean, mean-q or vote.
     """
-    from sparring.models import policy_files as loading
+    from sparring.play import policy_files as loading
 
     if out.suffix != ".safetensors":
         raise SparringError(f"A policy file's name should end in .safetensors: {out}.")
@@ -334,7 +334,7 @@ def export(policy: str, /, *, out: Path, bundle: bool = False, network: Networks
         bundle: Write a whole opponent for a plain game: opponent.py searches and has the levels,
             and needs only NumPy and onnxruntime.
     """
-    from sparring.models.export import export
+    from sparring.export.api import export
 
     print(export(policy, out, bundle=bundle, network=network))
 

@@ -2,9 +2,9 @@
 
 from pathlib import Path
 
-from sparring.base.errors import SparringError
 from sparring.cli.arguments import read_assignments, read_choices
 from sparring.cli.tables import sweep_summary
+from sparring.runtime.errors import SparringError
 
 
 def sweep(

@@ -9,9 +9,9 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-from sparring.base.errors import SparringError, require_extra
+from sparring.config.settings import RunSettings
+from sparring.runtime.errors import SparringError, require_extra
 from sparring.training.distributed.places import host_and_port
-from sparring.training.settings import RunSettings
 
 _SECONDS_TO_ANSWER, _SECONDS_TO_CONNECT = 10, 35
 

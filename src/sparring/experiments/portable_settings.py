@@ -9,23 +9,23 @@ from modulefinder import ModuleFinder
 from pathlib import Path
 from typing import Any
 
-from sparring.base.code import Code, blamed_on
-from sparring.base.errors import SparringError
-from sparring.base.files import explained, read_text, replacing
-from sparring.base.importing import is_library_file, top_package
-from sparring.base.settings import Table, flatten, merge
+from sparring.config.recipes import with_paths_from
+from sparring.config.request import Request
+from sparring.config.settings import CODE_KEYS, RunSettings
+from sparring.config.tasks import listed_tasks
 from sparring.games.adapters.sources import is_file_id, is_scenario_id
-from sparring.training.continual.tasks import listed_tasks
-from sparring.training.settings import CODE_KEYS, RunSettings
-from sparring.training.setup.recipes import with_paths_from
-from sparring.training.setup.request import Request
+from sparring.runtime.errors import SparringError
+from sparring.schema.settings import RawSettings, flatten, merge
+from sparring.storage.files import explained, read_text, replacing
+from sparring.usercode.code import Code, blamed_on
+from sparring.usercode.importing import is_library_file, top_package
 
 MAX_CARRIED_BYTES = 1_000_000_000
 
 
-def given_settings(request: Request) -> Table:
+def given_settings(request: Request) -> RawSettings:
     """Return what the user set, as plain data: with layouts read in, and absolute paths."""
-    held = flatten(request.settings.table())
+    held = flatten(request.settings.to_dict())
     return with_paths_from(Path.cwd(), merge({key: held[key] for key in request.given_keys()}))
 
 

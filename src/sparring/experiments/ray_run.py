@@ -7,18 +7,18 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from sparring.base.errors import SparringError
-from sparring.base.output import notify
+from sparring.config.refusals import require_shareable
+from sparring.config.request import Request
 from sparring.experiments.cluster import connected, needs_of_process, require_room, require_shared
 from sparring.experiments.portable_settings import Carrier
+from sparring.runtime.errors import SparringError
+from sparring.runtime.output import notify
 from sparring.training.api import carry_out
 from sparring.training.distributed import places
 from sparring.training.distributed.launcher import LostTeammateError
 from sparring.training.distributed.places import Place, free_address
 from sparring.training.progress import Progress, Run
 from sparring.training.runs.folder import RunFolder
-from sparring.training.setup.refusals import require_shareable
-from sparring.training.setup.request import Request
 from sparring.training.signals import deferring_signals
 
 

@@ -7,14 +7,14 @@ from math import isfinite
 from pathlib import Path
 from typing import Literal
 
-from sparring.base.errors import DamagedFileError, SparringError
-from sparring.base.files import explained
-from sparring.base.run_files import POLICY_FORMAT
-from sparring.training.budget import Spent
+from sparring.config.budget import Spent
+from sparring.config.recipes import read_recipe
+from sparring.config.settings import RunSettings
+from sparring.runtime.errors import DamagedFileError, SparringError
+from sparring.storage.files import explained
+from sparring.storage.run_files import POLICY_FORMAT
 from sparring.training.runs.folder import RunFolder
 from sparring.training.runs.log_files import Lines
-from sparring.training.settings import RunSettings
-from sparring.training.setup.recipes import read_recipe
 
 PRUNED = "pruned"
 """A search leaves an empty file of this name in a run that it gives up on."""

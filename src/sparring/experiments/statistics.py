@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 from jaxtyping import Float
 
-from sparring.matches.intervals import Z, student
+from sparring.play.matches.intervals import Z, student
 
 Scores = Float[np.ndarray, "runs ..."]
 

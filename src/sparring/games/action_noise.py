@@ -5,11 +5,11 @@ from typing import Any
 import numpy as np
 from jaxtyping import Float64
 
-from sparring.base.archive import State
-from sparring.base.kernels import kernel
 from sparring.games.driver import random_fraction
 from sparring.games.protocol import IDLE, Actions, Bot, Games, Indices, Picture, Roots, Seeds
 from sparring.games.scenes import Scene
+from sparring.runtime.kernels import kernel
+from sparring.storage.archive import State
 
 # Each game's random state, and its draws for the coming move: whether to replace it, and by which.
 _RECORD = np.dtype([("rng", np.uint64), ("whether", np.float64), ("which", np.float64)])

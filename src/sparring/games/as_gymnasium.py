@@ -7,12 +7,12 @@ from typing import Any
 import gymnasium
 import numpy as np
 
-from sparring.base.errors import GameError, SparringError
-from sparring.base.seeds import episode_seeds
 from sparring.games.builtin.pacman.rules import STOP
 from sparring.games.catalog import BUILT_IN
 from sparring.games.driver import CompiledGames
 from sparring.games.protocol import IDLE, Picture
+from sparring.runtime.errors import GameError, SparringError
+from sparring.runtime.seeds import episode_seeds
 
 _GHOST_LETTERS = "NSEW"
 

@@ -4,18 +4,18 @@ from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any
 
-from sparring.base.code import id_of_callable
-from sparring.base.errors import SparringError, brief, did_you_mean
-from sparring.base.settings import Table, flatten, merge
 from sparring.games.adapters import sources
-from sparring.games.adapters.settings import OutsideSettings
 from sparring.games.builtin.doom.settings import CRLMazeSettings, ScenarioSettings
 from sparring.games.builtin.five_rooms.settings import FiveRoomsSettings
 from sparring.games.builtin.maze.settings import MazeSettings
 from sparring.games.builtin.pacman.settings import PacmanSettings
 from sparring.games.builtin.table.settings import TableSettings
 from sparring.games.builtin.wonders.settings import WondersSettings
+from sparring.games.outside.settings import OutsideSettings
 from sparring.games.settings import GameSettings
+from sparring.runtime.errors import SparringError, brief, did_you_mean
+from sparring.schema.settings import RawSettings, flatten, merge
+from sparring.usercode.code import id_of_callable
 
 GameName = str | Callable[..., Any]
 """A game id, or a callable that returns a Gymnasium or PettingZoo environment."""
@@ -69,14 +69,14 @@ def game_settings(table: Mapping[str, Any], folder: Path = Path()) -> GameSettin
     return BUILT_IN.get(name, outside).parse(table, "game.").located(folder)
 
 
-def game_table(game: object) -> Table:
+def game_table(game: object) -> RawSettings:
     """Read the `game` argument of the Python API, which is a table of settings or only the name."""
     if game is None:
         return {}
     return dict(game) if isinstance(game, Mapping) else {"id": game}
 
 
-def only_game_settings(settings: Mapping[str, Any]) -> Table:
+def only_game_settings(settings: Mapping[str, Any]) -> RawSettings:
     table = merge({**settings, "game": game_table(settings.get("game"))})
     changes = table.pop("game")
     if table:

@@ -15,8 +15,8 @@ import numpy as np
 from gymnasium import spaces
 from jaxtyping import Bool
 
-from sparring.base.errors import GameError, SparringError, brief
 from sparring.games.spaces import MAX_ACTIONS, Leaf, games_own_form, read_action_space, read_mask
+from sparring.runtime.errors import GameError, SparringError, brief
 
 MOST_COMBINATIONS, MAX_PARTS = 4096, 256
 CHOSEN, OBSERVATION = "chosen", "observation"

@@ -7,12 +7,12 @@ from typing import Any
 
 import numpy as np
 
-from sparring.base.errors import GameError, SparringError, brief, situated
-from sparring.base.output import said_if_slow
-from sparring.base.seeds import episode_seeds, stream
-from sparring.games.adapters.plain.encoding import encoding_from
 from sparring.games.catalog import GameName, game_settings
+from sparring.games.plain.encoding import encoding_from
 from sparring.games.protocol import Games, GameSpec, random_legal
+from sparring.runtime.errors import GameError, SparringError, brief, error_context
+from sparring.runtime.output import said_if_slow
+from sparring.runtime.seeds import episode_seeds, stream
 
 Doubts = dict[str, None]  # a set that keeps the order in which they arose
 
@@ -83,7 +83,7 @@ def check_games(games: Games, moves: int) -> GameReport:
     seeds = episode_seeds(stream(0, "check"), games.count)
     games.reset(games.everyone, seeds)
     doubts: Doubts = {}
-    with situated(lambda: "\n".join(doubts)):
+    with error_context(lambda: "\n".join(doubts)):
         opening, masked_early = _play(games, half, doubts)
         saved = games.state()
         ending, masked_late = _play(games, half, doubts)

@@ -17,9 +17,6 @@ from typing import Any
 import numpy as np
 from gymnasium import spaces
 
-from sparring.base.archive import State
-from sparring.base.code import blamed_on
-from sparring.base.kernels import inlined_kernel, kernel
 from sparring.games.protocol import (
     IDLE,
     Actions,
@@ -34,6 +31,9 @@ from sparring.games.protocol import (
     Steps,
     Turn,
 )
+from sparring.runtime.kernels import inlined_kernel, kernel
+from sparring.storage.archive import State
+from sparring.usercode.code import blamed_on
 
 Record = Any  # one element of a structured array; Numba reads its fields as attributes
 Kernel = Callable[..., Any]

@@ -5,8 +5,8 @@ from itertools import accumulate, pairwise
 
 import numpy as np
 
-from sparring.base.archive import State
 from sparring.games.protocol import Actions, Bot, Games, Indices, Picture, Roots, Seeds
+from sparring.storage.archive import State
 
 
 class MixedGames(Games):

@@ -11,12 +11,12 @@ import numpy as np
 from gymnasium import Space
 from jaxtyping import Bool, Float32, Float64, Int64, UInt8
 
-from sparring.base.archive import State
-from sparring.base.errors import GameError, SparringError
-from sparring.base.seeds import episode_seeds
 from sparring.games.compound import Compound, compound_from
 from sparring.games.scenes import Scene
 from sparring.games.spaces import Leaf, Observations, read_mask, with_tuples
+from sparring.runtime.errors import GameError, SparringError
+from sparring.runtime.seeds import episode_seeds
+from sparring.storage.archive import State
 
 MAX_SEATS = 64
 LONGEST_PLAYOUT = 1000
@@ -165,7 +165,7 @@ class Steps(NamedTuple):
     observation: Observations
     mask: Masks  # empty where the game is over
     reward: Float64[np.ndarray, "some seats"]
-    is_lucky: Bool[np.ndarray, " some"]  # the move drew luck, so it may turn out otherwise
+    is_chance: Bool[np.ndarray, " some"]  # the move drew luck, so it may turn out otherwise
 
 
 class Simulator(ABC):
@@ -215,8 +215,8 @@ class Simulator(ABC):
         for _ in range(LONGEST_PLAYOUT):
             steps = self.step(slots, random_legal(rng, mask), spare[live])
             returns[live] += steps.reward
-            goes_on = steps.mask.any(axis=-1)
-            live, mask = live[goes_on], steps.mask[goes_on]
+            not_done = steps.mask.any(axis=-1)
+            live, mask = live[not_done], steps.mask[not_done]
             if not len(slots := spare[live]):
                 break
         return returns

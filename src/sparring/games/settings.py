@@ -8,8 +8,8 @@ from typing import Any, ClassVar, Literal, Self
 
 from pydantic import Field
 
-from sparring.base.settings import Free, Settings, Table, merge
 from sparring.games.protocol import Games
+from sparring.schema.settings import Free, RawSettings, Settings, merge
 
 MAX_TIME_LIMIT = 10_000_000
 MCTS = re.compile(r"mcts(-[1-9]\d{1,5})?")
@@ -34,7 +34,11 @@ def why_hidden(hidden_information: bool | None) -> str:
             "it does not say whether it hides anything from its players. If it hides nothing, set "
             "game.hidden_information=false"
         )
-    return "it hides something from its players, and a search would see it" * hidden_information
+    return (
+        "it hides something from its players, and a search would see it"
+        if hidden_information
+        else ""
+    )
 
 
 class GameSettings(Settings):
@@ -106,17 +110,17 @@ class GameSettings(Settings):
         """Pick the largest table that this many can fill, if the game has several sizes."""
         return self
 
-    def varied(self, changes: Table) -> Self:
+    def varied(self, changes: RawSettings) -> Self:
         """Return the same game with some of its settings changed."""
         if not changes:
             return self
-        checked = self.parse(merge(self.table(), changes), "game.").located(Path())
+        checked = self.parse(merge(self.to_dict(), changes), "game.").located(Path())
         return self.changed(**dict(checked))  # a copy, which keeps its callable and encoding
 
-    def remembered(self) -> Table:
+    def remembered(self) -> RawSettings:
         """Return what a policy keeps of these settings: not those that only say how it was run."""
         free = {key for key, field in self.declared() if Free in field.metadata}
-        return {key: value for key, value in self.table().items() if key not in free}
+        return {key: value for key, value in self.to_dict().items() if key not in free}
 
     def open(self, count: int, drawing: bool = False, training: bool = False) -> Games:
         """Make a batch of `count` games, not yet reset. Some rules hold in `training` only."""

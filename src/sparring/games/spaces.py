@@ -8,7 +8,7 @@ from typing import Any, Self
 import numpy as np
 from gymnasium import spaces
 
-from sparring.base.errors import GameError, SparringError, brief
+from sparring.runtime.errors import GameError, SparringError, brief
 
 Observations = tuple[np.ndarray, ...]
 """One array for each leaf, all with the same batch axes in front."""
@@ -188,8 +188,7 @@ def _leaf(space: spaces.Space, path: tuple[str | int, ...]) -> Leaf:
     raise SparringError(
         f"The {Leaf(path, (), '').name} has a {type(space).__name__} space, which is not "
         "supported. Use Box, Discrete, MultiDiscrete or MultiBinary, or a Tuple or Dict of them."
-        + " game.drop leaves a part of a Dict out."
-        * bool(path)
+        + (" game.drop leaves a part of a Dict out." if path else "")
     )
 
 

@@ -12,9 +12,9 @@ from typing import NamedTuple, Self
 import numpy as np
 from jaxtyping import Bool, Int64
 
-from sparring.base.seeds import episode_seeds, stream
 from sparring.games.protocol import Games, GameSpec, Indices, Masks, Roots, Steps, random_legal
 from sparring.games.spaces import Observations
+from sparring.runtime.seeds import episode_seeds, stream
 
 _PAIRS, _LONGEST_GAME, _MOST_TRIALS = 64, 128, 200_000
 _UNKNOWN = -1
@@ -116,26 +116,26 @@ class _Pairs:
             actions = random_legal(rng, mask)
             # Not in place, as at the start the twins are still to be copied from these slots.
             steps = self._simulator.step(slots, actions, slots + 2 * _PAIRS)
-            if steps.is_lucky.any():
+            if steps.is_chance.any():
                 return None
             wanted = _outcomes(steps._replace(observation=turned(steps.observation, self._places)))
-            goes_on = np.any(steps.mask, axis=-1)
-            jobs = zip(twins.tolist(), twin_mask, actions, wanted, goes_on, strict=True)
+            not_done = np.any(steps.mask, axis=-1)
+            jobs = zip(twins.tolist(), twin_mask, actions, wanted, not_done, strict=True)
             answers = np.array([self._answer(*job) for job in jobs])
             if _UNKNOWN in answers:
                 return None
             steps = self._simulator.step(twins, answers, slots + _PAIRS)
             if _outcomes(steps) != wanted:
                 return None
-            twin_mask = steps.mask[goes_on]
-            masks.append((self._simulator.step(slots, actions, slots).mask[goes_on], twin_mask))
-            if not len(slots := slots[goes_on]):
+            twin_mask = steps.mask[not_done]
+            masks.append((self._simulator.step(slots, actions, slots).mask[not_done], twin_mask))
+            if not len(slots := slots[not_done]):
                 break
             twins = slots + _PAIRS
         return self._completed(*map(np.concatenate, zip(*masks, strict=True)))
 
     def _answer(
-        self, twin: int, legal: np.ndarray, action: int, wanted: bytes, goes_on: bool
+        self, twin: int, legal: np.ndarray, action: int, wanted: bytes, not_done: bool
     ) -> int:
         """Return the twin's move for an action, and remember it if no other would do."""
         if (known := self._actions[action]) != _UNKNOWN:
@@ -148,7 +148,7 @@ class _Pairs:
             spare: Indices = 2 * _PAIRS + np.arange(len(tried))
             outcomes = _outcomes(self._simulator.step(np.full_like(tried, twin), tried, spare))
             fitting += [x for x, outcome in zip(tried, outcomes, strict=True) if outcome == wanted]
-        if len(fitting) == 1 and goes_on:  # an ending shows no board to tell moves apart by
+        if len(fitting) == 1 and not_done:  # an ending shows no board to tell moves apart by
             self._actions[action] = fitting[0]
         return fitting[0] if fitting else _UNKNOWN
 
@@ -173,8 +173,8 @@ class _Pairs:
 
 def _outcomes(steps: Steps) -> list[bytes]:
     """Return all that shows of each step but its mask. Of an ending, that is only the reward."""
-    shown, goes_on = (steps.player, *steps.observation), np.any(steps.mask, axis=-1)
+    shown, not_done = (steps.player, *steps.observation), np.any(steps.mask, axis=-1)
     return [
         b"".join((x[row] + 0).tobytes() for x in (steps.reward, *shown * int(is_live)))
-        for row, is_live in enumerate(goes_on)
+        for row, is_live in enumerate(not_done)
     ]

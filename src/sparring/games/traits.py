@@ -10,10 +10,10 @@ import numpy as np
 from gymnasium.spaces import Box
 from jaxtyping import Float64
 
-from sparring.base.seeds import stream
 from sparring.games.protocol import Games, random_legal, restarts
 from sparring.games.settings import GameSettings
 from sparring.games.spaces import Leaf
+from sparring.runtime.seeds import stream
 
 _SMALLEST_PICTURE, _MOST_KINDS_OF_CELL, _MOVES_FOR_CELLS = 32, 32, 16
 _EPISODES, _FEWEST_EPISODES, _MOST_MOVES = 32, 4, 4096
@@ -57,7 +57,7 @@ def with_shape_of_play(traits: Traits, games: Games, for_search: bool) -> Traits
         if for_search:
             ((simulator, positions, *_),) = games.roots(games.everyone)
             simulator.load(positions, games.everyone, games.count, 0)
-            lucky.append(simulator.step(games.everyone, actions, games.everyone).is_lucky.mean())
+            lucky.append(simulator.step(games.everyone, actions, games.everyone).is_chance.mean())
         choices.append(turn.mask.sum(axis=-1).mean())
         games.step(actions)
         ages += 1

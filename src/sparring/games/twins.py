@@ -5,10 +5,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from sparring.base.seeds import episode_seeds, stream
 from sparring.games.protocol import Games, Roots, Steps, random_legal
 from sparring.games.spaces import Observations
 from sparring.games.symmetries import Symmetry
+from sparring.runtime.seeds import episode_seeds, stream
 
 _LONGEST_RANDOM_GAME = 300
 
@@ -52,7 +52,7 @@ def survivors(start: Start, symmetries: Sequence[Symmetry], moves: Sequence[int]
     rows = np.zeros(count, int)
     now = Steps(player[rows], _rows(start.seen, rows), mask[rows], rows, rows > 0)
     for move in moves:
-        if not now.mask[0, move] or now.is_lucky.any():  # that game began or went otherwise
+        if not now.mask[0, move] or now.is_chance.any():  # that game began or went otherwise
             break
         twins = enumerate(live[1:].tolist(), 1)
         answers = [_answer(symmetries[number - 1], now, row, move) for row, number in twins]
@@ -61,7 +61,7 @@ def survivors(start: Start, symmetries: Sequence[Symmetry], moves: Sequence[int]
         live = live[kept]
         now = simulator.step(parents[kept], actions, live)
         for row, number in enumerate(live[1:].tolist(), 1):
-            holds[number - 1] &= now.is_lucky.any() or _is_twin(symmetries[number - 1], now, row)
+            holds[number - 1] &= now.is_chance.any() or _is_twin(symmetries[number - 1], now, row)
         kept = np.array([row for row, n in enumerate(live) if not n or holds[n - 1]])
         parents = live = live[kept]
         now = Steps(now.player[kept], _rows(now.observation, kept), now.mask[kept], *now[3:])

@@ -6,7 +6,7 @@ from statistics import fmean, stdev
 import numpy as np
 from jaxtyping import Float64
 
-from sparring.base.archive import State
+from sparring.storage.archive import State
 
 _FEWEST_EPISODES = 8  # in one reading
 _FEWEST_TO_COMPARE_WITH = 4

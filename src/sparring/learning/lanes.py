@@ -12,7 +12,7 @@ from typing import Any, Self
 import jax
 from jax.sharding import AxisType, Mesh, NamedSharding, PartitionSpec
 
-from sparring.base.runtime import devices_in_use
+from sparring.runtime.devices import devices_in_use
 
 _AXIS = "lanes"
 

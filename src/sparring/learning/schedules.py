@@ -6,7 +6,7 @@ from typing import Annotated, Any, Literal, NamedTuple, Self
 
 from pydantic import AfterValidator, Field, model_serializer, model_validator
 
-from sparring.base.settings import Settings
+from sparring.schema.settings import Settings
 
 
 class Clock(NamedTuple):

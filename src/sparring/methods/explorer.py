@@ -12,7 +12,7 @@ from sparring.learning.experience.streams import Decisions, Experience
 from sparring.learning.exploration import Logits
 from sparring.learning.schedules import Clock
 from sparring.methods.settings import AgentSettings
-from sparring.players.player import Player
+from sparring.play.players.player import Player
 
 S = TypeVar("S", bound=AgentSettings)
 E = TypeVar("E", bound=Experience)

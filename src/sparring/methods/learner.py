@@ -8,21 +8,21 @@ import jax
 import numpy as np
 from jaxtyping import Float32
 
-from sparring.base.archive import State
-from sparring.base.memory import require_memory
-from sparring.base.seeds import stream
-from sparring.base.settings import Table
-from sparring.base.team import ALONE, Team
 from sparring.games.symmetries import Symmetry
-from sparring.learning.experience.streams import Layout
+from sparring.learning.experience.streams import ExperienceLayout
 from sparring.learning.optimiser import Weights
 from sparring.learning.schedules import Clock, ScheduleFunction
 from sparring.methods.explorer import E, S, TrainingPlayer
 from sparring.methods.terms.protocol import Kept, LossTerm
 from sparring.methods.updates import RoundStats
-from sparring.models.encoders import LeafScaling, Scaling
-from sparring.models.own_networks import architecture_for
-from sparring.models.policy import Policy
+from sparring.networks.encoders import LeafScaling, Scaling
+from sparring.networks.own_networks import architecture_for
+from sparring.play.policy import Policy
+from sparring.runtime.memory import require_memory
+from sparring.runtime.seeds import stream
+from sparring.runtime.team import ALONE, Team
+from sparring.schema.settings import RawSettings
+from sparring.storage.archive import State
 
 
 class Setup(NamedTuple):
@@ -57,7 +57,7 @@ class Learner(ABC, Generic[S, E]):
 
     @staticmethod
     @abstractmethod
-    def new_experience(settings: S, layout: Layout, team: Team) -> E:
+    def new_experience(settings: S, layout: ExperienceLayout, team: Team) -> E:
         """Make the experience that all the learners of a run share."""
 
     @abstractmethod
@@ -73,7 +73,7 @@ class Learner(ABC, Generic[S, E]):
         """Start whatever updates are due. They may finish while the games are stepped."""
 
     @abstractmethod
-    def policy(self, game: Table, step: int) -> Policy:
+    def policy(self, game: RawSettings, step: int) -> Policy:
         """Return a snapshot that later learning leaves unchanged."""
 
     def mixing(self, policy: Policy) -> Policy:

@@ -5,11 +5,11 @@ from typing import TypeVar
 
 import numpy as np
 
-from sparring.base.archive import State
 from sparring.learning.experience.replay_experience import ReplayExperience
 from sparring.learning.schedules import Clock
 from sparring.methods.learner import Learner
 from sparring.methods.settings import ReplaySettings
+from sparring.storage.archive import State
 
 R = TypeVar("R", bound=ReplaySettings)
 

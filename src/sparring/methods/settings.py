@@ -6,14 +6,14 @@ import numpy as np
 from jaxtyping import Bool, Float
 from pydantic import Field, field_validator
 
-from sparring.base.code import CodeSetting
-from sparring.base.errors import SparringError
-from sparring.base.settings import AUTO, Settings
 from sparring.games.protocol import GameSpec
 from sparring.games.settings import Information
 from sparring.games.traits import Traits
 from sparring.learning.schedules import Amount, Schedule
-from sparring.models.settings import TYPICAL_VALUE, NetworkSettings
+from sparring.networks.settings import TYPICAL_VALUE, NetworkSettings
+from sparring.runtime.errors import SparringError
+from sparring.schema.settings import AUTO, Settings
+from sparring.usercode.code import CodeSetting
 
 DWARFING, DWARFING_AT_THE_END = 10, 100  # times the size of the other rewards
 _FEWEST_REPLAY_STEPS, _REPLAY_BYTES = 50_000, 1_000_000_000
@@ -24,7 +24,7 @@ Output = Literal["q-values", "logits"]
 Rewards = Float[np.ndarray, " samples"]
 
 
-class Plan(NamedTuple):
+class Preset(NamedTuple):
     """A method's defaults for one class of game."""
 
     steps: int
@@ -34,7 +34,7 @@ class Plan(NamedTuple):
     work: float = 0  # estimated seconds after which it ends, if its steps have not. 0 is no limit.
 
 
-class Job(NamedTuple):
+class RunSize(NamedTuple):
     """The size of a run, which a method fits its own sizes to."""
 
     horizon: int
@@ -48,7 +48,7 @@ class Job(NamedTuple):
 
 class AgentSettings(Settings):
     summary: ClassVar[str]
-    plans: ClassVar[dict[GameClass, Plan]]  # `vectors` serves for any class that is left out
+    presets: ClassVar[dict[GameClass, Preset]]  # `vectors` serves for any class that is left out
     output: ClassVar[Output]  # of the network that loss terms act on
     can_start_from: ClassVar[tuple[str, ...]]  # the kinds of network, as policy files name them
     inherited: ClassVar[tuple[str, ...]] = ("reward_scale",)  # from the run that it starts from
@@ -114,13 +114,13 @@ class AgentSettings(Settings):
     def uses_symmetries(self) -> bool:
         return False
 
-    def planned(self, plan: Plan, spec: GameSpec, traits: Traits) -> tuple[Self, Plan]:
+    def planned(self, preset: Preset, spec: GameSpec, traits: Traits) -> tuple[Self, Preset]:
         """Fit its own settings and its plan to the game, before anything else is chosen."""
-        return self, plan
+        return self, preset
 
-    def sized_for(self, job: Job, plan: Plan) -> Self:
+    def sized_for(self, size: RunSize, preset: Preset) -> Self:
         """Choose the sizes that were left open."""
-        return self.with_defaults(**plan.agent)
+        return self.with_defaults(**preset.agent)
 
     def suited_to(self, rewards: Rewards, is_last: Bool[np.ndarray, " samples"]) -> Self:
         """Choose what depends on the rewards of random play, some of which ended an episode.
@@ -155,21 +155,21 @@ class ReplaySettings(AgentSettings):
     replay_compression: bool = AUTO
     """Compress observations in replay, without loss. Chosen where one takes 4 kB or more."""
 
-    def sized_for(self, job: Job, plan: Plan) -> Self:
-        smallest = 4 * job.parallel_games * job.seats * (self.frames + 1)
-        usual = usual_replay_size(job.horizon)
+    def sized_for(self, size: RunSize, preset: Preset) -> Self:
+        smallest = 4 * size.parallel_games * size.seats * (self.frames + 1)
+        usual = usual_replay_size(size.horizon)
         sized = self.with_defaults(
-            batch_size=evened(plan.agent["batch_size"], job.processes),
-            replay_size=max(min(usual, int(_REPLAY_BYTES / job.row_bytes)), smallest),
-            replay_compression=job.observation_bytes >= _COMPRESSED_FROM_BYTES,
-            warmup=min(1000, job.horizon // 10),
+            batch_size=evened(preset.agent["batch_size"], size.processes),
+            replay_size=max(min(usual, int(_REPLAY_BYTES / size.row_bytes)), smallest),
+            replay_compression=size.observation_bytes >= _COMPRESSED_FROM_BYTES,
+            warmup=min(1000, size.horizon // 10),
         )
         if sized.replay_size < smallest:
             raise SparringError(
                 f"agent.replay_size = {sized.replay_size}: it should be at least {smallest} "
-                f"for {job.parallel_games} parallel games."
+                f"for {size.parallel_games} parallel games."
             )
-        return sized.with_defaults(**plan.agent)
+        return sized.with_defaults(**preset.agent)
 
     def suited_to(self, rewards: Rewards, is_last: Bool[np.ndarray, " samples"]) -> Self:
         suited = super().suited_to(rewards, is_last)

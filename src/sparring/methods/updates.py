@@ -8,14 +8,14 @@ import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Array, Float32
 
-from sparring.base.archive import State
-from sparring.base.code import blamed_on
-from sparring.base.errors import SparringError
 from sparring.learning.optimiser import Weights
 from sparring.methods.explorer import S
 from sparring.methods.terms.protocol import Kept, LossInputs, ProximalLoss, Terms
-from sparring.models.encoders import Scaling
-from sparring.models.networks import Architecture
+from sparring.networks.architecture import Architecture
+from sparring.networks.encoders import Scaling
+from sparring.runtime.errors import SparringError
+from sparring.storage.archive import State
+from sparring.usercode.code import blamed_on
 
 Stats = dict[str, Array]
 Vector = Float32[Array, " values"]

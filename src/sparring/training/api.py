@@ -11,45 +11,45 @@ from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from sparring.base.archive import State
-from sparring.base.errors import SparringError, require_extra
-from sparring.base.files import read_json, read_toml
-from sparring.base.literals import loosened
-from sparring.base.memory import collector_paused
-from sparring.base.output import forgiving_output, notify, said_if_slow
-from sparring.base.process import is_for_one_run, take_startup_seconds
-from sparring.base.run_files import restore_config
-from sparring.base.settings import Table, flatten, merge
-from sparring.games.adapters.sources import is_file_id
-from sparring.games.catalog import game_table
-from sparring.training.budget import Spent
-from sparring.training.continual.tasks import with_game_named
-from sparring.training.distributed.launcher import launch
-from sparring.training.distributed.places import Place, free_address, places_for
-from sparring.training.progress import Callback, Callbacks, Progress, Run, as_one
-from sparring.training.runs.folder import TEACHER_STAGE, RunFolder
-from sparring.training.settings import RunSettings, with_short_forms_spelt_out
-from sparring.training.setup.earlier_recipes import recipe_for
-from sparring.training.setup.method import (
+from sparring.config.budget import Spent
+from sparring.config.earlier_recipes import recipe_for
+from sparring.config.method import (
     begun_in,
     method_of,
     with_method_chosen,
     with_method_for_its_settings,
 )
-from sparring.training.setup.recipes import What, for_method, read_recipe, table_for
-from sparring.training.setup.refusals import require_shareable
-from sparring.training.setup.request import (
+from sparring.config.recipes import What, for_method, read_recipe, table_for
+from sparring.config.refusals import require_shareable
+from sparring.config.request import (
     BUDGETS,
     Request,
     comparable,
     require_agreement,
     settings_to_resume,
 )
+from sparring.config.settings import RunSettings, with_short_forms_spelt_out
+from sparring.config.tasks import with_game_named
+from sparring.games.adapters.sources import is_file_id
+from sparring.games.catalog import game_table
+from sparring.runtime.errors import SparringError, require_extra
+from sparring.runtime.memory import collector_paused
+from sparring.runtime.output import forgiving_output, notify, said_if_slow
+from sparring.runtime.process import is_for_one_run, take_startup_seconds
+from sparring.runtime.stopwatch import Stopwatch
+from sparring.schema.literals import to_json
+from sparring.schema.settings import RawSettings, flatten, merge
+from sparring.storage.archive import State
+from sparring.storage.files import read_json, read_toml
+from sparring.storage.run_files import restore_config
+from sparring.training.distributed.launcher import launch
+from sparring.training.distributed.places import Place, free_address, places_for
+from sparring.training.progress import Callback, Callbacks, Progress, Run, as_one
+from sparring.training.runs.folder import TEACHER_STAGE, RunFolder
 from sparring.training.signals import deferring_signals
-from sparring.training.stopwatch import Stopwatch
 
 if TYPE_CHECKING:
-    from sparring.base.team import Team
+    from sparring.runtime.team import Team
 
 _LONGEST_NAME = 80
 
@@ -110,7 +110,7 @@ def resume(
 
 
 def training_request(
-    what: What, out: str | os.PathLike[str] | None, settings: Table
+    what: What, out: str | os.PathLike[str] | None, settings: RawSettings
 ) -> tuple[Request, Path]:
     if "sweep" in table_for(what):
         raise SparringError(f"{what} has a [sweep] table. Run it with: sparring sweep {what}")
@@ -122,7 +122,7 @@ def training_request(
     return request, path
 
 
-def resuming_request(path: str | os.PathLike[str], settings: Table) -> tuple[Request, Path]:
+def resuming_request(path: str | os.PathLike[str], settings: RawSettings) -> tuple[Request, Path]:
     folder = RunFolder(Path(path).expanduser())
     restore_config(folder.path)
     if not folder.config.is_file():
@@ -138,7 +138,9 @@ def resuming_request(path: str | os.PathLike[str], settings: Table) -> tuple[Req
     return request, folder.path
 
 
-def request_for(recipe: Table, settings: Mapping[str, Any], from_folder: bool = False) -> Request:
+def request_for(
+    recipe: RawSettings, settings: Mapping[str, Any], from_folder: bool = False
+) -> Request:
     if "game" in settings:
         settings = {**settings, "game": game_table(settings["game"])}
     given = merge(with_short_forms_spelt_out(settings))
@@ -189,7 +191,7 @@ def _train_here(
     with folder.owned(), ExitStack() as resources:
         # Only now, so that a mistake is reported without waiting for JAX and Numba to load.
         with collector_paused(), said_if_slow("Loading JAX.", quiet):
-            from sparring.base.team import ALONE
+            from sparring.runtime.team import ALONE
             from sparring.training.setup.identity import identity_of, require_same_code
             from sparring.training.setup.trainers import TrainerFactory
 
@@ -266,16 +268,16 @@ def _standing(
     continual = read_json(folder.continual) if folder.continual.exists() else None
     verdict = verdict_in_words(findings, settings, folder.path) if finished and findings else ""
     results = comparison, continual, verdict
-    return Run(folder.path, step, finished, score, settings.table(), *results, code)
+    return Run(folder.path, step, finished, score, settings.to_dict(), *results, code)
 
 
-def default_folder(what: What, given: Table, settings: RunSettings) -> Path:
+def default_folder(what: What, given: RawSettings, settings: RunSettings) -> Path:
     """Name a folder after the command, less its budgets and the settings that change no result."""
     name = os.fspath(what) if isinstance(what, str | os.PathLike) else settings.game.id
     words = [Path(name.rpartition(":")[2]).name.removesuffix(".toml")]
-    for key, value in sorted(flatten(loosened(merge(given))).items()):
+    for key, value in sorted(flatten(to_json(merge(given))).items()):
         if key == "continual.tasks":  # not as given, where a function would show its address
-            value = settings.continual.table()["tasks"]
+            value = settings.continual.to_dict()["tasks"]
         if key not in {*BUDGETS, *settings.incidental_keys()}:
             words += [key.rpartition(".")[2], str(getattr(value, "__name__", value))]
     name = re.sub(r"[^\w.]+", "-", "-".join(words)).strip("-.")

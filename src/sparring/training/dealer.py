@@ -3,10 +3,10 @@
 import numpy as np
 from jaxtyping import Bool
 
-from sparring.base.archive import State
 from sparring.games.protocol import Games, Indices
-from sparring.matches.seating import Lineups, Seating
-from sparring.players.player import Player
+from sparring.play.matches.seating import Lineups, Seating
+from sparring.play.players.player import Player
+from sparring.storage.archive import State
 
 
 class Dealer:

@@ -4,9 +4,8 @@ from collections import deque
 from collections.abc import Iterable
 from math import ceil
 
-from sparring.base.archive import State
+from sparring.storage.archive import State
 
-USUAL_FACTOR = 3.0
 _FEWEST_KEPT, _LOWEST_LIMIT = 32, 100
 
 

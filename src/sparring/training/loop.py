@@ -4,19 +4,19 @@ from collections import ChainMap
 
 import numpy as np
 
-from sparring.base.archive import State
-from sparring.base.seeds import episode_seeds, stream
-from sparring.base.settings import Table
-from sparring.base.team import ALONE, Team
+from sparring.config.budget import Budget
 from sparring.games.protocol import Games, Indices
 from sparring.learning.schedules import Clock
-from sparring.matches.cutoff import end_as_draws
-from sparring.matches.seating import Seating
 from sparring.methods.learner import Learner
-from sparring.models.policy import Policy
-from sparring.players.player import Player
-from sparring.players.wrappers import Overridden, Override
-from sparring.training.budget import Budget
+from sparring.play.matches.cutoff import end_as_draws
+from sparring.play.matches.seating import Seating
+from sparring.play.players.player import Player
+from sparring.play.players.wrappers import Overridden, Override
+from sparring.play.policy import Policy
+from sparring.runtime.seeds import episode_seeds, stream
+from sparring.runtime.team import ALONE, Team
+from sparring.schema.settings import RawSettings
+from sparring.storage.archive import State
 from sparring.training.dealer import Dealer
 from sparring.training.game_lengths import GameLengths
 from sparring.training.monitors.monitor import Monitor
@@ -176,11 +176,11 @@ class Loop:
         # What the other seats would have seen is not known, so theirs simply end.
         self.experience.terminate(np.setdiff1d(self.games.streams(tables), movers))
 
-    def policies(self, game: Table) -> dict[str, Policy]:
+    def policies(self, game: RawSettings) -> dict[str, Policy]:
         """Return a snapshot of each learner, which remembers these game settings."""
         return {name: learner.policy(game, self.step) for name, learner in self.learners.items()}
 
-    def policy(self, game: Table) -> Policy:
+    def policy(self, game: RawSettings) -> Policy:
         """Return the same of the first learner alone."""
         return next(iter(self.learners.values())).policy(game, self.step)
 

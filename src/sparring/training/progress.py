@@ -8,13 +8,13 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from jaxtyping import Float64
 
-from sparring.base.errors import SparringError, brief, did_you_mean
-from sparring.base.settings import Table
+from sparring.runtime.errors import SparringError, brief, did_you_mean
+from sparring.schema.settings import RawSettings
 from sparring.training.runs.folder import RunFolder
 from sparring.training.runs.log_files import logged
 
 if TYPE_CHECKING:
-    from sparring.models.policy import Policy
+    from sparring.play.policy import Policy
 
 
 @dataclass(frozen=True)
@@ -71,7 +71,7 @@ class Run:
     finished: bool
     best_score: float | None
     """The highest mean of `eval.metric`. It picked the best policy, so it flatters it a little."""
-    settings: Table = field(repr=False)
+    settings: RawSettings = field(repr=False)
     """What `config.toml` holds."""
     comparison: dict[str, Any] | None = field(default=None, repr=False)
     """Once a run with a teacher is finished, what its `comparison.json` holds."""
@@ -83,7 +83,7 @@ class Run:
 
     def policy(self) -> "Policy":
         """Load the run's best policy."""
-        from sparring.models.policy_files import load
+        from sparring.play.policy_files import load
 
         return load(self.folder, network=self._network)
 

@@ -7,8 +7,8 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import Any
 
-from sparring.base.process import HANG_UP, STOP_SIGNALS
-from sparring.base.watchdog import hurried_by
+from sparring.runtime.process import HANG_UP, STOP_SIGNALS
+from sparring.usercode.watchdog import hurried_by
 
 _absorbing = threading.Event()
 

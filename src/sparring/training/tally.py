@@ -6,10 +6,10 @@ from operator import itemgetter
 import numpy as np
 from jaxtyping import Bool, Float, Float64
 
-from sparring.base.archive import State
-from sparring.base.team import Team
 from sparring.games.protocol import Games, Indices, Turn
-from sparring.matches.evaluation import reported
+from sparring.play.matches.evaluation import reported
+from sparring.runtime.team import Team
+from sparring.storage.archive import State
 
 _NO_RETURNS = np.zeros(0)
 

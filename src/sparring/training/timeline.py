@@ -1,11 +1,11 @@
 """How far a run has come, and what is due. All the processes of a team agree on it."""
 
-from sparring.base.archive import State
-from sparring.base.team import Team
+from sparring.config.budget import Budget, Spent
 from sparring.games.protocol import Games
 from sparring.methods.learner import Learner
-from sparring.training.budget import Budget, Spent
-from sparring.training.stopwatch import Stopwatch
+from sparring.runtime.stopwatch import Stopwatch
+from sparring.runtime.team import Team
+from sparring.storage.archive import State
 from sparring.training.work_meter import WorkMeter
 
 

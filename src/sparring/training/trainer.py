@@ -3,14 +3,14 @@
 import time
 from threading import Event
 
-from sparring.base.archive import State
-from sparring.base.errors import situated
+from sparring.config.logging import CheckpointSettings
+from sparring.runtime.errors import error_context
+from sparring.storage.archive import State
 from sparring.training.continual.sequence import Sequence
 from sparring.training.listeners.reporter import Listener
 from sparring.training.loop import Loop
 from sparring.training.progress import Callback, Progress
 from sparring.training.runs.checkpoints import Checkpoints
-from sparring.training.runs.settings import CheckpointSettings
 
 
 class Trainer:
@@ -46,7 +46,10 @@ class Trainer:
                 raise
 
         loop, sequence = self.loop, self._sequence
-        with self.listener.following(tell, quiet, self._stopping), situated(self._where_it_stopped):
+        with (
+            self.listener.following(tell, quiet, self._stopping),
+            error_context(self._where_it_stopped),
+        ):
             if sequence and sequence.is_test_due:  # of the untrained agent
                 self._after_step(has_news=False)
             if not loop.step:

@@ -4,11 +4,11 @@ import shlex
 from math import ceil
 from pathlib import Path
 
-from sparring.base.archive import State
-from sparring.base.code import CALLABLE
-from sparring.players.bots import RANDOM
-from sparring.training.budget import Spent
-from sparring.training.settings import RunSettings
+from sparring.config.budget import Spent
+from sparring.config.settings import RunSettings
+from sparring.play.players.bots import RANDOM
+from sparring.storage.archive import State
+from sparring.usercode.code import CALLABLE
 
 _FEWEST_TRAINING_GAMES, _FEWEST_TO_TELL = 1000, 100
 _NEARLY_ALL = 0.9

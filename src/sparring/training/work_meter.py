@@ -4,10 +4,10 @@ from math import log
 
 import numpy as np
 
-from sparring.base.archive import State
 from sparring.games.protocol import Games
 from sparring.learning.schedules import Clock
 from sparring.methods.learner import Learner
+from sparring.storage.archive import State
 
 # The cost of a move changes within a game, and as play improves. So one position is counted every
 # so many steps, and the estimate is renewed from the mean of several.

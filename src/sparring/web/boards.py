@@ -9,10 +9,10 @@ from dataclasses import dataclass, field
 from statistics import fmean
 from typing import Any, NamedTuple
 
-from sparring.base.seeds import stream
 from sparring.games.protocol import Games, random_legal, restarts
 from sparring.games.scenes import Grid
-from sparring.web.panels import Layout, label_of
+from sparring.runtime.seeds import stream
+from sparring.web.panels import PanelLayout, label_of
 from sparring.web.readings import READINGS, Cell, Move, Reading
 
 _MOVES, _FEWEST_HITS, _LEAST_SHARE = 240, 4, 0.9
@@ -93,8 +93,8 @@ def _samples(games: Games) -> Iterator[tuple[str, _Sample, bool]]:
         if scene.picture is not None:
             return
         games.step(actions)
-        later = Layout(games.scene(0, seat), uses_planes=True).grids
-        for title, before in Layout(scene, uses_planes=True).grids.items():
+        later = PanelLayout(games.scene(0, seat), uses_planes=True).grids
+        for title, before in PanelLayout(scene, uses_planes=True).grids.items():
             if after := later.get(title):
                 sample = _Sample(seat, move, before, after, changed_cells(before, after))
                 yield title, sample, scene.planes is not None

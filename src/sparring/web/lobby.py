@@ -11,8 +11,8 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from typing import Any, NamedTuple
 
-from sparring.base.errors import SparringError
-from sparring.base.output import notify
+from sparring.runtime.errors import SparringError
+from sparring.runtime.output import notify
 from sparring.web.setup import Setup
 from sparring.web.state import FAILED, state_of
 from sparring.web.table import RefusedError, Table

@@ -6,14 +6,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from sparring.base.archive import State
-from sparring.base.errors import GameError
-from sparring.base.seeds import episode_seeds, stream
 from sparring.games.protocol import Games
-from sparring.matches.saved_games import SavedMove, save_game
-from sparring.matches.seating import Seating
-from sparring.players.appraiser import Appraiser
-from sparring.players.entrant import Entrant
+from sparring.play.matches.saved_games import SavedMove, save_game
+from sparring.play.matches.seating import Seating
+from sparring.play.players.appraiser import Appraiser
+from sparring.play.players.entrant import Entrant
+from sparring.runtime.errors import GameError
+from sparring.runtime.seeds import episode_seeds, stream
+from sparring.storage.archive import State
 from sparring.web.readings import Move
 from sparring.web.setup import Setup
 from sparring.web.sight import Marks, Sight
@@ -26,7 +26,7 @@ class Ply(NamedTuple):
     saved: SavedMove
     told: dict[int, str]  # to each watching seat. It is empty where the move is a secret.
     marks: dict[int, Marks]  # the latest change that each had seen, after it
-    is_lucky: bool
+    is_chance: bool
     memories: dict[int, State]  # of the computer's players, before a person's move
 
 
@@ -76,7 +76,7 @@ class Match:
         knows = {viewer: self.is_open or viewer == seat for viewer in self.viewers}
         name = games.announcement(0, action, seat) or before[self.viewers[0]].name_of(move)
         told = {v: games.announcement(0, action, v) or name * knows[v] for v in self.viewers}
-        is_lucky, memories = self._may_undo and self._draws_luck(action), {}
+        is_chance, memories = self._may_undo and self._draws_luck(action), {}
         if self._may_undo and not self.lineup[seat]:
             memories = {n: deepcopy(x.state()) for n, x in self._seating.players.items()}
         saved = SavedMove(seat=seat, action=action, name=move.name)
@@ -86,7 +86,7 @@ class Match:
             v: sight.changes_since(before[v], move if knows[v] else None) or self.marks_of(v)
             for v, sight in self.sights.items()
         }
-        self.plies.append(Ply(seat, action, name, saved, told, marks, is_lucky, memories))
+        self.plies.append(Ply(seat, action, name, saved, told, marks, is_chance, memories))
         if self._setup.save and self.mover is None:
             people = [seat for seat, entrant in enumerate(self.lineup) if not entrant]
             moves = [ply.saved for ply in self.plies]
@@ -99,7 +99,7 @@ class Match:
             return "This game may hide something, and an undo would not make you forget it."
         if (last := self._last_ply_of(seat)) is None:
             return "You have not moved yet."
-        if any(ply.is_lucky for ply in self.plies[last:]):
+        if any(ply.is_chance for ply in self.plies[last:]):
             return "Luck has been drawn since your move, and you would know it beforehand."
         return ""
 
@@ -123,7 +123,7 @@ class Match:
         only = self.games.everyone
         ((simulator, positions, *_),) = self.games.roots(only)
         simulator.load(positions, only, 1, 0)
-        return bool(simulator.step(only, np.array([action]), only).is_lucky[0])
+        return bool(simulator.step(only, np.array([action]), only).is_chance[0])
 
     def _look(self) -> None:
         self.sights = {seat: Sight(self.games, seat, self._setup.styles) for seat in self.viewers}

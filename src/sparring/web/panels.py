@@ -8,10 +8,10 @@ from typing import Any
 import numpy as np
 from PIL import Image
 
-from sparring.games.adapters.plain.grids import grid_of_places, holds_cards
-from sparring.games.adapters.plain.inference import is_place
-from sparring.games.adapters.plain.moves import LegalMoves
-from sparring.games.adapters.plain.values import (
+from sparring.games.plain.grids import grid_of_places, holds_cards
+from sparring.games.plain.inference import is_place
+from sparring.games.plain.moves import LegalMoves
+from sparring.games.plain.values import (
     as_dict,
     as_list,
     form_of,
@@ -39,7 +39,7 @@ def label_of(value: Any) -> str:
     return "" if value is None else str(value).strip()[:LONGEST_TEXT]
 
 
-class Layout:
+class PanelLayout:
     """A board's part has only its `board`, which is its key in `grids`. Its cells come later."""
 
     def __init__(self, scene: Scene, uses_planes: bool) -> None:

@@ -4,8 +4,8 @@ from collections.abc import Generator
 from math import inf
 from typing import Any
 
-from sparring.base.seeds import stream
-from sparring.players.appraiser import Opinion, as_score
+from sparring.play.players.appraiser import Opinion, as_score
+from sparring.runtime.seeds import stream
 from sparring.web.match import Match, deal, replay
 from sparring.web.setup import Setup
 from sparring.web.sight import Sight

@@ -13,7 +13,7 @@ import psutil
 import uvicorn
 from uvicorn.protocols.http.h11_impl import H11Protocol
 
-from sparring.base.errors import SparringError
+from sparring.runtime.errors import SparringError
 from sparring.web.app import app_for
 from sparring.web.lobby import Lobby
 from sparring.web.setup import Setup

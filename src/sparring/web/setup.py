@@ -9,19 +9,19 @@ from typing import Any
 
 import numpy as np
 
-from sparring.base.errors import SparringError
 from sparring.games.catalog import game_settings, only_game_settings
 from sparring.games.protocol import Games
 from sparring.games.settings import GameSettings
 from sparring.games.traits import opened_to_play, stakes_of
-from sparring.matches.evaluation import PlayOptions
-from sparring.matches.lookup import as_seen_by, entrant_for
-from sparring.matches.saved_games import make_folder_for_games
-from sparring.matches.terminal import HUMAN, require_fair_play
-from sparring.models.policy import Policy
-from sparring.models.policy_files import Networks
-from sparring.players.appraiser import Appraiser
-from sparring.players.entrant import Entrant
+from sparring.play.matches.evaluation import PlayOptions
+from sparring.play.matches.lookup import as_seen_by, entrant_for
+from sparring.play.matches.saved_games import make_folder_for_games
+from sparring.play.matches.terminal import HUMAN, require_fair_play
+from sparring.play.players.appraiser import Appraiser
+from sparring.play.players.entrant import Entrant
+from sparring.play.policy import Policy
+from sparring.play.policy_files import Networks
+from sparring.runtime.errors import SparringError
 from sparring.web.boards import Styles, learn_styles
 
 
@@ -82,7 +82,7 @@ def set_up(
         games.reset(games.everyone, games.everyone)
         if (seats := int(games.turn.seats[0])) != len(players):
             raise SparringError(
-                f"{game.id} is for {seats} player{'s' * (seats > 1)}, not {len(players)}."
+                f"{game.id} is for {seats} player{('s' if seats > 1 else '')}, not {len(players)}."
             )
         for entrant in entrants:
             require_fair_play(entrant, games)

@@ -4,7 +4,7 @@ import numpy as np
 
 from sparring.games.protocol import Games
 from sparring.web.boards import BoardStyle, Styles, changed_cells
-from sparring.web.panels import Layout, Part
+from sparring.web.panels import PanelLayout, Part
 from sparring.web.readings import Cell, Move
 
 Marks = dict[str, set[Cell]]
@@ -18,7 +18,7 @@ class Sight:
 
     def __init__(self, games: Games, seat: int, styles: Styles) -> None:
         self._seat, self._styles = seat, styles.by_title
-        self._layout = Layout(games.scene(0, seat), styles.uses_planes)
+        self._layout = PanelLayout(games.scene(0, seat), styles.uses_planes)
         self.text = self._layout.text
         legal = np.flatnonzero(games.turn.mask[0] & (games.turn.player[0] == seat)).tolist()
         self.moves = [self._move(games, action) for action in legal]

@@ -7,8 +7,8 @@ announcements. Even whose turn it is, and how many moves the others have made, s
 from math import isfinite
 from typing import Any
 
-from sparring.models.policy import Policy
-from sparring.players.entrant import Entrant
+from sparring.play.players.entrant import Entrant
+from sparring.play.policy import Policy
 from sparring.web.match import Match
 from sparring.web.table import Table
 

@@ -5,15 +5,15 @@ from typing import Any
 
 import numpy as np
 
-from sparring.base.errors import brief
-from sparring.base.seeds import MAX_SEED
-from sparring.models.levels import FULL
-from sparring.players.appraiser import Opinion
+from sparring.play.levels import FULL
+from sparring.play.players.appraiser import Opinion
+from sparring.runtime.errors import brief
+from sparring.runtime.seeds import MAX_SEED
 from sparring.web.match import Match
 from sparring.web.review import Review
 from sparring.web.setup import Setup
 
-Request = dict[str, Any]
+Body = dict[str, Any]
 
 
 class RefusedError(Exception):
@@ -53,7 +53,7 @@ class Table:
         elif self.has_work:
             self.match.play_computers_move()
 
-    def move(self, person: int, request: Request) -> None:
+    def move(self, person: int, request: Body) -> None:
         self._require_turn(person, request)
         legal = [move["action"] for move in self.match.sights[self.seats[person]].moves]
         if type(action := request.get("action")) is not int or action not in legal:
@@ -61,7 +61,7 @@ class Table:
         self._moved(person)
         self.match.play(action)
 
-    def step(self, person: int, request: Request) -> None:
+    def step(self, person: int, request: Body) -> None:
         """Play the next move of a game that is only watched."""
         self._require_live(person, request)
         if self.setup.people:
@@ -69,14 +69,14 @@ class Table:
         self._moved(person)
         self.match.play_computers_move()
 
-    def hint(self, person: int, request: Request) -> None:
+    def hint(self, person: int, request: Body) -> None:
         self._require_turn(person, request)
         if not self.match.appraiser.has_opinions:
             raise RefusedError("Nobody here can judge moves. Name a policy with --adviser.")
         if person not in self.hints:
             self.hints[person] = self.match.appraiser.opinion(0, self._rng)
 
-    def undo(self, person: int, request: Request) -> None:
+    def undo(self, person: int, request: Body) -> None:
         self._require_fresh(person, request)
         self._require_sound()
         if reason := self.match.why_no_undo(self.seats[person]):
@@ -85,7 +85,7 @@ class Table:
         self._drop_review()
         self.match.undo(self.seats[person])
 
-    def ask_for_review(self, person: int, request: Request) -> None:
+    def ask_for_review(self, person: int, request: Body) -> None:
         self._require_fresh(person, request)
         self._require_sound()
         if self.match.mover is not None:
@@ -94,7 +94,7 @@ class Table:
             raise RefusedError("Nobody here can judge moves. Name a policy with --adviser.")
         self.review = self.review or Review(self.setup, self.match)
 
-    def new_game(self, person: int, request: Request) -> None:
+    def new_game(self, person: int, request: Body) -> None:
         """One person may start again at any time. Several must all ask, and change seats."""
         self._require_fresh(person, request)
         lineup = list(self.match.lineup)
@@ -137,7 +137,7 @@ class Table:
             self.review.close()
         self.review = None
 
-    def _require_fresh(self, person: int, request: Request) -> None:
+    def _require_fresh(self, person: int, request: Body) -> None:
         if request.get("ticket") != self.tickets[person]:
             raise RefusedError("That was meant for an earlier position, so nothing was done.")
 
@@ -145,19 +145,19 @@ class Table:
         if self.has_failed:
             raise RefusedError("This game has failed. Start a new one.")
 
-    def _require_live(self, person: int, request: Request) -> None:
+    def _require_live(self, person: int, request: Body) -> None:
         self._require_fresh(person, request)
         self._require_sound()
         if self.match.mover is None:
             raise RefusedError("The game is over.")
 
-    def _require_turn(self, person: int, request: Request) -> None:
+    def _require_turn(self, person: int, request: Body) -> None:
         self._require_live(person, request)
         if not self.setup.people or self.match.mover != self.seats[person]:
             raise RefusedError("It is not your turn.")
 
 
-def _number(request: Request, key: str, usual: int, allowed: range) -> int:
+def _number(request: Body, key: str, usual: int, allowed: range) -> int:
     if type(value := request.get(key, usual)) is not int or value not in allowed:
         raise RefusedError(f"The {key} is {allowed[0]} to {allowed[-1]}, not {brief(value)}.", 422)
     return value

@@ -111,7 +111,7 @@ def _on_skill(result: Result) -> str:
     verdict = "Skill matters more than luck" if gain > _MOSTLY_SKILL else "Both matter"
     verdict = "Luck matters more than skill" if gain < _SOME_SKILL else verdict
     verdict = "No skill shows" if over_random["low"] <= even else verdict
-    doubt = " A stronger player may show more skill." * (gain <= _MOSTLY_SKILL)
+    doubt = " A stronger player may show more skill." if gain <= _MOSTLY_SKILL else ""
     weaker = "".join(f", and {percent(x)} against itself at level {x['level']}" for x in others)
     return f"{verdict}: the player wins {percent(over_random)} against random play{weaker}.{doubt}"
 

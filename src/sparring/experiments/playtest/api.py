@@ -11,31 +11,31 @@ from typing import Any
 import numpy as np
 from pydantic import Field
 
-from sparring.base.errors import SparringError, brief, situated
-from sparring.base.output import notify
-from sparring.base.seeds import MAX_SEED, episode_seeds, stream
-from sparring.base.settings import AUTO, Settings, merge
 from sparring.experiments.playtest import budget, figures
 from sparring.experiments.playtest.answers import answers_to
 from sparring.experiments.playtest.estimates import share
 from sparring.experiments.playtest.moves import moves_of, times_offered
 from sparring.experiments.playtest.page import write_page
 from sparring.experiments.playtest.probes import Probe, probe
-from sparring.experiments.playtest.progress import Progress
+from sparring.experiments.playtest.progress import PlaytestProgress
 from sparring.experiments.playtest.self_play import SelfPlay, self_play
 from sparring.experiments.report.templating import require_html
 from sparring.games.catalog import GameName, game_settings, only_game_settings
 from sparring.games.protocol import MAX_SEATS, Games
 from sparring.games.settings import GameSettings
 from sparring.games.traits import opened_to_play, stakes_of
-from sparring.matches.evaluation import moves_of_episodes
-from sparring.matches.lookup import PlayerName, as_seen_by, entrant_for
-from sparring.matches.seating import one_against_the_rest
-from sparring.models.policy import Policy
-from sparring.models.policy_files import Networks
-from sparring.players.appraiser import Appraiser
-from sparring.players.bots import RANDOM
-from sparring.players.entrant import Entrant
+from sparring.play.matches.evaluation import moves_of_episodes
+from sparring.play.matches.lookup import PlayerName, as_seen_by, entrant_for
+from sparring.play.matches.seating import one_against_the_rest
+from sparring.play.players.appraiser import Appraiser
+from sparring.play.players.bots import RANDOM
+from sparring.play.players.entrant import Entrant
+from sparring.play.policy import Policy
+from sparring.play.policy_files import Networks
+from sparring.runtime.errors import SparringError, brief, error_context
+from sparring.runtime.output import notify
+from sparring.runtime.seeds import MAX_SEED, episode_seeds, stream
+from sparring.schema.settings import AUTO, Settings, merge
 
 MAX_GAMES, MAX_VARIANTS = 100_000, 16
 
@@ -84,10 +84,10 @@ def playtest(
     page = None if out is None else require_html(Path(out), "playtest")
     common, changes = only_game_settings(settings) | {"id": name}, _combinations(variants or {})
     tests, results = [], []
-    with Progress() as progress:
+    with PlaytestProgress() as progress:
         progress.begin("Sizing up the game.")
         for change in changes:  # all are checked before any is played
-            with situated(lambda: f"This is about the variant {change}." * bool(change)):  # noqa: B023
+            with error_context(lambda: f"This is about the variant {change}." if change else ""):  # noqa: B023
                 game = game_settings(merge(common, only_game_settings(change))).seating(MAX_SEATS)
                 tests.append(_Playtest(game, player, network, progress))
         if not player:  # one player for all variants, or they could not be compared
@@ -133,7 +133,11 @@ def _affordable_games(test: "_Playtest") -> int:
 
 class _Playtest:
     def __init__(
-        self, game: GameSettings, player: PlayerName | None, network: Networks, progress: Progress
+        self,
+        game: GameSettings,
+        player: PlayerName | None,
+        network: Networks,
+        progress: PlaytestProgress,
     ) -> None:
         self._progress = progress
         self.player = entrant_for(player, game, network) if player else Entrant("mcts", "mcts")

@@ -10,12 +10,12 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from sparring.base.seeds import episode_seeds, stream
 from sparring.games.protocol import LONGEST_PLAYOUT, Games, random_legal, restarts
 from sparring.games.settings import simulations_of
-from sparring.players.appraiser import Appraiser
-from sparring.players.entrant import Entrant
-from sparring.players.player import Player
+from sparring.play.players.appraiser import Appraiser
+from sparring.play.players.entrant import Entrant
+from sparring.play.players.player import Player
+from sparring.runtime.seeds import episode_seeds, stream
 
 USUAL_GAMES, FEWEST_GAMES = 1000, 10
 ENOUGH_GAMES = 30  # to probe, or to say that there is nothing to find

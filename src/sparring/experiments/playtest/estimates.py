@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy.special import stdtrit
 
-from sparring.matches.intervals import Repeats, share_interval
+from sparring.play.matches.intervals import Repeats, share_interval
 
 DOUBT = 0.05
 

@@ -8,7 +8,7 @@ from sparring.experiments.playtest.budget import STAGES
 from sparring.experiments.playtest.estimates import DOUBT, Estimate, ratio, share, within
 from sparring.experiments.playtest.probes import Probe
 from sparring.experiments.playtest.self_play import SelfPlay
-from sparring.matches.intervals import Repeats, mean_interval
+from sparring.play.matches.intervals import Repeats, mean_interval
 
 _LENGTH_BINS = 24
 

@@ -3,9 +3,9 @@
 from pathlib import Path
 from typing import Any
 
-from sparring.base.files import write_text
 from sparring.experiments.playtest import answers
 from sparring.experiments.report.templating import environment
+from sparring.storage.files import write_text
 
 MOST_MOVES = 200
 

@@ -7,12 +7,12 @@ from typing import NamedTuple
 import numpy as np
 from jaxtyping import Float64
 
-from sparring.base.errors import GameError
 from sparring.experiments.playtest.budget import DEALS, STAGES, Probing
-from sparring.experiments.playtest.progress import Progress
+from sparring.experiments.playtest.progress import PlaytestProgress
 from sparring.experiments.playtest.self_play import SelfPlay
 from sparring.games.protocol import Games
-from sparring.players.appraiser import Appraiser
+from sparring.play.players.appraiser import Appraiser
+from sparring.runtime.errors import GameError
 
 
 class Probe(NamedTuple):
@@ -29,7 +29,7 @@ def probe(
     played: SelfPlay,
     plan: Probing,
     rng: np.random.Generator,
-    progress: Progress,
+    progress: PlaytestProgress,
 ) -> list[Probe]:
     """Probe one position in each stage of the first games. `games` is a batch of one."""
     probes: list[Probe] = []

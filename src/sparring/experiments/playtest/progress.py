@@ -4,15 +4,15 @@ from collections.abc import Iterator
 from threading import Event, Thread
 from typing import Self
 
-from sparring.base.output import notify
 from sparring.games.protocol import Games, Indices
+from sparring.runtime.output import notify
 
 _SECONDS_BETWEEN = 5.0
 
 Moves = Iterator[tuple[Indices, Indices]]
 
 
-class Progress:
+class PlaytestProgress:
     """Announces each stage, and repeats its `status` from a thread, as one move may take long."""
 
     def __init__(self) -> None:

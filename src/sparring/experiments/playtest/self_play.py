@@ -8,15 +8,15 @@ import numpy as np
 from jaxtyping import Float64
 
 from sparring.experiments.playtest.budget import SHARE_ASKED_AGAIN
-from sparring.experiments.playtest.progress import Progress
+from sparring.experiments.playtest.progress import PlaytestProgress
 from sparring.games.protocol import Actions, Games, Indices, Seeds
-from sparring.matches.courses import Courses
-from sparring.matches.evaluation import moves_of_episodes
-from sparring.matches.intervals import Repeats
-from sparring.matches.seating import Seating
-from sparring.players.appraiser import as_chance
-from sparring.players.player import Player
-from sparring.players.wrappers import Wrapper
+from sparring.play.matches.courses import Courses
+from sparring.play.matches.evaluation import moves_of_episodes
+from sparring.play.matches.intervals import Repeats
+from sparring.play.matches.seating import Seating
+from sparring.play.players.appraiser import as_chance
+from sparring.play.players.player import Player
+from sparring.play.players.wrappers import Wrapper
 
 
 class Decision(NamedTuple):
@@ -93,7 +93,7 @@ def self_play(
     seats: int,
     stakes: float,
     rng: np.random.Generator,
-    progress: Progress,
+    progress: PlaytestProgress,
 ) -> SelfPlay:
     recorded, courses, turn = _Recorded(player, rng), Courses(len(seeds), games), games.turn
     turns: list[list[Decision]] = [[] for _ in seeds]

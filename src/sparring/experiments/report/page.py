@@ -10,14 +10,14 @@ from typing import Any
 import jinja2
 import numpy as np
 
-from sparring.base.errors import SparringError
-from sparring.base.files import write_text
 from sparring.experiments.records import AXES
 from sparring.experiments.report import charts, panels
 from sparring.experiments.report.run_groups import Study, find_records, studies_of
 from sparring.experiments.report.templating import environment, require_html
 from sparring.experiments.statistics import probability_of_beating
 from sparring.experiments.sweeps.plan import text_of
+from sparring.runtime.errors import SparringError
+from sparring.storage.files import write_text
 
 _MOST_REPLAYS, _REPLAY_BYTES = 4, 3_600_000
 _MOST_MATRICES = 6

@@ -6,12 +6,12 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from sparring.base.errors import SparringError
-from sparring.base.files import read_json
-from sparring.base.output import notify
 from sparring.experiments.records import Record
 from sparring.experiments.report.run_groups import Group, Study
 from sparring.games.adapters.sources import is_file_id
+from sparring.runtime.errors import SparringError
+from sparring.runtime.output import notify
+from sparring.storage.files import read_json
 from sparring.training.continual.measures import MEASURES
 
 _MOST_RATINGS = 16
@@ -36,7 +36,7 @@ def best_record(study: Study) -> Record | None:
 
 
 def replay_of(record: Record, most_bytes: int) -> Replay | None:
-    from sparring.models.policy_files import load
+    from sparring.play.policy_files import load
     from sparring.training.short_recording import short_gif
 
     settings = record.settings

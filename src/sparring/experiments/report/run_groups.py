@@ -9,14 +9,14 @@ from pathlib import Path
 
 import numpy as np
 
-from sparring.base.errors import SparringError
-from sparring.base.run_files import BEST, CONFIG
-from sparring.base.settings import Table, flatten
+from sparring.config.request import BUDGETS
+from sparring.config.settings import RunSettings
 from sparring.experiments.records import Record, read_record
 from sparring.experiments.statistics import Estimate, estimate
 from sparring.experiments.sweeps.plan import text_of
-from sparring.training.settings import RunSettings
-from sparring.training.setup.request import BUDGETS
+from sparring.runtime.errors import SparringError
+from sparring.schema.settings import RawSettings, flatten
+from sparring.storage.run_files import BEST, CONFIG
 
 MAX_RUNS = 2000
 _MOST_FOLDERS = 100_000
@@ -33,7 +33,7 @@ _MEASURED = (
 class Group:
     """Runs that differ only in their seed."""
 
-    settings: Table  # by dotted key
+    settings: RawSettings  # by dotted key
     records: list[Record] = field(default_factory=list)
     name: str = ""
 
@@ -118,9 +118,9 @@ def _rank(group: Group) -> float:
     return -group.estimate.value if group.estimate else np.inf
 
 
-def _what_matters(settings: RunSettings, given: list[str]) -> Table:
+def _what_matters(settings: RunSettings, given: list[str]) -> RawSettings:
     ignored = {"seed", "threads", *settings.incidental_keys(), *(set(_MEASURED) - set(given))}
-    flat = flatten(settings.table())
+    flat = flatten(settings.to_dict())
     ignored |= {horizon for key, horizon in BUDGETS.items() if flat.get(horizon) == flat.get(key)}
     code = {key: Path(name).name for key, name in settings.code().items()}
     own = {key: value for key, value in flat.items() if key not in ignored}
@@ -148,4 +148,6 @@ def _name_groups(study: Study) -> None:
     for group in study.groups:
         if len(namesakes := [other for other in study.groups if other.name == group.name]) > 1:
             for other in namesakes:
-                other.name = other.records[0].name + " and others" * (len(other.records) > 1)
+                other.name = other.records[0].name + (
+                    " and others" if len(other.records) > 1 else ""
+                )

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import jinja2
 
-from sparring.base.errors import SparringError
+from sparring.runtime.errors import SparringError
 
 
 def require_html(path: Path, what: str) -> Path:

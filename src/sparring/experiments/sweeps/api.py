@@ -11,11 +11,11 @@ from typing import Any
 import numpy as np
 import tomli_w
 
-from sparring.base.errors import SparringError, brief, require_extra, situated
-from sparring.base.files import write_text
-from sparring.base.output import forgiving_output, notify
-from sparring.base.run_files import CONFIG, newest_checkpoint, with_paths_found
-from sparring.base.settings import Table, flatten, merge
+from sparring.config.earlier_recipes import recipe_for
+from sparring.config.method import begun_in
+from sparring.config.recipes import What, table_for
+from sparring.config.request import Request, comparable, settings_with_code_of
+from sparring.config.settings import with_short_forms_spelt_out
 from sparring.experiments.cluster import connected
 from sparring.experiments.portable_settings import Carrier, given_settings
 from sparring.experiments.statistics import estimate
@@ -26,12 +26,12 @@ from sparring.experiments.sweeps.pools import LocalPool, Pool, RayPool
 from sparring.experiments.sweeps.runner import Runner
 from sparring.games.catalog import game_table
 from sparring.methods.registry import DEFAULT_METHOD
+from sparring.runtime.errors import SparringError, brief, error_context, require_extra
+from sparring.runtime.output import forgiving_output, notify
+from sparring.schema.settings import RawSettings, flatten, merge
+from sparring.storage.files import write_text
+from sparring.storage.run_files import CONFIG, newest_checkpoint, with_paths_found
 from sparring.training.api import default_folder, request_for
-from sparring.training.settings import with_short_forms_spelt_out
-from sparring.training.setup.earlier_recipes import recipe_for
-from sparring.training.setup.method import begun_in
-from sparring.training.setup.recipes import What, table_for
-from sparring.training.setup.request import Request, comparable, settings_with_code_of
 from sparring.training.signals import deferring_signals
 
 
@@ -47,7 +47,7 @@ class Sweep:
     results: list[dict[str, Any]] = field(repr=False)
     """For each setting, the best first: its `name`, `settings` and `scores`, and their
     interquartile mean as `score`, `low` and `high`. A search has only the one that it checked."""
-    best: Table | None
+    best: RawSettings | None
     """The varied settings that did best."""
     recipe: Path | None
     """After a search, the recipe that holds them."""
@@ -96,8 +96,8 @@ def sweep(
 def sweep_with(
     what: What,
     out: str | os.PathLike[str] | None,
-    settings: Table,
-    planned: Table,
+    settings: RawSettings,
+    planned: RawSettings,
     jobs: int | None,
     ray: str | None,
     carry: Sequence[str | os.PathLike[str]],
@@ -138,7 +138,11 @@ class _Requests:
     """Makes the request of any run in the sweep."""
 
     def __init__(
-        self, what: What, settings: Table, planned: Table, begun: Table | None = None
+        self,
+        what: What,
+        settings: RawSettings,
+        planned: RawSettings,
+        begun: RawSettings | None = None,
     ) -> None:
         """`begun` are the settings of a run that the sweep has begun."""
         if "game" in settings:
@@ -148,19 +152,19 @@ class _Requests:
         in_recipe, in_settings = (
             {"sweep": table.pop("sweep", {})} for table in (self._recipe, self.settings)
         )
-        self._first_point: Table = {}
+        self._first_point: RawSettings = {}
         self.plan = Plan.parse(merge(in_recipe, in_settings, {"sweep": asked})["sweep"], "sweep.")
         named = flatten(self.settings) | self.plan.grid | self.plan.search
         self._recipe = {k: x for k, x in recipe_for(what, named, begun).items() if k != "sweep"}
         self._begun_with = (begun or {}).get("agent", {}).get("kind", "")
 
-    def at(self, point: Table, seed: int | None = None) -> Request:
+    def at(self, point: RawSettings, seed: int | None = None) -> Request:
         own = with_short_forms_spelt_out(point | ({} if seed is None else {"seed": seed}))
         # One thread each gets the most from a machine, and the same bits on any pool.
         request = request_for({"threads": 1} | self._recipe, merge(self.settings, own))
         return replace(request, accepts_edits=True)  # as a sweep has no `resume` to ask for that
 
-    def of_run(self, point: Table, seed: int | None = None) -> Request:
+    def of_run(self, point: RawSettings, seed: int | None = None) -> Request:
         """Return the same with its method settled, so that a sweep that has begun keeps to one."""
         request = self.at(point, seed)
         if self._begun_with == DEFAULT_METHOD == request.settings.agent.kind:
@@ -177,12 +181,14 @@ class _Requests:
         lists = any(isinstance(value, tuple) for value in flatten(self.settings).values())
         hint = "To try several values of a setting: --grid key=a,b" if lists else ""
         for point in points:
-            with situated(partial(str, f"This is about {label_of(point)}." if point else hint)):
+            with error_context(
+                partial(str, f"This is about {label_of(point)}." if point else hint)
+            ):
                 self.at(point)
         self._first_point = points[0]
         return self.at(points[0])
 
-    def identity(self) -> Table:
+    def identity(self) -> RawSettings:
         request, varied = self.at(self._first_point), self.plan.grid | self.plan.search
         may_change = (*varied, *(() if self.plan.search else ("seed", *request.may_extend)))
         held, given = comparable(request.settings), request.given_keys()
@@ -245,7 +251,7 @@ def _carry_out(requests: _Requests, folder: SweepFolder, runner: Runner, seed: i
     return Sweep(folder.path, runs, runner.failures, results, best, recipe)
 
 
-def _write_recipe(request: Request, point: Table, path: Path) -> None:
+def _write_recipe(request: Request, point: RawSettings, path: Path) -> None:
     table = {key: x for key, x in given_settings(request).items() if key not in ("seed", "threads")}
     title = f"# The best trial of a search over {', '.join(point)}\n"
     write_text(path, title + tomli_w.dumps(table, multiline_strings=True))

@@ -5,13 +5,13 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from sparring.base.errors import SparringError, brief
-from sparring.base.files import owning, read_json, write_json
-from sparring.base.literals import loosened
-from sparring.base.migrations import require_readable
-from sparring.base.run_files import with_paths_found
-from sparring.base.settings import Table, flatten
 from sparring.experiments.sweeps.jobs import stop_file
+from sparring.runtime.errors import SparringError, brief
+from sparring.schema.literals import to_json
+from sparring.schema.settings import RawSettings, flatten
+from sparring.storage.files import owning, read_json, write_json
+from sparring.storage.migrations import require_readable
+from sparring.storage.run_files import with_paths_found
 
 FORMAT_VERSION = 1
 SWEEP_FILE = "sweep.json"
@@ -22,11 +22,11 @@ class SweepFolder:
         self.path = path
         self.recipe, self.carried = path / "best.toml", path / "carried"
         self._file = path / SWEEP_FILE
-        self._identity: Table = {}
-        self.trials: list[Table] = []  # what Optuna drew for each
+        self._identity: RawSettings = {}
+        self.trials: list[RawSettings] = []  # what Optuna drew for each
 
     @contextmanager
-    def owned(self, identity: Table) -> Iterator[None]:
+    def owned(self, identity: RawSettings) -> Iterator[None]:
         """Hold the folder. `identity` is what must stay the same for its runs to go together."""
         self._identity = json.loads(json.dumps(identity))
         with owning(self.path, self._file, "sweep"):
@@ -40,16 +40,16 @@ class SweepFolder:
             finally:
                 stop_file(self.path).unlink(missing_ok=True)
 
-    def add_trial(self, drawn: Table) -> None:
+    def add_trial(self, drawn: RawSettings) -> None:
         self.trials.append(drawn)
         self._write()
 
-    def _take_up(self, saved: Table) -> None:
+    def _take_up(self, saved: RawSettings) -> None:
         if not isinstance(saved, dict) or saved.get("format") != "sweep":
             raise SparringError(f"{self._file} was not written by a sweep. Choose another --out.")
         require_readable(self._file, "sweep", saved["version"], FORMAT_VERSION)
         # Loosened, as the earliest sweeps kept a game's options so.
-        was, now = (flatten(loosened(x)) for x in (saved["identity"], self._identity))
+        was, now = (flatten(to_json(x)) for x in (saved["identity"], self._identity))
         was = with_paths_found(was, self.path)
         lines = [
             f"  {key} is {brief(was.get(key, 'not set'))} there, and "

@@ -6,14 +6,14 @@ from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
-from sparring.base.children import Ask, Child, CrashError
-from sparring.base.errors import FolderInUseError, SparringError
-from sparring.base.files import explained
+from sparring.config.request import Request
 from sparring.experiments.cluster import require_shared
 from sparring.experiments.records import PRUNED
+from sparring.runtime.children import Ask, Child, CrashError
+from sparring.runtime.errors import FolderInUseError, SparringError
+from sparring.storage.files import explained
 from sparring.training.api import carry_out
 from sparring.training.progress import Progress
-from sparring.training.setup.request import Request
 from sparring.training.signals import absorb_signals
 
 _SECONDS_FOR_A_LOST_RUN_TO_LET_GO = 30

@@ -10,9 +10,9 @@ from typing import Annotated, Any, NamedTuple, Self
 
 from pydantic import BeforeValidator, Field, model_validator
 
-from sparring.base.errors import SparringError, brief
-from sparring.base.literals import from_literals, loosened
-from sparring.base.settings import AUTO, Settings, Table, flatten
+from sparring.runtime.errors import SparringError, brief
+from sparring.schema.literals import from_literals, to_json
+from sparring.schema.settings import AUTO, RawSettings, Settings, flatten
 
 MAX_RUNS = 10_000
 _LONGEST_NAME = 80
@@ -79,7 +79,7 @@ class Plan(Settings):
             raise SparringError(f"This sweep has {runs:,} runs, and the limit is {MAX_RUNS:,}.")
         return self
 
-    def points(self) -> list[Table]:
+    def points(self) -> list[RawSettings]:
         return [dict(zip(self.grid, point, strict=True)) for point in product(*self.grid.values())]
 
     def space(self) -> dict[str, Range | list[Any]]:
@@ -87,11 +87,11 @@ class Plan(Settings):
         return {key: Range.parse(key, x) if isinstance(x, str) else x for key, x in items}
 
 
-def label_of(point: Table) -> str:
+def label_of(point: RawSettings) -> str:
     return " ".join(f"{key}={text_of(value)}" for key, value in point.items())
 
 
-def folder_name(point: Table) -> str:
+def folder_name(point: RawSettings) -> str:
     """Name a point by itself alone, so that a grid can grow. A checksum makes up for any loss."""
     whole = ",".join(f"{key}={text_of(value)}" for key, value in sorted(point.items()))
     safe = re.sub(r"[^a-z0-9_.,=-]+", "-", whole.lower()).replace("=", "-")[:_LONGEST_NAME]
@@ -103,5 +103,5 @@ def text_of(value: Any) -> str:
     if isinstance(value, str):
         return value
     return json.dumps(
-        loosened(value), separators=(",", ":"), default=lambda x: getattr(x, "__name__", str(x))
+        to_json(value), separators=(",", ":"), default=lambda x: getattr(x, "__name__", str(x))
     )

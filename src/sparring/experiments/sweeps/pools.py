@@ -6,11 +6,11 @@ from typing import Any, Protocol
 
 from loky import cpu_count
 
-from sparring.base.children import Child
 from sparring.experiments.cluster import needs_of_process, require_room
 from sparring.experiments.portable_settings import Carrier
 from sparring.experiments.sweeps.jobs import Job, failure_of, run_on_node, stop_file
 from sparring.experiments.sweeps.plan import MAX_RUNS
+from sparring.runtime.children import Child
 
 _RETRIES = 3
 

@@ -3,12 +3,12 @@
 from collections.abc import Callable, Iterable
 from concurrent.futures import FIRST_COMPLETED, Future, wait
 
-from sparring.base.output import notify
+from sparring.config.request import BUDGETS
+from sparring.config.settings import RunSettings
 from sparring.experiments.records import Record, read_record
 from sparring.experiments.sweeps.jobs import Job
 from sparring.experiments.sweeps.pools import Pool, needs_of
-from sparring.training.settings import RunSettings
-from sparring.training.setup.request import BUDGETS
+from sparring.runtime.output import notify
 
 _SECONDS_BETWEEN_LOOKS = 0.5
 

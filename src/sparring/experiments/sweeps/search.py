@@ -8,14 +8,14 @@ import optuna
 from optuna.distributions import CategoricalDistribution, FloatDistribution, IntDistribution
 from optuna.trial import TrialState
 
-from sparring.base.errors import SparringError
-from sparring.base.seeds import stream
-from sparring.base.settings import Table
 from sparring.experiments.records import PRUNED, Record, read_record
 from sparring.experiments.sweeps.folder import SweepFolder
 from sparring.experiments.sweeps.jobs import Job
 from sparring.experiments.sweeps.plan import Plan, Range
 from sparring.experiments.sweeps.runner import Runner
+from sparring.runtime.errors import SparringError
+from sparring.runtime.seeds import stream
+from sparring.schema.settings import RawSettings
 
 _TRIALS = 20
 _RANDOM_TRIALS, _UNPRUNED_TRIALS, _UNPRUNED_EVALUATIONS = 8, 4, 2
@@ -23,7 +23,7 @@ _RANDOM_TRIALS, _UNPRUNED_TRIALS, _UNPRUNED_EVALUATIONS = 8, 4, 2
 
 class Search:
     def __init__(
-        self, plan: Plan, folder: SweepFolder, job_for: Callable[[str, Table], Job], seed: int
+        self, plan: Plan, folder: SweepFolder, job_for: Callable[[str, RawSettings], Job], seed: int
     ) -> None:
         self._plan, self._folder, self._job_for, self._seed = plan, folder, job_for, seed
         self._space = plan.space()
@@ -33,9 +33,9 @@ class Search:
         self._study = optuna.create_study(direction="maximize", pruner=pruner)
         self._open: dict[str, optuna.Trial] = {}
         self._reported: dict[str, int] = {}  # how many evaluations of each
-        self._results: list[tuple[tuple[float, float], Table]] = []
+        self._results: list[tuple[tuple[float, float], RawSettings]] = []
 
-    def best_point(self, runner: Runner) -> Table | None:
+    def best_point(self, runner: Runner) -> RawSettings | None:
         """Return the best settings. Of equal scores, the trial that did better on the way wins."""
         runner.run(self._jobs(runner), self._prune_if_behind, self._tell)
         return max(self._results, key=lambda result: result[0])[1] if self._results else None
@@ -65,7 +65,7 @@ class Search:
             self._open[name], self._reported[name] = trial, 0
             yield job
 
-    def _point(self, drawn: Table) -> Table:
+    def _point(self, drawn: RawSettings) -> RawSettings:
         """Round to four digits, which are enough, and make a recipe that people can read."""
         point = {}
         for key, space in self._space.items():

@@ -16,7 +16,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from sparring.base.errors import GameError
+from sparring.runtime.errors import GameError
 
 _GENERATORS = (random.Random, np.random.Generator, np.random.RandomState)
 _RESOURCES = (io.IOBase, type(threading.Lock()), type(threading.RLock()))  # such as an open log

@@ -8,13 +8,13 @@ from typing import Any, NamedTuple
 import gymnasium
 import numpy as np
 
-from sparring.base.code import USER_FAULTS
-from sparring.base.errors import GameError
 from sparring.games.adapters.sources import game_error
 from sparring.games.compound import compound_of
 from sparring.games.protocol import IDLE, Actions, Games, GameSpec, Indices, Picture, Seeds, Turn
 from sparring.games.scenes import Scene
 from sparring.games.spaces import MASK_KEY, read_action_space, read_leaves
+from sparring.runtime.errors import GameError
+from sparring.usercode.code import USER_FAULTS
 
 DEFAULT_TIME_LIMIT = 10_000  # so that no episode lasts for ever
 

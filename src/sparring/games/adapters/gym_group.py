@@ -10,8 +10,6 @@ import gymnasium
 import numpy as np
 from gymnasium.wrappers import TimeLimit
 
-from sparring.base.code import USER_FAULTS
-from sparring.base.errors import GameError, brief
 from sparring.games.adapters import masks
 from sparring.games.adapters.group import DEFAULT_TIME_LIMIT, Description, Group, spec_of
 from sparring.games.adapters.selection import ALL, Selection
@@ -20,6 +18,8 @@ from sparring.games.protocol import Mask, Picture
 from sparring.games.scenes import Scene
 from sparring.games.settings import MAX_TIME_LIMIT
 from sparring.games.spaces import MASK_KEY, Observations, games_own_form
+from sparring.runtime.errors import GameError, brief
+from sparring.usercode.code import USER_FAULTS
 
 Info = Mapping[str, Any]
 

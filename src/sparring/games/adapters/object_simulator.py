@@ -7,9 +7,9 @@ from typing import Any
 
 import numpy as np
 
-from sparring.base.code import USER_FAULTS
 from sparring.games.adapters.sources import game_error
 from sparring.games.protocol import Actions, Indices, Masks, Simulator, Steps
+from sparring.usercode.code import USER_FAULTS
 
 
 class ObjectSimulator(Simulator):

@@ -9,13 +9,13 @@ from typing import Any
 import numpy as np
 from gymnasium import spaces
 
-from sparring.base.errors import GameError, did_you_mean, require_extra
 from sparring.games.adapters.object_simulator import ObjectSimulator, mask_of
 from sparring.games.adapters.seated import Outcome, SeatedGame
 from sparring.games.pictures import text_picture
 from sparring.games.protocol import Picture, Simulator, Steps
 from sparring.games.scenes import Scene, grid_of_planes
 from sparring.games.settings import simulations_of, why_hidden
+from sparring.runtime.errors import GameError, did_you_mean, require_extra
 
 _SEARCH_MEGABYTES = 1000
 _OWN_VIEW = "egocentric_obs_tensor"  # "mine" and "theirs", so that both seats learn one game
@@ -204,8 +204,8 @@ class OpenSpielSimulator(ObjectSimulator):
         count, spec = len(actions), self.spec
         states = [state.child(action) for state, action in zip(positions, actions, strict=True)]
         players = [state.current_player() for state in states]
-        is_lucky, reward = np.equal(players, _CHANCE), np.zeros((count, spec.seats))
-        for i in np.flatnonzero(is_lucky).tolist():
+        is_chance, reward = np.equal(players, _CHANCE), np.zeros((count, spec.seats))
+        for i in np.flatnonzero(is_chance).tolist():
             _play_chance(states[i], self._rng)
             players[i] = states[i].current_player()
         seen, legal = np.zeros((count, prod(self._shape)), np.float32), []
@@ -219,7 +219,7 @@ class OpenSpielSimulator(ObjectSimulator):
             legal.append(state.legal_actions())
         seats, mask = np.maximum(players, 0), mask_of(legal, spec.actions)
         leaves = seen.reshape(count, *self._shape), seats.astype(np.uint8)
-        return states, Steps(seats, leaves, mask, reward, is_lucky)
+        return states, Steps(seats, leaves, mask, reward, is_chance)
 
     @cached_property
     def _observer(self) -> tuple[Callable[[Any, int], None], np.ndarray]:

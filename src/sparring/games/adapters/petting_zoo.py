@@ -8,7 +8,6 @@ import numpy as np
 from gymnasium.spaces import Box, Dict, Discrete, MultiBinary, MultiDiscrete, Space, Tuple
 from pettingzoo import ParallelEnv
 
-from sparring.base.errors import GameError
 from sparring.games.adapters import masks
 from sparring.games.adapters.aec_rewards import RewardReader, Rewards
 from sparring.games.adapters.copying import Copier, share_in_copies
@@ -22,6 +21,7 @@ from sparring.games.roles import Roles, joined
 from sparring.games.scenes import Scene, grid_of_planes
 from sparring.games.settings import why_hidden
 from sparring.games.spaces import MASK_KEY, read_mask
+from sparring.runtime.errors import GameError
 
 _OPEN_CLASSICS = ("chess", "connect_four", "go", "tictactoe")
 
@@ -236,18 +236,18 @@ class TurnBasedSimulator(ObjectSimulator):
     def _after(self, positions: list[Any], actions: list[int]) -> tuple[list[Any], Steps]:
         spec, count, games = self.spec, len(actions), list(map(self._copier.copy, positions))
         seen, mask = spec.empty_observations(count), np.zeros((count, spec.actions), bool)
-        player, is_lucky = np.zeros(count, np.int64), np.zeros(count, bool)
+        player, is_chance = np.zeros(count, np.int64), np.zeros(count, bool)
         reward = np.zeros((count, spec.seats))
         for i, (game, action) in enumerate(zip(games, actions, strict=True)):
             reward[i] = game.step(action + spec.first_action).rewards
-            is_lucky[i] = self._copier.was_drawn_from()
+            is_chance[i] = self._copier.was_drawn_from()
             if not game.is_over:
                 player[i] = game.player
                 observation, legal = game.observe(game.player)
                 mask[i] = True if legal is None else read_mask(legal, spec.actions)
                 for leaf, array in zip(spec.leaves, seen, strict=True):
                     array[i] = leaf.take_from(observation)
-        return games, Steps(player, seen, mask, reward, is_lucky)
+        return games, Steps(player, seen, mask, reward, is_chance)
 
 
 class ParallelGame(PettingZooGame):

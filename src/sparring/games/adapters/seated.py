@@ -9,12 +9,12 @@ import gymnasium
 import numpy as np
 from jaxtyping import Bool, Float64
 
-from sparring.base.errors import GameError, SparringError
 from sparring.games.adapters.group import DEFAULT_TIME_LIMIT, Description, Group, spec_of
 from sparring.games.protocol import MAX_SEATS, Games, Picture, Simulator
 from sparring.games.scenes import Scene
 from sparring.games.settings import MAX_TIME_LIMIT
 from sparring.games.spaces import read_mask
+from sparring.runtime.errors import GameError, SparringError
 
 _MICROSECONDS_OF_CHECKS = 70
 

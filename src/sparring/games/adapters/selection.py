@@ -6,8 +6,8 @@ from typing import NamedTuple
 import numpy as np
 from gymnasium import Space, spaces
 
-from sparring.base.errors import SparringError
 from sparring.games.spaces import MASK_KEY
+from sparring.runtime.errors import SparringError
 
 
 class Selection(NamedTuple):

@@ -11,8 +11,12 @@ from typing import Any
 
 import gymnasium
 
-from sparring.base.code import CALLABLE, USER_FAULTS, find_in_file, names_a_file
-from sparring.base.errors import (
+from sparring.games.adapters.arcade.atari import AtariEnv
+from sparring.games.adapters.arcade.minatar import MinAtarEnv
+from sparring.games.adapters.selection import ALL, Selection
+from sparring.games.adapters.wrappers import WrapperSettings
+from sparring.games.fast.game import Game
+from sparring.runtime.errors import (
     GameError,
     SparringError,
     brief,
@@ -20,14 +24,10 @@ from sparring.base.errors import (
     how_to_install,
     require_extra,
 )
-from sparring.base.importing import is_library_file
-from sparring.base.literals import from_literals
-from sparring.base.watchdog import watched
-from sparring.games.adapters.arcade.atari import AtariEnv
-from sparring.games.adapters.arcade.minatar import MinAtarEnv
-from sparring.games.adapters.selection import ALL, Selection
-from sparring.games.adapters.wrappers import WrapperSettings
-from sparring.games.fast.game import Game
+from sparring.schema.literals import from_literals
+from sparring.usercode.code import CALLABLE, USER_FAULTS, find_in_file, names_a_file
+from sparring.usercode.importing import is_library_file
+from sparring.usercode.watchdog import watched
 
 GYM, PETTING_ZOO, OPEN_SPIEL = "gym:", "pettingzoo:", "openspiel:"
 NEW_GYM_API = (

@@ -9,10 +9,10 @@ from typing import Any, Self
 import gymnasium
 from pydantic import Field, model_validator
 
-from sparring.base.code import blamed_on, find_in_file, located, names_a_file
-from sparring.base.errors import SparringError, did_you_mean
-from sparring.base.literals import from_literals
-from sparring.base.settings import Keywords, Settings
+from sparring.runtime.errors import SparringError, did_you_mean
+from sparring.schema.literals import from_literals
+from sparring.schema.settings import Keywords, Settings
+from sparring.usercode.code import blamed_on, find_in_file, located, names_a_file
 
 
 class WrapperSettings(Settings):

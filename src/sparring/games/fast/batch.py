@@ -9,8 +9,6 @@ import numba
 import numpy as np
 from gymnasium import spaces
 
-from sparring.base.code import blamed_on
-from sparring.base.errors import GameError, brief
 from sparring.games import protocol
 from sparring.games.driver import COMMON_FIELDS, CompiledGames, Kernel, Record
 from sparring.games.fast.compiler import PARAMETERS, batch_kernels, compiled
@@ -19,6 +17,8 @@ from sparring.games.protocol import IDLE, Actions, GameSpec, Indices, Picture, S
 from sparring.games.scenes import Scene, grid_of_planes
 from sparring.games.settings import why_hidden
 from sparring.games.spaces import read_action_space, read_leaves
+from sparring.runtime.errors import GameError, brief
+from sparring.usercode.code import blamed_on
 
 
 class FastGames(CompiledGames):

@@ -9,9 +9,9 @@ from typing import Any, TypeVar, cast
 import numba
 from numba.core.errors import NumbaError, UnsupportedBytecodeError
 
-from sparring.base.errors import GameError
 from sparring.games import driver
 from sparring.games.driver import Kernel
+from sparring.runtime.errors import GameError
 
 _Function = TypeVar("_Function", bound=Callable[..., Any])
 

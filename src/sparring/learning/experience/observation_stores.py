@@ -6,9 +6,9 @@ import lz4.block
 import numpy as np
 from jaxtyping import Int64
 
-from sparring.base.memory import require_memory
 from sparring.games.protocol import GameSpec, Indices
 from sparring.games.spaces import Leaf
+from sparring.runtime.memory import require_memory
 
 COMPRESSED_OVERHEAD = 56  # bytes for each row: Python's header of a `bytes`, and a pointer to it
 

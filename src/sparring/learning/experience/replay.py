@@ -10,7 +10,6 @@ from typing import NamedTuple
 import numpy as np
 from jaxtyping import Bool, Float, Float32
 
-from sparring.base.archive import State
 from sparring.games.protocol import GameSpec, Indices, Masks
 from sparring.games.spaces import Observations
 from sparring.learning.experience import observation_stores as stores
@@ -19,6 +18,7 @@ from sparring.learning.experience.frames import Stacks
 from sparring.learning.experience.replay_links import NO_ACTION, NO_ROW, Links, Returns
 from sparring.learning.experience.replay_sampling import Sampler
 from sparring.learning.experience.streams import Moves, ReturnRule
+from sparring.storage.archive import State
 
 
 class Outcomes(NamedTuple):

@@ -6,12 +6,12 @@ from typing import Literal
 import numpy as np
 from jaxtyping import Bool, Float
 
-from sparring.base.archive import State
 from sparring.games.protocol import Actions, Indices, Masks, Turn
 from sparring.games.spaces import Observations
 from sparring.learning.experience.replay import Outcomes, Replay
 from sparring.learning.experience.replay_sampling import Sampler
-from sparring.learning.experience.streams import Experience, Labels, Layout
+from sparring.learning.experience.streams import Experience, ExperienceLayout, Labels
+from sparring.storage.archive import State
 
 OWNER = "owner"
 
@@ -19,7 +19,7 @@ OWNER = "owner"
 class ReplayExperience(Experience):
     def __init__(
         self,
-        layout: Layout,
+        layout: ExperienceLayout,
         capacity: int,
         compress: bool = False,
         samplers: Sequence[Sampler] = (),

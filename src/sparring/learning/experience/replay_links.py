@@ -9,8 +9,8 @@ from typing import NamedTuple
 import numpy as np
 from jaxtyping import Float, Float32, Int32, Int64
 
-from sparring.base.kernels import kernel
 from sparring.learning.experience.streams import ReturnRule
+from sparring.runtime.kernels import kernel
 
 NO_ROW = -1  # as `previous`, the episode starts here; as `next`, what follows is not yet known
 TERMINAL = -2  # as `next`, the episode terminated

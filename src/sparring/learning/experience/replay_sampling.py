@@ -3,11 +3,11 @@
 import numpy as np
 from jaxtyping import Float, Float32
 
-from sparring.base.archive import State
 from sparring.games.protocol import Indices
 from sparring.learning.experience import replay_trees as trees
 from sparring.learning.experience.replay_links import NO_ACTION, Links, draw_rows
 from sparring.learning.experience.streams import ReturnRule
+from sparring.storage.archive import State
 
 _SMALLEST_ERROR = 1e-3  # so that no row becomes unreachable
 

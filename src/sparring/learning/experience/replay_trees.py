@@ -10,10 +10,10 @@ from typing import NamedTuple
 import numpy as np
 from jaxtyping import Float64, Int64
 
-from sparring.base.kernels import kernel
 from sparring.learning.experience import replay_links as walk
 from sparring.learning.experience.replay_links import NO_ACTION, NO_ROW, Links, Some
 from sparring.learning.experience.streams import ReturnRule
+from sparring.runtime.kernels import kernel
 
 MOST_STEPS_OF_AN_EPISODE = 16
 FLOOR = 0.1  # of the range of returns, and of an episode's mean |reward|

@@ -11,12 +11,12 @@ import jax
 import numpy as np
 from jaxtyping import Bool, Float, Float32, Int64
 
-from sparring.base.archive import State
-from sparring.base.team import ALONE, Team
 from sparring.games.protocol import Actions, Indices, Masks, Turn
 from sparring.games.spaces import Observations
 from sparring.learning.experience.frames import Stacks, States, empty_stacks
-from sparring.learning.experience.streams import Experience, Labels, Layout, Moves
+from sparring.learning.experience.streams import Experience, ExperienceLayout, Labels, Moves
+from sparring.runtime.team import ALONE, Team
+from sparring.storage.archive import State
 
 StateValues = Float32[np.ndarray, " some"]
 Outputs = Float32[np.ndarray, "some outputs"]
@@ -36,7 +36,7 @@ class Rollout(NamedTuple):
 class Rollouts(Experience):
     """Holds the latest `steps` moves of each stream. Subclasses cut them into rollouts."""
 
-    def __init__(self, layout: Layout, steps: int, team: Team = ALONE) -> None:
+    def __init__(self, layout: ExperienceLayout, steps: int, team: Team = ALONE) -> None:
         super().__init__(layout)
         self._steps, self._team, shape = steps, team, (steps, len(self.owners))
         self._rule = layout.rules[0]  # the learners' rules differ only in their weights
@@ -145,7 +145,7 @@ class SeatRollouts(Rollouts):
     They then join the end of its learner's one long column, from which rollouts are cut.
     """
 
-    def __init__(self, layout: Layout, steps: int, team: Team = ALONE) -> None:
+    def __init__(self, layout: ExperienceLayout, steps: int, team: Team = ALONE) -> None:
         super().__init__(layout, steps, team)
         self._lengths = np.zeros(len(self.owners), np.int64)
         self._columns = [[self._waiting_in(self._lengths[:0])] for _ in layout.rules]  # in pieces

@@ -7,11 +7,11 @@ from typing import NamedTuple, Protocol
 import numpy as np
 from jaxtyping import Bool, Float, Float64, Int32, Int64
 
-from sparring.base.archive import State
 from sparring.games.protocol import Actions, Games, GameSpec, Indices, Masks, Turn
 from sparring.games.spaces import Observations
 from sparring.learning.experience.frames import Stacks, StreamMemory
 from sparring.learning.schedules import Clock
+from sparring.storage.archive import State
 
 Labels = Mapping[str, np.ndarray]
 
@@ -65,7 +65,7 @@ class Labeller(Protocol):
     def restore(self, state: State) -> None: ...
 
 
-class Layout(NamedTuple):
+class ExperienceLayout(NamedTuple):
     """What experience is to hold. Learners are numbered from 0, and other players after them."""
 
     spec: GameSpec
@@ -87,7 +87,7 @@ class Experience(ABC):
     decisions: Decisions
     now: Clock
 
-    def __init__(self, layout: Layout) -> None:
+    def __init__(self, layout: ExperienceLayout) -> None:
         self.layout, streams = layout, layout.streams
         self.owners: Int64[np.ndarray, " streams"] = np.zeros(streams, np.int64)
         self._memory = StreamMemory(layout.spec, streams, layout.frames, layout.memory_units)

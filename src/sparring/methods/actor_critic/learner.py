@@ -6,15 +6,11 @@ import jax
 import numpy as np
 from jaxtyping import Int64
 
-from sparring.base.archive import State
-from sparring.base.seeds import stream
-from sparring.base.settings import Table
-from sparring.base.team import Team
 from sparring.games.protocol import Actions
 from sparring.learning.experience import rollouts
 from sparring.learning.experience.frames import Stacks
 from sparring.learning.experience.rollouts import Outputs, Rollout, Rollouts, StateValues
-from sparring.learning.experience.streams import Decisions, Layout
+from sparring.learning.experience.streams import Decisions, ExperienceLayout
 from sparring.learning.exploration import sample_softmax
 from sparring.learning.optimiser import Weights, fresh_adam
 from sparring.learning.schedules import Clock
@@ -23,11 +19,16 @@ from sparring.methods.actor_critic.settings import ActorCriticSettings, PPOSetti
 from sparring.methods.actor_critic.update import Trained
 from sparring.methods.explorer import Explorer
 from sparring.methods.learner import Learner, Setup
-from sparring.models.eager import EagerNetwork
-from sparring.models.encoders import Scaling
-from sparring.models.kinds import Actor, NetworkArrays
-from sparring.models.padding import call_padded
-from sparring.models.policy import Policy
+from sparring.networks.backends.choice import backend_for
+from sparring.networks.backends.numpy_network import NumpyNetwork
+from sparring.networks.encoders import Scaling
+from sparring.networks.models import Actor, NetworkArrays
+from sparring.networks.padding import call_padded
+from sparring.play.policy import Policy
+from sparring.runtime.seeds import stream
+from sparring.runtime.team import Team
+from sparring.schema.settings import RawSettings
+from sparring.storage.archive import State
 
 
 class Sampling(Explorer[ActorCriticSettings, Rollouts]):
@@ -45,11 +46,12 @@ class Sampling(Explorer[ActorCriticSettings, Rollouts]):
 
 class ActorCritic(Learner[ActorCriticSettings, Rollouts]):
     objective = update.USUAL_OBJECTIVE
-    _eager_for: tuple[Weights, EagerNetwork] | None = None
+    _numpy_for: tuple[Weights, NumpyNetwork] | None = None
 
     def __init__(self, settings: ActorCriticSettings, experience: Rollouts, setup: Setup) -> None:
         super().__init__(settings, experience, setup)
         self._games = experience.layout.games
+        self._backend = backend_for(self.network, self._games)
         cure = "agent.rollout_steps, parallel_games or agent.network.hidden"
         self.require_room(1, 10, settings.rollout_steps * self._games, 3, cure)
         experience.critics[self.number] = self.state_values
@@ -60,7 +62,9 @@ class ActorCritic(Learner[ActorCriticSettings, Rollouts]):
         self._begin_with(self.network.initial_weights(stream(setup.seed, "weights")), setup.scaling)
 
     @staticmethod
-    def new_experience(settings: ActorCriticSettings, layout: Layout, team: Team) -> Rollouts:
+    def new_experience(
+        settings: ActorCriticSettings, layout: ExperienceLayout, team: Team
+    ) -> Rollouts:
         kind = rollouts.LockstepRollouts if layout.spec.seats == 1 else rollouts.SeatRollouts
         return kind(layout, settings.rollout_steps, team)
 
@@ -72,17 +76,17 @@ class ActorCritic(Learner[ActorCriticSettings, Rollouts]):
 
     def outputs(self, stacks: Stacks) -> Outputs:
         """Return the logits, the value, and then any recurrent state."""
-        if EagerNetwork.suits(self.network, self._games):
-            return self._eager()(stacks)
+        if self._backend == "numpy":
+            return self._in_numpy()(stacks)
         forward = partial(self._outputs, self.trained.weights, self.scaling)
         return call_padded(forward, self._games, stacks)
 
-    def _eager(self) -> EagerNetwork:
+    def _in_numpy(self) -> NumpyNetwork:
         weights = self.trained.weights
-        if not self._eager_for or self._eager_for[0] is not weights:
+        if not self._numpy_for or self._numpy_for[0] is not weights:
             arrays = NetworkArrays(weights, self.scaling)
-            self._eager_for = weights, EagerNetwork(self.network, arrays)
-        return self._eager_for[1]
+            self._numpy_for = weights, NumpyNetwork(self.network, arrays)
+        return self._numpy_for[1]
 
     def state_values(self, stacks: Stacks) -> StateValues:
         # As a whole batch, which is compiled already.
@@ -127,7 +131,7 @@ class ActorCritic(Learner[ActorCriticSettings, Rollouts]):
     def plotted(self) -> dict[str, Weights]:
         return {"weights/": self.trained.weights, "gradients/": self.trained.gradient}
 
-    def policy(self, game: Table, step: int) -> Policy:
+    def policy(self, game: RawSettings, step: int) -> Policy:
         arrays = NetworkArrays(*jax.device_get((self.trained.weights, self.scaling)))
         stochastic = bool(self.settings.mixes)
         model = Actor(self.network, self.settings.reward_scale, stochastic=stochastic)

@@ -4,12 +4,12 @@ from typing import ClassVar, Literal, Self
 
 from pydantic import Field
 
-from sparring.base.errors import SparringError
-from sparring.base.settings import AUTO
 from sparring.games.protocol import GameSpec
 from sparring.games.traits import Traits
 from sparring.learning.schedules import Amount, Schedule
-from sparring.methods.settings import AgentSettings, GameClass, Job, Plan
+from sparring.methods.settings import AgentSettings, GameClass, Preset, RunSize
+from sparring.runtime.errors import SparringError
+from sparring.schema.settings import AUTO
 
 
 class ActorCriticSettings(AgentSettings):
@@ -41,21 +41,21 @@ class ActorCriticSettings(AgentSettings):
     def may_mix(self) -> bool:
         return self.mixes is AUTO
 
-    def planned(self, plan: Plan, spec: GameSpec, traits: Traits) -> tuple[Self, Plan]:
+    def planned(self, preset: Preset, spec: GameSpec, traits: Traits) -> tuple[Self, Preset]:
         if not self.network.remembers or "barrier" in self.model_fields_set:
-            return self, plan
+            return self, preset
         # A look around pays only once what it shows is remembered, so it must not die out first.
-        return self.changed(barrier=Schedule(start=0.005, end=0.001)), plan
+        return self.changed(barrier=Schedule(start=0.005, end=0.001)), preset
 
 
 class A2CSettings(ActorCriticSettings):
     summary = "Advantage actor-critic: masked, with one gradient step for each rollout"
-    plans: ClassVar[dict[GameClass, Plan]] = {
-        "vectors": Plan(500_000, 16, 20, {"rollout_steps": 8}),
-        "pixels": Plan(500_000, 16, 10, {"rollout_steps": 8}),
-        "compiled": Plan(3_000_000, 64, 200, {"rollout_steps": 8}),
-        "league": Plan(1_000_000, 128, 400, {"rollout_steps": 4}),
-        "many actions": Plan(100_000, 16, 20, {"rollout_steps": 8}),
+    presets: ClassVar[dict[GameClass, Preset]] = {
+        "vectors": Preset(500_000, 16, 20, {"rollout_steps": 8}),
+        "pixels": Preset(500_000, 16, 10, {"rollout_steps": 8}),
+        "compiled": Preset(3_000_000, 64, 200, {"rollout_steps": 8}),
+        "league": Preset(1_000_000, 128, 400, {"rollout_steps": 4}),
+        "many actions": Preset(100_000, 16, 20, {"rollout_steps": 8}),
     }
 
     kind: Literal["a2c"] = "a2c"
@@ -64,14 +64,18 @@ class A2CSettings(ActorCriticSettings):
 
 class PPOSettings(ActorCriticSettings):
     summary = "Proximal policy optimisation: masked, with several passes over each rollout"
-    plans: ClassVar[dict[GameClass, Plan]] = {
-        "vectors": Plan(300_000, 16, 20, {"rollout_steps": 64, "epochs": 8, "minibatches": 4}),
-        "boards": Plan(300_000, 16, 20, {"rollout_steps": 32, "epochs": 4, "minibatches": 4}),
-        "pixels": Plan(500_000, 16, 10, {"rollout_steps": 32, "epochs": 3, "minibatches": 4}),
-        "compiled": Plan(2_000_000, 128, 200, {"rollout_steps": 16, "epochs": 2, "minibatches": 8}),
-        "league": Plan(1_000_000, 128, 400, {"rollout_steps": 16, "epochs": 3, "minibatches": 8}),
-        "many actions": Plan(100_000, 16, 20, {"rollout_steps": 16, "epochs": 1, "minibatches": 4}),
-        "memory": Plan(1_000_000, 32, 100, {"rollout_steps": 32, "epochs": 4, "minibatches": 4}),
+    presets: ClassVar[dict[GameClass, Preset]] = {
+        "vectors": Preset(300_000, 16, 20, {"rollout_steps": 64, "epochs": 8, "minibatches": 4}),
+        "boards": Preset(300_000, 16, 20, {"rollout_steps": 32, "epochs": 4, "minibatches": 4}),
+        "pixels": Preset(500_000, 16, 10, {"rollout_steps": 32, "epochs": 3, "minibatches": 4}),
+        "compiled": Preset(
+            2_000_000, 128, 200, {"rollout_steps": 16, "epochs": 2, "minibatches": 8}
+        ),
+        "league": Preset(1_000_000, 128, 400, {"rollout_steps": 16, "epochs": 3, "minibatches": 8}),
+        "many actions": Preset(
+            100_000, 16, 20, {"rollout_steps": 16, "epochs": 1, "minibatches": 4}
+        ),
+        "memory": Preset(1_000_000, 32, 100, {"rollout_steps": 32, "epochs": 4, "minibatches": 4}),
     }
 
     kind: Literal["ppo"] = "ppo"
@@ -83,9 +87,9 @@ class PPOSettings(ActorCriticSettings):
     clip: Amount = Schedule.constant(0.2)
     """A move's probability gains nothing by changing more than this share."""
 
-    def sized_for(self, job: Job, plan: Plan) -> Self:
-        sized = super().sized_for(job, plan)
-        games = job.parallel_games // job.processes
+    def sized_for(self, size: RunSize, preset: Preset) -> Self:
+        sized = super().sized_for(size, preset)
+        games = size.parallel_games // size.processes
         if self.network.remembers:
             if (self.minibatches or 1) > games:
                 raise SparringError(

@@ -8,7 +8,6 @@ import jax
 import jax.numpy as jnp
 from jaxtyping import Array, Int
 
-from sparring.base.team import ALONE, Team
 from sparring.learning import policy_gradient
 from sparring.learning.distributions import barrier
 from sparring.learning.experience.frames import Stacks
@@ -19,8 +18,9 @@ from sparring.methods import updates
 from sparring.methods.actor_critic.settings import ActorCriticSettings, PPOSettings
 from sparring.methods.terms.protocol import Kept, Terms
 from sparring.methods.updates import Context, Stats, Vector
-from sparring.models.encoders import Scaling
-from sparring.models.networks import Architecture
+from sparring.networks.architecture import Architecture
+from sparring.networks.encoders import Scaling
+from sparring.runtime.team import ALONE, Team
 
 
 class Trained(NamedTuple):

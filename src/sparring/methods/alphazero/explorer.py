@@ -4,13 +4,13 @@ from collections.abc import Callable
 
 import numpy as np
 
-from sparring.base.archive import State
 from sparring.games.protocol import Actions, Games, Indices, random_legal
-from sparring.learning.search.forest import Rule
-from sparring.learning.search.replay import SearchReplay
-from sparring.learning.search.search import Judge, search
+from sparring.methods.alphazero.replay import SearchReplay
 from sparring.methods.alphazero.settings import AlphaZeroSettings
 from sparring.methods.explorer import TrainingPlayer
+from sparring.search.forest import SearchRule
+from sparring.search.tree_search import Evaluator, search
+from sparring.storage.archive import State
 
 
 class Searcher(TrainingPlayer[AlphaZeroSettings, SearchReplay]):
@@ -19,12 +19,12 @@ class Searcher(TrainingPlayer[AlphaZeroSettings, SearchReplay]):
         settings: AlphaZeroSettings,
         experience: SearchReplay,
         rng: np.random.Generator,
-        judge: Callable[[], Judge],
+        evaluator: Callable[[], Evaluator],
     ) -> None:
-        """`judge` gives the network as it is now."""
+        """`evaluator` gives the network as it is now."""
         super().__init__(settings, experience, rng)
-        self._judge = judge
-        self._rule = Rule(
+        self._judge = evaluator
+        self._rule = SearchRule(
             1 / settings.reward_scale, settings.gamma, False, True, *settings.reward_range
         )
         self._opening_moves_left = np.zeros(experience.layout.games, np.int64)

@@ -3,26 +3,26 @@
 import jax
 import numpy as np
 
-from sparring.base.archive import State
-from sparring.base.seeds import stream
-from sparring.base.settings import Table
-from sparring.base.team import Team
-from sparring.learning.experience.streams import Layout
+from sparring.learning.experience.streams import ExperienceLayout
 from sparring.learning.lanes import in_spare_lane
 from sparring.learning.optimiser import Weights, fresh_adam
 from sparring.learning.schedules import Clock
-from sparring.learning.search.replay import SearchReplay
-from sparring.learning.search.search import Judge
 from sparring.methods.alphazero import update
 from sparring.methods.alphazero.explorer import Searcher
+from sparring.methods.alphazero.replay import SearchReplay
 from sparring.methods.alphazero.settings import AlphaZeroSettings
 from sparring.methods.augmentation import augment
 from sparring.methods.learner import Setup
 from sparring.methods.replay_learner import ReplayLearner
-from sparring.models.encoders import Scaling
-from sparring.models.judging import judge_by
-from sparring.models.kinds import NetworkArrays, PolicyValueNetwork
-from sparring.models.policy import Policy
+from sparring.networks.encoders import Scaling
+from sparring.networks.models import NetworkArrays, PolicyValueNetwork
+from sparring.play.policy import Policy
+from sparring.runtime.seeds import stream
+from sparring.runtime.team import Team
+from sparring.schema.settings import RawSettings
+from sparring.search.evaluators import network_evaluator
+from sparring.search.tree_search import Evaluator
+from sparring.storage.archive import State
 
 
 class AlphaZero(ReplayLearner[AlphaZeroSettings]):
@@ -43,7 +43,9 @@ class AlphaZero(ReplayLearner[AlphaZeroSettings]):
         self._begin_with(self.network.initial_weights(stream(setup.seed, "weights")), setup.scaling)
 
     @staticmethod
-    def new_experience(settings: AlphaZeroSettings, layout: Layout, team: Team) -> SearchReplay:
+    def new_experience(
+        settings: AlphaZeroSettings, layout: ExperienceLayout, team: Team
+    ) -> SearchReplay:
         compress = settings.replay_compression
         return SearchReplay(layout, settings.replay_size, compress, settings.td_lambda)
 
@@ -53,8 +55,8 @@ class AlphaZero(ReplayLearner[AlphaZeroSettings]):
     def explorer(self) -> Searcher:
         return Searcher(self.settings, self.experience, self.rng, self._judge)
 
-    def _judge(self) -> Judge:
-        return judge_by(self._model, self._acting, self.experience.layout.games)
+    def _judge(self) -> Evaluator:
+        return network_evaluator(self._model, self._acting, self.experience.layout.games)
 
     def _act_by(self, weights: Weights) -> None:
         """The search is a round behind and in its own lane, so it never waits for an update."""
@@ -81,7 +83,7 @@ class AlphaZero(ReplayLearner[AlphaZeroSettings]):
     def plotted(self) -> dict[str, Weights]:
         return {"weights/": self.trained.weights}
 
-    def policy(self, game: Table, step: int) -> Policy:
+    def policy(self, game: RawSettings, step: int) -> Policy:
         self.finish()
         arrays = NetworkArrays(*jax.device_get((self.trained.weights, self.scaling)))
         return Policy(self._model, arrays, game, step)

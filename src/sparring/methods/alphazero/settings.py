@@ -7,20 +7,20 @@ import numpy as np
 from jaxtyping import Bool
 from pydantic import Field
 
-from sparring.base.settings import AUTO
 from sparring.games.protocol import GameSpec
 from sparring.games.traits import Traits
 from sparring.learning.schedules import Amount, Schedule
 from sparring.methods.settings import (
     GameClass,
-    Job,
-    Plan,
+    Preset,
     ReplaySettings,
     Rewards,
+    RunSize,
     scale_of_returns,
     usual_replay_size,
 )
-from sparring.models.settings import EACH_ACTION, NetworkSettings
+from sparring.networks.settings import EACH_ACTION, NetworkSettings
+from sparring.schema.settings import AUTO
 
 # A run's work, in microseconds of a 2 GHz core. They are estimates: no clock is read.
 _LEAST_WORK, _MOST_WORK, _WORK_PER_SQUARED_NAT = 15e6, 330e6, 0.2e6
@@ -35,7 +35,9 @@ class AlphaZeroSettings(ReplaySettings):
     summary = "Gumbel AlphaZero: learns from tree search, for games that hide nothing"
     output, can_start_from = "logits", ("policy-value",)
     default_for, plays_itself, searches, searches_at_play = "open", True, True, True
-    plans: ClassVar[dict[GameClass, Plan]] = {"vectors": Plan(0, 256, 128, {"batch_size": 256})}
+    presets: ClassVar[dict[GameClass, Preset]] = {
+        "vectors": Preset(0, 256, 128, {"batch_size": 256})
+    }
 
     kind: Literal["alphazero"] = "alphazero"
     """The learning method."""
@@ -70,7 +72,7 @@ class AlphaZeroSettings(ReplaySettings):
     def uses_symmetries(self) -> bool:
         return self.symmetries
 
-    def planned(self, plan: Plan, spec: GameSpec, traits: Traits) -> tuple[Self, Plan]:
+    def planned(self, preset: Preset, spec: GameSpec, traits: Traits) -> tuple[Self, Preset]:
         """Spend more on a game with more ways to go, and share that out by the cost of a move."""
         nats = traits.length * log(max(traits.branching, 1.5))
         # Where the game's own moves are slow, a wider network adds little to the time.
@@ -93,18 +95,18 @@ class AlphaZeroSettings(ReplaySettings):
         episodes = min(max(int(steps / traits.length / _GAMES_AN_EVALUATED_ONE), 24), 128)
         # The moves of games under way have no result yet, so they must be few among those kept.
         fitting = usual_replay_size(steps) / traits.length / _KEPT_GAMES_A_LIVE_ONE
-        games = min(max(2 ** int(log2(max(fitting, 1))), _FEWEST_GAMES), plan.parallel_games)
-        return own, plan._replace(steps=steps, parallel_games=games, eval_episodes=episodes)
+        games = min(max(2 ** int(log2(max(fitting, 1))), _FEWEST_GAMES), preset.parallel_games)
+        return own, preset._replace(steps=steps, parallel_games=games, eval_episodes=episodes)
 
     def step_microseconds(self, simulated_move: float, weights: int) -> float:
         forward = weights / _WEIGHTS_A_MICROSECOND
         simulation = simulated_move + _TREE_MICROSECONDS + forward
         return (self.simulations + 3) * simulation + 3 * _USES * forward
 
-    def sized_for(self, job: Job, plan: Plan) -> Self:
-        row_bytes = job.row_bytes + 4 * job.actions + 8 * job.seats
-        own = self.with_defaults(learn_every=job.parallel_games)
-        sized = ReplaySettings.sized_for(own, job._replace(row_bytes=2 * row_bytes), plan)
+    def sized_for(self, size: RunSize, preset: Preset) -> Self:
+        row_bytes = size.row_bytes + 4 * size.actions + 8 * size.seats
+        own = self.with_defaults(learn_every=size.parallel_games)
+        sized = ReplaySettings.sized_for(own, size._replace(row_bytes=2 * row_bytes), preset)
         return sized.with_defaults(updates=ceil(_USES * sized.learn_every / sized.batch_size))
 
     def suited_to(self, rewards: Rewards, is_last: Bool[np.ndarray, " samples"]) -> Self:

@@ -8,17 +8,17 @@ import jax
 import jax.numpy as jnp
 from jaxtyping import Array
 
-from sparring.base.team import ALONE, Team
 from sparring.learning.distributions import divergence
 from sparring.learning.experience.streams import Moves
 from sparring.learning.optimiser import Adam, Weights
-from sparring.learning.search.replay import Targets
 from sparring.methods import updates
+from sparring.methods.alphazero.replay import Targets
 from sparring.methods.alphazero.settings import AlphaZeroSettings
 from sparring.methods.terms.protocol import Kept, Terms
 from sparring.methods.updates import Context, Stats, Vector
-from sparring.models.encoders import Scaling
-from sparring.models.networks import Architecture
+from sparring.networks.architecture import Architecture
+from sparring.networks.encoders import Scaling
+from sparring.runtime.team import ALONE, Team
 
 RATES = ("value_weight",)
 STATS = ("loss", "value", "policy_loss", "value_loss", "gradient_norm")

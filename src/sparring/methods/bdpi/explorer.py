@@ -4,13 +4,13 @@ from typing import Any
 
 import numpy as np
 
-from sparring.base.archive import State
 from sparring.games.protocol import Actions, Indices, best_legal
 from sparring.learning.experience.streams import Decisions, Experience
 from sparring.learning.exploration import Logits, explore, sample_softmax
 from sparring.learning.schedules import Clock
 from sparring.methods.bdpi.settings import BDPISettings
 from sparring.methods.explorer import Explorer
+from sparring.storage.archive import State
 
 
 class BDPIExplorer(Explorer[BDPISettings, Experience]):

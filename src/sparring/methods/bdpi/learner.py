@@ -10,12 +10,8 @@ from typing import Any
 import jax
 import numpy as np
 
-from sparring.base.archive import State
-from sparring.base.seeds import stream
-from sparring.base.settings import Table
-from sparring.base.team import Team
 from sparring.learning.experience.replay_experience import ReplayExperience
-from sparring.learning.experience.streams import Layout
+from sparring.learning.experience.streams import ExperienceLayout
 from sparring.learning.lanes import Lanes, one_copy
 from sparring.learning.optimiser import Weights, fresh_adam
 from sparring.learning.schedules import Clock
@@ -25,10 +21,14 @@ from sparring.methods.bdpi.settings import BDPISettings
 from sparring.methods.bdpi.update import Batch, Trained
 from sparring.methods.learner import Setup
 from sparring.methods.replay_learner import ReplayLearner
-from sparring.models.encoders import Scaling
-from sparring.models.kinds import Actor, Ensemble, NetworkArrays, QNetwork
-from sparring.models.padding import call_padded
-from sparring.models.policy import Policy
+from sparring.networks.encoders import Scaling
+from sparring.networks.models import Actor, Ensemble, NetworkArrays, QNetwork
+from sparring.networks.padding import call_padded
+from sparring.play.policy import Policy
+from sparring.runtime.seeds import stream
+from sparring.runtime.team import Team
+from sparring.schema.settings import RawSettings
+from sparring.storage.archive import State
 
 # Samples times weights in a round. Below it, waking a second core costs more than it saves.
 _WORK_WORTH_SHARING = 20_000_000
@@ -54,7 +54,9 @@ class BDPI(ReplayLearner[BDPISettings]):
         self._begin_with(actor, np.stack(critics[::2]), np.stack(critics[1::2]), setup.scaling)
 
     @staticmethod
-    def new_experience(settings: BDPISettings, layout: Layout, team: Team) -> ReplayExperience:
+    def new_experience(
+        settings: BDPISettings, layout: ExperienceLayout, team: Team
+    ) -> ReplayExperience:
         return ReplayExperience(layout, settings.replay_size, settings.replay_compression)
 
     def stat_names(self) -> tuple[str, ...]:
@@ -88,7 +90,7 @@ class BDPI(ReplayLearner[BDPISettings]):
         actor, critics = self.trained
         return {"weights/actor.": actor.weights, "weights/first-critic.": critics.a.weights}
 
-    def policy(self, game: Table, step: int) -> Policy:
+    def policy(self, game: RawSettings, step: int) -> Policy:
         """Return the actor, or without one the critics' mean."""
         self.finish()
         (actor, critics), scaling = jax.device_get((self.trained, self.scaling))

@@ -4,9 +4,9 @@ from typing import ClassVar, Literal, Self
 
 from pydantic import Field, model_validator
 
-from sparring.base.settings import AUTO
 from sparring.learning.schedules import Amount, Schedule, Share
-from sparring.methods.settings import GameClass, Job, Plan, ReplaySettings
+from sparring.methods.settings import GameClass, Preset, ReplaySettings, RunSize
+from sparring.schema.settings import AUTO
 
 Pursuit = Literal["reward-penalty", "reward-inaction", "generalized", "mimic"]
 
@@ -16,12 +16,12 @@ class BDPISettings(ReplaySettings):
     output, can_start_from = "logits", ("actor", "q-network")
     inherited = ("critics", "reward_scale")
     # With one seat, one game, so that each episode has learnt from all before it.
-    plans: ClassVar[dict[GameClass, Plan]] = {
-        "vectors": Plan(50_000, 1, 10, {"batch_size": 128, "learn_every": 4}),
-        "boards": Plan(50_000, 1, 10, {"batch_size": 32, "learn_every": 8}),
-        "pixels": Plan(50_000, 1, 5, {"batch_size": 16, "learn_every": 16}),
-        "league": Plan(100_000, 32, 400, {"batch_size": 128, "learn_every": 32}),
-        "many actions": Plan(20_000, 1, 5, {"batch_size": 16, "learn_every": 256}),
+    presets: ClassVar[dict[GameClass, Preset]] = {
+        "vectors": Preset(50_000, 1, 10, {"batch_size": 128, "learn_every": 4}),
+        "boards": Preset(50_000, 1, 10, {"batch_size": 32, "learn_every": 8}),
+        "pixels": Preset(50_000, 1, 5, {"batch_size": 16, "learn_every": 16}),
+        "league": Preset(100_000, 32, 400, {"batch_size": 128, "learn_every": 32}),
+        "many actions": Preset(20_000, 1, 5, {"batch_size": 16, "learn_every": 256}),
     }
 
     kind: Literal["bdpi"] = "bdpi"
@@ -92,6 +92,6 @@ class BDPISettings(ReplaySettings):
             "explore by disagreeing. Set agent.acting=actor."
         )
 
-    def sized_for(self, job: Job, plan: Plan) -> Self:
-        sized = super().sized_for(job, plan).with_defaults(loops=self.critics)
+    def sized_for(self, size: RunSize, preset: Preset) -> Self:
+        sized = super().sized_for(size, preset).with_defaults(loops=self.critics)
         return sized.changed(warmup=sized.batch_size) if self.warmup is AUTO else sized

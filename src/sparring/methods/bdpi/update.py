@@ -8,7 +8,6 @@ import jax
 import jax.numpy as jnp
 from jaxtyping import Array, Int
 
-from sparring.base.team import ALONE, Team
 from sparring.learning import pursuit, q_learning
 from sparring.learning.distributions import divergence, legal_softmax
 from sparring.learning.experience.replay import Outcomes
@@ -20,8 +19,9 @@ from sparring.methods import updates
 from sparring.methods.bdpi.settings import BDPISettings
 from sparring.methods.terms.protocol import Kept, Terms
 from sparring.methods.updates import Context, Stats, Vector
-from sparring.models.encoders import Scaling
-from sparring.models.networks import Architecture
+from sparring.networks.architecture import Architecture
+from sparring.networks.encoders import Scaling
+from sparring.runtime.team import ALONE, Team
 
 RATES = ("critic_rate", "actor_rate", "actor_learning_rate")
 

@@ -9,22 +9,22 @@ import jax
 import numpy as np
 import optax
 
-from sparring.base.helper_thread import HelperThread
-from sparring.base.runtime import default_threads, devices_in_use
-from sparring.base.team import Team
-from sparring.learning.dense import q_round
 from sparring.learning.experience.frames import Stacks
 from sparring.learning.exploration import Logits
 from sparring.learning.optimiser import Weights
-from sparring.methods.dqn import update
+from sparring.methods.dqn import numba_round, update
 from sparring.methods.dqn.settings import DQNSettings
 from sparring.methods.dqn.update import Batch, Trained
 from sparring.methods.terms.protocol import Kept, Terms
 from sparring.methods.updates import Vector
-from sparring.models.compiled_dense import CompiledDense, as_rows
-from sparring.models.encoders import Scaling
-from sparring.models.networks import Architecture
-from sparring.models.padding import call_padded
+from sparring.networks.architecture import Architecture
+from sparring.networks.backends.choice import backend_for
+from sparring.networks.backends.numba_network import NumbaNetwork, as_rows
+from sparring.networks.encoders import Scaling
+from sparring.networks.padding import call_padded
+from sparring.runtime.devices import default_threads, devices_in_use
+from sparring.runtime.helper_thread import HelperThread
+from sparring.runtime.team import Team
 
 # Weights times samples. A smaller round is over before another thread has woken.
 _WORTH_A_THREAD = 1_000_000
@@ -59,7 +59,8 @@ def engine_for(
     settings: DQNSettings, network: Architecture, terms: Terms, team: Team, games: int
 ) -> Engine:
     is_plain = settings.has_plain_loss and not terms and settings.members == team.size == 1
-    if is_plain and CompiledDense.suits(network) and devices_in_use()[0].platform == "cpu":
+    allows_numba = is_plain and devices_in_use()[0].platform == "cpu"
+    if backend_for(network, games, allows_numba) == "numba":
         return NumbaEngine(settings, network)
     return XlaEngine(settings, network, terms, team, games)
 
@@ -101,7 +102,7 @@ class NumbaEngine(Engine):
 
     def __init__(self, settings: DQNSettings, network: Architecture) -> None:
         self._network, self._acts_behind = network, settings.acts_behind
-        self._rule = q_round.Rule(
+        self._rule = numba_round.UpdateRule(
             settings.batch_size,
             settings.double,
             float(settings.huber_delta) if settings.loss == "huber" else inf,
@@ -115,10 +116,10 @@ class NumbaEngine(Engine):
 
     def load(self, trained: Trained, behind: Weights, scaling: Scaling) -> None:
         self.wait()
-        self._dense = dense = CompiledDense(self._network, scaling)
+        self._dense = dense = NumbaNetwork(self._network, scaling)
         online, target, adam, gradient = trained
         vectors = map(dense.padded, (online, target, adam.mu, adam.nu, gradient))
-        self._arrays = q_round.Arrays._make((*vectors, np.array([adam.count], np.int32)))
+        self._arrays = numba_round.Arrays._make((*vectors, np.array([adam.count], np.int32)))
         self._behind, self._tape = dense.padded(behind), dense.new_tape()
 
     @property
@@ -145,10 +146,10 @@ class NumbaEngine(Engine):
         moves, (reward, discount, later, mask, known) = batch.moves, batch.outcomes
         importance = self._evenly if batch.importance is None else batch.importance
         before, after = (as_rows(moves.observation), moves.action), (as_rows(later), mask, known)
-        samples = q_round.Samples(*before, reward, discount, *after, importance)
+        samples = numba_round.Samples(*before, reward, discount, *after, importance)
         stats, errors = np.empty(len(update.STATS), np.float32), np.empty_like(reward)
         network = self._dense.plan, self._rule, self._arrays, self._tape
-        self._thread.start(q_round.learn, *network, samples, rates, errors, stats)
+        self._thread.start(numba_round.learn, *network, samples, rates, errors, stats)
         return stats, errors
 
     def wait(self) -> None:

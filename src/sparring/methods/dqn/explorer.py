@@ -5,13 +5,13 @@ from typing import Any
 import numpy as np
 from jaxtyping import Bool
 
-from sparring.base.archive import State
 from sparring.games.protocol import Actions, Indices, random_legal
 from sparring.learning.experience.streams import Decisions, Experience
 from sparring.learning.exploration import Logits, explore
 from sparring.learning.schedules import Clock
 from sparring.methods.dqn.settings import DQNSettings
 from sparring.methods.explorer import Explorer
+from sparring.storage.archive import State
 
 _HOLD_EXPONENT = 2  # as in the paper
 

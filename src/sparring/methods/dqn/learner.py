@@ -5,14 +5,10 @@ from typing import Any
 import jax
 import numpy as np
 
-from sparring.base.archive import State
-from sparring.base.seeds import stream
-from sparring.base.settings import Table
-from sparring.base.team import Team
 from sparring.games.protocol import Indices
 from sparring.learning.experience.replay_experience import ReplayExperience
 from sparring.learning.experience.replay_sampling import ErrorSampler, RewardSampler, Sampler
-from sparring.learning.experience.streams import Layout, ReturnRule
+from sparring.learning.experience.streams import ExperienceLayout, ReturnRule
 from sparring.learning.optimiser import Weights, fresh_adam
 from sparring.learning.schedules import Clock
 from sparring.methods.dqn import update
@@ -22,9 +18,13 @@ from sparring.methods.dqn.settings import DQNSettings
 from sparring.methods.dqn.update import Batch, Trained
 from sparring.methods.learner import Setup
 from sparring.methods.replay_learner import ReplayLearner
-from sparring.models.encoders import Scaling
-from sparring.models.kinds import Ensemble, NetworkArrays, QNetwork
-from sparring.models.policy import Policy
+from sparring.networks.encoders import Scaling
+from sparring.networks.models import Ensemble, NetworkArrays, QNetwork
+from sparring.play.policy import Policy
+from sparring.runtime.seeds import stream
+from sparring.runtime.team import Team
+from sparring.schema.settings import RawSettings
+from sparring.storage.archive import State
 
 
 class DQN(ReplayLearner[DQNSettings]):
@@ -43,7 +43,9 @@ class DQN(ReplayLearner[DQNSettings]):
         self._begin_with(weights, weights, setup.scaling)
 
     @staticmethod
-    def new_experience(settings: DQNSettings, layout: Layout, team: Team) -> ReplayExperience:
+    def new_experience(
+        settings: DQNSettings, layout: ExperienceLayout, team: Team
+    ) -> ReplayExperience:
         samplers = [_sampler_for(settings, rule) for rule in layout.rules]
         whole_episodes = settings.n_steps == "episode" or not settings.monte_carlo.is_always(0)
         return ReplayExperience(
@@ -106,7 +108,7 @@ class DQN(ReplayLearner[DQNSettings]):
     def plotted(self) -> dict[str, Weights]:
         return {"weights/": self.trained.online, "gradients/": self.trained.gradient}
 
-    def policy(self, game: Table, step: int) -> Policy:
+    def policy(self, game: RawSettings, step: int) -> Policy:
         self.finish()
         weights, scaling = jax.device_get((self.trained.online, self.scaling))
         model = QNetwork(self.network, self.settings.reward_scale)

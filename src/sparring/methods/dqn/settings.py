@@ -4,24 +4,26 @@ from typing import Annotated, ClassVar, Literal, Self
 
 from pydantic import Field
 
-from sparring.base.settings import AUTO
 from sparring.learning.schedules import Amount, Schedule, Share
-from sparring.methods.settings import GameClass, Job, Plan, ReplaySettings
-from sparring.models.settings import MAX_MEMBERS, Combine
+from sparring.methods.settings import GameClass, Preset, ReplaySettings, RunSize
+from sparring.networks.settings import MAX_MEMBERS, Combine
+from sparring.schema.settings import AUTO
 
 
 class DQNSettings(ReplaySettings):
     summary = "Deep Q-learning: masked, double, dueling, with n-step returns"
     output, can_start_from = "q-values", ("q-network",)
-    plans: ClassVar[dict[GameClass, Plan]] = {
-        "vectors": Plan(200_000, 16, 20, {"batch_size": 128, "learn_every": 64, "updates": 8}),
-        "boards": Plan(200_000, 16, 20, {"batch_size": 64, "learn_every": 64, "updates": 4}),
-        "pixels": Plan(500_000, 16, 10, {"batch_size": 32, "learn_every": 16, "updates": 2}),
-        "compiled": Plan(
+    presets: ClassVar[dict[GameClass, Preset]] = {
+        "vectors": Preset(200_000, 16, 20, {"batch_size": 128, "learn_every": 64, "updates": 8}),
+        "boards": Preset(200_000, 16, 20, {"batch_size": 64, "learn_every": 64, "updates": 4}),
+        "pixels": Preset(500_000, 16, 10, {"batch_size": 32, "learn_every": 16, "updates": 2}),
+        "compiled": Preset(
             1_000_000, 128, 200, {"batch_size": 256, "learn_every": 128, "updates": 1}
         ),
-        "league": Plan(600_000, 128, 400, {"batch_size": 256, "learn_every": 128, "updates": 2}),
-        "many actions": Plan(100_000, 16, 20, {"batch_size": 32, "learn_every": 64, "updates": 1}),
+        "league": Preset(600_000, 128, 400, {"batch_size": 256, "learn_every": 128, "updates": 2}),
+        "many actions": Preset(
+            100_000, 16, 20, {"batch_size": 32, "learn_every": 64, "updates": 1}
+        ),
     }
 
     kind: Literal["dqn"] = "dqn"
@@ -97,11 +99,13 @@ class DQNSettings(ReplaySettings):
         has_no_more = self.monte_carlo.is_always(0) and self.anchor.is_always(0)
         return has_no_more and self.alpha.is_always(1) and self.td_weight.is_always(1)
 
-    def sized_for(self, job: Job, plan: Plan) -> Self:
+    def sized_for(self, size: RunSize, preset: Preset) -> Self:
         # A network in JAX would queue behind the update all the same.
-        is_small = plan in [self.plans[games] for games in ("vectors", "boards", "compiled")]
+        is_small = preset in [self.presets[games] for games in ("vectors", "boards", "compiled")]
         return (
-            super().sized_for(job, plan).with_defaults(acts_behind=is_small and self.members == 1)
+            super()
+            .sized_for(size, preset)
+            .with_defaults(acts_behind=is_small and self.members == 1)
         )
 
     def exploring_harder(self) -> Self:

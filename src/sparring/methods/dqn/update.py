@@ -10,7 +10,6 @@ import numpy as np
 import optax
 from jaxtyping import Array, Float32
 
-from sparring.base.team import ALONE, Team
 from sparring.learning import q_learning
 from sparring.learning.experience.replay import Outcomes
 from sparring.learning.experience.streams import Moves
@@ -20,8 +19,9 @@ from sparring.methods import updates
 from sparring.methods.dqn.settings import DQNSettings
 from sparring.methods.terms.protocol import Kept, Shared, Terms
 from sparring.methods.updates import Context, Vector
-from sparring.models.encoders import Scaling
-from sparring.models.networks import Architecture
+from sparring.networks.architecture import Architecture
+from sparring.networks.encoders import Scaling
+from sparring.runtime.team import ALONE, Team
 
 RATES = ("target_rate", "alpha", "anchor", "monte_carlo", "td_weight")
 STATS = ("loss", "value", "gradient_norm")

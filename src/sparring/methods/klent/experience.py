@@ -6,11 +6,11 @@ import jax
 import numpy as np
 from jaxtyping import Bool, Float, Float32, Float64, Int64
 
-from sparring.base.archive import State
 from sparring.games.protocol import Actions, Indices, Masks, Turn
 from sparring.games.spaces import Observations
 from sparring.learning.experience.frames import empty_stacks
-from sparring.learning.experience.streams import Experience, Labels, Layout, Moves
+from sparring.learning.experience.streams import Experience, ExperienceLayout, Labels, Moves
+from sparring.storage.archive import State
 
 # A move has two values for each seat: the game's own return, and the one that play follows.
 PAID, SHAPED = 0, 1
@@ -52,7 +52,7 @@ class Samples(NamedTuple):
 class SelfPlay(Experience):
     """Holds `steps` moves of each game, and one more for the values that follow them."""
 
-    def __init__(self, layout: Layout, steps: int) -> None:
+    def __init__(self, layout: ExperienceLayout, steps: int) -> None:
         super().__init__(layout)
         spec, shape = layout.spec, (steps + 1, layout.games)
         self._width = min(spec.actions, MOST_KEPT_MOVES) if spec.has_slots else spec.actions

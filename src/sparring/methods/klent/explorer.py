@@ -22,7 +22,7 @@ class Opinion(NamedTuple):
     values: Float32[np.ndarray, "some 2 seats"]  # from the mover's on
 
 
-class Network(Protocol):
+class Forward(Protocol):
     def opinion(self, stacks: Stacks) -> Opinion: ...
 
     def shaped_values(self, stacks: Stacks) -> Float32[np.ndarray, "some seats"]:
@@ -35,7 +35,7 @@ class Improver(TrainingPlayer[KLENTSettings, SelfPlay]):
         settings: KLENTSettings,
         experience: SelfPlay,
         rng: np.random.Generator,
-        network: Network,
+        network: Forward,
     ) -> None:
         super().__init__(settings, experience, rng)
         self._network = network

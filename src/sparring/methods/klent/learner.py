@@ -5,12 +5,8 @@ from functools import partial
 import jax
 import numpy as np
 
-from sparring.base.archive import State
-from sparring.base.seeds import stream
-from sparring.base.settings import Table
-from sparring.base.team import Team
 from sparring.learning.experience.frames import Stacks
-from sparring.learning.experience.streams import Layout
+from sparring.learning.experience.streams import ExperienceLayout
 from sparring.learning.lanes import in_spare_lane
 from sparring.learning.optimiser import Weights, fresh_adam
 from sparring.learning.schedules import Clock
@@ -21,10 +17,14 @@ from sparring.methods.klent.explorer import Improver, Opinion
 from sparring.methods.klent.recent import Recent
 from sparring.methods.klent.settings import KLENTSettings
 from sparring.methods.learner import Learner, Setup
-from sparring.models.encoders import LeafScaling, Scaling, drifted_scaling
-from sparring.models.kinds import NetworkArrays, PolicyValueNetwork
-from sparring.models.padding import call_padded, without_unused_slots
-from sparring.models.policy import Policy
+from sparring.networks.encoders import LeafScaling, Scaling, drifted_scaling
+from sparring.networks.models import NetworkArrays, PolicyValueNetwork
+from sparring.networks.padding import call_padded, without_unused_slots
+from sparring.play.policy import Policy
+from sparring.runtime.seeds import stream
+from sparring.runtime.team import Team
+from sparring.schema.settings import RawSettings
+from sparring.storage.archive import State
 
 # For each rollout. It falls with the learning rate, so that the network can keep up.
 _SCALING_RATE, _FULL_LEARNING_RATE = 0.05, 1.5e-3
@@ -47,7 +47,7 @@ class KLENT(Learner[KLENTSettings, SelfPlay]):
         self._begin_with(self.network.initial_weights(stream(setup.seed, "weights")), setup.scaling)
 
     @staticmethod
-    def new_experience(settings: KLENTSettings, layout: Layout, team: Team) -> SelfPlay:
+    def new_experience(settings: KLENTSettings, layout: ExperienceLayout, team: Team) -> SelfPlay:
         return SelfPlay(layout, settings.rollout_steps)
 
     def stat_names(self) -> tuple[str, ...]:
@@ -112,7 +112,7 @@ class KLENT(Learner[KLENTSettings, SelfPlay]):
     def plotted(self) -> dict[str, Weights]:
         return {"weights/": self.trained.weights}
 
-    def policy(self, game: Table, step: int) -> Policy:
+    def policy(self, game: RawSettings, step: int) -> Policy:
         self.finish()
         arrays = NetworkArrays(*jax.device_get((self.trained.weights, self.scaling)))
         return Policy(self._model, arrays, game, step)

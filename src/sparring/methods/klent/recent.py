@@ -5,8 +5,8 @@ from typing import Any
 import jax
 import numpy as np
 
-from sparring.base.archive import State
 from sparring.methods.klent.experience import Samples
+from sparring.storage.archive import State
 
 
 class Recent:

@@ -7,23 +7,23 @@ import numpy as np
 from jaxtyping import Bool
 from pydantic import Field
 
-from sparring.base.errors import SparringError
-from sparring.base.settings import AUTO
-from sparring.games.adapters.plain.wiring import board_cells, has_endless_moves
+from sparring.games.plain.wiring import board_cells, has_endless_moves
 from sparring.games.protocol import GameSpec
 from sparring.games.traits import Traits
 from sparring.learning.schedules import Amount, Schedule, Share
 from sparring.methods.settings import (
     AgentSettings,
     GameClass,
-    Job,
-    Plan,
+    Preset,
     Rewards,
+    RunSize,
     evened,
     scale_of_returns,
 )
-from sparring.models.costs import forward_microseconds
-from sparring.models.settings import EACH_ACTION, NetworkSettings
+from sparring.networks.costs import forward_microseconds
+from sparring.networks.settings import EACH_ACTION, NetworkSettings
+from sparring.runtime.errors import SparringError
+from sparring.schema.settings import AUTO
 
 # Estimates for two 2.5 GHz cores: no clock is read.
 _WORK, _THOUGHT = 430, 600_000  # seconds of training, and microseconds of search for a move
@@ -41,7 +41,7 @@ class KLENTSettings(AgentSettings):
     summary = "KLENT: self-play without search, for slow or wide games. Its policy searches at play"
     output, can_start_from = "logits", ("policy-value",)
     default_for, plays_itself, is_on_policy, searches_at_play = "large", True, True, True
-    plans: ClassVar[dict[GameClass, Plan]] = {"vectors": Plan(0, 0, 128, {}, work=_WORK)}
+    presets: ClassVar[dict[GameClass, Preset]] = {"vectors": Preset(0, 0, 128, {}, work=_WORK)}
 
     kind: Literal["klent"] = "klent"
     """The learning method."""
@@ -93,7 +93,7 @@ class KLENTSettings(AgentSettings):
         """What its policy multiplies the logits by, so that a search can overrule them."""
         return min(_LOGITS_A_WIN * max(self.entropy.end, _LEAST_ENTROPY), 1)
 
-    def planned(self, plan: Plan, spec: GameSpec, traits: Traits) -> tuple[Self, Plan]:
+    def planned(self, preset: Preset, spec: GameSpec, traits: Traits) -> tuple[Self, Preset]:
         own = self._with_play_chosen(spec, traits)._with_returns_chosen(traits.length)
         playing, updating = own._microseconds(spec, traits.microseconds, traits.copying)
         simulation = traits.microseconds + traits.copying + updating / _PASSES_AN_UPDATE
@@ -108,7 +108,7 @@ class KLENTSettings(AgentSettings):
         )
         nats = traits.length * log(max(traits.branching, 1.5))
         steps = _rounded(min(max(_STEPS_A_SQUARED_NAT * nats**2, 50_000), 5e6), digits=2)
-        return own, plan._replace(steps=steps, parallel_games=games)
+        return own, preset._replace(steps=steps, parallel_games=games)
 
     def _with_play_chosen(self, spec: GameSpec, traits: Traits) -> Self:
         has_board = bool(self.network.board_blocks and board_cells(spec))
@@ -152,12 +152,12 @@ class KLENTSettings(AgentSettings):
         playing = _BESIDE_LEARNING * (move + looking) + _LOOP_MICROSECONDS + forward
         return playing, _PASSES_AN_UPDATE * forward
 
-    def sized_for(self, job: Job, plan: Plan) -> Self:
+    def sized_for(self, size: RunSize, preset: Preset) -> Self:
         if self.afterstates and self.frames > 1:
             raise SparringError(
                 "agent.afterstates values lone positions, so it needs agent.frames=1."
             )
-        return self.changed(batch_size=evened(self.batch_size, job.processes))
+        return self.changed(batch_size=evened(self.batch_size, size.processes))
 
     def share(self, processes: int) -> Self:
         size = max(self.replay_size // processes, 1)

@@ -8,7 +8,6 @@ import jax
 import jax.numpy as jnp
 from jaxtyping import Array
 
-from sparring.base.team import ALONE, Team
 from sparring.learning.distributions import divergence
 from sparring.learning.experience.frames import Stacks
 from sparring.learning.optimiser import Adam, Weights
@@ -18,8 +17,9 @@ from sparring.methods.klent.experience import Samples
 from sparring.methods.klent.settings import KLENTSettings
 from sparring.methods.terms.protocol import Kept, Terms
 from sparring.methods.updates import Context, Stats, Vector
-from sparring.models.encoders import Scaling
-from sparring.models.networks import Architecture
+from sparring.networks.architecture import Architecture
+from sparring.networks.encoders import Scaling
+from sparring.runtime.team import ALONE, Team
 
 RATES = ("value_weight",)
 STATS = ("loss", "value", "policy_loss", "value_loss", "advantage_loss", "gradient_norm")

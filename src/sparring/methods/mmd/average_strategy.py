@@ -13,15 +13,15 @@ import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Array, Float32
 
-from sparring.base.archive import State
 from sparring.games.protocol import Masks
 from sparring.learning.distributions import divergence
 from sparring.learning.experience.frames import Stacks
 from sparring.learning.experience.rollouts import Rollout
 from sparring.learning.exploration import legal_softmax
 from sparring.learning.optimiser import Adam, Weights, fresh_adam
-from sparring.models.encoders import Scaling
-from sparring.models.networks import Architecture
+from sparring.networks.architecture import Architecture
+from sparring.networks.encoders import Scaling
+from sparring.storage.archive import State
 
 MOST_OBSERVATIONS = 2000
 _MOST_BYTES = 2_000_000

@@ -3,8 +3,6 @@
 import jax
 import numpy as np
 
-from sparring.base.archive import State
-from sparring.base.settings import Table
 from sparring.learning.experience.rollouts import Rollout, Rollouts
 from sparring.learning.optimiser import Weights
 from sparring.learning.schedules import Clock
@@ -15,9 +13,11 @@ from sparring.methods.mmd import loss
 from sparring.methods.mmd.average_strategy import AverageStrategy
 from sparring.methods.mmd.settings import MMDSettings
 from sparring.methods.terms.protocol import Kept
-from sparring.models.encoders import Scaling
-from sparring.models.kinds import NetworkArrays, PolicyValueNetwork
-from sparring.models.policy import Policy
+from sparring.networks.encoders import Scaling
+from sparring.networks.models import NetworkArrays, PolicyValueNetwork
+from sparring.play.policy import Policy
+from sparring.schema.settings import RawSettings
+from sparring.storage.archive import State
 
 
 class MMD(ActorCritic):
@@ -39,7 +39,7 @@ class MMD(ActorCritic):
         self._average = self._average + rate * (np.asarray(self.trained.weights) - self._average)
         self._strategy.add(rollout, float(rate))
 
-    def policy(self, game: Table, step: int) -> Policy:
+    def policy(self, game: RawSettings, step: int) -> Policy:
         weights = self._strategy.fitted(self.network, self._average, self.scaling)
         arrays = NetworkArrays(weights, jax.device_get(self.scaling))
         scale, prunes = self.settings.reward_scale, self.settings.prunes

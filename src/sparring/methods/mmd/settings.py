@@ -6,13 +6,13 @@ import numpy as np
 from jaxtyping import Bool
 from pydantic import Field
 
-from sparring.base.settings import AUTO
 from sparring.games.protocol import GameSpec
 from sparring.games.traits import Traits
 from sparring.learning.schedules import Amount, Schedule
 from sparring.methods.actor_critic.settings import PPOSettings
-from sparring.methods.settings import GameClass, Plan, Rewards, scale_of_returns
-from sparring.models.settings import EACH_ACTION, NetworkSettings
+from sparring.methods.settings import GameClass, Preset, Rewards, scale_of_returns
+from sparring.networks.settings import EACH_ACTION, NetworkSettings
+from sparring.schema.settings import AUTO
 
 # A run's work, in microseconds of a 2 GHz core. They are estimates: no clock is read.
 _WORK, _LOOP_MICROSECONDS, _WEIGHTS_A_MICROSECOND = 360e6, 8, 1500
@@ -33,8 +33,8 @@ class MMDSettings(PPOSettings):
     summary = "Magnetic mirror descent: self-play that mixes its moves, for games that hide things"
     can_start_from = ("policy-value",)
     default_for, plays_itself = "hidden", True
-    plans: ClassVar[dict[GameClass, Plan]] = {
-        "vectors": Plan(0, 256, 400, {"rollout_steps": 16, "epochs": 2, "minibatches": 4})
+    presets: ClassVar[dict[GameClass, Preset]] = {
+        "vectors": Preset(0, 256, 400, {"rollout_steps": 16, "epochs": 2, "minibatches": 4})
     }
 
     kind: Literal["mmd"] = "mmd"  # type: ignore[assignment]
@@ -64,7 +64,7 @@ class MMDSettings(PPOSettings):
         """The mover's value, and each action's advantage."""
         return 1, EACH_ACTION
 
-    def planned(self, plan: Plan, spec: GameSpec, traits: Traits) -> tuple[Self, Plan]:
+    def planned(self, preset: Preset, spec: GameSpec, traits: Traits) -> tuple[Self, Preset]:
         network = self.network.with_defaults(hidden=(_WIDTH, _WIDTH), convolutions=())
         own_moves = traits.length / spec.seats
         sight = min(max(own_moves, _SHORTEST_SIGHT), _LONGEST_SIGHT)
@@ -76,7 +76,7 @@ class MMDSettings(PPOSettings):
         if own_moves < _SHALLOW_MOVES:
             unset = _SHALLOW.keys() - self.model_fields_set
             own, steps = own.changed(**{k: _SHALLOW[k] for k in unset}), min(steps, _SHALLOW_STEPS)
-        return own.changed(network=network), plan._replace(steps=int(float(f"{steps:.2g}")))
+        return own.changed(network=network), preset._replace(steps=int(float(f"{steps:.2g}")))
 
     def suited_to(self, rewards: Rewards, is_last: Bool[np.ndarray, " samples"]) -> Self:
         return self.with_defaults(reward_scale=scale_of_returns(self, rewards, is_last))

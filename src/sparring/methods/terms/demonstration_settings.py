@@ -5,8 +5,8 @@ from typing import Any
 
 from pydantic import Field, field_validator
 
-from sparring.base.settings import AUTO, Settings, path_names
 from sparring.learning.schedules import Amount, Schedule
+from sparring.schema.settings import AUTO, Settings, path_names
 
 MINARI = "minari:"
 

@@ -19,10 +19,10 @@ from sparring.methods.settings import AgentSettings
 from sparring.methods.terms.demonstration_settings import DemonstrationSettings
 from sparring.methods.terms.distillation import temperature_for_moves
 from sparring.methods.terms.protocol import LossInputs, LossTerm, Shared, Weight
-from sparring.models.encoders import Scaling
-from sparring.models.kinds import Network, NetworkArrays
-from sparring.models.networks import Architecture
-from sparring.models.policy import Policy
+from sparring.networks.architecture import Architecture
+from sparring.networks.encoders import Scaling
+from sparring.networks.models import NetworkArrays, NetworkModel
+from sparring.play.policy import Policy
 
 _NAME = "demonstrations"
 _LONGEST_STRETCH = 64
@@ -106,7 +106,7 @@ class Imitation:
         if policy.members:
             members = tuple(self.pretrained(member).arrays for member in policy.members)
             return Policy(policy.model, members, policy.game, policy.step)
-        assert isinstance(policy.model, Network)
+        assert isinstance(policy.model, NetworkModel)
         fit = _compiled_fit(policy.model.architecture, self._cloning)
         weights, scaling = policy.arrays
         fitted = fit(weights, fresh_adam(weights), scaling, self._kept, self._steps)

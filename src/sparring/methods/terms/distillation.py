@@ -6,8 +6,6 @@ from dataclasses import dataclass
 import numpy as np
 from jaxtyping import Array
 
-from sparring.base.archive import State
-from sparring.base.code import Code
 from sparring.games.protocol import Actions, Games, GameSpec, Indices, Masks
 from sparring.games.symmetries import Symmetry
 from sparring.learning.distributions import divergence
@@ -17,9 +15,11 @@ from sparring.learning.schedules import Clock, Schedule
 from sparring.methods.settings import Output
 from sparring.methods.terms.protocol import LossInputs, LossTerm
 from sparring.methods.terms.teacher_settings import TeacherSettings
-from sparring.models.policy import Policy
-from sparring.players.bots import BotPlayer
-from sparring.players.wrappers import answer_of
+from sparring.play.players.bots import BotPlayer
+from sparring.play.players.wrappers import answer_of
+from sparring.play.policy import Policy
+from sparring.storage.archive import State
+from sparring.usercode.code import Code
 
 TEACHER = "teacher"
 

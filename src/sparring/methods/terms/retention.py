@@ -11,7 +11,6 @@ import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Array
 
-from sparring.base.archive import State
 from sparring.learning.consolidation import (
     Anchor,
     consolidated,
@@ -27,10 +26,11 @@ from sparring.learning.optimiser import Weights
 from sparring.learning.policy_gradient import log_prob
 from sparring.learning.schedules import Schedule
 from sparring.methods.terms.protocol import Kept, LossInputs, LossTerm, ProximalLoss
-from sparring.models.encoders import Scaling
-from sparring.models.kinds import Network
-from sparring.models.networks import Architecture
-from sparring.models.policy import Policy
+from sparring.networks.architecture import Architecture
+from sparring.networks.encoders import Scaling
+from sparring.networks.models import NetworkModel
+from sparring.play.policy import Policy
+from sparring.storage.archive import State
 
 _EWC, _REHEARSAL = "ewc", "rehearsal"
 
@@ -64,7 +64,7 @@ class EWC(Retention):
         self.term = LossTerm(_EWC, _ewc_loss, strength, kept=lambda: self._anchor)
 
     def estimate(self, policy: Policy, moves: Moves, logits: Logits) -> State:
-        assert isinstance(policy.model, Network)
+        assert isinstance(policy.model, NetworkModel)
         fisher = _compiled_fisher(policy.model.architecture)(*policy.arrays, moves)
         return {"fisher": np.asarray(fisher).clip(max=self._clip), "weights": policy.arrays.weights}
 

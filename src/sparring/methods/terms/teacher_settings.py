@@ -5,10 +5,10 @@ from typing import Any, Self
 
 from pydantic import Field, field_validator, model_validator
 
-from sparring.base.code import CodeSetting
-from sparring.base.settings import AUTO, PlainTable, Settings, path_names
 from sparring.learning.schedules import Amount, Schedule
-from sparring.models.settings import Combine
+from sparring.networks.settings import Combine
+from sparring.schema.settings import AUTO, PlainDict, Settings, path_names
+from sparring.usercode.code import CodeSetting
 
 
 class TeacherSettings(Settings):
@@ -22,7 +22,7 @@ class TeacherSettings(Settings):
     """`FILE.py:NAME` of the teacher's network, if that is your own code."""
     recipe: str = ""
     """With no `policies`, first train a teacher by this recipe or TOML file, on the same game."""
-    run: PlainTable = Field(default_factory=dict)
+    run: PlainDict = Field(default_factory=dict)
     """Settings for training that teacher, as in `teacher.run.agent.members=4`."""
     budget: float = Field(1.0, gt=0, le=1000)
     """Its steps as a multiple of this run's, unless `teacher.run.steps` gives them."""

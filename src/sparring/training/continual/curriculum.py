@@ -8,11 +8,11 @@ from contextlib import ExitStack
 from dataclasses import dataclass
 from itertools import pairwise
 
+from sparring.config.continual import ContinualSettings
+from sparring.config.tasks import shared_out
 from sparring.games.mixed import MixedGames
 from sparring.games.protocol import Games
 from sparring.games.settings import GameSettings
-from sparring.training.continual.settings import ContinualSettings
-from sparring.training.continual.tasks import shared_out
 
 
 @dataclass(frozen=True)

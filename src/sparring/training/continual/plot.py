@@ -3,8 +3,8 @@
 from pathlib import Path
 from typing import Any
 
-from sparring.base.archive import State
-from sparring.base.files import replacing
+from sparring.storage.archive import State
+from sparring.storage.files import replacing
 from sparring.training.runs.log_files import Lines, logged
 
 _MOST_IN_LEGEND = 12

@@ -3,16 +3,16 @@
 from bisect import bisect_right
 from collections.abc import Callable
 
-from sparring.base.archive import State
-from sparring.base.files import write_json
+from sparring.config.tasks import TaskRates
 from sparring.games.protocol import Games
-from sparring.matches.evaluation import Results
-from sparring.models.policy import Policy
+from sparring.play.matches.evaluation import Results
+from sparring.play.policy import Policy
+from sparring.storage.archive import State
+from sparring.storage.files import write_json
 from sparring.training.continual.curriculum import Curriculum
 from sparring.training.continual.measures import measures
 from sparring.training.continual.plot import draw_tasks
 from sparring.training.continual.strategy import Strategy
-from sparring.training.continual.tasks import TaskRates
 from sparring.training.loop import Loop
 from sparring.training.runs.folder import RunFolder
 

@@ -6,17 +6,17 @@ from math import ceil
 import jax
 import numpy as np
 
-from sparring.base.archive import State
-from sparring.base.seeds import stream
-from sparring.base.settings import AUTO
+from sparring.config.continual import READINGS_PER_TASK, ContinualSettings
 from sparring.games.protocol import Games, best_legal, restarts
 from sparring.learning.drift import MovingAverages
 from sparring.learning.experience.streams import Moves
 from sparring.learning.exploration import Logits, sample_softmax
 from sparring.methods.settings import AgentSettings
 from sparring.methods.terms.retention import EWC, ProximalEWC, Rehearsal, Retention
-from sparring.models.policy import Policy
-from sparring.training.continual.settings import READINGS_PER_TASK, ContinualSettings
+from sparring.play.policy import Policy
+from sparring.runtime.seeds import stream
+from sparring.schema.settings import AUTO
+from sparring.storage.archive import State
 from sparring.training.loop import Loop
 
 

@@ -9,11 +9,11 @@ from jax._src import distributed, xla_bridge
 from jax._src.lib import _jax
 from jax.extend.backend import register_backend_factory
 
-from sparring.base.runtime import devices, start_jax
-from sparring.base.team import Team
+from sparring.config.settings import RunSettings
+from sparring.runtime.devices import devices, start_jax
+from sparring.runtime.team import Team
 from sparring.training.distributed.places import SECONDS_UNTIL_LOST, Place
 from sparring.training.distributed.rendezvous import meet
-from sparring.training.settings import RunSettings
 
 
 def join(place: Place, settings: RunSettings) -> Team:

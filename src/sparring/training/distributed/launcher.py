@@ -12,12 +12,12 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from sparring.base.children import Ask, Child, CrashError
-from sparring.base.errors import GameError, SparringError
+from sparring.config.request import Request
+from sparring.runtime.children import Ask, Child, CrashError
+from sparring.runtime.errors import GameError, SparringError
 from sparring.training.distributed.places import SECONDS_UNTIL_LOST, Place
 from sparring.training.distributed.rendezvous import not_all_joined
 from sparring.training.progress import Callback, Progress, Run
-from sparring.training.setup.request import Request
 from sparring.training.signals import absorb_signals, deferring_signals
 
 Trainee = Callable[..., Run]
@@ -97,8 +97,8 @@ class _Relay:
 def _take_part(
     trainee: Trainee, request: Request, path: Path, place: Place, quiet: bool, ask: Ask
 ) -> Run:
-    from sparring.base.runtime import default_threads
-    from sparring.base.team import TeammateError, watching_teammates
+    from sparring.runtime.devices import default_threads
+    from sparring.runtime.team import TeammateError, watching_teammates
     from sparring.training.distributed.connection import join
     from sparring.training.runs.folder import RunFolder
 

@@ -4,7 +4,7 @@ import os
 import socket
 from dataclasses import dataclass
 
-from sparring.base.errors import SparringError
+from sparring.runtime.errors import SparringError
 
 SECONDS_TO_JOIN = 40
 SECONDS_UNTIL_LOST = 20

@@ -9,7 +9,7 @@ import time
 from contextlib import ExitStack, suppress
 from ipaddress import ip_address
 
-from sparring.base.errors import SparringError
+from sparring.runtime.errors import SparringError
 from sparring.training.distributed.places import Place
 
 _GREETING = b"sparring\n"

@@ -4,14 +4,14 @@ from collections.abc import Callable
 
 import numpy as np
 
-from sparring.base.archive import State
+from sparring.config.budget import GENERATIONS
+from sparring.config.league import LeagueSettings
 from sparring.games.protocol import Games, Indices
-from sparring.matches.seating import NOBODY, Lineups, Seating
-from sparring.models.policy import Policy
-from sparring.training.budget import GENERATIONS
+from sparring.play.matches.seating import NOBODY, Lineups, Seating
+from sparring.play.policy import Policy
+from sparring.storage.archive import State
 from sparring.training.dealer import Dealer
 from sparring.training.league.pool import Pool
-from sparring.training.league.settings import LeagueSettings
 from sparring.training.league.standings import Standings
 
 _DEALS_PER_GENERATION = 8

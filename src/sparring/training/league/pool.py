@@ -5,16 +5,16 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from sparring.base.archive import State
+from sparring.config.league import LeagueSettings
 from sparring.games.protocol import Games
-from sparring.models.judging import NO_SEARCH
-from sparring.models.kinds import Actor, PolicyValueNetwork
-from sparring.models.policy import Policy
-from sparring.models.policy_files import policy_from_state
-from sparring.players.bots import BotPlayer
-from sparring.players.entrant import Entrant
-from sparring.players.player import Player
-from sparring.training.league.settings import LeagueSettings
+from sparring.networks.models import Actor, PolicyValueNetwork
+from sparring.play.effort import NO_SEARCH
+from sparring.play.players.bots import BotPlayer
+from sparring.play.players.entrant import Entrant
+from sparring.play.players.player import Player
+from sparring.play.policy import Policy
+from sparring.play.policy_files import policy_from_state
+from sparring.storage.archive import State
 
 _MEMORY = 0.01  # how much one game moves the rate at which a frozen policy wins
 _LEAST_RATE = 0.02

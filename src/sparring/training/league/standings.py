@@ -5,12 +5,12 @@ from math import isnan
 import numpy as np
 from jaxtyping import Bool
 
-from sparring.base.archive import State
+from sparring.config.league import LeagueSettings
 from sparring.games.protocol import Games, Indices
-from sparring.matches.ratings import Ratings
-from sparring.matches.seating import NOBODY, Seating
+from sparring.play.matches.ratings import Ratings
+from sparring.play.matches.seating import NOBODY, Seating
+from sparring.storage.archive import State
 from sparring.training.league.pool import Pool
-from sparring.training.league.settings import LeagueSettings
 
 _STEPS_PER_RATED_GAME = 256  # rating every game would take longer than playing it
 

@@ -7,18 +7,18 @@ from typing import NamedTuple
 
 import numpy as np
 
-from sparring.base.archive import State
-from sparring.base.code import Code
+from sparring.config.budget import AIMLESS_FACTOR
+from sparring.config.evaluation import EvalSettings
 from sparring.games.protocol import Games, Seeds
-from sparring.matches.cutoff import Cutoff
-from sparring.matches.evaluation import Episodes, joined, play_match
-from sparring.matches.seating import Seating
-from sparring.players.entrant import Entrant
-from sparring.training.game_lengths import USUAL_FACTOR
+from sparring.play.matches.cutoff import Cutoff
+from sparring.play.matches.evaluation import Episodes, joined, play_match
+from sparring.play.matches.seating import Seating
+from sparring.play.players.entrant import Entrant
+from sparring.storage.archive import State
 from sparring.training.listeners.costs import Cost, GameCosts, cost_of
 from sparring.training.listeners.match_timer import MatchTimer
-from sparring.training.listeners.settings import EvalSettings
 from sparring.training.loop import Loop
+from sparring.usercode.code import Code
 
 _SHORTEST_COUNTED_RUN = 20.0  # seconds. A shorter run still evaluates as if it took this long.
 _FEWEST_EPISODES, _FEWEST_SIMULATIONS = 8, 4
@@ -31,7 +31,7 @@ class StoppedError(Exception):
     """The run was told to stop in the middle of a match."""
 
 
-class Match(NamedTuple):
+class EvalMatch(NamedTuple):
     """One policy against the rest, at the largest size that is wanted."""
 
     kind: str  # matches of one kind miss their estimates alike
@@ -57,7 +57,7 @@ class Allowance:
     def __init__(self, settings: EvalSettings, loop: Loop, has_rivals: bool, tasks: int) -> None:
         self._share, self._loop, self._tasks = settings.share or 0, loop, tasks
         self._closing = settings.closing_part(has_tasks=bool(tasks))
-        self._factor = (loop.cut_aimless or (self._share and USUAL_FACTOR)) if has_rivals else 0
+        self._factor = (loop.cut_aimless or (self._share and AIMLESS_FACTOR)) if has_rivals else 0
         self._stopwatch = loop.timeline.stopwatch if loop.budget.minutes else None
         self.is_stopping: Callable[[], bool] = lambda: False
         self._spent = 0.0  # on the evaluations before the last
@@ -94,12 +94,12 @@ class Allowance:
         work = timeline.spent.work / timeline.share_spent if timeline.share_spent else budget.work
         return self._share * max((work or 0) / (1 - self._share), _SHORTEST_COUNTED_RUN)
 
-    def affords(self, match: Match, seconds: float) -> bool:
+    def affords(self, match: EvalMatch, seconds: float) -> bool:
         """Return whether enough episodes fit to say anything, even if only without search."""
         fewest = min(_FEWEST_EPISODES, len(match.seeds))
         return not self.is_limited or self._fitting(match, 0, seconds) >= fewest
 
-    def play(self, match: Match, seconds: float, is_charged: bool = False) -> Played:
+    def play(self, match: EvalMatch, seconds: float, is_charged: bool = False) -> Played:
         """Play as much of a match as fits. With no limit on evaluation, that is all of it."""
         if not self.is_limited:
             seating = match.seating(match.entrants(match.simulations))
@@ -127,7 +127,7 @@ class Allowance:
 
         return Cutoff(self.length_limit, after_step)
 
-    def _simulations(self, match: Match, seconds: float) -> int:
+    def _simulations(self, match: EvalMatch, seconds: float) -> int:
         """Halve the search until enough episodes fit, or half as many as fit without it."""
         seconds *= _LATER_ROUNDS
         wanted = min(match.enough, len(match.seeds), self._fitting(match, 0, seconds) // 2)
@@ -137,7 +137,7 @@ class Allowance:
         return simulations
 
     def _play_in_rounds(
-        self, match: Match, simulations: int, seconds: float
+        self, match: EvalMatch, simulations: int, seconds: float
     ) -> tuple[Played, float]:
         """Start only the episodes that should end in time, or short ones would be favoured."""
         cost, seats = self._cost(match, simulations), match.games.spec.seats
@@ -168,12 +168,12 @@ class Allowance:
             rounds.append(episodes)
         return Played(joined(rounds), simulations), taken
 
-    def _fitting(self, match: Match, simulations: int, seconds: float) -> int:
+    def _fitting(self, match: EvalMatch, simulations: int, seconds: float) -> int:
         cautious = max([1.0, self._corrections.get(_key(match, 0), 1.0)])
         correction = self._corrections.get(_key(match, simulations), cautious)
         return self._cost(match, simulations).episodes_in(seconds / correction)
 
-    def _cost(self, match: Match, simulations: int) -> Cost:
+    def _cost(self, match: EvalMatch, simulations: int) -> Cost:
         """Estimate it from the positions and the lengths that training's games have now."""
         loop = self._loop
         games, entrants = loop.games, match.entrants(simulations)
@@ -195,5 +195,5 @@ class Allowance:
         self._spent, self._corrections = state["spent"], state["corrections"]
 
 
-def _key(match: Match, simulations: int) -> str:
+def _key(match: EvalMatch, simulations: int) -> str:
     return f"{match.kind} with search" if simulations else match.kind

@@ -5,15 +5,15 @@ from statistics import fmean
 
 import numpy as np
 
-from sparring.base.archive import State
-from sparring.base.errors import SparringError
-from sparring.base.settings import Table
-from sparring.matches.evaluation import Results
-from sparring.models.policy import Policy
-from sparring.models.policy_files import policy_from_state
+from sparring.config.evaluation import RATING
+from sparring.play.matches.evaluation import Results
+from sparring.play.policy import Policy
+from sparring.play.policy_files import policy_from_state
+from sparring.runtime.errors import SparringError
+from sparring.schema.settings import RawSettings
+from sparring.storage.archive import State
 from sparring.training.listeners.allowance import Allowance, Played
-from sparring.training.listeners.evaluator import Evaluator
-from sparring.training.listeners.settings import RATING
+from sparring.training.listeners.eval_games import EvalGames
 from sparring.training.loop import Loop
 from sparring.training.runs.folder import RunFolder
 
@@ -22,12 +22,12 @@ _EPISODES_TO_KNOW_LENGTH = 4  # in training. Before that, an evaluation's cost i
 
 class BestPolicy:
     def __init__(
-        self, loop: Loop, evaluator: Evaluator, game: Table, folder: RunFolder, tasks: int
+        self, loop: Loop, eval_games: EvalGames, game: RawSettings, folder: RunFolder, tasks: int
     ) -> None:
         """`game` is what the policies are to remember of the game's settings."""
-        self._loop, self.evaluator, self._game, self._folder = loop, evaluator, game, folder
-        self._settings, self._tasks = evaluator.settings, tasks
-        self.allowance = Allowance(self._settings, loop, evaluator.has_rivals, tasks)
+        self._loop, self.eval_games, self._game, self._folder = loop, eval_games, game, folder
+        self._settings, self._tasks = eval_games.settings, tasks
+        self.allowance = Allowance(self._settings, loop, eval_games.has_rivals, tasks)
         learner = next(iter(loop.learners.values()))
         is_open = learner.settings.may_mix and not self._settings.sample
         self._may_draw, self._draws = is_open and loop.games.spec.seats == 1, False
@@ -59,7 +59,7 @@ class BestPolicy:
         if self._loop.tally.episodes < _EPISODES_TO_KNOW_LENGTH:
             return False
         # Any policy of the run serves for the estimate.
-        match, *_ = self.evaluator.matches(self._rated, self._settings.episodes)
+        match, *_ = self.eval_games.matches(self._rated, self._settings.episodes)
         return self.allowance.affords(match, self.allowance.for_evaluation() / self._match_count)
 
     @property
@@ -127,13 +127,13 @@ class BestPolicy:
 
     def test_tasks(self, policy: Policy, episodes: int) -> list[Results]:
         """Play each task of a sequence, on other episodes than those that pick the best."""
-        matches = self.evaluator.matches(policy, episodes, "matrix")
+        matches = self.eval_games.matches(policy, episodes, "matrix")
         seconds = self.allowance.for_task_test() / len(matches)
         with self.allowance.unstoppable():
             return [self.allowance.play(match, seconds).episodes.reported() for match in matches]
 
     def _play(self, policy: Policy, seconds: float) -> list[Played]:
-        matches = self.evaluator.matches(policy, self._settings.episodes)
+        matches = self.eval_games.matches(policy, self._settings.episodes)
         played = [self.allowance.play(x, seconds, not self._loop.is_finished) for x in matches]
         draws = self._settings.sample or policy.mixes or policy.model.epsilon
         self.stalls = "" if draws else played[-1].episodes.stalls
@@ -148,7 +148,7 @@ class BestPolicy:
 
     def _rating_of(self, policy: Policy, seconds: float) -> dict[str, float]:
         """Rate it on Elo's scale, by games against the last one rated. The untrained one has 0."""
-        match = self.evaluator.duel(policy, self._rated, self._settings.episodes, "rating")
+        match = self.eval_games.duel(policy, self._rated, self._settings.episodes, "rating")
         episodes, _, is_cut_short = self.allowance.play(match, seconds, not self._loop.is_finished)
         if is_cut_short:
             return {RATING: self.latest_score or 0.0}

@@ -11,11 +11,11 @@ import numpy as np
 from sparring.games.protocol import MOVES_A_BOT_MOVE, Games
 from sparring.games.settings import simulations_of
 from sparring.learning.experience.frames import empty_stacks
-from sparring.matches.seating import SELF
-from sparring.models.kinds import Model
-from sparring.models.policy import Policy
-from sparring.players.bots import RANDOM
-from sparring.players.entrant import Entrant
+from sparring.networks.models import Model
+from sparring.play.matches.seating import SELF
+from sparring.play.players.bots import RANDOM
+from sparring.play.players.entrant import Entrant
+from sparring.play.policy import Policy
 
 _FLOPS_A_MICROSECOND = 30_000
 _CALL_MICROSECONDS = 150  # of a call to a network or a batch of games, however small

@@ -7,7 +7,7 @@ from datetime import timedelta
 from rich.console import Console
 from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn
 
-from sparring.base.output import notify
+from sparring.runtime.output import notify
 
 _BAR_SECONDS, _LINE_SECONDS = 0.25, 10.0
 _BAR_WIDTH = 20

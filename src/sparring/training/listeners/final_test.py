@@ -4,15 +4,15 @@ from math import hypot
 
 import numpy as np
 
-from sparring.base.archive import State
-from sparring.matches.cutoff import Cutoff
-from sparring.matches.evaluation import Episodes, play_match, summarise
-from sparring.models.policy import Policy
-from sparring.models.policy_files import policy_from_state
-from sparring.players.bots import RANDOM
-from sparring.training.listeners.allowance import Match
+from sparring.play.matches.cutoff import Cutoff
+from sparring.play.matches.evaluation import Episodes, play_match, summarise
+from sparring.play.players.bots import RANDOM
+from sparring.play.policy import Policy
+from sparring.play.policy_files import policy_from_state
+from sparring.storage.archive import State
+from sparring.training.listeners.allowance import EvalMatch
 from sparring.training.listeners.best_policy import BestPolicy
-from sparring.training.listeners.evaluator import OPENING
+from sparring.training.listeners.eval_games import OPENING
 from sparring.training.loop import Loop
 
 # Parts of the time that is kept for the end of a run.
@@ -27,8 +27,8 @@ class FinalTest:
 
     def __init__(self, loop: Loop, best: BestPolicy) -> None:
         self._loop, self._best = loop, best
-        self._evaluator, self._allowance = best.evaluator, best.allowance
-        self._settings = best.evaluator.settings
+        self._eval_games, self._allowance = best.eval_games, best.allowance
+        self._settings = best.eval_games.settings
         self._halfway: Policy | None = None
         self.findings: State | None = None
 
@@ -45,7 +45,7 @@ class FinalTest:
     def after_step(self) -> None:
         """Keep the policy from the middle of the run, to compare the last one with."""
         timeline = self._loop.timeline
-        if not (self._evaluator.has_rivals and self._settings.played_metric == "win"):
+        if not (self._eval_games.has_rivals and self._settings.played_metric == "win"):
             return
         if timeline.budget.share_spent(timeline.before) < 0.5 <= timeline.share_spent < 1:
             self._halfway = self._best.latest()
@@ -56,14 +56,14 @@ class FinalTest:
         self.findings = {
             "spent": loop.timeline.spent._asdict(),
             "draws": loop.tally.draws,
-            "has_rivals": self._evaluator.has_rivals,
+            "has_rivals": self._eval_games.has_rivals,
             "evaluation": picked,
             "match": self._against_opponents() if self._settings.against else None,
             "trend": self._against_halfway(self._halfway) if self._halfway else self._trend(),
         }
 
-    def _match(self, policy: Policy) -> Match:
-        match, *_ = self._evaluator.matches(policy, self._wanted_games, "verdict")
+    def _match(self, policy: Policy) -> EvalMatch:
+        match, *_ = self._eval_games.matches(policy, self._wanted_games, "verdict")
         games, simulations = match.games, match.simulations
         is_against_random = self._settings.against == (RANDOM,)  # which is not worth a search
         if self._allowance.is_limited and not (games.why_no_search or is_against_random):
@@ -84,7 +84,7 @@ class FinalTest:
         played = self._allowance.play(match, _AGAINST_OPPONENTS * self._allowance.for_closing())
         if played.is_cut_short:
             return None
-        episodes, has_rivals = played.episodes, self._evaluator.has_rivals
+        episodes, has_rivals = played.episodes, self._eval_games.has_rivals
         wins = _wins(episodes)
         shows_return = not has_rivals or self._settings.metric == "return"
         returns = episodes.results["return"]
@@ -102,7 +102,7 @@ class FinalTest:
 
     def _against_halfway(self, halfway: Policy) -> State | None:
         """Play without search, since a small lead shows only over many games."""
-        match = self._evaluator.duel(self._best.latest(), halfway, self._wanted_games, "verdict")
+        match = self._eval_games.duel(self._best.latest(), halfway, self._wanted_games, "verdict")
         match = match._replace(simulations=0, finds_repeats=True)
         played = self._allowance.play(match, _AGAINST_ITSELF * self._allowance.for_closing())
         if played.is_cut_short:

@@ -2,8 +2,8 @@
 
 from heapq import heappushpop
 
+from sparring.runtime.stopwatch import Stopwatch
 from sparring.training.listeners.costs import Cost
-from sparring.training.stopwatch import Stopwatch
 
 _COMPILING_STEPS = 3
 

@@ -5,20 +5,20 @@ from collections.abc import Iterator
 from contextlib import ExitStack, closing, contextmanager
 from threading import Event
 
-from sparring.base.archive import State
-from sparring.base.output import notify, said_if_slow
-from sparring.training.budget import EVALUATIONS, LOG_LINES
+from sparring.config.budget import EVALUATIONS, LOG_LINES
+from sparring.config.evaluation import EvalSettings
+from sparring.config.logging import LogSettings
+from sparring.runtime.output import notify, said_if_slow
+from sparring.storage.archive import State
 from sparring.training.continual.sequence import Sequence, Tester
 from sparring.training.listeners.allowance import StoppedError
 from sparring.training.listeners.best_policy import BestPolicy
 from sparring.training.listeners.display import Display
 from sparring.training.listeners.final_test import FinalTest
-from sparring.training.listeners.settings import EvalSettings
 from sparring.training.loop import Loop
 from sparring.training.progress import Callback, Progress
 from sparring.training.runs.curve import draw_curve
 from sparring.training.runs.logs import Logs
-from sparring.training.runs.settings import LogSettings
 from sparring.training.runs.wandb_log import WandbLog
 
 _SECONDS_BETWEEN_CURVES = 10.0
@@ -69,7 +69,7 @@ class Reporter(Listener):
         seconds: float,
     ) -> None:
         """`seconds` is how long the run has trained so far."""
-        self._settings, self._evaluation = settings, best.evaluator.settings
+        self._settings, self._evaluation = settings, best.eval_games.settings
         self._loop, self.best, self._sequence = loop, best, sequence
         self._logs, self._wandb = logs, wandb
         self.test, self.final_test = best.test_tasks, FinalTest(loop, best)

@@ -2,9 +2,9 @@
 
 from statistics import fmean
 
-from sparring.base.archive import State
 from sparring.games.protocol import Actions, Games
 from sparring.learning.schedules import Schedule
+from sparring.storage.archive import State
 from sparring.training.monitors.monitor import Monitor
 from sparring.training.tally import Tally
 

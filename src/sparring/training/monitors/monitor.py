@@ -2,8 +2,8 @@
 
 from abc import ABC, abstractmethod
 
-from sparring.base.archive import State
 from sparring.games.protocol import Actions, Games, Indices
+from sparring.storage.archive import State
 from sparring.training.tally import Tally
 
 

@@ -7,9 +7,9 @@ every move on the way to it look ruinous.
 from collections.abc import Sequence
 from typing import Any
 
-from sparring.base.archive import State
 from sparring.games.protocol import Actions, Games
 from sparring.methods.settings import DWARFING, DWARFING_AT_THE_END
+from sparring.storage.archive import State
 from sparring.training.monitors.monitor import Monitor
 from sparring.training.tally import Tally
 

@@ -7,11 +7,11 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from sparring.base.archive import State
-from sparring.base.output import notify
 from sparring.games.protocol import Actions, Games, Indices
 from sparring.games.symmetries import Symmetry
 from sparring.games.twins import Start, ends_in_a_result, start_of, survivors
+from sparring.runtime.output import notify
+from sparring.storage.archive import State
 from sparring.training.monitors.monitor import Monitor
 from sparring.training.tally import Tally
 

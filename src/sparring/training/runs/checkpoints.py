@@ -3,14 +3,14 @@
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from sparring.base.archive import State
-from sparring.base.errors import DamagedFileError, SparringError
-from sparring.base.files import discard, explained, move
-from sparring.base.output import notify
-from sparring.base.run_files import CHECKPOINT_FORMAT, LAST, checkpoints_by_step
+from sparring.runtime.errors import DamagedFileError, SparringError
+from sparring.runtime.output import notify
+from sparring.storage.archive import State
+from sparring.storage.files import discard, explained, move
+from sparring.storage.run_files import CHECKPOINT_FORMAT, LAST, checkpoints_by_step
 
 if TYPE_CHECKING:
-    from sparring.base.team import Team
+    from sparring.runtime.team import Team
 
 
 class Checkpoints:

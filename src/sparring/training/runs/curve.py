@@ -10,7 +10,7 @@ import numpy as np
 from jaxtyping import Float64
 from PIL import Image, ImageDraw, ImageFont
 
-from sparring.base.files import replacing
+from sparring.storage.files import replacing
 from sparring.training.runs.log_files import Lines, logged
 
 _OVERSAMPLING = 2  # Pillow does not smooth lines, so all below is twice its final size

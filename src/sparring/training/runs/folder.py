@@ -5,15 +5,15 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from sparring.base import run_files
-from sparring.base.errors import DamagedFileError
-from sparring.base.files import owning, read_toml, remove_partial_files
-from sparring.base.run_files import BEST, CHECKPOINTS, CONFIG, LAST, POLICY_FORMAT
-from sparring.base.settings import Table
+from sparring.runtime.errors import DamagedFileError
+from sparring.schema.settings import RawSettings
+from sparring.storage import run_files
+from sparring.storage.files import owning, read_toml, remove_partial_files
+from sparring.storage.run_files import BEST, CHECKPOINTS, CONFIG, LAST, POLICY_FORMAT
 from sparring.training.runs.checkpoints import Checkpoints
 
 if TYPE_CHECKING:
-    from sparring.base.team import Team
+    from sparring.runtime.team import Team
 
 PROCESS, TEACHER_STAGE = "process-", "teacher"
 
@@ -53,7 +53,7 @@ class RunFolder:
             remove_partial_files(self.checkpoints.path)
             yield
 
-    def write_config(self, table: Table) -> None:
+    def write_config(self, table: RawSettings) -> None:
         run_files.write_config(self.path, table)
 
     def broken_policies(self) -> list[Path]:

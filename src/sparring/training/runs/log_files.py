@@ -7,7 +7,7 @@ from math import isnan
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from sparring.base.files import explained
+from sparring.storage.files import explained
 
 Metrics = dict[str, float]
 

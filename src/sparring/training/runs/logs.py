@@ -20,9 +20,9 @@ from tensorboardX import summary
 from tensorboardX.event_file_writer import EventsWriter
 from tensorboardX.proto.event_pb2 import Event, SessionLog
 
-from sparring.base.archive import State
-from sparring.base.files import explained, replacing
-from sparring.base.output import notify
+from sparring.runtime.output import notify
+from sparring.storage.archive import State
+from sparring.storage.files import explained, replacing
 from sparring.training.runs import log_files
 from sparring.training.runs.folder import RunFolder
 

@@ -11,13 +11,13 @@ from typing import Any
 
 import numpy as np
 
-from sparring.base.files import read_text, write_text
-from sparring.base.output import notify
-from sparring.base.settings import Table
-from sparring.models.policy import Policy
+from sparring.config.logging import LogSettings
+from sparring.play.policy import Policy
+from sparring.runtime.output import notify
+from sparring.schema.settings import RawSettings
+from sparring.storage.files import read_text, write_text
 from sparring.training.runs.folder import RunFolder
 from sparring.training.runs.log_files import Metrics
-from sparring.training.runs.settings import LogSettings
 
 _SECONDS_TO_CONNECT = _SECONDS_TO_FINISH = 30
 
@@ -26,7 +26,7 @@ class WandbLog:
     def __init__(
         self,
         settings: LogSettings,
-        config: Table,
+        config: RawSettings,
         folder: RunFolder,
         record: Callable[[Policy], bytes],
     ) -> None:

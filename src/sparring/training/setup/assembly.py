@@ -4,17 +4,11 @@ from contextlib import ExitStack
 from dataclasses import dataclass, field
 from functools import cached_property, partial
 
-from sparring.base.archive import State
-from sparring.base.code import Code
-from sparring.base.memory import require_memory
-from sparring.base.output import notify
-from sparring.base.seeds import MAX_SEED, stream
-from sparring.base.settings import AUTO
-from sparring.base.team import ALONE, Team
-from sparring.games.adapters.plain.symmetries import symmetries_by_parts
+from sparring.config.settings import RunSettings
+from sparring.games.plain.symmetries import symmetries_by_parts
 from sparring.games.protocol import Games, GameSpec
 from sparring.games.symmetries import Symmetry, compass_symmetries, find_symmetries
-from sparring.learning.experience.streams import Labeller, Layout, ReturnRule
+from sparring.learning.experience.streams import ExperienceLayout, Labeller, ReturnRule
 from sparring.methods.learner import Learner, Setup
 from sparring.methods.registry import METHODS
 from sparring.methods.terms.demonstrations import Demonstrations, Imitation
@@ -26,16 +20,23 @@ from sparring.methods.terms.distillation import (
 )
 from sparring.methods.terms.protocol import LossTerm
 from sparring.methods.terms.retention import Retention
-from sparring.models.encoders import Scaling
-from sparring.models.policy import Policy
-from sparring.models.settings import place_axes
+from sparring.networks.encoders import Scaling
+from sparring.networks.settings import place_axes
+from sparring.play.policy import Policy
+from sparring.runtime.memory import require_memory
+from sparring.runtime.output import notify
+from sparring.runtime.seeds import MAX_SEED, stream
+from sparring.runtime.stopwatch import Stopwatch
+from sparring.runtime.team import ALONE, Team
+from sparring.schema.settings import AUTO
+from sparring.storage.archive import State
 from sparring.training.continual.curriculum import Curriculum
 from sparring.training.continual.sequence import Sequence
 from sparring.training.continual.strategy import Strategy, retention_for
 from sparring.training.dealer import Dealer
 from sparring.training.league.league import League
 from sparring.training.listeners.best_policy import BestPolicy
-from sparring.training.listeners.evaluator import Evaluator
+from sparring.training.listeners.eval_games import EvalGames
 from sparring.training.listeners.reporter import Reporter
 from sparring.training.loop import Loop
 from sparring.training.monitors.fading import HeldFade
@@ -45,10 +46,9 @@ from sparring.training.monitors.symmetries import SymmetryMonitor
 from sparring.training.runs.folder import RunFolder
 from sparring.training.runs.logs import Logs
 from sparring.training.runs.wandb_log import WandbLog
-from sparring.training.settings import RunSettings
 from sparring.training.short_recording import short_gif
-from sparring.training.stopwatch import Stopwatch
 from sparring.training.timeline import Timeline
+from sparring.usercode.code import Code
 
 
 @dataclass(frozen=True)
@@ -147,7 +147,9 @@ class Assembly:
         method = METHODS[agent.kind].learner_class()
         has_rivals = spec.seats > 1 and not settings.games[0].is_cooperative
         units = agent.network.memory_units(spec)
-        layout = Layout(spec, games.count, agent.frames, rules, labellers, units, has_rivals)
+        layout = ExperienceLayout(
+            spec, games.count, agent.frames, rules, labellers, units, has_rivals
+        )
         experience, seeds = method.new_experience(agent, layout, team), {"": settings.seed}
         if spec.seats > 1:
             drawn = stream(settings.seed, "learners").integers(MAX_SEED, size=len(roster)).tolist()
@@ -187,23 +189,23 @@ class Assembly:
         rng, network = stream(settings.seed, self.team.own("league")), settings.agent.network.code
         return League(settings.league, games, rng, freeze, not game.is_cooperative, network)
 
-    def evaluator(self) -> Evaluator:
+    def eval_games(self) -> EvalGames:
         run = self.settings
         episodes = max(run.eval.episodes, run.continual.episodes or 0)
         size = min(episodes, max(run.parallel_games, 32))
         network, override = run.agent.network.code, run.override_function()
-        return Evaluator(run.eval, run.games, size, run.seed, network, override, self.resources)
+        return EvalGames(run.eval, run.games, size, run.seed, network, override, self.resources)
 
     def reporter(self, loop: Loop, sequence: Sequence | None, saved: State) -> Reporter:
         """Make the reporter. It goes on from `saved`, if that is a checkpoint."""
         settings, folder, log, wandb = self.settings, self.folder, self.settings.log, None
         game, tasks = settings.games[0].remembered(), len(settings.continual.tasks)
-        best = BestPolicy(loop, self.evaluator(), game, folder, tasks)
+        best = BestPolicy(loop, self.eval_games(), game, folder, tasks)
         tally, written = loop.tally, saved.get("logs", {})
         logs = Logs(folder, log.tensorboard, loop.step, tally.episodes, tally.columns, written)
         self.resources.callback(logs.close)
         if log.wandb:
-            wandb = WandbLog(log, settings.table(), folder, partial(short_gif, settings=settings))
+            wandb = WandbLog(log, settings.to_dict(), folder, partial(short_gif, settings=settings))
             self.resources.callback(wandb.close)
         reporter = Reporter(log, loop, best, sequence, logs, wandb, saved.get("seconds", 0))
         if "best" in saved:

@@ -8,15 +8,15 @@ from typing import Any
 import jax
 import numpy as np
 
-from sparring.base.archive import State
-from sparring.base.errors import SparringError, require_extra, situated
+from sparring.config.settings import RunSettings
 from sparring.games.protocol import Games, GameSpec
 from sparring.games.spaces import MASK_KEY
-from sparring.matches.saved_games import SavedGame
 from sparring.methods.terms.demonstration_settings import MINARI
 from sparring.methods.terms.demonstrations import Demonstrations
-from sparring.models.inputs import leaves_of, masks_of
-from sparring.training.settings import RunSettings
+from sparring.play.inputs import leaves_of, masks_of
+from sparring.play.matches.saved_games import SavedGame
+from sparring.runtime.errors import SparringError, error_context, require_extra
+from sparring.storage.archive import State
 
 MAX_MOVES, MAX_BYTES = 1_000_000, 500_000_000  # every checkpoint holds them
 
@@ -30,7 +30,7 @@ def read_demonstrations(settings: RunSettings, spec: GameSpec) -> tuple[Demonstr
     episodes, returns = [], []
     with settings.games[0].open(1) as games:
         for source in _sources(settings.demonstrations.games):
-            with situated(lambda: f"This is about the demonstrations in {source}."):  # noqa: B023
+            with error_context(lambda: f"This is about the demonstrations in {source}."):  # noqa: B023
                 is_minari = source.is_dir()
                 for episode, paid in (
                     _from_minari(source, spec) if is_minari else _replayed(source, games)

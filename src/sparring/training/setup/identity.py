@@ -3,14 +3,14 @@
 import sys
 from pathlib import Path
 
-from sparring.base.archive import State
-from sparring.base.code import CALLABLE, id_of_callable
-from sparring.base.errors import SparringError
-from sparring.base.fingerprints import fingerprint
-from sparring.base.output import notify
+from sparring.config.settings import RunSettings
 from sparring.games.conformance import digest_of_play
 from sparring.games.settings import GameSettings
-from sparring.training.settings import RunSettings
+from sparring.runtime.errors import SparringError
+from sparring.runtime.output import notify
+from sparring.storage.archive import State
+from sparring.usercode.code import CALLABLE, id_of_callable
+from sparring.usercode.fingerprints import fingerprint
 
 _GAMES, _MOVES = 2, 32
 _TITLES = {

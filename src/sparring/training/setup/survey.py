@@ -5,27 +5,27 @@ from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
-from sparring.base.errors import SparringError, situated
-from sparring.base.output import notify
-from sparring.base.team import Team
-from sparring.games.adapters.plain.checks import BRIEF_CHECK
-from sparring.games.conformance import check_games
-from sparring.games.protocol import GameSpec
-from sparring.games.traits import Traits, traits_of, with_shape_of_play
-from sparring.matches.lookup import opponents_for
-from sparring.models.encoders import Scaling
-from sparring.models.policy import Policy
-from sparring.models.policy_files import matching
-from sparring.players.translated import needs_translation
-from sparring.training.settings import RunSettings
-from sparring.training.setup.defaults import (
+from sparring.config.defaults import (
     with_cell_kinds_found,
     with_more_episodes,
     with_sizes_chosen,
 )
-from sparring.training.setup.probe import RandomPlay, chosen_scaling, play_at_random, pooled
-from sparring.training.setup.refusals import require_same_spaces
-from sparring.training.setup.request import Request, comparable, require_agreement
+from sparring.config.probe import RandomPlay, chosen_scaling, play_at_random, pooled
+from sparring.config.refusals import require_same_spaces
+from sparring.config.request import Request, comparable, require_agreement
+from sparring.config.settings import RunSettings
+from sparring.games.conformance import check_games
+from sparring.games.plain.checks import BRIEF_CHECK
+from sparring.games.protocol import GameSpec
+from sparring.games.traits import Traits, traits_of, with_shape_of_play
+from sparring.networks.encoders import Scaling
+from sparring.play.matches.lookup import opponents_for
+from sparring.play.players.translated import needs_translation
+from sparring.play.policy import Policy
+from sparring.play.policy_files import matching
+from sparring.runtime.errors import SparringError, error_context
+from sparring.runtime.output import notify
+from sparring.runtime.team import Team
 from sparring.training.setup.warm_start import (
     WarmStart,
     encoding_of,
@@ -52,7 +52,7 @@ def survey(request: Request, threads: int, team: Team) -> Survey:
     origins = (settings.start_from, *(each.start_from for each in settings.league.learners))
     origin = next(filter(None, origins), "")  # every learner takes its shape
     for game in settings.games:
-        with situated(at_step_0):
+        with error_context(at_step_0):
             game.check_rules(BRIEF_CHECK)
     with ExitStack() as opened:
         first = settings.games[0].encoded_as(_inherited_encoding(settings, origin))
@@ -74,13 +74,13 @@ def survey(request: Request, threads: int, team: Team) -> Survey:
             start = read_warm_start(Path(origin), spec, settings.agent.network.code)
             settings = with_shape_of(start, request.table)
         settings = settings.encoded_as(spec.encoding)
-        with situated(at_step_0):
+        with error_context(at_step_0):
             found = traits_of(settings.games[0], batches[0])
             if settings.agent.default_for:
                 found = with_shape_of_play(found, batches[0], settings.agent.searches)
             traits = Traits(*team.gather(found)[0])
         settings = with_sizes_chosen(settings.changed(threads=threads), batches[0], traits)
-        with situated(at_step_0):
+        with error_context(at_step_0):
             reports = [check_games(games, _CHECK_MOVES) for games in batches]
             sample = pooled([play_at_random(games, settings) for games in batches])
         sample = team.leaders(sample)  # so that all measure the same scales, whatever the game
@@ -116,7 +116,7 @@ def _require_evaluation_fits(settings: RunSettings, spec: GameSpec) -> None:
         if settings.eval.game:
             with settings.eval.version_of(game).open(1) as games:
                 spec.require_spaces_of(games.spec, "eval.game changes the spaces. The agent")
-        with situated(lambda: "This is about the setting eval.against."):
+        with error_context(lambda: "This is about the setting eval.against."):
             for opponent in opponents_for(game, spec.seats, against, network):
                 if isinstance(opponent.who, Policy) and not needs_translation(
                     opponent.who.spec, spec

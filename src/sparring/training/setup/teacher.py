@@ -7,29 +7,29 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
-from sparring.base.errors import SparringError, situated
-from sparring.base.files import read_json, write_json
-from sparring.base.run_files import BEST, newest_checkpoint
-from sparring.base.runtime import start_jax
-from sparring.base.settings import Table, flatten, merge
-from sparring.base.team import Team
+from sparring.config.budget import MAX_STEPS
+from sparring.config.earlier_recipes import recipe_for
+from sparring.config.method import begun_in
+from sparring.config.probe import RandomPlay
+from sparring.config.refusals import require_shareable
+from sparring.config.request import Request
+from sparring.config.settings import RunSettings
 from sparring.games.protocol import GameSpec
 from sparring.learning.experience.frames import first_stacks
 from sparring.learning.schedules import Schedule
 from sparring.methods.terms.distillation import suitable_sharpness, temperature_for_moves
 from sparring.methods.terms.teacher_settings import TeacherSettings
-from sparring.models.policy import Policy
-from sparring.models.policy_files import as_policy, ensemble, load, matching
-from sparring.training.budget import MAX_STEPS
+from sparring.play.policy import Policy
+from sparring.play.policy_files import as_policy, ensemble, load, matching
+from sparring.runtime.devices import start_jax
+from sparring.runtime.errors import SparringError, error_context
+from sparring.runtime.team import Team
+from sparring.schema.settings import RawSettings, flatten, merge
+from sparring.storage.files import read_json, write_json
+from sparring.storage.run_files import BEST, newest_checkpoint
 from sparring.training.runs.folder import TEACHER_STAGE, RunFolder
 from sparring.training.runs.log_files import logged
-from sparring.training.settings import RunSettings
 from sparring.training.setup.assembly import Assembly
-from sparring.training.setup.earlier_recipes import recipe_for
-from sparring.training.setup.method import begun_in
-from sparring.training.setup.probe import RandomPlay
-from sparring.training.setup.refusals import require_shareable
-from sparring.training.setup.request import Request
 
 _OUTGROWN = Schedule(start=4, end=0, over=0.2)
 """Self-play begins by playing as a bot does, and is then free to pass it."""
@@ -38,7 +38,7 @@ StageRunner = Callable[[Request], Path | None]
 """Trains the teacher as an ordinary run in a subfolder, and gives that folder if it finished."""
 
 
-def teacher_stage(settings: RunSettings, given: Table, folder: RunFolder) -> Request | None:
+def teacher_stage(settings: RunSettings, given: RawSettings, folder: RunFolder) -> Request | None:
     """Return the run that trains the teacher, if there is one. `given` may hold a callable game."""
     teacher = settings.teacher
     if teacher.policies or not teacher.is_a_policy:
@@ -47,21 +47,21 @@ def teacher_stage(settings: RunSettings, given: Table, folder: RunFolder) -> Req
     recipe = recipe_for(teacher.recipe, flatten(teacher.run), begun) if teacher.recipe else {}
     # The recipe gives the method. The game, the seed and the size of the job are this run's.
     shared = {
-        "game": settings.game.table() | {"id": _game_id(settings, given)},
+        "game": settings.game.to_dict() | {"id": _game_id(settings, given)},
         **_budgets_of_stage(settings),
         "seed": settings.seed,
         "threads": settings.threads,
         "device": settings.device,
         "eval": {key: getattr(settings.eval, key) for key in ("game", "metric", "against")},
-        "checkpoint": settings.checkpoint.table(),
-        "log": settings.log.changed(every=None, every_episodes=None).table(),
+        "checkpoint": settings.checkpoint.to_dict(),
+        "log": settings.log.changed(every=None, every_episodes=None).to_dict(),
     }
     recipe = {key: value for key, value in recipe.items() if key != "game"}
     if "eval" in recipe:
         recipe["eval"] = {key: value for key, value in recipe["eval"].items() if key != "game"}
     team = {"processes": settings.processes} if settings.processes > 1 else {}
     table = merge(recipe, shared, teacher.run, team)
-    with situated(lambda: "This is about the teacher's run: teacher.recipe and teacher.run."):
+    with error_context(lambda: "This is about the teacher's run: teacher.recipe and teacher.run."):
         stage = RunSettings.from_table(table)
         if stage.teacher.is_named:
             raise SparringError(
@@ -73,11 +73,11 @@ def teacher_stage(settings: RunSettings, given: Table, folder: RunFolder) -> Req
     return Request(table, stage, may_extend=())
 
 
-def _budgets_of_stage(settings: RunSettings) -> Table:
+def _budgets_of_stage(settings: RunSettings) -> RawSettings:
     """Minutes cover both stages, so the teacher gets its share of them."""
     multiple, has_time = settings.teacher.budget, settings.budget.has_time
     steps = min(max(round(multiple * settings.horizon), 1), MAX_STEPS)
-    budgets: Table = {
+    budgets: RawSettings = {
         "steps": None if has_time and settings.steps == MAX_STEPS else steps,
         "episodes": ceil(multiple * (settings.episode_horizon or 0)),
     }
@@ -94,7 +94,7 @@ def seconds_of_stage(folder: RunFolder, team: Team) -> float:
     return saved["loop"]["timeline"]["stopwatch"] if saved else 0
 
 
-def _game_id(settings: RunSettings, given: Table) -> object:
+def _game_id(settings: RunSettings, given: RawSettings) -> object:
     named = given["game"]["id"]
     return named if callable(named) else settings.game.id
 
@@ -110,7 +110,7 @@ def trained_teacher(run: Path, settings: TeacherSettings, spec: GameSpec, team: 
 
 
 def load_teacher(asked: TeacherSettings, spec: GameSpec, folder: RunFolder) -> Policy:
-    with situated(lambda: "This is about the setting teacher.policies."):
+    with error_context(lambda: "This is about the setting teacher.policies."):
         names = matching(asked.policies, but=folder.path)
         if len(names) == 1:
             teacher = as_policy(names[0], asked.network)
@@ -156,7 +156,7 @@ def comparison_of(folder: RunFolder, settings: RunSettings, step: int) -> dict[s
     limit = int(last.get("eval/length_limit", 0))
     settings = settings.encoded_as(teacher.spec.encoding)
     with ExitStack() as resources:
-        rows = Assembly(settings, folder, resources).evaluator().compare(policies, limit)
+        rows = Assembly(settings, folder, resources).eval_games().compare(policies, limit)
     comparison = {"step": step, "metric": metric, "episodes": episodes, "policies": rows}
     write_json(folder.comparison, comparison)
     return comparison

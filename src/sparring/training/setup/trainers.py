@@ -5,26 +5,30 @@ from dataclasses import dataclass
 
 import jax
 
-from sparring.base.archive import State
-from sparring.base.errors import SparringError
-from sparring.base.migrations import CHOSEN_SINCE_VERSION_2
-from sparring.base.output import notify, said_if_slow
-from sparring.base.runtime import default_threads, devices, platform_summary, start_jax
-from sparring.base.settings import Table, flatten, merge
-from sparring.base.team import Team
+from sparring.config.budget import Spent
+from sparring.config.evaluation import EvalSettings
+from sparring.config.probe import RandomPlay, require_compressed_room
+from sparring.config.recipes import read_recipe
+from sparring.config.request import BUDGETS, Request, first_budgets, settings_to_resume
+from sparring.config.settings import RunSettings
 from sparring.games.conformance import encoding_in_words
 from sparring.games.protocol import GameSpec
 from sparring.methods.settings import ReplaySettings
-from sparring.models.encoders import no_scaling
-from sparring.models.policy import Policy
-from sparring.models.policy_files import policy_from_state
-from sparring.training.budget import Spent
+from sparring.networks.encoders import no_scaling
+from sparring.play.policy import Policy
+from sparring.play.policy_files import policy_from_state
+from sparring.runtime.devices import default_threads, devices, platform_summary, start_jax
+from sparring.runtime.errors import SparringError
+from sparring.runtime.output import notify, said_if_slow
+from sparring.runtime.stopwatch import Stopwatch
+from sparring.runtime.team import Team
+from sparring.schema.settings import RawSettings, flatten, merge
+from sparring.storage.archive import State
+from sparring.storage.migrations import CHOSEN_SINCE_VERSION_2
 from sparring.training.continual.sequence import Sequence
 from sparring.training.listeners.reporter import Listener
-from sparring.training.listeners.settings import EvalSettings
 from sparring.training.loop import Loop
 from sparring.training.runs.folder import RunFolder
-from sparring.training.settings import RunSettings
 from sparring.training.setup import teacher as teaching
 from sparring.training.setup.assembly import Assembly
 from sparring.training.setup.demonstrations import (
@@ -33,12 +37,8 @@ from sparring.training.setup.demonstrations import (
     with_bar_for_fading,
 )
 from sparring.training.setup.identity import identity_of
-from sparring.training.setup.probe import RandomPlay, require_compressed_room
-from sparring.training.setup.recipes import read_recipe
-from sparring.training.setup.request import BUDGETS, Request, first_budgets, settings_to_resume
 from sparring.training.setup.survey import survey
 from sparring.training.setup.warm_start import fill_pool, start_learners
-from sparring.training.stopwatch import Stopwatch
 from sparring.training.trainer import Trainer
 
 _FOUND_IN_RANDOM_PLAY = ("agent.n_steps", "agent.random_hold")
@@ -77,7 +77,7 @@ class TrainerFactory:
             shown, mean_return = read_demonstrations(settings, spec)
             settings = with_bar_for_fading(settings, spec, mean_return)
         if stage:
-            folder.write_config(settings.table())  # so that `resume` works in that stage too
+            folder.write_config(settings.to_dict())  # so that `resume` works in that stage too
             self.stopwatch.add(teaching.seconds_of_stage(folder, team))
             if not (trained := run_stage(stage)):
                 return None
@@ -107,7 +107,7 @@ class TrainerFactory:
             notify(f"Its rules are symmetric, so each position is learnt in {ways + 1} views.")
         if not is_exact:
             notify("The game does not repeat itself given a seed, so a resume will be inexact.")
-        folder.write_config(settings.table())
+        folder.write_config(settings.to_dict())
         given = [] if request.from_folder else request.given_keys()
         origin = {"given": given, "identity": identity_of(settings) if team.leads else None}
         origin["first_budgets"] = first_budgets(settings)
@@ -155,7 +155,7 @@ def _trainer(
     parts: Assembly, loop: Loop, sequence: Sequence | None, teacher: Policy | None, saved: State
 ) -> Trainer:
     """`saved` is the run's checkpoint, or for a new run only what it was given and its identity."""
-    folder, settings, table = parts.folder, parts.settings, parts.settings.table()
+    folder, settings, table = parts.folder, parts.settings, parts.settings.to_dict()
     constants = {key: saved[key] for key in ("given", "identity", "first_budgets")}
     constants |= {"settings": table, "spec": loop.games.spec.to_state()}
     constants |= {"platform": platform_summary(), "teacher": teacher and teacher.to_state()}
@@ -176,20 +176,20 @@ def _trainer(
     return trainer
 
 
-def _test_in(settings: Table) -> Table:
+def _test_in(settings: RawSettings) -> RawSettings:
     """Return what a policy's score in evaluation depends on."""
     test = EvalSettings.parse(settings["eval"])
-    return test.changed(every=None, every_episodes=None, share=None).table()
+    return test.changed(every=None, every_episodes=None, share=None).to_dict()
 
 
 def _require_config_is(settings: RunSettings, folder: RunFolder) -> None:
-    written, chosen = read_recipe(folder.config), flatten(settings.table())
-    found = RunSettings.from_table(written).table()
+    written, chosen = read_recipe(folder.config), flatten(settings.to_dict())
+    found = RunSettings.from_table(written).to_dict()
     if flatten(found).keys() - CHOSEN_SINCE_VERSION_2 < chosen.keys() - CHOSEN_SINCE_VERSION_2:
         raise SparringError(f"{folder.config} was not written by a run. Choose another --out.")
     newer = (chosen.keys() & CHOSEN_SINCE_VERSION_2) - flatten(written).keys()
     found = merge(found, {key: chosen[key] for key in newer})  # no move was played without them
-    request = Request(settings.table(), settings, may_extend=BUDGETS)
+    request = Request(settings.to_dict(), settings, may_extend=BUDGETS)
     began = {
         "settings": found,
         "given": [],
@@ -211,10 +211,10 @@ def _warn_of_steady_rewards(settings: RunSettings, sample: RandomPlay) -> None:
 
 
 def _announce(asked: RunSettings, settings: RunSettings, spec: GameSpec, folder: RunFolder) -> None:
-    was_set = flatten(asked.table())
+    was_set = flatten(asked.to_dict())
     chosen = {
         key: value
-        for key, value in flatten(settings.table()).items()
+        for key, value in flatten(settings.to_dict()).items()
         if key not in was_set or (key in _FOUND_IN_RANDOM_PLAY and value != was_set[key])
     }
     if not settings.agent.network.images:

@@ -6,27 +6,27 @@ from typing import NamedTuple
 import jax
 import numpy as np
 
-from sparring.base.archive import State
-from sparring.base.errors import SparringError, situated
-from sparring.base.output import notify
-from sparring.base.run_files import outline_of
-from sparring.base.settings import Table, flatten, merge
+from sparring.config.league import LeagueSettings
+from sparring.config.settings import RunSettings
 from sparring.games.protocol import GameSpec
 from sparring.methods.registry import METHODS
-from sparring.models.kinds import Network
-from sparring.models.policy import Policy
-from sparring.models.policy_files import Networks, load, matching
+from sparring.networks.models import NetworkModel
+from sparring.play.policy import Policy
+from sparring.play.policy_files import Networks, load, matching
+from sparring.runtime.errors import SparringError, error_context
+from sparring.runtime.output import notify
+from sparring.schema.settings import RawSettings, flatten, merge
+from sparring.storage.archive import State
+from sparring.storage.run_files import outline_of
 from sparring.training.league.league import League
-from sparring.training.league.settings import LeagueSettings
 from sparring.training.loop import Loop
 from sparring.training.runs.folder import RunFolder
-from sparring.training.settings import RunSettings
 
 
 class WarmStart(NamedTuple):
     policy: Policy
     learners: dict[str, State]  # by name, from a run folder's latest checkpoint
-    agent_settings: Table  # likewise, or empty
+    agent_settings: RawSettings  # likewise, or empty
 
 
 def encoding_of(origin: Path) -> str:
@@ -50,7 +50,7 @@ def read_warm_start(path: Path, spec: GameSpec, network: Networks) -> WarmStart:
     return start
 
 
-def with_shape_of(start: WarmStart, given: Table) -> RunSettings:
+def with_shape_of(start: WarmStart, given: RawSettings) -> RunSettings:
     """Lay the given settings over the policy's network and scale, which its weights depend on."""
     model, agent = _one_model(start.policy), RunSettings.from_table(given).agent
     if (kind := agent.kind) not in (heirs := _kinds_that_can_use(start, model)):
@@ -58,9 +58,9 @@ def with_shape_of(start: WarmStart, given: Table) -> RunSettings:
             f"start_from was trained by {' or '.join(heirs)}, and agent.kind is {kind}. Set "
             f"agent.kind={heirs[0]}, or let it teach: teacher=... in place of start_from."
         )
-    network = model.architecture.settings.table()
+    network = model.architecture.settings.to_dict()
     del network["init"], network["code"]
-    shape: Table = {"agent": {"network": network, "frames": model.frames}}
+    shape: RawSettings = {"agent": {"network": network, "frames": model.frames}}
     if start.policy.members and hasattr(agent, "members"):
         shape["agent"]["members"] = len(start.policy.members)
     usual = {k: v for k, v in start.agent_settings.items() if k in agent.inherited}
@@ -69,7 +69,7 @@ def with_shape_of(start: WarmStart, given: Table) -> RunSettings:
     settings = RunSettings.from_table(merge(shape, {"agent": usual}, given))
     if settings.agent.network.code and not model.architecture.settings.code:
         raise SparringError("agent.network.code is set, but start_from has a built-in network.")
-    chosen = flatten(settings.table())
+    chosen = flatten(settings.to_dict())
     for key, needed in flatten(shape).items():
         if chosen.get(key) != needed:
             raise SparringError(
@@ -78,7 +78,7 @@ def with_shape_of(start: WarmStart, given: Table) -> RunSettings:
     return settings
 
 
-def _kinds_that_can_use(start: WarmStart, model: Network) -> list[str]:
+def _kinds_that_can_use(start: WarmStart, model: NetworkModel) -> list[str]:
     """List the methods that can. A policy file tells only its network, and a run its learner."""
     if earlier := start.agent_settings.get("kind"):
         kinds = [kind for kind in METHODS if METHODS[kind].learner == METHODS[earlier].learner]
@@ -109,7 +109,7 @@ def start_learners(loop: Loop, start: WarmStart | None, settings: RunSettings) -
 
 def fill_pool(loop: Loop, settings: RunSettings) -> None:
     if isinstance(league := loop.dealer, League) and settings.league.pool:
-        with situated(lambda: "This is about the setting league.pool."):
+        with error_context(lambda: "This is about the setting league.pool."):
             for number, name in enumerate(matching(settings.league.pool), 1):
                 policy = load(str(name), network=settings.agent.network.code)
                 league.pool.add(f"pool-{number}", policy, stays=True)
@@ -130,10 +130,10 @@ def _shapes(policy: Policy) -> object:
     return model.plays_by_value, model.architecture.shapes
 
 
-def _one_model(policy: Policy) -> Network:
+def _one_model(policy: Policy) -> NetworkModel:
     """Return the network that a policy is, or that all of its members are."""
     first, *others = policy.members or [policy]
-    if isinstance(first.model, Network) and all(
+    if isinstance(first.model, NetworkModel) and all(
         other.model == first.model
         and jax.tree.all(jax.tree.map(np.array_equal, other.arrays.scaling, first.arrays.scaling))
         for other in others

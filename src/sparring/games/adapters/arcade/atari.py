@@ -10,8 +10,8 @@ import gymnasium
 import numpy as np
 from PIL import Image
 
-from sparring.base.errors import GameError, did_you_mean, require_extra
 from sparring.games.protocol import Picture
+from sparring.runtime.errors import GameError, did_you_mean, require_extra
 
 _SIDE, _MOST_FRAMES = 84, 108_000
 

@@ -5,8 +5,8 @@ from typing import Any
 import gymnasium
 import numpy as np
 
-from sparring.base.errors import GameError, did_you_mean, require_extra
 from sparring.games.protocol import Picture
+from sparring.runtime.errors import GameError, did_you_mean, require_extra
 
 NAMES = ("asterix", "breakout", "freeway", "seaquest", "space_invaders")
 _CELL_PIXELS = 24

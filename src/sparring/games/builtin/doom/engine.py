@@ -12,8 +12,8 @@ from typing import Any
 
 import psutil
 
-from sparring.base.errors import GameError, SparringError, require_extra
 from sparring.games.builtin.doom import launcher
+from sparring.runtime.errors import GameError, SparringError, require_extra
 
 _SHARED_MEMORY = Path("/dev/shm")
 _ATTEMPTS = 3

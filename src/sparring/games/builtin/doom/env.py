@@ -10,14 +10,14 @@ import numpy as np
 from gymnasium import spaces
 from PIL import Image
 
-from sparring.base.errors import SparringError, brief, did_you_mean
-from sparring.base.files import read_text
 from sparring.games.builtin.doom import maps
 from sparring.games.builtin.doom.engine import Engine, import_vizdoom
 from sparring.games.builtin.doom.screen import shrunk
 from sparring.games.builtin.doom.settings import CRLMazeSettings, DoomSettings, ScenarioSettings
 from sparring.games.protocol import Picture
 from sparring.games.spaces import MAX_ACTIONS
+from sparring.runtime.errors import SparringError, brief, did_you_mean
+from sparring.storage.files import read_text
 
 Observation = dict[str, np.ndarray]
 

@@ -3,8 +3,8 @@
 import numpy as np
 from jaxtyping import UInt8
 
-from sparring.base.kernels import kernel
 from sparring.games.protocol import Picture
+from sparring.runtime.kernels import kernel
 
 _FRACTION_BITS = 24
 

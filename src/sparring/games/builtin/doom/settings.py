@@ -6,12 +6,12 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import Field, field_validator
 
-from sparring.base.settings import AUTO, Free
-from sparring.games.adapters.games import OutsideGames
 from sparring.games.adapters.sources import EnvSource
-from sparring.games.adapters.threads import ThreadedGroup
+from sparring.games.outside.batch import OutsideGames
+from sparring.games.outside.threads import ThreadedGroup
 from sparring.games.protocol import Games
 from sparring.games.settings import MAX_TIME_LIMIT, GameSettings
+from sparring.schema.settings import AUTO, Free
 
 
 class DoomSettings(GameSettings):

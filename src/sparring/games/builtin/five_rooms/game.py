@@ -7,13 +7,13 @@ from gymnasium import spaces
 from jaxtyping import Float32, Float64, UInt8
 from PIL import Image
 
-from sparring.base.kernels import kernel
 from sparring.games import driver
 from sparring.games.builtin.five_rooms.settings import FiveRoomsSettings
 from sparring.games.driver import GOES_ON, TERMINATED, Record
 from sparring.games.pictures import captioned
 from sparring.games.protocol import GameSpec, Mask, Picture
 from sparring.games.spaces import read_leaves
+from sparring.runtime.kernels import kernel
 
 ROWS, COLUMNS = 29, 27
 WALLS = np.zeros((ROWS, COLUMNS), bool)

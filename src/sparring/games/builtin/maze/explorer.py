@@ -5,10 +5,10 @@ from typing import Any
 import numpy as np
 from jaxtyping import Int8, Int32
 
-from sparring.base.kernels import kernel
 from sparring.games.builtin.maze.rules import COLUMN_STEP, FREE, ROW_STEP, UNSEEN, Rules
 from sparring.games.driver import Record
 from sparring.games.protocol import Actions
+from sparring.runtime.kernels import kernel
 
 _UNREACHED = -1
 

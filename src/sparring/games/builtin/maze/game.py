@@ -6,9 +6,6 @@ from typing import Any
 import numpy as np
 from gymnasium import spaces
 
-from sparring.base.archive import State
-from sparring.base.kernels import kernel
-from sparring.base.memory import require_memory
 from sparring.games.builtin.maze import rules as maze
 from sparring.games.builtin.maze.drawing import draw
 from sparring.games.builtin.maze.explorer import Explorer
@@ -17,6 +14,9 @@ from sparring.games.driver import CompiledGames, reset_batch, step_batch
 from sparring.games.protocol import Bot, GameSpec, Indices
 from sparring.games.settings import MAX_TIME_LIMIT
 from sparring.games.spaces import read_leaves
+from sparring.runtime.kernels import kernel
+from sparring.runtime.memory import require_memory
+from sparring.storage.archive import State
 
 _MOVES = ("left", "right", "up", "down")
 _BOARD_TYPES = (np.int8, np.int8, np.int32)

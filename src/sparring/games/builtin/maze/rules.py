@@ -6,11 +6,11 @@ from typing import NamedTuple
 import numpy as np
 from jaxtyping import Float32, Float64, Int8, Int32
 
-from sparring.base.kernels import kernel
 from sparring.games import driver
 from sparring.games.builtin.maze.settings import MAX_LOOP_WINDOW, MazeSettings
 from sparring.games.driver import CUT, GOES_ON, STUCK, TERMINATED, Record, random_fraction
 from sparring.games.protocol import Mask
+from sparring.runtime.kernels import kernel
 
 ROW_STEP, COLUMN_STEP = zip(*MazeSettings.compass, strict=True)
 

@@ -6,7 +6,6 @@ from typing import Any
 import numpy as np
 from gymnasium import spaces
 
-from sparring.base.kernels import kernel
 from sparring.games.builtin.pacman.drawing import Artist
 from sparring.games.builtin.pacman.layout import Layout, load_layout
 from sparring.games.builtin.pacman.rules import (
@@ -26,6 +25,7 @@ from sparring.games.builtin.pacman.views import BOARD_PLANES, FULL, WINDOW_PLANE
 from sparring.games.driver import CompiledGames, reset_batch, step_batch
 from sparring.games.protocol import GameSpec
 from sparring.games.spaces import read_leaves
+from sparring.runtime.kernels import kernel
 
 _MOVES = ("up", "down", "right", "left", "stop")
 

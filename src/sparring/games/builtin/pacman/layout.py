@@ -3,8 +3,8 @@
 from dataclasses import dataclass
 from pathlib import Path
 
-from sparring.base.errors import SparringError, did_you_mean
-from sparring.base.files import read_text
+from sparring.runtime.errors import SparringError, did_you_mean
+from sparring.storage.files import read_text
 
 MAX_SIDE = 128
 MAX_GHOSTS = 32

@@ -8,9 +8,9 @@ from typing import NamedTuple
 import numpy as np
 from jaxtyping import Float32, Float64, Int8, Int64, UInt8
 
-from sparring.base.kernels import kernel
 from sparring.games.builtin.pacman.layout import MAX_GHOSTS, MAX_SIDE
 from sparring.games.driver import COMMON_FIELDS, GOES_ON, TERMINATED, Record, random_fraction
+from sparring.runtime.kernels import kernel
 
 NORTH, SOUTH, EAST, WEST, STOP = range(5)
 DX = (0, 0, 1, -1, 0)

@@ -3,8 +3,8 @@
 import numpy as np
 from jaxtyping import Int64, UInt8
 
-from sparring.base.kernels import kernel
 from sparring.games.builtin.pacman.rules import DX, DY, STOP, WALL, Cells, ThreatTable, onward_moves
+from sparring.runtime.kernels import kernel
 
 THREAT_MOVES = 12
 _SIDE = 2 * THREAT_MOVES + 1

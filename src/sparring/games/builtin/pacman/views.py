@@ -3,12 +3,12 @@
 import numpy as np
 from jaxtyping import UInt8
 
-from sparring.base.kernels import kernel
 from sparring.games.builtin.pacman import rules as pacman
 from sparring.games.builtin.pacman.rules import CAPSULE, DOT, DX, DY, EMPTY, STOP, WALL, Rules
 from sparring.games.builtin.pacman.threat import THREAT_MOVES
 from sparring.games.driver import Record
 from sparring.games.protocol import Mask
+from sparring.runtime.kernels import kernel
 
 Planes = UInt8[np.ndarray, "rows columns planes"]
 

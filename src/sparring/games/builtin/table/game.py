@@ -8,13 +8,13 @@ from gymnasium import spaces
 from jaxtyping import Float32, Float64
 from PIL import Image, ImageDraw
 
-from sparring.base.kernels import kernel
 from sparring.games import driver
 from sparring.games.builtin.table.settings import TableSettings
 from sparring.games.driver import GOES_ON, TERMINATED, Record, random_fraction
 from sparring.games.pictures import captioned
 from sparring.games.protocol import GameSpec, Mask, Picture
 from sparring.games.spaces import read_leaves
+from sparring.runtime.kernels import kernel
 
 TURN_LEFT, TURN_RIGHT, FORWARD = range(3)
 _MOVES = ("turn left", "turn right", "forward")
@@ -34,7 +34,7 @@ class Rules(NamedTuple):
     random_start: bool
 
 
-class Tables(driver.CompiledGames):
+class TableGames(driver.CompiledGames):
     frames_per_second = 50
 
     def __init__(self, settings: TableSettings, count: int, training: bool) -> None:

@@ -5,7 +5,6 @@ from typing import Any
 import numpy as np
 from jaxtyping import Float64
 
-from sparring.base.kernels import kernel
 from sparring.games.builtin.wonders import pieces, state
 from sparring.games.builtin.wonders.pieces import CARDS, LEFT, NONE, RIGHT, Tables
 from sparring.games.builtin.wonders.rules import LAST_TURN, piece_of, taker_of, war_points
@@ -14,6 +13,7 @@ from sparring.games.builtin.wonders.state import seat_at
 from sparring.games.builtin.wonders.trade import price
 from sparring.games.driver import Record
 from sparring.games.protocol import Actions, Indices, Masks, random_legal
+from sparring.runtime.kernels import kernel
 
 # What `rules` takes things to be worth, in points, in ages I, II and III. They were tuned by
 # playing it against itself with random changes to them, for the largest margin.

@@ -3,11 +3,11 @@
 import numpy as np
 from jaxtyping import Integer
 
-from sparring.base.kernels import kernel
 from sparring.games.builtin.wonders import pieces
 from sparring.games.builtin.wonders.pieces import CARDS, HAND, Tables
 from sparring.games.builtin.wonders.state import CHOOSING, Rules
 from sparring.games.driver import Record, random_fraction
+from sparring.runtime.kernels import kernel
 
 _FIRST_COINS = 3
 

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from sparring.base.errors import require_extra
+from sparring.runtime.errors import require_extra
 
 
 def wonders_env(players: int = 4, render_mode: str | None = None) -> Any:

@@ -7,12 +7,12 @@ import numpy as np
 from gymnasium import spaces
 from pettingzoo import AECEnv
 
-from sparring.base.errors import GameError, SparringError
-from sparring.base.seeds import episode_seeds
 from sparring.games.builtin.wonders.game import Wonders
 from sparring.games.builtin.wonders.settings import WondersSettings
 from sparring.games.protocol import IDLE
 from sparring.games.spaces import MASK_KEY
+from sparring.runtime.errors import GameError, SparringError
+from sparring.runtime.seeds import episode_seeds
 
 
 class WondersEnv(AECEnv):

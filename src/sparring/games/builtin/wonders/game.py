@@ -5,7 +5,6 @@ from typing import Any
 import numpy as np
 from gymnasium import spaces
 
-from sparring.base.kernels import kernel
 from sparring.games.builtin.wonders import bots, view
 from sparring.games.builtin.wonders.deal import reset
 from sparring.games.builtin.wonders.observation import INPUTS, observe
@@ -19,6 +18,7 @@ from sparring.games.driver import CompiledGames, reset_batch, step_batch
 from sparring.games.protocol import Actions, Bot, GameSpec, Indices, Picture, best_legal
 from sparring.games.scenes import Scene
 from sparring.games.spaces import Leaf
+from sparring.runtime.kernels import kernel
 
 _LONGER_THAN_ANY_GAME = 200
 

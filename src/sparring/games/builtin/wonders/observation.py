@@ -3,7 +3,6 @@
 import numpy as np
 from jaxtyping import UInt8
 
-from sparring.base.kernels import kernel
 from sparring.games.builtin.wonders import pieces
 from sparring.games.builtin.wonders.pieces import CARDS, LEFT, NONE, OWN, RIGHT, Tables
 from sparring.games.builtin.wonders.rules import legal_moves
@@ -12,6 +11,7 @@ from sparring.games.builtin.wonders.state import BUILD, SEARCHING, Rules, seat_a
 from sparring.games.builtin.wonders.trade import next_stage, price
 from sparring.games.driver import Record
 from sparring.games.protocol import Mask
+from sparring.runtime.kernels import kernel
 
 Row = UInt8[np.ndarray, " inputs"]
 

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from jaxtyping import Int8, Int64
 
-from sparring.base.files import read_toml
+from sparring.storage.files import read_toml
 
 RESOURCES = "WSCOGLP"
 RESOURCE_NAMES = ("wood", "stone", "clay", "ore", "glass", "textile", "papyrus")

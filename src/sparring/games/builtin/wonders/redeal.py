@@ -9,13 +9,13 @@ from typing import Any
 
 import numpy as np
 
-from sparring.base.kernels import kernel
 from sparring.games.builtin.wonders import pieces, state
 from sparring.games.builtin.wonders.deal import make_deck
 from sparring.games.builtin.wonders.pieces import CARDS, FIRST_GUILD, HAND, NONE, Tables
 from sparring.games.builtin.wonders.rules import LAST_TURN, taker_of
 from sparring.games.builtin.wonders.state import SELL
 from sparring.games.driver import Record, random_fraction
+from sparring.runtime.kernels import kernel
 
 _NEVER_HELD = 0  # the group of the places in hands that have not reached the seat
 _MOST_TRIES = 10_000

@@ -3,7 +3,6 @@
 import numpy as np
 from jaxtyping import Float32, Float64
 
-from sparring.base.kernels import kernel
 from sparring.games.builtin.wonders import pieces, scoring, state
 from sparring.games.builtin.wonders.deal import deal
 from sparring.games.builtin.wonders.pieces import CARDS, LEFT, NONE, RIGHT, Tables
@@ -11,6 +10,7 @@ from sparring.games.builtin.wonders.state import Rules, seat_at
 from sparring.games.builtin.wonders.trade import next_stage, payment, price
 from sparring.games.driver import GOES_ON, TERMINATED, Record
 from sparring.games.protocol import Mask
+from sparring.runtime.kernels import kernel
 
 Rewards = Float64[np.ndarray, "seats components"]
 

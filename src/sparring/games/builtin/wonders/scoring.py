@@ -1,10 +1,10 @@
 """Points: of a city as it stands, and of a piece that it might add."""
 
-from sparring.base.kernels import kernel
 from sparring.games.builtin.wonders import pieces
 from sparring.games.builtin.wonders.pieces import CARDS, LEFT, NONE, OWN, RIGHT, Tables
 from sparring.games.builtin.wonders.state import COINS, COMMERCE, GUILDS, SCIENCE, WONDER, seat_at
 from sparring.games.driver import Record
+from sparring.runtime.kernels import kernel
 
 _WILD = 3
 

@@ -4,8 +4,8 @@ from typing import Annotated, ClassVar, Self
 
 from pydantic import Field, field_validator
 
-from sparring.base.errors import SparringError
 from sparring.games.settings import GameSettings, Information
+from sparring.runtime.errors import SparringError
 
 _FEWEST, _MOST = 3, 7
 

@@ -5,10 +5,10 @@ from typing import NamedTuple
 import numpy as np
 from jaxtyping import Int64
 
-from sparring.base.kernels import kernel
 from sparring.games.builtin.wonders import pieces
 from sparring.games.builtin.wonders.pieces import CARDS, FLAG, MOST_SEATS, Tables
 from sparring.games.driver import COMMON_FIELDS, Record
+from sparring.runtime.kernels import kernel
 
 # An action is `use * CARDS + card`. FREE is Olympia's build, and Halicarnassus's from the pile.
 BUILD, BUILD_STAGE, SELL, FREE = range(4)

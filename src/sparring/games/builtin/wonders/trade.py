@@ -5,11 +5,11 @@ resources, by which the need exceeds their supply. Using sources in order of pri
 cheapest, as covering a need is a matroid. So no search is needed.
 """
 
-from sparring.base.kernels import kernel
 from sparring.games.builtin.wonders import pieces
 from sparring.games.builtin.wonders.pieces import LEFT, NONE, RIGHT, Tables
 from sparring.games.builtin.wonders.state import seat_at
 from sparring.games.driver import Record
+from sparring.runtime.kernels import kernel
 
 UNOBTAINABLE = 100_000
 _ALL_SETS = len(pieces.SETS)

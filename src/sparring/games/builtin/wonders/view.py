@@ -91,7 +91,7 @@ def _headline(tables: Tables, game: Record, seat: int, who: str = "") -> str:
     board = game.board[seat]
     stages = f"{game.counts[seat, pieces.STAGE]} of {(tables.stages[board] != NONE).sum()} stages"
     return (
-        f"Seat {seat + 1}{f', {who}' * bool(who)}: {pieces.BOARD_NAMES[board]}, {stages}, "
+        f"Seat {seat + 1}{(f', {who}' if who else '')}: {pieces.BOARD_NAMES[board]}, {stages}, "
         f"{game.coins[seat]} coins, {game.shields[seat]} shields, {game.points[seat].sum()} points"
     )
 

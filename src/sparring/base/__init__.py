@@ -1,1 +1,0 @@
-"""What every layer needs: errors, settings, files, seeds, threads and caches."""

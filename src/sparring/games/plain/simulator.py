@@ -1,0 +1,105 @@
+"""A plain game's simulator."""
+
+import random
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any
+
+import numpy as np
+
+from sparring.games.adapters.object_simulator import ObjectSimulator
+from sparring.games.plain.copies import copier_for, redeal
+from sparring.games.plain.encoding import NO_MOVES, Encoding
+from sparring.games.plain.moves import LegalMoves
+from sparring.games.plain.rules import mover_of, moves_of, rewards_for, scores_of
+from sparring.games.plain.sheet import Sheet
+from sparring.games.protocol import LONGEST_PLAYOUT, Actions, Indices, Masks, Steps
+
+Position = tuple[Any, LegalMoves]
+"""What a slot holds, and what is loaded: a game, and its legal moves."""
+
+_OVER = None, NO_MOVES
+
+
+class PlainSimulator(ObjectSimulator):
+    def __init__(self, encoding: Encoding, has_rivals: bool, redeals: bool) -> None:
+        self._encoding, self.has_rivals, self.redeals = encoding, has_rivals, redeals
+        if has_rivals:
+            self.highest_return = 1.0
+
+    def _copies_of(self, positions: Sequence[Position], seed: int) -> list[Any]:
+        # Never by the game's own `copy`, which may keep the real generator somewhere.
+        self._copier = copier_for(positions[0][0], seed)
+        games, number = [self._copier.copy(x) for x, _ in positions], self._encoding.moves.number
+        held = getattr(games[0], "__dict__", {})
+        self._generators = [name for name, item in held.items() if item is self._copier.luck]
+        self._copy = self._by_own_copy if hasattr(games[0], "copy") else self._copier.copy_again
+        for game in games if self.redeals else ():
+            redeal(game, self._copier.luck)
+        return [(game, number(moves_of(game))) for game in games]
+
+    def _by_own_copy(self, game: Any) -> Any:
+        game = game.copy()
+        for name in self._generators:
+            setattr(game, name, self._copier.luck)
+        return game
+
+    def _after(self, positions: list[Any], actions: list[int]) -> tuple[list[Any], Steps]:
+        return self._played(positions, actions, self._copy, seeds=None, lists_moves=True)
+
+    def afterstates(self, positions: Any, rows: Indices, actions: Actions, seed: int) -> Steps:
+        """The moves of a position all get the same luck, or the best would be the luckiest."""
+        self._copier, seeds = copier_for(positions[0][0], seed), iter((seed + rows).tolist())
+        parents = [positions[row] for row in rows.tolist()]
+        has_grid = bool(self._encoding.grid)  # which shows the legal moves too
+        return self._safely(
+            self._played, parents, actions.tolist(), self._copier.copy, seeds, has_grid
+        )[1]
+
+    def _played(
+        self,
+        positions: list[Any],
+        actions: list[int],
+        copy: Callable[[Any], Any],
+        seeds: Iterator[int] | None,
+        lists_moves: bool,
+    ) -> tuple[list[Any], Steps]:
+        encoding, copier, seats = self._encoding, self._copier, self._encoding.seats
+        number, write = encoding.moves.number, encoding.write
+        count, reached, sheet = len(actions), [], Sheet()
+        players, is_chance, reward = [0] * count, [False] * count, np.zeros((count, seats))
+        for i, ((parent, moves), action) in enumerate(zip(positions, actions, strict=True)):
+            game = copy(parent)
+            if seeds:
+                copier.luck.seed(next(seeds))
+            game.play((moves if moves.are_constant else number(moves_of(game)))[action])
+            if (scores := scores_of(game, seats)) is None:
+                players[i] = player = mover_of(game, seats)
+                reached.append((game, number(moves_of(game)) if lists_moves else NO_MOVES))
+                write(game.observe(player), sheet)
+            else:
+                reward[i] = rewards_for(scores, self.has_rivals)
+                reached.append(_OVER)
+                sheet.end_row()
+            is_chance[i] = copier.was_drawn_from()
+        seen, mask = encoding.batch(sheet, players, [moves for _, moves in reached])
+        if not lists_moves:
+            mask = np.array([[game is not None] for game, _ in reached])
+        return reached, Steps(np.array(players), seen, mask, reward, np.array(is_chance))
+
+    def play_out(
+        self, slots: Indices, mask: Masks, spare: Indices, rng: np.random.Generator
+    ) -> np.ndarray:
+        games = [self._slots[slot][0] for slot in slots.tolist()]
+        chooser = random.Random(int(rng.integers(2**63)))
+        returns = [self._safely(self._play_out, game, chooser) for game in games]
+        self._copier.was_drawn_from()  # so that the next step is not taken for a lucky one
+        return np.array(returns, float)
+
+    def _play_out(self, game: Any, chooser: random.Random) -> Sequence[float]:
+        game, seats = self._copy(game), self._encoding.seats
+        for _ in range(LONGEST_PLAYOUT):
+            moves = self._encoding.moves.number(moves_of(game))  # whose own order may vary
+            game.play(moves[chooser.choice(sorted(moves))])
+            if (scores := scores_of(game, seats)) is not None:
+                return rewards_for(scores, self.has_rivals)
+        return [0.0] * seats

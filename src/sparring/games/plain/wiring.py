@@ -1,0 +1,85 @@
+"""What a network is told of a plain game's encoding, as arrays of places."""
+
+from functools import cache
+from typing import NamedTuple
+
+import numpy as np
+from jaxtyping import Int64
+
+from sparring.games.plain.encoding import Encoding, encoding_from
+from sparring.games.plain.layout import Box, Turning
+from sparring.games.plain.parts import Role, size_of
+from sparring.games.plain.roles import NOTHING
+from sparring.games.plain.sides import order_for
+from sparring.games.protocol import GameSpec
+
+
+class Reader(NamedTuple):
+    """Some parts in a row, each of which reads something of the position."""
+
+    first: int
+    places: Int64[np.ndarray, "parts some"]  # inputs, or cells of the grid
+    reads_cells: bool
+
+
+class Wiring(NamedTuple):
+    """Inputs are numbered as `Encoding.split` takes them. One more is always 0."""
+
+    encoding: Encoding
+    parts: int  # how many there are
+    first_letter: int  # those before it are the kinds of move
+    order: Int64[np.ndarray, "seats inputs"]  # makes a seat's view of the leaves, joined end to end
+    renamed: Int64[np.ndarray, "seats parts"]  # what each part is in that view
+    planes: Int64[np.ndarray, "rows columns channels"] | None
+    off_board: Int64[np.ndarray, " some"]  # the inputs that are not among those
+    readers: list[Reader]
+
+
+def wiring_of(spec: GameSpec) -> Wiring | None:
+    """Return it, if the game's moves come with their parts."""
+    return _wiring(spec.encoding) if spec.has_slots else None
+
+
+def board_cells(spec: GameSpec) -> int:
+    """Return the size of a plain game's main board, or 0."""
+    wiring = wiring_of(spec)
+    return 0 if not wiring or wiring.planes is None else wiring.planes[..., 0].size
+
+
+def has_endless_moves(spec: GameSpec) -> bool:
+    """Return whether a plain game's moves are lists of steps, too many to give each a slot."""
+    stored = encoding_from(spec.encoding).stored if spec.has_slots else None
+    return bool(stored and stored["parts"]["repeated"] and not stored["moves"])
+
+
+@cache
+def _wiring(text: str) -> Wiring | None:
+    encoding = encoding_from(text)
+    if not (parts := encoding.parts):
+        return None
+    size, grid, sides = encoding.size, encoding.grid, encoding.stored["sides"]
+    in_leaves = np.argsort(np.hstack([x.ravel() for x in encoding.split(np.arange(size)[None])]))
+    orders, renamed = [], []
+    for seat in range(encoding.seats):
+        turning = Turning(False, tuple(sides["flipped"]) if seat else ())
+        turned = turning.inputs(grid, size) if grid else np.arange(size)
+        orders.append(in_leaves[order_for(seat, sides["owned"], size)[turned]])
+        renamed.append(turning.parts(parts))
+    readers = []
+    for role, first in zip(parts.roles, parts.firsts, strict=True):
+        if "reads" in role:
+            places = np.array(role["reads"])
+            readers.append(Reader(first, np.where(places == NOTHING, size, places), False))
+        elif grid and role["type"] in ("cell", "line"):
+            readers.append(Reader(first, _cells_of(role, grid.box), True))
+    planes = grid.planes(size) if grid else None
+    off_board = np.setdiff1d(np.arange(size), [] if planes is None else planes)
+    views = np.stack(orders), np.stack(renamed)
+    return Wiring(encoding, parts.count, parts.first_letter, *views, planes, off_board, readers)
+
+
+def _cells_of(role: Role, grid: Box) -> Int64[np.ndarray, "parts some"]:
+    cells, box = np.arange(grid.rows * grid.columns).reshape(grid.rows, -1), Box(*role["box"])
+    if role["type"] == "line":
+        return cells.T if box.rows == 1 else cells
+    return cells[box.within(grid)].reshape(size_of(role), 1)

@@ -1,1 +1,0 @@
-"""Small dense networks in Numba, where they run several times faster than in XLA."""

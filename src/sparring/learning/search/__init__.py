@@ -1,1 +1,0 @@
-"""One tree search, over many games at once."""

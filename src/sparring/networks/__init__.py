@@ -1,0 +1,1 @@
+"""Networks: encoders, trunks and heads, and the models that give their outputs a meaning."""

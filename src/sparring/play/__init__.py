@@ -1,0 +1,1 @@
+"""Playing without learning: policies, players and matches."""

@@ -1,0 +1,39 @@
+"""The ten levels: how much a player thinks at each, and how roughly it judges its moves.
+
+At each level down, a player searches less and blurs its opinion of the moves more. The blur is
+bounded, so it mixes up moves that are close, and never plays one that is far behind.
+"""
+
+from typing import NamedTuple
+
+FULL = 10
+_FIRST_TO_SEARCH, _THOUGHT_A_LEVEL = 3, 1.75  # each thinks this many times longer than the last
+_FEWEST_SIMULATIONS, _FEWEST_PLAYOUTS = 4, 10
+_BLURS = (30, 25, 21, 17, 14, 11, 8.5, 6, 3.5, 0)  # in logits, from level 1
+_BLUR_BESIDE_SEARCH = 0.7  # a searcher loses strength in both ways, and so needs less of this one
+
+
+class SearchBudget(NamedTuple):
+    """What a policy does for a move. With no `simulations` or `seconds`, it does not search."""
+
+    simulations: int = 0
+    seconds: float | None = None
+    blur: float = 0.0  # each move's logit is raised by a random amount up to this
+
+    @property
+    def searches(self) -> bool:
+        return bool(self.simulations or self.seconds)
+
+    def at_level(self, level: int) -> "SearchBudget":
+        """Return what is left of this full strength at a level."""
+        blur = _BLURS[level - 1] * (_BLUR_BESIDE_SEARCH if self.searches else 1)
+        if level < _FIRST_TO_SEARCH:
+            return SearchBudget(blur=blur)
+        share = _THOUGHT_A_LEVEL ** (level - FULL)
+        fewer = min(max(round(self.simulations * share), _FEWEST_SIMULATIONS), self.simulations)
+        return SearchBudget(fewer, self.seconds and self.seconds * share, blur)
+
+
+def playouts_at(level: int, full: int) -> int:
+    """Return the simulations of `mcts` at a level. Each level has a fixed multiple of the last."""
+    return round(_FEWEST_PLAYOUTS * (full / _FEWEST_PLAYOUTS) ** ((level - 1) / (FULL - 1)))

@@ -1,0 +1,1 @@
+"""What all the rest stands on: errors, messages, seeds, processes, devices and caches."""

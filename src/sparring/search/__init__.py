@@ -1,0 +1,1 @@
+"""Looking ahead: tree search, playouts, and the evaluators of positions."""

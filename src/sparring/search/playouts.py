@@ -1,0 +1,105 @@
+"""Playing positions to their ends, once for each of several first moves in the same redeal."""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+import numpy as np
+from jaxtyping import Float64, Int64
+
+from sparring.games.protocol import LONGEST_PLAYOUT, Actions, Indices, Masks, Roots, best_legal
+from sparring.learning.experience.frames import Stacks, StreamMemory
+from sparring.learning.exploration import Logits
+from sparring.runtime.memory import collector_paused
+
+PLAYOUTS_AT_ONCE = 1024
+
+Candidates = Int64[np.ndarray, "roots moves"]
+
+
+class Playing(NamedTuple):
+    """How every seat plays in the playouts."""
+
+    logits: Callable[[Stacks, Masks], Logits]
+    mixes: bool  # it draws its moves
+    discount: float
+
+
+class Trials(NamedTuple):
+    """The first moves to try at some roots."""
+
+    roots: Roots
+    stacks: Stacks  # what their movers have seen
+    moves: Candidates
+    is_tried: Masks  # for each of `moves`
+
+
+def play_out(
+    trials: Trials, deals: int, playing: Playing | None, rng: np.random.Generator
+) -> Float64[np.ndarray, "roots moves deals seats"]:
+    """Return what each move brings each seat. With no way of `playing`, all play at random."""
+    roots, width = trials.moves.shape
+    of_root, size = np.arange(roots).repeat(deals), max(PLAYOUTS_AT_ONCE // width, 1)
+    groups = (of_root[first : first + size] for first in range(0, len(of_root), size))
+    returns = np.vstack([_play_group(trials, group, playing, rng) for group in groups])
+    return returns.reshape(roots, deals, width, -1).swapaxes(1, 2)
+
+
+def _play_group(
+    trials: Trials, of_root: Indices, playing: Playing | None, rng: np.random.Generator
+) -> Float64[np.ndarray, "deals moves seats"]:
+    """Redeal each root named, and play out all its moves."""
+    simulator, deals = trials.roots.simulator, len(of_root)
+    returns = np.zeros((deals, trials.moves.shape[1], simulator.spec.seats))
+    deal, column = np.nonzero(trials.is_tried[of_root])  # of each playout
+    if not len(deal):
+        return returns
+    root, slots = of_root[deal], deals + np.arange(len(deal))
+    with collector_paused():  # it would look through every copy of the game, many times over
+        positions, seed = trials.roots.of(of_root).positions, int(rng.integers(2**63))
+        simulator.load(positions, np.arange(deals), deals + len(slots), seed)
+        first_moves = deal, trials.moves[root, column], slots
+        if playing:
+            returns[deal, column] = _by_policy(trials, root, *first_moves, playing, rng)
+        else:
+            returns[deal, column] = _at_random(trials.roots, *first_moves, rng)
+        simulator.unload()
+    return returns
+
+
+def _at_random(
+    roots: Roots, deal: Indices, actions: Actions, slots: Indices, rng: np.random.Generator
+) -> Float64[np.ndarray, "playouts seats"]:
+    steps = roots.simulator.step(deal, actions, slots)
+    returns = steps.reward.copy()
+    if (not_done := steps.mask.any(axis=-1)).any():
+        live = slots[not_done]
+        returns[not_done] += roots.simulator.play_out(live, steps.mask[not_done], live, rng)
+    return returns
+
+
+def _by_policy(
+    trials: Trials,
+    root: Indices,
+    deal: Indices,
+    actions: Actions,
+    slots: Indices,
+    playing: Playing,
+    rng: np.random.Generator,
+) -> Float64[np.ndarray, "playouts seats"]:
+    (simulator, _, players, _), stacks = trials.roots, trials.stacks
+    seats, live, parents = simulator.spec.seats, np.arange(len(deal)), deal
+    returns = np.zeros((len(live), seats))
+    seen = StreamMemory(simulator.spec, len(live) * seats, stacks[0].shape[1])
+    seen.remember(live * seats + players[root], tuple(stack[root] for stack in stacks))
+    for move in range(LONGEST_PLAYOUT):
+        steps = simulator.step(parents, actions, slots[live])
+        returns[live] += playing.discount**move * steps.reward
+        if not (not_done := steps.mask.any(axis=-1)).any():
+            break
+        live, mask = live[not_done], steps.mask[not_done]
+        observation = tuple(leaf[not_done] for leaf in steps.observation)
+        logits = playing.logits(seen.push(live * seats + steps.player[not_done], observation), mask)
+        if playing.mixes:  # one draw for all the playouts of a redeal
+            logits = logits + rng.gumbel(size=(deal[-1] + 1, mask.shape[1]))[deal[live]]
+        parents, actions = slots[live], best_legal(logits, mask)
+    return returns
