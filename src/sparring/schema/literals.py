@@ -79,5 +79,5 @@ def _source(value: Any) -> str:
         return f"[{', '.join(map(_source, value))}]"
     if kind is tuple:
         comma = "," if len(value) == 1 else ""
-    return f"({', '.join(map(_source, value))}{comma})"
+        return f"({', '.join(map(_source, value))}{comma})"
     raise ValueError(value)
