@@ -4,8 +4,8 @@ python benchmarks/replay_memory.py
 """
 
 from sparring.config.defaults import with_sizes_chosen
+from sparring.config.parsing import parse_settings
 from sparring.config.probe import play_at_random, require_compressed_room
-from sparring.config.settings import RunSettings
 from sparring.learning.experience.observation_stores import bytes_per_row
 
 GAMES = [
@@ -17,7 +17,7 @@ GAMES = [
 
 def main() -> None:
     for game in GAMES:
-        settings = RunSettings.from_table({"game": game, "steps": 10_000})
+        settings = parse_settings({"game": game, "steps": 10_000})
         with settings.game.open(1) as games:
             settings = with_sizes_chosen(settings, games)
             sample = play_at_random(games, settings)

@@ -17,6 +17,7 @@ import numpy as np
 from namespaces import COORDINATOR, two_hosts
 
 from sparring.config.defaults import with_sizes_chosen
+from sparring.config.parsing import parse_settings
 from sparring.config.settings import RunSettings
 from sparring.learning.experience.replay import Outcomes
 from sparring.learning.experience.streams import ExperienceLayout, Moves, ReturnRule
@@ -44,7 +45,7 @@ def median_seconds(call) -> float:
 
 
 def settings_with(**table) -> RunSettings:
-    return RunSettings.from_table({"game": {"id": "gym:CartPole-v1"}, "threads": 1, **table})
+    return parse_settings({"game": {"id": "gym:CartPole-v1"}, "threads": 1, **table})
 
 
 def update_cost(width: int) -> tuple[int, float]:

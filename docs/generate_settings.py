@@ -15,7 +15,7 @@ from sparring.games.settings import GameSettings
 from sparring.learning.schedules import Schedule
 from sparring.methods.actor_critic.settings import ActorCriticSettings, PPOSettings
 from sparring.methods.registry import METHODS
-from sparring.methods.settings import AgentSettings, ReplaySettings
+from sparring.methods.settings import AgentSettings, QLearningSettings, ReplaySettings
 from sparring.schema.settings import AUTO, Free, Settings
 
 INTRODUCTION = """\
@@ -84,6 +84,8 @@ def rows(settings, prefix, skip=()):
             yield from rows(kind, f"{prefix}{name}.")
             continue
         default = "" if field.is_required() else shown(field.get_default(call_default_factory=True))
+        if name in settings.usual:
+            default += f", usually {shown(settings.usual[name])}"
         meaning = " ".join(field.description.split()) + (" *Free.*" * (Free in field.metadata))
         values = ", ".join(allowed(kind, field.metadata))
         yield f"| `{prefix}{name}` | {default} | {values} | {meaning} |"
@@ -105,6 +107,9 @@ def page():
         "Plain, Gymnasium, PettingZoo and OpenSpiel games": own_rows(OutsideSettings, "game."),
         "Every agent": rows(AgentSettings, "agent.", skip=["learning_rate"]),
         "The agents `dqn`, `bdpi` and `alphazero`": own_rows(ReplaySettings, "agent."),
+        "The agents `dqn` and `bdpi`": rows(
+            QLearningSettings, "agent.", {*ReplaySettings.model_fields, "n_steps"}
+        ),
         **{
             f"The agent `{name}`": own_rows(METHODS[name].settings, "agent.")
             for name in ("dqn", "bdpi", "alphazero")

@@ -14,7 +14,12 @@ from sparring.runtime.team import ALONE
 
 def learner_for(settings, games, team=ALONE):
     """The learner of a run with one seat, outside any run."""
-    agent = with_sizes_chosen(settings, games).agent.with_defaults(reward_scale=1).share(team.size)
+    agent = (
+        with_sizes_chosen(settings, games)
+        .agent.with_defaults(reward_scale=1)
+        .with_usual()
+        .share(team.size)
+    )
     rule = ReturnRule(agent.gamma, np.ones(1), *agent.reward_range, agent.reward_scale)
     method = METHODS[agent.kind].learner_class()
     layout = ExperienceLayout(games.spec, games.count, agent.frames, [rule], {})

@@ -59,3 +59,49 @@ class Stairs:
 
     def observe(self, player):
         return {"steps": self.steps}
+
+
+class Auction:
+    """Now and then its bids are new ones, which a table of moves has to hash."""
+
+    players, hidden_information = 2, False
+
+    def __init__(self, rng):
+        self.rng, self.player, self.won, self.left = rng, 0, [0, 0], 4
+        self.deal()
+
+    def deal(self):
+        self.bids = sorted(self.rng.sample(range(10**6 if self.rng.random() < 0.08 else 6), 3))
+
+    def legal_moves(self):
+        return [("bid", bid) for bid in self.bids]
+
+    def play(self, move):
+        self.won[self.player] += self.bids.index(move[1])
+        self.player, self.left = 1 - self.player, self.left - 1
+        self.deal()
+
+    def scores(self):
+        return None if self.left else self.won
+
+    def observe(self, player):
+        return {"won": self.won, "left": self.left}
+
+
+def step_twice(game):
+    return "two"
+
+
+class Switches(gym.Env):
+    """An action of two parts."""
+
+    observation_space = gym.spaces.Box(0, 1, (2,))
+    action_space = gym.spaces.MultiDiscrete([2, 3])
+
+    def reset(self, *, seed=None, options=None):
+        super().reset(seed=seed)
+        self.wanted = self.np_random.random(2).astype(np.float32)
+        return self.wanted, {}
+
+    def step(self, action):
+        return self.wanted, float(np.dot(action, self.wanted - 0.5)), True, False, {}

@@ -5,13 +5,18 @@ import runpy
 import shutil
 import subprocess
 import sys
+from pathlib import Path
 
 import pytest
-from helpers import DATA, PROBES, metrics
+from helpers import DATA, PROBES, in_new_process, metrics
 
 import sparring
+from sparring.config.parsing import parse_settings
+from sparring.schema.settings import flatten
+from sparring.storage.run_files import newest_checkpoint
 
-STORED_RUNS = sorted(path.parent for path in DATA.glob("format-*/*/config.toml"))
+STORED_RUNS = sorted(path.parent for path in DATA.glob("format-?/*/config.toml"))
+RELEASED = [run for run in STORED_RUNS if run.name not in ("pacman", "taxi")]  # those are older
 MAKER = runpy.run_path(str(DATA / "make_stored_runs.py"))
 
 RESUME_ALL = """
@@ -20,12 +25,12 @@ maker = runpy.run_path(sys.argv[1])
 for folder in sys.argv[2:]:
     name = folder.rpartition("/")[2]
     game, network = maker["code_of"](name)
-    if name == "table-as-image":  # by the command that began it, whose options hold a tuple
-        what, *tables = maker["RUNS"][name]
-        sparring.train(what, folder, quiet=True, **maker["merge"](maker["TINY"], *tables))
-    else:
-        code = {"agent.network": network} if network else {}
-        sparring.resume(folder, quiet=True, **game, **code)
+    code = {"agent.network": network} if network else {}
+    if name == "bot-teacher":
+        code["teacher"] = maker["settings_of"](name)["teacher"]
+    if name == "table-as-image":  # version 1 kept a list for this tuple
+        code["game.options.lanes"] = (0, 1)
+    sparring.resume(folder, quiet=True, **game, **code)
 """
 
 pytestmark = pytest.mark.xdist_group("stored")
@@ -44,7 +49,7 @@ def resumed(tmp_path_factory):
     result = subprocess.run(command, capture_output=True, text=True, cwd=PROBES.parent)
     assert result.returncode == 0, result.stderr
     assert result.stderr.count("Resuming from step") == len(copies)
-    assert "inexact" not in result.stderr
+    assert "inexact" not in result.stderr and "The game" not in result.stderr, result.stderr
     return copies
 
 
@@ -85,3 +90,21 @@ def test_a_policy_with_a_table_of_moves_meets_and_teaches_one_that_scores_parts(
         assert sum(player["win_share"] for player in result["players"]) == 1
     student = sparring.train(game["game"], "student", quiet=True, teacher=stored, **small)
     assert student.policy().spec.encoding == sparring.load(stored).spec.encoding
+
+
+@pytest.mark.parametrize("stored", RELEASED, ids=lambda path: f"{path.parent.name}/{path.name}")
+def test_no_default_reaches_it(stored):
+    """Or a new default would change how it goes on."""
+    table = newest_checkpoint(stored, with_arrays=False)["settings"]
+    groups = ("agent.", "game.")
+    filled = flatten(parse_settings(table).to_dict()).keys() - flatten(table).keys()
+    assert not {key for key in filled if key.startswith(groups) or "." not in key}
+
+
+def test_a_run_that_stopped_in_its_teachers_stage_goes_on():
+    run = shutil.copytree(DATA / "format-2-teacher-stage", "run")
+    assert not (Path(run) / "checkpoints").exists()
+    result = in_new_process("resume", run)
+    assert result.returncode == 0 and "Resuming from step" in result.stderr, result.stderr
+    teacher = sparring.load(Path(run) / "teacher.safetensors")
+    assert teacher.members[0].model.architecture.settings.hidden == (2,)

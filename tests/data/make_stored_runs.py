@@ -16,7 +16,6 @@ import numpy as np
 
 import sparring
 from sparring.games.spaces import games_own_form
-from sparring.schema.settings import merge
 
 sys.path.insert(0, str(Path(__file__).parent.parent))
 import stored_games
@@ -33,6 +32,7 @@ TINY = {
 DQN = {"agent": {"batch_size": 8, "updates": 2, "learn_every": 16}}
 PPO = {"agent": {"kind": "ppo", "rollout_steps": 8, "epochs": 1, "minibatches": 2}}
 TWO_LEARNERS = {"league": {"freeze_every": 150, "learners": [{"name": "red"}, {"name": "blue"}]}}
+ENSEMBLE_FIRST = {"teacher": {"run": TINY | {"agent": DQN["agent"] | {"members": 2}}}}
 POLES = [{"game": {"time_limit": 20}}, {"game": {"time_limit": 30}}, {"game": {"time_limit": 9}}]
 
 RUNS = {
@@ -73,6 +73,49 @@ RUNS = {
         "openspiel:kuhn_poker",
         {"agent": {"kind": "mmd", "rollout_steps": 8}, "league.freeze_every": 150},
     ),
+    "hashed-moves": (
+        stored_games.Auction,
+        DQN,
+        {"agent.kind": "dqn", "league.freeze_every": 1000, "agent.network.hidden": [1]},
+    ),
+    "bot-teacher": (
+        stored_games.Stairs,
+        PPO,
+        {"teacher": stored_games.step_twice, "league.freeze_every": 1000},
+    ),
+    "demonstrations": (
+        "openspiel:tic_tac_toe",
+        PPO,
+        {
+            "demonstrations": {"games": "saved-tictactoe-1.json", "pretraining": 2},
+            "league.freeze_every": 1000,
+        },
+    ),
+    "mcts-league": (
+        "openspiel:tic_tac_toe",
+        DQN,
+        {
+            "agent.kind": "dqn",
+            "league": {"freeze_every": 1000, "bots": {"mcts": 0.2}},
+            "eval.against": ["mcts-20"],
+        },
+    ),
+    "parts": (stored_games.Switches, PPO, {"agent.mixes": True}),
+    "roles": ("pettingzoo:simple_speaker_listener-v4", PPO, {"league.freeze_every": 1000}),
+    "bdpi": (
+        "five-rooms",
+        {
+            "agent": {"kind": "bdpi", "critics": 2, "batch_size": 8},
+            "game.time_limit": 20,
+            "agent.network.hidden": [1],
+        },
+    ),
+    "ewc": (
+        "gym:CartPole-v1",
+        PPO,
+        {"continual": {"tasks": POLES, "strategy": "boundary", "samples": 16, "episodes": 2}},
+    ),
+    "distilled": ("gym:CartPole-v1", DQN, ENSEMBLE_FIRST),
     "team": ("gym:CartPole-v1", DQN, {"processes": 2}),
     "own-code": (stored_games.Traffic, DQN, {"agent.network.code": stored_games.Linear}),
     "table-as-image": (
@@ -83,11 +126,24 @@ RUNS = {
 }
 
 
+def flat(table, prefix=""):
+    """Sparring has its own, but in another place in each version."""
+    found = {}
+    for key, value in table.items():
+        found |= (
+            flat(value, f"{prefix}{key}.") if isinstance(value, dict) else {prefix + key: value}
+        )
+    return found
+
+
+def settings_of(name):
+    return {key: x for table in (TINY, *RUNS[name][1:]) for key, x in flat(table).items()}
+
+
 def code_of(name):
-    """The keywords that give a run its callables again."""
-    what, *tables = RUNS.get(name, [""])
-    network = merge(*tables).get("agent", {}).get("network", {}).get("code")
-    return {"game": what} if callable(what) else {}, network
+    """The keywords that give a run its callables again: those of its game, and its network."""
+    what, settings = (RUNS[name][0], settings_of(name)) if name in RUNS else ("", {})
+    return {"game": what} if callable(what) else {}, settings.get("agent.network.code")
 
 
 def shown_by(folder, observation, network):
@@ -97,13 +153,12 @@ def shown_by(folder, observation, network):
 
 
 def make(name, folder):
-    (what, *tables), (_, network) = RUNS[name], code_of(name)
-    settings = merge(TINY, *tables)
+    what, settings, (_, network) = RUNS[name][0], settings_of(name), code_of(name)
     if network:
-        settings["agent"]["network"] = {"code": network}
+        del settings["agent.network.hidden"], settings["agent.network.convolutions"]
 
     def stop_early(progress):
-        if progress.step >= 200:
+        if progress.step >= 200 and not progress.stage:
             progress.stop()
 
     run = sparring.train(what, folder, quiet=True, callback=stop_early, **settings)
@@ -124,6 +179,19 @@ def make(name, folder):
         lock.unlink()
 
 
+def make_teacher_stage(folder):
+    """Stop a run while it still trains its teacher, so that it has no checkpoint of its own."""
+    settings = settings_of("distilled") | {"teacher.run.agent.network.hidden": [2]}
+    sparring.train(
+        "gym:CartPole-v1", folder, quiet=True, callback=lambda p: p.step and p.stop(), **settings
+    )
+    for lock in folder.rglob(".lock"):
+        lock.unlink()
+
+
 if __name__ == "__main__":
     for name in sys.argv[2:] or RUNS:
-        make(name, Path(sys.argv[1]) / name)
+        if name == "teacher-stage":
+            make_teacher_stage(Path(f"{sys.argv[1]}-{name}"))
+        else:
+            make(name, Path(sys.argv[1]) / name)

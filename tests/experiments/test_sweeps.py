@@ -19,12 +19,12 @@ from helpers import (
 
 import sparring
 from sparring.cli.arguments import read_choices
+from sparring.config.parsing import parse_settings
 from sparring.config.recipes import RECIPES, table_for
-from sparring.config.settings import RunSettings
+from sparring.config.request import request_for
 from sparring.experiments.portable_settings import given_settings
 from sparring.experiments.sweeps.plan import folder_name
 from sparring.schema.settings import merge
-from sparring.training.api import request_for
 
 FRAGILE = """
 import os, time
@@ -99,7 +99,7 @@ def test_a_stored_search_goes_on_prunes_and_checks_its_best_on_fresh_seeds(fragi
     assert done.results[0]["scores"] == [pytest.approx(5 * best)]
     (checked,) = Path("search").glob("check-*/seed-*")
     assert checked.name == "seed-1"
-    recipe = RunSettings.from_table(table_for(done.recipe))
+    recipe = parse_settings(table_for(done.recipe))
     assert recipe.game.options["reward"] == best
     config = tomllib.loads((checked / "config.toml").read_text())
     assert list(recipe.agent.network.hidden) == config["agent"]["network"]["hidden"]
@@ -108,7 +108,7 @@ def test_a_stored_search_goes_on_prunes_and_checks_its_best_on_fresh_seeds(fragi
 @pytest.mark.parametrize("recipe", RECIPES)
 def test_what_is_carried_of_a_recipe_means_the_same(recipe):
     request = request_for(table_for(recipe), {"agent.learning_rate.end": 1e-6})
-    assert RunSettings.from_table(given_settings(request)).to_dict() == request.settings.to_dict()
+    assert parse_settings(given_settings(request)).to_dict() == request.settings.to_dict()
 
 
 def test_choices_on_the_command_line():

@@ -10,7 +10,7 @@ from lone_learners import learner_for
 from PIL import Image
 
 import sparring
-from sparring.config.settings import RunSettings
+from sparring.config.parsing import parse_settings
 from sparring.games.catalog import game_settings
 from sparring.games.protocol import random_legal
 from sparring.learning.schedules import Clock
@@ -136,7 +136,7 @@ def test_training_episodes_may_be_shorter(training, time_limit, moves):
 def test_only_stuck_games_explore_more(agent, strays):
     games = mazes(2000, walls=0, size=200)
     table = {"game": {"id": "maze"}, "agent": agent | {"epsilon": 0, "replay_size": 10_000}}
-    explorer = learner_for(RunSettings.from_table(table), games).explorer()
+    explorer = learner_for(parse_settings(table), games).explorer()
     explorer.experience.observe(games.movers(), games.turn, Clock(0, 1))
     greedy = explorer.choose(games, games.everyone)
     games.turn.stuck[:1000] = True

@@ -14,7 +14,7 @@ from helpers import train
 
 import sparring
 from sparring import fast
-from sparring.config.settings import RunSettings
+from sparring.config.parsing import parse_settings
 from sparring.play import policy as models
 from sparring.play.matches.evaluation import play_match
 from sparring.play.matches.ratings import Ratings
@@ -65,7 +65,7 @@ def test_each_player_chooses_whether_it_samples(samplers):
 def test_the_setting_samples_only_the_evaluated_policy(samplers):
     table, policy = tomllib.loads(Path("run/config.toml").read_text()), sparring.load("run")
     table["eval"] |= {"sample": True, "against": ["run"]}
-    settings = RunSettings.from_table(table)
+    settings = parse_settings(table)
     with ExitStack() as resources:
         (match,) = Assembly(settings, None, resources).eval_games().matches(policy, 4)
         assert samplers(lambda: play_match(match.seating(match.entrants(0)), match.seeds)) == {0}

@@ -11,7 +11,7 @@ from helpers import assert_same_run, ints, last_policy, metrics, stop_at, train
 from plain_games import Gamble, Nim
 
 import sparring
-from sparring.config.method import with_method_chosen
+from sparring.config.request import training_request
 from sparring.games.catalog import game_settings
 from sparring.games.plain.encoding import encoding_from
 from sparring.games.protocol import GameSpec, Turn
@@ -20,7 +20,6 @@ from sparring.learning.experience.streams import ExperienceLayout, ReturnRule
 from sparring.learning.schedules import Clock
 from sparring.methods.alphazero.replay import SearchReplay
 from sparring.search.growth import Findings
-from sparring.training.api import training_request
 
 pytestmark = pytest.mark.xdist_group("search")
 NIM = f"{plain_games.__file__}:Nim"
@@ -155,7 +154,7 @@ def test_targets_on_paper():
 )
 def test_the_default_method(what, settings, kind):
     request, _ = training_request(what, "run", copy.deepcopy(settings))
-    assert with_method_chosen(request, "").settings.agent.kind == kind
+    assert request.settings.agent.kind == kind
 
 
 @pytest.mark.parametrize(

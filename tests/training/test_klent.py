@@ -12,7 +12,7 @@ from helpers import assert_same_run, ints, last_policy, metrics, stop_at
 from plain_games import EXAMPLES, PIG
 
 import sparring
-from sparring.config.method import with_method_chosen
+from sparring.config.request import training_request
 from sparring.games.protocol import GameSpec, Turn
 from sparring.games.spaces import Leaf
 from sparring.learning.experience.streams import ExperienceLayout, ReturnRule
@@ -20,7 +20,6 @@ from sparring.learning.schedules import Clock
 from sparring.methods.klent.experience import PAID, SHAPED, Choice, SelfPlay, margins
 from sparring.methods.klent.explorer import improved
 from sparring.methods.klent.settings import KLENTSettings
-from sparring.training.api import training_request
 
 pytestmark = pytest.mark.xdist_group("klent")
 
@@ -172,7 +171,7 @@ def test_it_resumes_exactly(harvest):
 )
 def test_it_is_the_default_for_a_slow_or_wide_game(game, settings, kind):
     request, _ = training_request(f"{EXAMPLES}/{game}", "run", settings)
-    assert with_method_chosen(request, "").settings.agent.kind == kind
+    assert request.settings.agent.kind == kind
 
 
 def test_it_learns_more_often_from_a_game_that_has_become_slow(harvest):

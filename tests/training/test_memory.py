@@ -16,6 +16,7 @@ from lone_learners import untrained_for
 from plain_games import FairHighCard
 
 import sparring
+from sparring.config.request import request_for
 from sparring.export.to_onnx.runtime import session_for
 from sparring.games.catalog import game_settings
 from sparring.learning import policy_gradient
@@ -29,7 +30,6 @@ from sparring.play.matches.seating import Seating
 from sparring.play.players.appraiser import Appraiser
 from sparring.play.players.policy import PolicyPlayer
 from sparring.play.players.wrappers import Overridden
-from sparring.training.api import request_for
 
 pytestmark = pytest.mark.xdist_group("memory")
 

@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 import probes
 import pytest
-from helpers import metrics
+from helpers import metrics, stop_at
 from helpers import train_actor_critic as train
 
 import sparring
@@ -55,11 +55,11 @@ def test_a_curve_is_the_logs_lines_that_have_the_key(run):
         run.curve("eval/retrun")
 
 
-def test_false_stops_the_run_only_from_a_list_of_callbacks():
+def test_every_callback_is_told_and_only_stop_stops():
     seen = []
-    stopped = train(probes.Drift, "run", callback=[lambda p: p.step < 200, seen.append])
+    stopped = train(probes.Drift, "run", callback=[stop_at(200), seen.append])
     assert not stopped.finished and seen[-2].step < 200 <= seen[-1].step == stopped.step
-    assert train(probes.Drift, "run", callback=lambda p: p.step > 999 and p.stop()).finished
+    assert train(probes.Drift, "run", callback=[lambda p: False]).finished
     with pytest.raises(sparring.SparringError, match="or a list of them"):
         train(probes.Drift, "other", callback=[print, 3])
 

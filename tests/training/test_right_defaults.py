@@ -21,7 +21,7 @@ from lone_learners import untrained_for
 from models.onnx_runtimes import run_here
 
 import sparring
-from sparring.config.method import with_method_chosen
+from sparring.config.request import training_request
 from sparring.games.catalog import game_settings
 from sparring.games.plain.costs import microseconds_of
 from sparring.games.plain.symmetries import symmetries_by_parts
@@ -29,7 +29,6 @@ from sparring.games.traits import is_cooperative
 from sparring.learning.distributions import legal_softmax, pruned
 from sparring.learning.schedules import Schedule
 from sparring.play.matches.saved_games import SavedMove
-from sparring.training.api import training_request
 from sparring.training.monitors.fading import HeldFade
 from sparring.training.monitors.symmetries import SymmetryMonitor
 from sparring.training.runs.folder import RunFolder
@@ -248,7 +247,7 @@ class Shown(Cards):
 )
 def test_what_is_not_known_to_be_open_is_hidden(told, kind):
     request, _ = training_request(Shown, "run", {"game": told})
-    assert with_method_chosen(request, "").settings.agent.kind == kind
+    assert request.settings.agent.kind == kind
     with game_settings({"id": Shown, **told}).open(1) as games:
         games.reset(ints(0), ints(0))
         assert ("every secret" in games.describe(0, 0)) == bool(told)

@@ -16,9 +16,9 @@ from helpers import assert_same_run, last_policy, metrics, stop_at, train
 
 import sparring
 from sparring import SparringError
+from sparring.config.request import default_folder, request_for
 from sparring.games.catalog import game_settings
 from sparring.storage.run_files import CHECKPOINT_FORMAT
-from sparring.training.api import default_folder, request_for
 
 QUIET = {"quiet": True, "log": {"curve": False}}
 

@@ -171,7 +171,7 @@ def test_an_edited_game_is_noticed_and_a_harmless_edit_can_go_on(capsys):
 
     write_game("game.py", "ANSWER = 3")
     for go_on in (run, partial(sparring.resume, "run")):
-        with pytest.raises(SparringError, match="the same moves give other results"):
+        with pytest.raises(SparringError, match="the same moves now give different results"):
             go_on()
 
     write_game("game.py", "ANSWER = 2.0")

@@ -1,19 +1,19 @@
 import pytest
 
 from sparring.cli.arguments import read_assignments
+from sparring.config.parsing import parse_settings
 from sparring.config.recipes import RECIPES, table_for
-from sparring.config.settings import RunSettings
 from sparring.schema.settings import merge
 
 
 def settings_of(what, *words):
-    return RunSettings.from_table(merge(table_for(what), read_assignments(words)))
+    return parse_settings(merge(table_for(what), read_assignments(words)))
 
 
 @pytest.mark.parametrize("name", RECIPES)
 def test_recipes_survive_a_round_trip(name):
     table = settings_of(name).to_dict()
-    assert RunSettings.from_table(table).to_dict() == table
+    assert parse_settings(table).to_dict() == table
 
 
 def test_values_as_people_type_them():

@@ -28,7 +28,7 @@ from helpers import (
 from lone_learners import learner_for
 
 import sparring
-from sparring.config.settings import RunSettings
+from sparring.config.parsing import parse_settings
 from sparring.learning.experience.replay import Outcomes
 from sparring.learning.experience.rollouts import Rollout
 from sparring.learning.experience.streams import Moves
@@ -48,7 +48,7 @@ def settings_for(kind, processes):
     agent = {"kind": kind, "reward_scale": 1, "max_grad_norm": 0.1, "network": {"hidden": [16]}}
     agent |= {"updates": MOVES, "batch_size": GAMES} if kind == "dqn" else {"rollout_steps": MOVES}
     table = {"game": {"id": "gym:CartPole-v1"}, "agent": agent, "parallel_games": GAMES}
-    return RunSettings.from_table(table | {"processes": processes})
+    return parse_settings(table | {"processes": processes})
 
 
 def after_a_round(kind, team):

@@ -16,6 +16,7 @@ from plain_games import Nim, perfect_nim
 
 import sparring
 from sparring.config.budget import MAX_STEPS, Budget, Spent
+from sparring.config.request import training_request
 from sparring.experiments.records import read_record
 from sparring.games.catalog import game_settings
 from sparring.games.outside.batch import OutsideGames
@@ -27,7 +28,6 @@ from sparring.play.players.entrant import Entrant
 from sparring.runtime import stopwatch
 from sparring.schema.settings import merge
 from sparring.storage.run_files import newest_checkpoint
-from sparring.training.api import training_request
 from sparring.training.game_lengths import GameLengths
 from sparring.training.listeners.costs import Cost
 from sparring.training.listeners.match_timer import MatchTimer

@@ -17,7 +17,7 @@ _COUNTS = {f"--{x}" for x in ("episodes", "games", "moves", "seed", "seeds", "tr
 
 def read_assignments(words: Iterable[str]) -> dict[str, Any]:
     # Here, as pydantic is slow to import for --help.
-    from sparring.config.settings import with_short_forms_spelt_out
+    from sparring.config.parsing import with_short_forms_spelt_out
     from sparring.schema.settings import merge
 
     tables = []

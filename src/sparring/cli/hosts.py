@@ -9,6 +9,7 @@ from cyclopts import Parameter
 
 from sparring.cli.arguments import read_assignments
 from sparring.runtime.errors import SparringError
+from sparring.runtime.output import said_if_slow
 from sparring.runtime.process import dedicate_to_one_run
 from sparring.training.distributed.places import SECONDS_TO_JOIN, places_for, slurm_place
 
@@ -39,7 +40,7 @@ class Hosts:
         self, requested: Callable[[dict[str, Any]], "tuple[Request, Path]"], words: tuple[str, ...]
     ) -> "Run":
         dedicate_to_one_run()
-        from sparring.training.api import carry_out
+        from sparring.training.api import CHOOSING, carry_out
 
         self._require_one_way()
         places, processes, coordinator = None, self.processes, self.coordinator or ""
@@ -49,7 +50,8 @@ class Hosts:
         elif self.rank:
             places = places_for(coordinator, sorted(self.rank), self.wait)
         counted = {} if processes is None else {"processes": processes}
-        request, path = requested(read_assignments(words) | counted)
+        with said_if_slow(CHOOSING):
+            request, path = requested(read_assignments(words) | counted)
         if self.rank and request.settings.processes == 1:
             raise SparringError("--rank needs --processes, the number over all the machines.")
         if self.ray:

@@ -90,7 +90,7 @@ def train(what: str, /, *settings: str, out: Path | None = None, hosts: Hosts = 
         settings: key=value, such as minutes=5, steps=50000 or agent.gamma=0.98.
         out: The run folder. By default it is under runs/, named after the command.
     """
-    from sparring.training.api import training_request
+    from sparring.config.request import training_request
 
     print(run_summary(hosts.carry_out(partial(training_request, what, out), settings)))
 
@@ -103,7 +103,7 @@ def resume(folder: Path, /, *settings: str, hosts: Hosts = HERE) -> None:
         folder: The run folder.
         settings: steps=N, episodes=N or minutes=N extends the run. Evaluation and logs may change.
     """
-    from sparring.training.api import resuming_request
+    from sparring.config.request import resuming_request
 
     print(run_summary(hosts.carry_out(partial(resuming_request, folder), settings)))
 

@@ -7,6 +7,14 @@ from sparring.learning.schedules import Clock
 MAX_STEPS = 10**12
 """As the `steps` of a run with another budget, it sets no limit."""
 
+BUDGETS = {
+    "steps": "horizon",
+    "episodes": "episode_horizon",
+    "minutes": "minute_horizon",
+    "work": "work_horizon",
+}
+"""Each budget, and the setting for how much of it the run's schedules span."""
+
 AIMLESS_FACTOR = 3.0
 """A game is aimless at this many times the length of recent ones, unless `cut_aimless` says."""
 

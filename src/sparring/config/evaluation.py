@@ -19,7 +19,7 @@ class EvalSettings(Settings):
     every: Annotated[int, Free] = Field(AUTO, ge=1)
     """Steps between evaluations. One more is made at the end. With a budget of time, by default there are 10 over that time."""  # noqa: E501
     every_episodes: Annotated[int, Free] = Field(AUTO, ge=1)
-    """The same in training episodes. Chosen only for a run with a budget of `episodes`."""
+    """Training episodes between evaluations. Chosen only for a run with a budget of `episodes`."""
     episodes: Annotated[int, Free] = Field(AUTO, ge=1, le=100_000)
     """Episodes in each, always on the same seeds, which training never uses."""
     share: float = Field(AUTO, ge=0, le=0.5)

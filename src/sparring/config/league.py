@@ -1,6 +1,7 @@
 """The settings of a league."""
 
-from typing import Annotated
+from collections.abc import Mapping
+from typing import Annotated, Any, ClassVar
 
 import numpy as np
 from jaxtyping import Float64
@@ -35,14 +36,16 @@ class LearnerSettings(Settings):
 
 
 class LeagueSettings(Settings):
+    usual: ClassVar[Mapping[str, Any]] = {"live": 1.0, "frozen": 1.0}
+
     learners: tuple[LearnerSettings, ...] = Field((), max_length=16)
     """[Each one's name and objective](#a-learner). By default there is one, called `main`."""
-    live: Weight = 1.0
-    """How likely a seat beside a learner goes to a learner, in proportion to the next two."""
-    frozen: Weight = 1.0
-    """The same for the pool of frozen policies."""
+    live: Weight = AUTO
+    """Relative probability that an opponent is one of the learners."""
+    frozen: Weight = AUTO
+    """Relative probability that an opponent is a frozen policy. It is 0 for methods that learn by self-play, unless you set `live` or `pool`."""  # noqa: E501
     bots: dict[str, Weight] = Field(default_factory=dict)
-    """The same for each bot, as in `league.bots.random=0.1`."""
+    """Relative probability that an opponent is each bot, as in `league.bots.random=0.1`."""
     favour: float = Field(1.0, ge=0, le=16)
     """A frozen policy is drawn by how often it beats the learners, to this power. 0 is uniform."""
     freeze_every: int = Field(AUTO, ge=1)

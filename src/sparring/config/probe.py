@@ -11,7 +11,6 @@ from sparring.config.settings import RunSettings
 from sparring.games.protocol import Games, GameSpec, Masks, random_legal, restarts
 from sparring.games.spaces import Observations
 from sparring.learning.experience.observation_stores import bytes_per_row, compressed, require_room
-from sparring.methods.settings import ReplaySettings
 from sparring.networks.encoders import Scaling, bounds_scaling, measure_scaling, no_scaling
 from sparring.runtime.seeds import stream
 from sparring.runtime.stopwatch import Stopwatch
@@ -41,7 +40,7 @@ def play_at_random(games: Games, settings: RunSettings) -> RandomPlay:
     agent = settings.agent
     is_needed = agent.measures_inputs and not settings.start_from
     is_needed |= not agent.reward_scale or settings.teacher.is_a_policy
-    is_needed |= isinstance(agent, ReplaySettings) and agent.replay_compression
+    is_needed |= agent.compressed_steps > 0
     moves = max(samples // games.count, 1) if is_needed else 1  # a game's moves may be precious
     rng, turn = stream(settings.seed, "probe"), games.turn
     seen = games.spec.empty_observations(moves, games.count)
@@ -80,8 +79,8 @@ def chosen_scaling(games: Games, settings: RunSettings, sample: RandomPlay) -> S
     return no_scaling(games.spec)
 
 
-def require_compressed_room(spec: GameSpec, agent: ReplaySettings, sample: RandomPlay) -> float:
+def require_compressed_room(spec: GameSpec, steps: int, sample: RandomPlay) -> float:
     """Return the bytes that a step of replay will take, if later play compresses as this does."""
     size = sum(len(compressed(x)) for leaf in sample.observations for x in leaf) / len(sample.masks)
-    require_room(agent.replay_size, bytes_per_row(spec, size))
+    require_room(steps, bytes_per_row(spec, size))
     return bytes_per_row(spec, size)

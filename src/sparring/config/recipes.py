@@ -4,7 +4,8 @@ import os
 import re
 from pathlib import Path
 
-from sparring.config.settings import CODE_KEYS, with_short_forms_spelt_out
+from sparring.config.parsing import with_short_forms_spelt_out
+from sparring.config.settings import CODE_KEYS
 from sparring.config.tasks import listed_tasks
 from sparring.games.adapters.sources import gym_ids, is_file_id, is_scenario_id
 from sparring.games.builtin.pacman.layout import BUILT_IN_LAYOUTS
@@ -14,6 +15,7 @@ from sparring.methods.terms.demonstration_settings import MINARI
 from sparring.runtime.errors import SparringError, did_you_mean
 from sparring.schema.settings import RawSettings, flatten, merge
 from sparring.storage.files import read_text, read_toml
+from sparring.storage.migrations.settings import migrate_config
 from sparring.storage.run_files import CONFIG, with_paths_found
 from sparring.usercode.code import names_a_file
 
@@ -61,6 +63,14 @@ def table_for(what: What) -> RawSettings:
     )
 
 
+def built_in_name(what: What) -> str:
+    return what if isinstance(what, str) and what in RECIPES else ""
+
+
+def read_config(run: Path) -> RawSettings:
+    return read_recipe(run / CONFIG)
+
+
 def for_method(recipe: RawSettings, kind: object) -> RawSettings:
     """Keep only what a recipe says of the game, if `agent.kind` is another than its own."""
     flat = flatten(recipe)
@@ -73,6 +83,7 @@ def read_recipe(path: Path) -> RawSettings:
     """Read a TOML file's settings, with the paths in it taken from its own folder."""
     table = merge(with_short_forms_spelt_out(read_toml(path, as_typed=True)))
     if path.name == CONFIG:
+        migrate_config(table)
         table = with_paths_found(table, path.parent)
     if game := game_table(table.get("game")):
         table["game"] = game

@@ -31,11 +31,13 @@ def require_compatible(settings: RunSettings) -> None:
         raise SparringError("A policy with memory cannot search: set no eval.simulations.")
     if settings.league.greedy and agent.is_on_policy:
         raise SparringError(
-            f"league.greedy: {agent.kind} learns only from moves that are drawn from its policy."
+            f"league.greedy: {agent.kind} learns only from moves that are drawn from its policy. "
+            "Add agent.kind=dqn."
         )
     if agent.searches_at_play and any(learner.objective for learner in settings.league.learners):
         raise SparringError(
-            f"{agent.kind} takes no objective, since a search must know what every seat plays for."
+            f"{agent.kind} takes no objective, since a search must know what every seat plays for. "
+            "Add agent.kind=dqn."
         )
     if continual.tasks and teacher.is_a_policy and not teacher.policies:
         raise SparringError(
@@ -57,7 +59,7 @@ def require_shareable(settings: RunSettings) -> None:
             "one process, for which game.workers and sweeps still work."
         )
     shared = {"parallel_games": settings.parallel_games}
-    shared["agent.batch_size"] = getattr(settings.agent, "batch_size", 0)
+    shared["agent.batch_size"] = settings.agent.shared_batch or 0
     for key, total in shared.items():
         if total and total % settings.processes:
             raise SparringError(
@@ -67,8 +69,10 @@ def require_shareable(settings: RunSettings) -> None:
 
 
 def require_league_fits(settings: RunSettings, spec: GameSpec) -> None:
-    league = settings.league
-    if spec.seats == 1 and (league != LeagueSettings() or settings.eval.against):
+    league = settings.league.with_usual()
+    if spec.seats == 1 and (
+        league.to_dict() != LeagueSettings().with_usual().to_dict() or settings.eval.against
+    ):
         raise SparringError(
             f"{settings.games[0].id} is for one player, so it has no league or eval.against."
         )

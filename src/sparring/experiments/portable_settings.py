@@ -9,9 +9,10 @@ from modulefinder import ModuleFinder
 from pathlib import Path
 from typing import Any
 
+from sparring.config.parsing import parse_settings
 from sparring.config.recipes import with_paths_from
 from sparring.config.request import Request
-from sparring.config.settings import CODE_KEYS, RunSettings
+from sparring.config.settings import CODE_KEYS
 from sparring.config.tasks import listed_tasks
 from sparring.games.adapters.sources import is_file_id, is_scenario_id
 from sparring.runtime.errors import SparringError
@@ -58,7 +59,11 @@ class Carrier:
             if key.removeprefix("teacher.run.") in ("game.id", *CODE_KEYS):
                 flat[key] = self._moved(flat[key])
         table = merge(flat)
-        return replace(request, table=table, settings=RunSettings.from_table(table))
+        return replace(
+            request,
+            table=table,
+            settings=parse_settings(table, lambda _: request.settings.agent.kind),
+        )
 
     def _moved(self, name: Any) -> Any:
         if isinstance(name, str) and is_file_id(name):

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Literal
 
 from sparring.config.budget import Spent
+from sparring.config.parsing import parse_settings
 from sparring.config.recipes import read_recipe
 from sparring.config.settings import RunSettings
 from sparring.runtime.errors import DamagedFileError, SparringError
@@ -55,7 +56,7 @@ class Record:
 def read_record(path: Path, name: str) -> Record:
     record = Record(folder := RunFolder(path), name)
     try:
-        record.settings = settings = RunSettings.from_table(read_recipe(folder.config))
+        record.settings = settings = parse_settings(read_recipe(folder.config))
         if not (settings.steps and settings.eval.metric):
             raise DamagedFileError(f"{folder.config} was not written by a run.")
         checkpoint = folder.checkpoints.outline()

@@ -1,6 +1,6 @@
 """What the settings of every method have in common. They also declare what it needs and offers."""
 
-from typing import ClassVar, Literal, NamedTuple, Self
+from typing import Annotated, ClassVar, Literal, NamedTuple, Self
 
 import numpy as np
 from jaxtyping import Bool, Float
@@ -69,6 +69,8 @@ class AgentSettings(Settings):
     """`[low, high]` in the game's units, applied before the scale, for learning only."""
     input_scaling: Literal["measured", "centred", "bounds", "none"] = "measured"
     """Bring observations to about unit size: as seen in random play, or by the space's bounds. `centred` is `measured`, but also takes the mean from images, which suits photographs."""  # noqa: E501
+    sees_noise: bool = False
+    """Learn from the move that `game.action_noise` played, and not from the one that was chosen."""
     frames: int = Field(1, ge=1, le=64)
     """How many of the latest observations the network sees."""
     network: NetworkSettings = NetworkSettings()
@@ -104,6 +106,35 @@ class AgentSettings(Settings):
     def why_no_loss_terms(self) -> str:
         """The reason, if it has no network that a teacher or another loss term could train."""
         return ""
+
+    @property
+    def simulations_in_training(self) -> int | None:
+        """For each move, if it searches."""
+        return None
+
+    @property
+    def network_count(self) -> int:
+        """How many networks it trains side by side, each with its own loss terms."""
+        return 1
+
+    @property
+    def shared_batch(self) -> int | None:
+        """The samples of one update, if processes have to split them evenly."""
+        return None
+
+    @property
+    def compressed_steps(self) -> int:
+        """How many steps it keeps in a compressed replay."""
+        return 0
+
+    @property
+    def penalty_to_watch(self) -> float | None:
+        """The size of a penalty that should shorten its returns, if training meets one."""
+        return None
+
+    @property
+    def holds_random_moves(self) -> bool:
+        return False
 
     @property
     def may_mix(self) -> bool:
@@ -155,6 +186,14 @@ class ReplaySettings(AgentSettings):
     replay_compression: bool = AUTO
     """Compress observations in replay, without loss. Chosen where one takes 4 kB or more."""
 
+    @property
+    def shared_batch(self) -> int | None:
+        return self.batch_size
+
+    @property
+    def compressed_steps(self) -> int:
+        return self.replay_size if self.replay_compression else 0
+
     def sized_for(self, size: RunSize, preset: Preset) -> Self:
         smallest = 4 * size.parallel_games * size.seats * (self.frames + 1)
         usual = usual_replay_size(size.horizon)
@@ -171,20 +210,31 @@ class ReplaySettings(AgentSettings):
             )
         return sized.with_defaults(**preset.agent)
 
+    def share(self, processes: int) -> Self:
+        return self.changed(
+            batch_size=self.batch_size // processes, replay_size=self.replay_size // processes
+        )
+
+
+class QLearningSettings(ReplaySettings):
+    """The settings of methods that learn each action's value from n-step returns."""
+
+    n_steps: Annotated[int, Field(ge=1, le=10_000)] | Literal["episode"] = AUTO
+    ruinous_penalty: float = Field(AUTO, ge=0)
+    """If training meets a penalty this large, or ten times that at an episode's end, `n_steps` becomes 1. It is chosen with `n_steps`, as ten times the usual reward. 0 never changes it."""  # noqa: E501
+
+    @property
+    def penalty_to_watch(self) -> float | None:
+        return self.ruinous_penalty
+
     def suited_to(self, rewards: Rewards, is_last: Bool[np.ndarray, " samples"]) -> Self:
         suited = super().suited_to(rewards, is_last)
-        is_open = "n_steps" in type(self).model_fields.keys() - self.model_fields_set
-        if not is_open:
+        if self.n_steps is not AUTO:
             return suited
         if has_dwarfing_penalty(rewards := rewards.clip(*self.reward_range), is_last):
             return suited.changed(n_steps=1)
         usual = 0 if self.reward_clip else _usual_size(rewards[rewards != 0])
         return suited.with_defaults(ruinous_penalty=float(f"{DWARFING * usual:.2g}"))
-
-    def share(self, processes: int) -> Self:
-        return self.changed(
-            batch_size=self.batch_size // processes, replay_size=self.replay_size // processes
-        )
 
 
 def usual_replay_size(steps: int) -> int:

@@ -52,7 +52,7 @@ def is_plain(value: Any) -> bool:
 
 
 def to_json(value: Any) -> Any:
-    """Turn tuples into lists and keys into text, for names and to know a run of format 1 again."""
+    """Turn tuples and sets into lists, and keys into text."""
     value = from_literals(value) if isinstance(value, str) else value
     if isinstance(value, dict):
         return {str(key): to_json(item) for key, item in value.items()}

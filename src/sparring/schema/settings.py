@@ -3,7 +3,7 @@
 import os
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from difflib import get_close_matches
-from typing import Annotated, Any, Literal, Self, get_args
+from typing import Annotated, Any, ClassVar, Literal, Self, get_args
 
 import pydantic
 import tomli_w
@@ -78,6 +78,9 @@ class Settings(BaseModel):
         ser_json_inf_nan="constants",
     )
 
+    usual: ClassVar[Mapping[str, Any]] = {}
+    """What some AUTO settings become when nothing about the game calls for another value."""
+
     @model_validator(mode="before")
     @classmethod
     def _tidy(cls, given: Any) -> Any:
@@ -85,19 +88,19 @@ class Settings(BaseModel):
             return given
         tidy = dict(given)
         for name, field in cls.model_fields.items():
-            value = given.get(name)
+            value, default = given.get(name), cls.usual.get(name, field.default)
             if field.default is AUTO and (value is None or str(value) == "auto"):
                 tidy.pop(name, None)
             elif isinstance(value, TypedFloat):
-                is_whole = field.annotation is int or type(field.default) is int
+                is_whole = field.annotation is int or type(default) is int
                 tidy[name] = value.refused() if is_whole else float(value)
             elif isinstance(value, os.PathLike):
                 tidy[name] = os.fspath(value)
             elif isinstance(value, bool) and field.annotation not in (bool, Literal[True]):
                 tidy[name] = str(value).lower()  # or pydantic would take it as 0 or 1
-            elif isinstance(value, Mapping) and isinstance(field.default, Settings):
+            elif isinstance(value, Mapping) and isinstance(default, Settings):
                 # So that `epsilon.end=0.1` changes one part of the default schedule.
-                own = {key: getattr(field.default, key) for key in field.default.model_fields_set}
+                own = {key: getattr(default, key) for key in default.model_fields_set}
                 tidy[name] = merge({name: own}, {name: value})[name]
         return tidy
 
@@ -125,6 +128,11 @@ class Settings(BaseModel):
     def with_defaults(self, **chosen: Any) -> Self:
         """Return a copy in which those of the named settings that are AUTO have these values."""
         return self.changed(**{k: v for k, v in chosen.items() if getattr(self, k) is AUTO})
+
+    def with_usual(self) -> Self:
+        """Return a copy in which what is still AUTO has its `usual` value, in its groups too."""
+        groups = {name: x.with_usual() for name, x in self if isinstance(x, Settings)}
+        return self.changed(**groups).with_defaults(**self.usual)
 
     def changed(self, **values: Any) -> Self:
         return self.model_copy(update=values)
@@ -206,3 +214,11 @@ def flatten(table: Mapping[str, Any], prefix: str = "") -> RawSettings:
         else:
             flat[prefix + key] = value
     return flat
+
+
+def value_at(key: str, table: Mapping[str, Any]) -> object:
+    """Return what a nested table has at a dotted key, or None."""
+    found: Any = table
+    for part in key.split("."):
+        found = found.get(part) if isinstance(found, Mapping) else None
+    return found

@@ -13,9 +13,8 @@ import numpy as np
 from safetensors import SafetensorError, safe_open
 from safetensors.numpy import save_file
 
-from sparring.runtime.errors import DamagedFileError
+from sparring.runtime.errors import DamagedFileError, SparringError
 from sparring.storage.files import explained, replacing
-from sparring.storage.migrations import require_readable
 
 State = dict[str, Any]
 """Nested dicts and lists whose leaves are arrays or JSON values."""
@@ -79,7 +78,7 @@ class ArchiveFormat:
             raise DamagedFileError(f"{path} is not a Sparring {self.name}.")
         if header["format"] != self.name:
             raise DamagedFileError(f"{path} is a {header['format']}, not a Sparring {self.name}.")
-        require_readable(path, self.name, header["version"], self.version)
+        require_known_version(path, self.name, header["version"], self.version)
 
 
 def _without_arrays(node: Any, place: _Place, arrays: dict[_Place, np.ndarray]) -> Any:
@@ -103,3 +102,11 @@ def _checksum(content: Any) -> int:
 
 def _array_checksum(array: np.ndarray) -> int:
     return zlib.crc32(array.data, _checksum([array.dtype.name, array.shape]))
+
+
+def require_known_version(path: Path, kind: str, version: int, newest: int) -> None:
+    if version > newest:
+        raise SparringError(
+            f"{path} has {kind} format version {version}, and this Sparring reads up to version "
+            f"{newest}. Upgrade to a newer Sparring."
+        )

@@ -11,12 +11,8 @@ from sparring.runtime.errors import DamagedFileError, SparringError
 from sparring.runtime.output import notify
 from sparring.storage.archive import ArchiveFormat, State
 from sparring.storage.files import write_text
-from sparring.storage.migrations import (
-    checkpoint_1_to_2,
-    checkpoint_2_to_3,
-    policy_1_to_2,
-    policy_2_to_3,
-)
+from sparring.storage.migrations.checkpoints import checkpoint_1_to_2, checkpoint_2_to_3
+from sparring.storage.migrations.policies import policy_1_to_2, policy_2_to_3
 
 CONFIG = "config.toml"
 BEST = "best.safetensors"

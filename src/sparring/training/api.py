@@ -2,46 +2,26 @@
 
 import gc
 import os
-import re
-import zlib
-from collections.abc import Mapping
 from contextlib import ExitStack
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from sparring.config.agreement import comparable, require_agreement
 from sparring.config.budget import Spent
-from sparring.config.earlier_recipes import recipe_for
-from sparring.config.method import (
-    begun_in,
-    method_of,
-    with_method_chosen,
-    with_method_for_its_settings,
-)
-from sparring.config.recipes import What, for_method, read_recipe, table_for
+from sparring.config.recipes import What
 from sparring.config.refusals import require_shareable
-from sparring.config.request import (
-    BUDGETS,
-    Request,
-    comparable,
-    require_agreement,
-    settings_to_resume,
-)
-from sparring.config.settings import RunSettings, with_short_forms_spelt_out
-from sparring.config.tasks import with_game_named
-from sparring.games.adapters.sources import is_file_id
-from sparring.games.catalog import game_table
+from sparring.config.request import Request, resuming_request, training_request
+from sparring.config.resuming import settings_to_resume
+from sparring.config.settings import RunSettings
 from sparring.runtime.errors import SparringError, require_extra
 from sparring.runtime.memory import collector_paused
 from sparring.runtime.output import forgiving_output, notify, said_if_slow
 from sparring.runtime.process import is_for_one_run, take_startup_seconds
 from sparring.runtime.stopwatch import Stopwatch
-from sparring.schema.literals import to_json
-from sparring.schema.settings import RawSettings, flatten, merge
 from sparring.storage.archive import State
 from sparring.storage.files import read_json, read_toml
-from sparring.storage.run_files import restore_config
 from sparring.training.distributed.launcher import launch
 from sparring.training.distributed.places import Place, free_address, places_for
 from sparring.training.progress import Callback, Callbacks, Progress, Run, as_one
@@ -51,7 +31,8 @@ from sparring.training.signals import deferring_signals
 if TYPE_CHECKING:
     from sparring.runtime.team import Team
 
-_LONGEST_NAME = 80
+
+CHOOSING = "Playing the game at random, to choose a method."
 
 
 def train(
@@ -68,8 +49,7 @@ def train(
         what: A recipe's name, a TOML file, a game id such as `gym:CartPole-v1`, or a callable that
             returns a Gymnasium, PettingZoo or fast game, or the class of a game in plain Python.
         out: The run folder. By default it is under `runs/`, named after the call.
-        callback: Called with a `Progress` at each line of the log. Give a list for several, of
-            which any can save and stop the run by returning `False`.
+        callback: Called with a `Progress` at each line of the log. Give a list for several.
         quiet: Show no progress.
         settings: Any setting, with a dict for a group: `steps=50_000, agent={"kind": "ppo"}`.
             Those left out are chosen to suit the game, and written to the run's `config.toml`.
@@ -80,7 +60,9 @@ def train(
     Raises:
         SparringError: A setting is wrong, the game fails, or `out` holds another run.
     """
-    return carry_out(*training_request(what, out, settings), as_one(callback), quiet)
+    with said_if_slow(CHOOSING, quiet):
+        request, folder = training_request(what, out, settings)
+    return carry_out(request, folder, as_one(callback), quiet)
 
 
 def resume(
@@ -94,8 +76,7 @@ def resume(
 
     Args:
         folder: The run folder.
-        callback: Called with a `Progress` at each line of the log. Give a list for several, of
-            which any can save and stop the run by returning `False`.
+        callback: Called with a `Progress` at each line of the log. Give a list for several.
         quiet: Show no progress.
         settings: `steps=N`, `episodes=N` or `minutes=N` extends the run, and stretches its
             schedules. Evaluation, logging and saving may change too.
@@ -109,49 +90,6 @@ def resume(
     return carry_out(*resuming_request(folder, settings), as_one(callback), quiet)
 
 
-def training_request(
-    what: What, out: str | os.PathLike[str] | None, settings: RawSettings
-) -> tuple[Request, Path]:
-    if "sweep" in table_for(what):
-        raise SparringError(f"{what} has a [sweep] table. Run it with: sparring sweep {what}")
-    named = flatten(merge(with_short_forms_spelt_out(settings)))
-    request = request_for(recipe_for(what, named), settings)
-    path = default_folder(what, settings, request.settings) if out is None else Path(out)
-    if begun := begun_in(path := path.expanduser()):
-        request = request_for(recipe_for(what, named, begun), settings)
-    return request, path
-
-
-def resuming_request(path: str | os.PathLike[str], settings: RawSettings) -> tuple[Request, Path]:
-    folder = RunFolder(Path(path).expanduser())
-    restore_config(folder.path)
-    if not folder.config.is_file():
-        raise SparringError(f"{folder.path} is not a run folder: it has no config.toml.")
-    request = request_for(read_recipe(folder.config), settings, from_folder=True)
-    request = replace(request, accepts_edits=True)
-    named = flatten(with_short_forms_spelt_out(settings))
-    games = {game.id: "game.id" for game in request.settings.games}
-    for code, key in (games | {code: key for key, code in request.settings.code().items()}).items():
-        if is_file_id(code) and key not in named:
-            what = "the game " if key == "game.id" else ""
-            notify(f"Importing {what}{code}, as {folder.config} says.")
-    return request, folder.path
-
-
-def request_for(
-    recipe: RawSettings, settings: Mapping[str, Any], from_folder: bool = False
-) -> Request:
-    if "game" in settings:
-        settings = {**settings, "game": game_table(settings["game"])}
-    given = merge(with_short_forms_spelt_out(settings))
-    if "minutes" in given and not from_folder:  # they take the place of the recipe's budgets
-        recipe = {key: x for key, x in recipe.items() if key not in {*BUDGETS, *BUDGETS.values()}}
-    table = with_game_named(merge(for_method(recipe, flatten(given).get("agent.kind")), given))
-    table = with_method_for_its_settings(table)
-    named = {*BUDGETS, *BUDGETS.values()}.intersection(given)
-    return Request(table, RunSettings.from_table(table), named, from_folder)
-
-
 @forgiving_output()
 def carry_out(
     request: Request,
@@ -161,9 +99,6 @@ def carry_out(
     places: list[Place] | None = None,
 ) -> Run:
     """Train as requested. Of several processes, this machine runs those at `places`, or all."""
-    own = RunFolder(path).of_process(places[0].rank if places else 0)
-    with said_if_slow("Playing the game at random, to choose a method.", quiet):
-        request = with_method_chosen(request, method_of(own.path))
     if request.settings.log.wandb:
         require_extra("wandb", "log.wandb")
     if (size := request.settings.processes) == 1:
@@ -181,7 +116,6 @@ def _train_here(
             return callback and callback(replace(progress, stage=TEACHER_STAGE))
 
         train = carry_out if request.settings.processes == 1 else partial(_train_here, team=team)
-        stage = with_method_chosen(stage, method_of(path / TEACHER_STAGE))
         run = train(stage, path / TEACHER_STAGE, tell, quiet)
         return run.folder if run.finished else None
 
@@ -207,7 +141,7 @@ def _train_here(
             step, is_spent = spent.step, settings.budget.is_spent(spent) and not saved["unreported"]
             _require_time_left(settings, saved, team)
             if not is_follower and not (is_spent and request.from_folder):
-                now = identity_of(settings)
+                now = identity_of(settings.encoded_as(saved["spec"].get("encoding", "")))
                 require_same_code(saved["identity"], now, folder.path, request.accepts_edits)
                 saved["identity"] = now
             broken = [] if is_follower else folder.broken_policies()
@@ -269,18 +203,3 @@ def _standing(
     verdict = verdict_in_words(findings, settings, folder.path) if finished and findings else ""
     results = comparison, continual, verdict
     return Run(folder.path, step, finished, score, settings.to_dict(), *results, code)
-
-
-def default_folder(what: What, given: RawSettings, settings: RunSettings) -> Path:
-    """Name a folder after the command, less its budgets and the settings that change no result."""
-    name = os.fspath(what) if isinstance(what, str | os.PathLike) else settings.game.id
-    words = [Path(name.rpartition(":")[2]).name.removesuffix(".toml")]
-    for key, value in sorted(flatten(to_json(merge(given))).items()):
-        if key == "continual.tasks":  # not as given, where a function would show its address
-            value = settings.continual.to_dict()["tasks"]
-        if key not in {*BUDGETS, *settings.incidental_keys()}:
-            words += [key.rpartition(".")[2], str(getattr(value, "__name__", value))]
-    name = re.sub(r"[^\w.]+", "-", "-".join(words)).strip("-.")
-    if len(name) > _LONGEST_NAME:
-        name = f"{name[:_LONGEST_NAME]}-{zlib.crc32(name.encode()):08x}"
-    return Path("runs", name)

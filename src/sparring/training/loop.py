@@ -56,8 +56,7 @@ class Loop:
         self.tally = Tally(games, team)
         self.step = 0  # over all the processes of the team
         self.stride = games.count * team.size
-        # Only runs from format 1 learn from the move that action noise put in place of theirs.
-        self._records_noise = False
+        self._sees_noise = next(iter(learners.values())).settings.sees_noise
         self._rng = stream(seed, team.own("episodes"))
 
     @property
@@ -98,7 +97,7 @@ class Loop:
             self._learn(now)
         actions = self.seating.choose()
         self._learn(now)  # before the games move, so that JAX computes on another core meanwhile
-        recorded = games.as_played(actions) if self._records_noise else actions
+        recorded = games.as_played(actions) if self._sees_noise else actions
         experience.record(turn, recorded, experience.labels(games, actions))
         games.step(actions)
         self.step += self.stride
@@ -201,7 +200,6 @@ class Loop:
             "rng": self._rng.bit_generator.state,
             "timeline": self.timeline.state(),
             "lengths": self._lengths.state(),
-            "records_noise": self._records_noise,
             "overridden": self._overridden,
             "games": self.games.state(),
             # The learners first: an update in flight may still change replay's priorities.
@@ -214,7 +212,7 @@ class Loop:
 
     def restore(self, state: State) -> int:
         """Return how many games did not come back as saved. Their episodes are cut there."""
-        self.step, self._records_noise = state["step"], state["records_noise"]
+        self.step = state["step"]
         self._rng.bit_generator.state, self._overridden[:] = state["rng"], state["overridden"]
         self.tally.restore(state)
         self.timeline.restore(state["timeline"])

@@ -42,10 +42,7 @@ Curve = tuple[Float64[np.ndarray, " lines"], Float64[np.ndarray, " lines"]]
 
 
 def as_one(callbacks: Callbacks) -> Callback | None:
-    """Join a list of callbacks, of which any stops the run by returning False.
-
-    A lone one's result means nothing, since `p.step > 100 and p.stop()` is False from the start.
-    """
+    """Join a list of callbacks. What a callback returns is ignored."""
     if callbacks is None or callable(callbacks):
         return callbacks
     if not isinstance(callbacks, Sequence) or not all(map(callable, callbacks)):
@@ -55,9 +52,8 @@ def as_one(callbacks: Callbacks) -> Callback | None:
         )
 
     def tell_each(progress: Progress) -> None:
-        results = [callback(progress) for callback in callbacks]
-        if any(result is False or result is np.False_ for result in results):
-            progress.stop()
+        for callback in callbacks:
+            callback(progress)
 
     return tell_each
 
@@ -70,7 +66,7 @@ class Run:
     step: int
     finished: bool
     best_score: float | None
-    """The highest mean of `eval.metric`. It picked the best policy, so it flatters it a little."""
+    """The best policy's mean of `eval.metric`. Where that picked it, it flatters it a little."""
     settings: RawSettings = field(repr=False)
     """What `config.toml` holds."""
     comparison: dict[str, Any] | None = field(default=None, repr=False)

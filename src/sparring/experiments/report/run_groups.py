@@ -9,7 +9,7 @@ from pathlib import Path
 
 import numpy as np
 
-from sparring.config.request import BUDGETS
+from sparring.config.budget import BUDGETS
 from sparring.config.settings import RunSettings
 from sparring.experiments.records import Record, read_record
 from sparring.experiments.statistics import Estimate, estimate

@@ -11,11 +11,13 @@ from typing import Any
 import numpy as np
 import tomli_w
 
-from sparring.config.earlier_recipes import recipe_for
-from sparring.config.method import begun_in
-from sparring.config.recipes import What, table_for
-from sparring.config.request import Request, comparable, settings_with_code_of
-from sparring.config.settings import with_short_forms_spelt_out
+from sparring.config.agreement import comparable
+from sparring.config.method import method_of
+from sparring.config.parsing import with_short_forms_spelt_out
+from sparring.config.recipes import What, built_in_name, table_for
+from sparring.config.request import Request, default_folder, request_for
+from sparring.config.resuming import settings_with_code_of
+from sparring.config.settings import RunSettings
 from sparring.experiments.cluster import connected
 from sparring.experiments.portable_settings import Carrier, given_settings
 from sparring.experiments.statistics import estimate
@@ -25,13 +27,12 @@ from sparring.experiments.sweeps.plan import Plan, Range, folder_name, label_of,
 from sparring.experiments.sweeps.pools import LocalPool, Pool, RayPool
 from sparring.experiments.sweeps.runner import Runner
 from sparring.games.catalog import game_table
-from sparring.methods.registry import DEFAULT_METHOD
 from sparring.runtime.errors import SparringError, brief, error_context, require_extra
-from sparring.runtime.output import forgiving_output, notify
+from sparring.runtime.output import forgiving_output, notify, said_if_slow
 from sparring.schema.settings import RawSettings, flatten, merge
 from sparring.storage.files import write_text
 from sparring.storage.run_files import CONFIG, newest_checkpoint, with_paths_found
-from sparring.training.api import default_folder, request_for
+from sparring.training.api import CHOOSING
 from sparring.training.signals import deferring_signals
 
 
@@ -105,18 +106,13 @@ def sweep_with(
 ) -> Sweep:
     if jobs is not None and not (isinstance(jobs, int) and jobs >= 1):
         raise SparringError(f"jobs = {brief(jobs)}: it should be at least 1.")
-    requests = _Requests(what, settings, planned)
-    plan, first = requests.plan, requests.checked()
+    requests = _Requests(what, out, settings, planned)
+    plan = requests.plan
     if plan.search:
         require_extra("search", "A search", "optuna")
-    if out is None:
-        named = default_folder(what, requests.settings, first.settings)
-        varied = (key.rpartition(".")[2] for key in sorted(plan.grid | plan.search))
-        out = "-".join([str(named), "search" if plan.search else "sweep", *varied])[:200]
-    folder = SweepFolder(Path(out).expanduser())
-    if begun := next((begun_in(run.parent) for run in _configs_in(folder.path)), None):
-        requests = _Requests(what, settings, planned, begun)
-        requests.checked()
+    with said_if_slow(CHOOSING, quiet):
+        first = requests.checked()
+    folder = SweepFolder(requests.folder_for(first.settings))
 
     with ExitStack() as stack:
         cluster = ray and stack.enter_context(connected(ray))
@@ -140,11 +136,11 @@ class _Requests:
     def __init__(
         self,
         what: What,
+        out: str | os.PathLike[str] | None,
         settings: RawSettings,
         planned: RawSettings,
-        begun: RawSettings | None = None,
     ) -> None:
-        """`begun` are the settings of a run that the sweep has begun."""
+        self._what, self._out = what, out
         if "game" in settings:
             settings = {**settings, "game": game_table(settings["game"])}
         self._recipe, self.settings = table_for(what), merge(with_short_forms_spelt_out(settings))
@@ -154,22 +150,28 @@ class _Requests:
         )
         self._first_point: RawSettings = {}
         self.plan = Plan.parse(merge(in_recipe, in_settings, {"sweep": asked})["sweep"], "sweep.")
-        named = flatten(self.settings) | self.plan.grid | self.plan.search
-        self._recipe = {k: x for k, x in recipe_for(what, named, begun).items() if k != "sweep"}
-        self._begun_with = (begun or {}).get("agent", {}).get("kind", "")
+        self._varied = self.plan.grid | self.plan.search
+
+    def folder_for(self, first: RunSettings) -> Path:
+        if self._out is not None:
+            return Path(self._out).expanduser()
+        named = str(default_folder(self._what, self.settings, first))
+        varied = (key.rpartition(".")[2] for key in sorted(self._varied))
+        return Path("-".join([named, "search" if self.plan.search else "sweep", *varied])[:200])
 
     def at(self, point: RawSettings, seed: int | None = None) -> Request:
         own = with_short_forms_spelt_out(point | ({} if seed is None else {"seed": seed}))
         # One thread each gets the most from a machine, and the same bits on any pool.
-        request = request_for({"threads": 1} | self._recipe, merge(self.settings, own))
-        return replace(request, accepts_edits=True)  # as a sweep has no `resume` to ask for that
+        recipe = {"threads": 1} | self._recipe
+        request = request_for(recipe, merge(self.settings, own), self._begun_with)
+        # It accepts edits, as a sweep has no `resume` to ask for that.
+        return replace(request, recipe=built_in_name(self._what), accepts_edits=True)
 
-    def of_run(self, point: RawSettings, seed: int | None = None) -> Request:
-        """Return the same with its method settled, so that a sweep that has begun keeps to one."""
-        request = self.at(point, seed)
-        if self._begun_with == DEFAULT_METHOD == request.settings.agent.kind:
-            return replace(request, table=merge(request.table, {"agent.kind": DEFAULT_METHOD}))
-        return request
+    def _begun_with(self, settings: RunSettings) -> str:
+        """A sweep keeps to the method that it began with, unless it varies what picks one."""
+        if any(key.startswith(("game", "agent.network.memory")) for key in self._varied):
+            return ""
+        return method_of(self.folder_for(settings))
 
     def checked(self) -> Request:
         """Return the first run's request. Any value that cannot work is refused now, not later."""
@@ -189,7 +191,7 @@ class _Requests:
         return self.at(points[0])
 
     def identity(self) -> RawSettings:
-        request, varied = self.at(self._first_point), self.plan.grid | self.plan.search
+        request, varied = self.at(self._first_point), self._varied
         may_change = (*varied, *(() if self.plan.search else ("seed", *request.may_extend)))
         held, given = comparable(request.settings), request.given_keys()
         fixed = {
@@ -213,7 +215,8 @@ def _require_same_code(request: Request, sweep: Path) -> None:
             from sparring.training.setup.identity import identity_of, require_same_code
 
             table = with_paths_found(saved["settings"], config.parent)
-            settings = settings_with_code_of(request, table)
+            encoding = saved["spec"].get("encoding", "")
+            settings = settings_with_code_of(request, table).encoded_as(encoding)
             require_same_code(saved["identity"], identity_of(settings), config.parent, True)
             return
 
@@ -224,7 +227,7 @@ def _carry_out(requests: _Requests, folder: SweepFolder, runner: Runner, seed: i
     if plan.search:
         from sparring.experiments.sweeps.search import Search
 
-        search = Search(plan, folder, lambda name, at: Job(root, name, requests.of_run(at)), seed)
+        search = Search(plan, folder, lambda name, at: Job(root, name, requests.at(at)), seed)
         points, seed = {}, seed + 1  # the trials' own seed would flatter the winner
         if (best := search.best_point(runner)) and not runner.is_stopping:
             points, recipe = {f"check-{folder_name(best)}": best}, folder.recipe
@@ -234,7 +237,7 @@ def _carry_out(requests: _Requests, folder: SweepFolder, runner: Runner, seed: i
     names = {place: [Path(place, f"seed-{s}").as_posix() for s in seeds] for place in points}
     # Seed by seed, so that a sweep that is stopped early has something of every setting.
     runner.run(
-        Job(root, names[place][number], requests.of_run(point, own_seed))
+        Job(root, names[place][number], requests.at(point, own_seed))
         for number, own_seed in enumerate(seeds)
         for place, point in points.items()
     )

@@ -5,12 +5,13 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
+from sparring.config.method import method_of
 from sparring.experiments.sweeps.jobs import stop_file
 from sparring.runtime.errors import SparringError, brief
 from sparring.schema.literals import to_json
 from sparring.schema.settings import RawSettings, flatten
+from sparring.storage.archive import require_known_version
 from sparring.storage.files import owning, read_json, write_json
-from sparring.storage.migrations import require_readable
 from sparring.storage.run_files import with_paths_found
 
 FORMAT_VERSION = 1
@@ -47,10 +48,12 @@ class SweepFolder:
     def _take_up(self, saved: RawSettings) -> None:
         if not isinstance(saved, dict) or saved.get("format") != "sweep":
             raise SparringError(f"{self._file} was not written by a sweep. Choose another --out.")
-        require_readable(self._file, "sweep", saved["version"], FORMAT_VERSION)
-        # Loosened, as the earliest sweeps kept a game's options so.
+        require_known_version(self._file, "sweep", saved["version"], FORMAT_VERSION)
         was, now = (flatten(to_json(x)) for x in (saved["identity"], self._identity))
         was = with_paths_found(was, self.path)
+        for identity in (was, now):  # it makes no difference whether the sweep's method was named
+            if identity.get("agent.kind") == method_of(self.path):
+                del identity["agent.kind"]
         lines = [
             f"  {key} is {brief(was.get(key, 'not set'))} there, and "
             f"{brief(now.get(key, 'not set'))} here"

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable
 from concurrent.futures import FIRST_COMPLETED, Future, wait
 
-from sparring.config.request import BUDGETS
+from sparring.config.budget import BUDGETS
 from sparring.config.settings import RunSettings
 from sparring.experiments.records import Record, read_record
 from sparring.experiments.sweeps.jobs import Job

@@ -1,6 +1,7 @@
 """The settings of A2C and PPO."""
 
-from typing import ClassVar, Literal, Self
+from collections.abc import Mapping
+from typing import Any, ClassVar, Literal, Self
 
 from pydantic import Field
 
@@ -15,6 +16,7 @@ from sparring.schema.settings import AUTO
 class ActorCriticSettings(AgentSettings):
     output, is_on_policy, can_remember = "logits", True, True
     can_start_from: ClassVar[tuple[str, ...]] = ("actor",)
+    usual: ClassVar[Mapping[str, Any]] = {"barrier": Schedule.constant(0)}
 
     rollout_steps: int = Field(AUTO, ge=1, le=100_000)
     """Moves in each of the parallel games between two updates."""
@@ -22,7 +24,7 @@ class ActorCriticSettings(AgentSettings):
     """How far an advantage looks ahead: from one move at 0 to the whole rollout at 1."""
     entropy: Amount = Schedule(start=0.01, end=0.001)
     """Weight of the bonus for keeping the policy random."""
-    barrier: Amount = Schedule.constant(0)
+    barrier: Amount = AUTO
     """Weight of a penalty on any legal move's probability coming near 0, so that it is tried again. Left out with memory, it falls from 0.005 to 0.001."""  # noqa: E501
     value_weight: Amount = Schedule.constant(0.5)
     """Weight of the value loss."""
@@ -42,10 +44,10 @@ class ActorCriticSettings(AgentSettings):
         return self.mixes is AUTO
 
     def planned(self, preset: Preset, spec: GameSpec, traits: Traits) -> tuple[Self, Preset]:
-        if not self.network.remembers or "barrier" in self.model_fields_set:
+        if not self.network.remembers:
             return self, preset
         # A look around pays only once what it shows is remembered, so it must not die out first.
-        return self.changed(barrier=Schedule(start=0.005, end=0.001)), preset
+        return self.with_defaults(barrier=Schedule(start=0.005, end=0.001)), preset
 
 
 class A2CSettings(ActorCriticSettings):

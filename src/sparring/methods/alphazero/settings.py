@@ -69,6 +69,10 @@ class AlphaZeroSettings(ReplaySettings):
         return spec.seats, EACH_ACTION
 
     @property
+    def simulations_in_training(self) -> int | None:
+        return self.simulations
+
+    @property
     def uses_symmetries(self) -> bool:
         return self.symmetries
 

@@ -1,17 +1,18 @@
 """BDPI's settings."""
 
-from typing import ClassVar, Literal, Self
+from collections.abc import Mapping
+from typing import Any, ClassVar, Literal, Self
 
 from pydantic import Field, model_validator
 
 from sparring.learning.schedules import Amount, Schedule, Share
-from sparring.methods.settings import GameClass, Preset, ReplaySettings, RunSize
+from sparring.methods.settings import GameClass, Preset, QLearningSettings, RunSize
 from sparring.schema.settings import AUTO
 
 Pursuit = Literal["reward-penalty", "reward-inaction", "generalized", "mimic"]
 
 
-class BDPISettings(ReplaySettings):
+class BDPISettings(QLearningSettings):
     summary = "Bootstrapped Dual Policy Iteration: learns from few episodes, for slow games"
     output, can_start_from = "logits", ("actor", "q-network")
     inherited = ("critics", "reward_scale")
@@ -23,6 +24,7 @@ class BDPISettings(ReplaySettings):
         "league": Preset(100_000, 32, 400, {"batch_size": 128, "learn_every": 32}),
         "many actions": Preset(20_000, 1, 5, {"batch_size": 16, "learn_every": 256}),
     }
+    usual: ClassVar[Mapping[str, Any]] = {"n_steps": 3}
 
     kind: Literal["bdpi"] = "bdpi"
     """The learning method."""
@@ -41,10 +43,8 @@ class BDPISettings(ReplaySettings):
     """Adam's step size for the critics."""
     adam_epsilon: float = Field(1e-8, gt=0)
     """Critics' steps shrink with gradients below this. It steadies weights that few samples reach."""  # noqa: E501
-    n_steps: int = Field(3, ge=1, le=10_000)
+    n_steps: int = Field(AUTO, ge=1, le=10_000)
     """Rewards summed before a state's value takes over. Left out, it is 1 where a penalty dwarfs the other rewards."""  # noqa: E501
-    ruinous_penalty: float = Field(AUTO, ge=0)
-    """If training meets a penalty this large, or ten times that at an episode's end, `n_steps` becomes 1. It is chosen with `n_steps`, as ten times the usual reward. 0 never changes it."""  # noqa: E501
 
     pursuit: Pursuit = "reward-penalty"
     """How the actor follows a critic's opinion."""

@@ -72,4 +72,4 @@ class EpsilonGreedy(Explorer[DQNSettings, Experience]):
 
     def restore(self, state: State) -> None:
         self._opening_moves_left[:] = state["opening_moves_left"]
-        self._held[:], self._holds_left[:] = state.get("holds", (0, 0))
+        self._held[:], self._holds_left[:] = state["holds"]

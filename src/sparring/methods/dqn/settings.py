@@ -1,16 +1,17 @@
 """DQN's settings."""
 
-from typing import Annotated, ClassVar, Literal, Self
+from collections.abc import Mapping
+from typing import Annotated, Any, ClassVar, Literal, Self
 
 from pydantic import Field
 
 from sparring.learning.schedules import Amount, Schedule, Share
-from sparring.methods.settings import GameClass, Preset, ReplaySettings, RunSize
+from sparring.methods.settings import GameClass, Preset, QLearningSettings, RunSize
 from sparring.networks.settings import MAX_MEMBERS, Combine
 from sparring.schema.settings import AUTO
 
 
-class DQNSettings(ReplaySettings):
+class DQNSettings(QLearningSettings):
     summary = "Deep Q-learning: masked, double, dueling, with n-step returns"
     output, can_start_from = "q-values", ("q-network",)
     presets: ClassVar[dict[GameClass, Preset]] = {
@@ -25,6 +26,7 @@ class DQNSettings(ReplaySettings):
             100_000, 16, 20, {"batch_size": 32, "learn_every": 64, "updates": 1}
         ),
     }
+    usual: ClassVar[Mapping[str, Any]] = {"n_steps": 4, "random_hold": 1}
 
     kind: Literal["dqn"] = "dqn"
     """The learning method."""
@@ -34,10 +36,8 @@ class DQNSettings(ReplaySettings):
     combine: Combine = "product"
     """How that ensemble joins its members."""
 
-    n_steps: Annotated[int, Field(ge=1, le=10_000)] | Literal["episode"] = 4
+    n_steps: Annotated[int, Field(ge=1, le=10_000)] | Literal["episode"] = AUTO
     """Rewards summed before a state's value takes over. `episode` gives Monte Carlo returns. Left out, it is 1 where a penalty dwarfs the other rewards."""  # noqa: E501
-    ruinous_penalty: float = Field(AUTO, ge=0)
-    """If training meets a penalty this large, or ten times that at an episode's end, `n_steps` becomes 1. It is chosen with `n_steps`, as ten times the usual reward. 0 never changes it."""  # noqa: E501
     monte_carlo: Amount = Schedule.constant(0)
     """Weight of an extra loss toward the whole episode's return."""
     double: bool = True
@@ -61,7 +61,7 @@ class DQNSettings(ReplaySettings):
 
     epsilon: Share = Schedule(start=1, end=0.02, over=0.15)
     """The probability of a random legal move."""
-    random_hold: int = Field(1, ge=1, le=10_000)
+    random_hold: int = Field(AUTO, ge=1, le=10_000)
     """A random move is repeated up to this often, and mostly a few times (Dabney et al. 2021). Left out, it is 100 where random play never changes the reward."""  # noqa: E501
     noise: Amount = Schedule.constant(0)
     """The width of uniform noise added to softmax(Q) before the best move is taken."""
@@ -90,6 +90,14 @@ class DQNSettings(ReplaySettings):
     """Longer gradients are shortened to this length."""
 
     @property
+    def holds_random_moves(self) -> bool:
+        return self.random_hold > 1
+
+    @property
+    def network_count(self) -> int:
+        return self.members
+
+    @property
     def may_mix(self) -> bool:
         return self.mixes is AUTO
 
@@ -109,4 +117,4 @@ class DQNSettings(ReplaySettings):
         )
 
     def exploring_harder(self) -> Self:
-        return self if "random_hold" in self.model_fields_set else self.changed(random_hold=100)
+        return self.with_defaults(random_hold=100)

@@ -85,6 +85,10 @@ class KLENTSettings(AgentSettings):
         return spec.seats, EACH_ACTION, spec.seats
 
     @property
+    def shared_batch(self) -> int | None:
+        return self.batch_size
+
+    @property
     def uses_symmetries(self) -> bool:
         return self.symmetries
 

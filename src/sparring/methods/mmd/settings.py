@@ -1,6 +1,7 @@
 """The settings of magnetic mirror descent, and the sizes that suit a game."""
 
-from typing import ClassVar, Literal, Self
+from collections.abc import Mapping
+from typing import Any, ClassVar, Literal, Self
 
 import numpy as np
 from jaxtyping import Bool
@@ -36,6 +37,12 @@ class MMDSettings(PPOSettings):
     presets: ClassVar[dict[GameClass, Preset]] = {
         "vectors": Preset(0, 256, 400, {"rollout_steps": 16, "epochs": 2, "minibatches": 4})
     }
+    usual: ClassVar[Mapping[str, Any]] = {
+        "learning_rate": Schedule(start=2e-3, end=1e-3),
+        "barrier": Schedule(start=0.025, end=0.01),
+        "magnet": Schedule.constant(0.05),
+        "averaging": 0.35,
+    }
 
     kind: Literal["mmd"] = "mmd"  # type: ignore[assignment]
     """The learning method."""
@@ -43,15 +50,15 @@ class MMDSettings(PPOSettings):
     """The discount: none, unless the game is long or ends by a time limit."""
     gae_lambda: float = Field(0.7, ge=0, le=1)
     """How far an advantage looks ahead: from one move at 0 to the whole rollout at 1."""
-    learning_rate: Amount = Schedule(start=2e-3, end=1e-3)
+    learning_rate: Amount = AUTO
     """Adam's step size. It can stay high, as the average removes the noise."""
     entropy: Amount = Schedule(start=0.03, end=0.01)
     """Weight of the bonus for keeping the policy random."""
-    barrier: Amount = Schedule(start=0.025, end=0.01)
+    barrier: Amount = AUTO
     """Weight of a penalty on any legal move's probability coming near 0."""
-    magnet: Amount = Schedule.constant(0.05)
+    magnet: Amount = AUTO
     """Weight of the pull towards the average network, which damps play that goes round in circles."""  # noqa: E501
-    averaging: float = Field(0.35, gt=0, le=1)
+    averaging: float = Field(AUTO, gt=0, le=1)
     """About what share of the steps so far the average network rests on. That network is the policy."""  # noqa: E501
     prunes: bool = True
     """Its policy leaves out moves that are rare and clearly worse, which training makes only to keep exploring."""  # noqa: E501
@@ -74,8 +81,7 @@ class MMDSettings(PPOSettings):
         move = traits.microseconds + _LOOP_MICROSECONDS + weights / _WEIGHTS_A_MICROSECOND
         steps = _WORK / move
         if own_moves < _SHALLOW_MOVES:
-            unset = _SHALLOW.keys() - self.model_fields_set
-            own, steps = own.changed(**{k: _SHALLOW[k] for k in unset}), min(steps, _SHALLOW_STEPS)
+            own, steps = own.with_defaults(**_SHALLOW), min(steps, _SHALLOW_STEPS)
         return own.changed(network=network), preset._replace(steps=int(float(f"{steps:.2g}")))
 
     def suited_to(self, rewards: Rewards, is_last: Bool[np.ndarray, " samples"]) -> Self:

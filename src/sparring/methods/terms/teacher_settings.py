@@ -1,7 +1,8 @@
 """The settings of distillation."""
 
+from collections.abc import Mapping
 from pathlib import Path
-from typing import Any, Self
+from typing import Any, ClassVar, Self
 
 from pydantic import Field, field_validator, model_validator
 
@@ -12,6 +13,8 @@ from sparring.usercode.code import CodeSetting
 
 
 class TeacherSettings(Settings):
+    usual: ClassVar[Mapping[str, Any]] = {"power": Schedule.constant(1)}
+
     policies: tuple[str, ...] = ()
     """Policy files, run folders or globs. Several teach as one ensemble. `teacher=X` is short for it."""  # noqa: E501
     function: CodeSetting = ""
@@ -26,7 +29,7 @@ class TeacherSettings(Settings):
     """Settings for training that teacher, as in `teacher.run.agent.members=4`."""
     budget: float = Field(1.0, gt=0, le=1000)
     """Its steps as a multiple of this run's, unless `teacher.run.steps` gives them."""
-    power: Amount = Schedule.constant(1)
+    power: Amount = AUTO
     """Weight of KL(teacher, softmax(student's logits / `temperature`)) in the loss. For a `function` with `alphazero` or `klent`, it falls from 4 to 0 over a fifth of the run."""  # noqa: E501
     temperature: float = Field(AUTO, gt=0)
     """Divides the student's logits in that loss."""

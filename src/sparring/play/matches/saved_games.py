@@ -16,8 +16,8 @@ from sparring.play.matches.evaluation import PlayOptions
 from sparring.runtime.errors import SparringError, brief, error_context
 from sparring.runtime.seeds import MAX_SEED
 from sparring.schema.settings import Settings
+from sparring.storage.archive import require_known_version
 from sparring.storage.files import explained, read_text, write_text
-from sparring.storage.migrations import require_readable
 
 _FORMAT, _LARGEST_FILE = 1, 200_000_000  # bytes
 
@@ -71,7 +71,7 @@ class SavedGame(Settings):
             raise SparringError(
                 f'{path} is not a saved game: it has no whole number as its "format".'
             )
-        require_readable(path, "saved game", content["format"], _FORMAT)
+        require_known_version(path, "saved game", content["format"], _FORMAT)
         with error_context(lambda: f"This is about the saved game {path}."):
             return cls.parse(content)
 

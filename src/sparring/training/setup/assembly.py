@@ -87,7 +87,7 @@ class Assembly:
             monitors["symmetries"] = watch = SymmetryMonitor(games, symmetries, self.team.leads)
             symmetries = watch.in_use
         learners = self._learners(games, scaling, teacher, retentions, symmetries)
-        if ruinous := getattr(settings.agent, "ruinous_penalty", None):
+        if ruinous := settings.agent.penalty_to_watch:
             monitors["penalties"] = PenaltyMonitor(ruinous, list(learners.values()))
         dealer = self._league(games, learners) if games.spec.seats > 1 else Dealer(games)
         override = settings.override_function()
@@ -106,7 +106,7 @@ class Assembly:
         if not (roster := self.settings.league.roster if continual.trigger else ()):
             return []
         state_bytes = agent.frames * sum(leaf.bytes for leaf in spec.leaves) + 5 * spec.actions
-        moves = continual.samples * len(roster) * getattr(agent, "members", 1)
+        moves = continual.samples * len(roster) * agent.network_count
         what = f"Keeping {moves:,} fresh moves"
         require_memory(6 * moves * state_bytes, what, "Lower continual.samples.")
         return [retention_for(continual, agent) for _ in roster]

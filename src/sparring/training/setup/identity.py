@@ -48,14 +48,12 @@ def _play_of(game: GameSettings) -> State:
         return {"play": play, "rules": games.spec.rules_version if games.spec.encoding else None}
 
 
-def require_same_code(was: State | None, now: State, folder: Path, accepts_edits: bool) -> None:
-    """Refuse other code. One who `accepts_edits` is refused only a game that plays otherwise.
+def require_same_code(was: State, now: State, folder: Path, accepts_edits: bool) -> None:
+    """Refuse other code. With `accepts_edits`, refuse only a game whose results have changed.
 
     Either sign alone may be innocent: a game may count its own episodes, and its floats may differ
     on another machine.
     """
-    if was is None:  # format 1 kept none
-        return
     for title, piece in now["pieces"].items():
         earlier = was["pieces"].get(title, piece)
         differs = {k for k, x in piece.items() if x is not None and earlier.get(k) not in (x, None)}
@@ -64,8 +62,8 @@ def require_same_code(was: State | None, now: State, folder: Path, accepts_edits
         if "play" in differs and differs & {"code", "data"}:
             raise SparringError(
                 f"The {title} differs from the one that {folder} was trained on: the same moves "
-                f"give other results. Choose another folder with --out; start_from={folder} "
-                "carries the weights over."
+                f"now give different results. Choose another folder with --out; "
+                f"start_from={folder} carries the weights over."
             )
         if "code" in differs and not accepts_edits:
             raise SparringError(

@@ -8,31 +8,28 @@ from tempfile import TemporaryDirectory
 from typing import Any
 
 from sparring.config.budget import MAX_STEPS
-from sparring.config.earlier_recipes import recipe_for
-from sparring.config.method import begun_in
+from sparring.config.method import method_of
+from sparring.config.parsing import parse_settings
 from sparring.config.probe import RandomPlay
+from sparring.config.recipes import table_for
 from sparring.config.refusals import require_shareable
 from sparring.config.request import Request
 from sparring.config.settings import RunSettings
 from sparring.games.protocol import GameSpec
 from sparring.learning.experience.frames import first_stacks
-from sparring.learning.schedules import Schedule
-from sparring.methods.terms.distillation import suitable_sharpness, temperature_for_moves
+from sparring.methods.terms.distillation import suitable_sharpness
 from sparring.methods.terms.teacher_settings import TeacherSettings
 from sparring.play.policy import Policy
 from sparring.play.policy_files import as_policy, ensemble, load, matching
 from sparring.runtime.devices import start_jax
 from sparring.runtime.errors import SparringError, error_context
 from sparring.runtime.team import Team
-from sparring.schema.settings import RawSettings, flatten, merge
+from sparring.schema.settings import RawSettings, merge
 from sparring.storage.files import read_json, write_json
 from sparring.storage.run_files import BEST, newest_checkpoint
 from sparring.training.runs.folder import TEACHER_STAGE, RunFolder
 from sparring.training.runs.log_files import logged
 from sparring.training.setup.assembly import Assembly
-
-_OUTGROWN = Schedule(start=4, end=0, over=0.2)
-"""Self-play begins by playing as a bot does, and is then free to pass it."""
 
 StageRunner = Callable[[Request], Path | None]
 """Trains the teacher as an ordinary run in a subfolder, and gives that folder if it finished."""
@@ -43,8 +40,7 @@ def teacher_stage(settings: RunSettings, given: RawSettings, folder: RunFolder) 
     teacher = settings.teacher
     if teacher.policies or not teacher.is_a_policy:
         return None
-    begun = begun_in(folder.path / TEACHER_STAGE)
-    recipe = recipe_for(teacher.recipe, flatten(teacher.run), begun) if teacher.recipe else {}
+    recipe = table_for(teacher.recipe) if teacher.recipe else {}
     # The recipe gives the method. The game, the seed and the size of the job are this run's.
     shared = {
         "game": settings.game.to_dict() | {"id": _game_id(settings, given)},
@@ -62,7 +58,7 @@ def teacher_stage(settings: RunSettings, given: RawSettings, folder: RunFolder) 
     team = {"processes": settings.processes} if settings.processes > 1 else {}
     table = merge(recipe, shared, teacher.run, team)
     with error_context(lambda: "This is about the teacher's run: teacher.recipe and teacher.run."):
-        stage = RunSettings.from_table(table)
+        stage = parse_settings(table, lambda _: method_of(folder.path / TEACHER_STAGE))
         if stage.teacher.is_named:
             raise SparringError(
                 "A teacher that is trained first cannot have a teacher itself, as recipes could "
@@ -70,7 +66,7 @@ def teacher_stage(settings: RunSettings, given: RawSettings, folder: RunFolder) 
             )
         if stage.processes > 1:
             require_shareable(stage)
-    return Request(table, stage, may_extend=())
+    return Request(table, stage, typed=("checkpoint", "log"), is_stage=True)
 
 
 def _budgets_of_stage(settings: RunSettings) -> RawSettings:
@@ -128,15 +124,6 @@ def with_softness_for(teacher: Policy, settings: RunSettings, sample: RandomPlay
     # A student whose values equal its teacher's then has no loss from either side.
     temperature = 1 / chosen.sharpness if settings.agent.output == "q-values" else 1
     return settings.changed(teacher=chosen.with_defaults(temperature=float(f"{temperature:.2g}")))
-
-
-def with_softness_for_moves(settings: RunSettings) -> RunSettings:
-    """Choose the same for a function, which names one move."""
-    temperature = temperature_for_moves(settings.agent.output)
-    teacher = settings.teacher.with_defaults(temperature=temperature)
-    if settings.agent.searches_at_play and "power" not in teacher.model_fields_set:
-        teacher = teacher.changed(power=_OUTGROWN)
-    return settings.changed(teacher=teacher)
 
 
 def comparison_of(folder: RunFolder, settings: RunSettings, step: int) -> dict[str, Any]:

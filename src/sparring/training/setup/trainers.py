@@ -1,19 +1,19 @@
 """Opening a run flows one way: request, resolved settings, built parts, restored state."""
 
 from contextlib import ExitStack
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import jax
 
 from sparring.config.budget import Spent
 from sparring.config.evaluation import EvalSettings
 from sparring.config.probe import RandomPlay, require_compressed_room
-from sparring.config.recipes import read_recipe
-from sparring.config.request import BUDGETS, Request, first_budgets, settings_to_resume
+from sparring.config.request import Request
+from sparring.config.resolving import resolve
+from sparring.config.resuming import origin_of, settings_to_begin_again
 from sparring.config.settings import RunSettings
 from sparring.games.conformance import encoding_in_words
 from sparring.games.protocol import GameSpec
-from sparring.methods.settings import ReplaySettings
 from sparring.networks.encoders import no_scaling
 from sparring.play.policy import Policy
 from sparring.play.policy_files import policy_from_state
@@ -22,9 +22,8 @@ from sparring.runtime.errors import SparringError
 from sparring.runtime.output import notify, said_if_slow
 from sparring.runtime.stopwatch import Stopwatch
 from sparring.runtime.team import Team
-from sparring.schema.settings import RawSettings, flatten, merge
+from sparring.schema.settings import RawSettings, flatten
 from sparring.storage.archive import State
-from sparring.storage.migrations import CHOSEN_SINCE_VERSION_2
 from sparring.training.continual.sequence import Sequence
 from sparring.training.listeners.reporter import Listener
 from sparring.training.loop import Loop
@@ -37,11 +36,8 @@ from sparring.training.setup.demonstrations import (
     with_bar_for_fading,
 )
 from sparring.training.setup.identity import identity_of
-from sparring.training.setup.survey import survey
 from sparring.training.setup.warm_start import fill_pool, start_learners
 from sparring.training.trainer import Trainer
-
-_FOUND_IN_RANDOM_PLAY = ("agent.n_steps", "agent.random_hold")
 
 
 @dataclass(frozen=True)
@@ -55,20 +51,20 @@ class TrainerFactory:
         self, request: Request, quiet: bool, run_stage: teaching.StageRunner
     ) -> tuple[RunSettings, Trainer] | None:
         """Open a run that has no checkpoint. Return None if it stopped in its teacher's stage."""
-        folder, team = self.folder, self.team
+        folder, team, asked_for = self.folder, self.team, request
+        if folder.config.exists():  # stopped before its first checkpoint, or somebody else's file
+            request = replace(request, settings=settings_to_begin_again(request, folder.path))
         threads = request.settings.threads or default_threads()
         self._use_device(threads, request.settings.device)
         with said_if_slow("Opening the game and playing it at random, to choose settings.", quiet):
-            settings, spec, start, is_exact, sample, scaling = survey(request, threads, team)
-        if isinstance(settings.agent, ReplaySettings) and settings.agent.replay_compression:
-            step_bytes = require_compressed_room(spec, settings.agent, sample)
+            settings, spec, start, is_exact, sample, scaling = resolve(request, threads, team)
+        if steps := settings.agent.compressed_steps:
+            step_bytes = require_compressed_room(spec, steps, sample)
             if not quiet:
                 notify(f"Replay is compressed to about {step_bytes:,.0f} bytes a step.")
         stage = teaching.teacher_stage(settings, request.table, folder)
         if stage and (code := stage.settings.agent.network.code):
             settings = settings.changed(teacher=settings.teacher.changed(network=code))
-        if folder.config.exists():  # stopped before its first checkpoint, or somebody else's file
-            _require_config_is(settings, folder)
 
         asked = settings.teacher
         teacher = teaching.load_teacher(asked, spec, folder) if asked.policies else None
@@ -84,8 +80,6 @@ class TrainerFactory:
             teacher = teaching.trained_teacher(trained, asked, spec, team)
         if teacher:
             settings = teaching.with_softness_for(teacher, settings, sample)
-        elif asked.function:
-            settings = teaching.with_softness_for_moves(settings)
 
         parts = Assembly(settings, folder, self.resources, team, shown, self.stopwatch)
         loop, sequence = parts.loop(parts.curriculum.open_after(0), scaling, teacher)
@@ -97,7 +91,7 @@ class TrainerFactory:
         fill_pool(loop, settings)
         loop.begin()
         if not quiet:
-            _announce(request.settings, settings, spec, folder)
+            _announce(asked_for.settings, settings, spec, folder)
         if not quiet and spec.seats == 1 and sample.finds_nothing:
             _warn_of_steady_rewards(settings, sample)
         if not quiet and shown:
@@ -108,9 +102,8 @@ class TrainerFactory:
         if not is_exact:
             notify("The game does not repeat itself given a seed, so a resume will be inexact.")
         folder.write_config(settings.to_dict())
-        given = [] if request.from_folder else request.given_keys()
-        origin = {"given": given, "identity": identity_of(settings) if team.leads else None}
-        origin["first_budgets"] = first_budgets(settings)
+        origin = origin_of(asked_for, settings)
+        origin["identity"] = identity_of(settings) if team.leads else None
         return settings, _trainer(parts, loop, sequence, teacher, origin)
 
     def saved(self, settings: RunSettings, saved: State) -> Trainer:
@@ -156,7 +149,8 @@ def _trainer(
 ) -> Trainer:
     """`saved` is the run's checkpoint, or for a new run only what it was given and its identity."""
     folder, settings, table = parts.folder, parts.settings, parts.settings.to_dict()
-    constants = {key: saved[key] for key in ("given", "identity", "first_budgets")}
+    origin = "recipe", "given", "typed", "first_budgets", "identity"
+    constants = {key: saved[key] for key in origin}
     constants |= {"settings": table, "spec": loop.games.spec.to_state()}
     constants |= {"platform": platform_summary(), "teacher": teacher and teacher.to_state()}
     constants |= {"demonstrations": parts.demonstrations} if parts.demonstrations else {}
@@ -182,26 +176,10 @@ def _test_in(settings: RawSettings) -> RawSettings:
     return test.changed(every=None, every_episodes=None, share=None).to_dict()
 
 
-def _require_config_is(settings: RunSettings, folder: RunFolder) -> None:
-    written, chosen = read_recipe(folder.config), flatten(settings.to_dict())
-    found = RunSettings.from_table(written).to_dict()
-    if flatten(found).keys() - CHOSEN_SINCE_VERSION_2 < chosen.keys() - CHOSEN_SINCE_VERSION_2:
-        raise SparringError(f"{folder.config} was not written by a run. Choose another --out.")
-    newer = (chosen.keys() & CHOSEN_SINCE_VERSION_2) - flatten(written).keys()
-    found = merge(found, {key: chosen[key] for key in newer})  # no move was played without them
-    request = Request(settings.to_dict(), settings, may_extend=BUDGETS)
-    began = {
-        "settings": found,
-        "given": [],
-        "first_budgets": {x: found.get(BUDGETS[x], 0) for x in BUDGETS},
-    }
-    settings_to_resume(request, began, folder.path)
-
-
 def _warn_of_steady_rewards(settings: RunSettings, sample: RandomPlay) -> None:
     if settings.demonstrations.games or settings.teacher.is_named or settings.start_from:
         return
-    explores = getattr(settings.agent, "random_hold", 1) > 1
+    explores = settings.agent.holds_random_moves
     remedy = "It will hold its random moves, to get further." if explores else "Try agent.kind=dqn."
     notify(
         f"All {len(sample.rewards):,} moves of random play were paid {sample.rewards[0]:g}, so "
@@ -212,11 +190,9 @@ def _warn_of_steady_rewards(settings: RunSettings, sample: RandomPlay) -> None:
 
 def _announce(asked: RunSettings, settings: RunSettings, spec: GameSpec, folder: RunFolder) -> None:
     was_set = flatten(asked.to_dict())
-    chosen = {
-        key: value
-        for key, value in flatten(settings.to_dict()).items()
-        if key not in was_set or (key in _FOUND_IN_RANDOM_PLAY and value != was_set[key])
-    }
+    usual = flatten(asked.with_usual().to_dict())
+    chosen = {key: x for key, x in flatten(settings.to_dict()).items() if key not in was_set}
+    chosen = {key: x for key, x in chosen.items() if x != usual.get(key)}
     if not settings.agent.network.images:
         for key in ("images", "channels", "convolutions", "cell_kinds"):
             chosen.pop(f"agent.network.{key}", None)
