@@ -34,7 +34,7 @@ test-newest:
 # Godot's ONNX Runtime. It needs NumPy 1, and has wheels up to Python 3.11.
 test-old-onnxruntime: .venv/.dev $(OLD_RUNTIME)/.ready
 	SPARRING_OLD_ONNXRUNTIME="$(CURDIR)/$(OLD_RUNTIME)/bin/python" \
-		$(BIN)/pytest -q tests/models/test_export.py tests/models/test_to_onnx.py
+		$(BIN)/pytest -q tests/export/test_export.py tests/export/test_to_onnx.py
 
 lint: .venv/.dev
 	$(BIN)/ruff check .

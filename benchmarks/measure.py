@@ -9,6 +9,7 @@ import time
 from dataclasses import dataclass
 from pathlib import Path
 
+ROOT = Path(__file__).resolve().parent.parent
 SPARRING = [sys.executable, "-m", "sparring"]
 TEST_SEED = 1_000_000  # no run trains on these episodes or picks its best policy by them
 

@@ -6,7 +6,6 @@ from pathlib import Path
 
 import numpy as np
 import plain_games
-import planted_games
 import pytest
 from browsing import NASTY, chromium, watched_tab
 from helpers import DATA
@@ -17,7 +16,7 @@ from sparring.experiments.playtest import budget
 from sparring.experiments.playtest.estimates import ratio
 
 pytestmark = pytest.mark.xdist_group("search")
-WAGERS = f"{planted_games.__file__}:Wagers"
+WAGERS = f"{plain_games.EXAMPLES}/wagers.py:Wagers"
 
 
 @pytest.fixture(autouse=True)

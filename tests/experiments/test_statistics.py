@@ -1,13 +1,13 @@
-import runpy
-from pathlib import Path
-
 import numpy as np
 import pytest
 from scipy import stats
 
-from sparring.experiments.statistics import estimate, interquartile_mean, probability_of_beating
-
-STUDY = runpy.run_path(str(Path(__file__).parents[2] / "benchmarks/intervals.py"))
+from sparring.experiments.statistics import (
+    estimate,
+    interquartile_mean,
+    interval,
+    probability_of_beating,
+)
 
 
 def test_the_interquartile_mean():
@@ -34,10 +34,18 @@ def test_with_many_seeds_it_is_scipys_unless_students_is_wider():
 
 
 @pytest.mark.parametrize("seeds", [3, 5, 10])
-@pytest.mark.parametrize("scores", ["normal", "skewed"])
-def test_the_intervals_cover_the_truth(scores, seeds):
-    assert 0.93 <= STUDY["sweep_coverage"](scores, seeds, 10_000) <= 0.975
-    assert STUDY["chance_coverage"](scores, seeds, 1, 500) >= 0.93
+@pytest.mark.parametrize("skew", [lambda x: x, lambda x: np.exp(x / 2)], ids=["normal", "skewed"])
+def test_the_intervals_cover_the_truth(skew, seeds):
+    rng = np.random.default_rng(0)
+    ours, theirs = skew(rng.normal(size=(2, 10**6)))
+    low, high = interval(skew(rng.normal(size=(seeds, 10_000))))
+    truth = interquartile_mean(ours)
+    assert 0.93 <= np.mean((low <= truth) & (truth <= high)) <= 0.975
+
+    lead = ours.std()
+    truth, sweeps = np.mean(ours + lead > theirs), skew(rng.normal(size=(500, 2, seeds)))
+    chances = [probability_of_beating(one + lead, other) for one, other in sweeps]
+    assert np.mean([low <= truth <= high for _, low, high in chances]) >= 0.93
 
 
 def test_the_chance_of_beating():

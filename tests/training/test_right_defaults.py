@@ -18,7 +18,7 @@ from authors_games import Cards, Heats
 from gymnasium import spaces
 from helpers import assert_same_run, ints, last_policy, metrics, stop_at, train, train_actor_critic
 from lone_learners import untrained_for
-from models.onnx_runtimes import run_here
+from onnx_runtimes import run_here
 
 import sparring
 from sparring.config.request import training_request

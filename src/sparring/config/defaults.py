@@ -44,7 +44,7 @@ def with_sizes_chosen(settings: RunSettings, games: Games, traits: Traits = _USU
         settings = settings.changed(eval=settings.eval.with_defaults(share=USUAL_SHARE))
     if spec.seats > 1:
         settings = _with_league_chosen(settings, traits)
-    usual = {"metric": "return", "simulations": agent.simulations_in_training}
+    usual = {"metric": "return", "simulations": agent.needs.simulations}
     settings = settings.changed(eval=settings.eval.with_defaults(**usual))
     has_rivals = spec.seats > 1 and not settings.games[0].is_cooperative
     if settings.cut_aimless and not has_rivals:
@@ -136,7 +136,7 @@ def _with_budget_chosen(settings: RunSettings, preset: Preset, games: Games) -> 
 def _steps_in_time(settings: RunSettings, usual: int, games: Games) -> int:
     """Estimate roughly how many steps fit in the budget of time. Only sizes depend on it."""
     seconds = min(filter(None, (60 * (settings.minute_horizon or 0), settings.work_horizon)))
-    simulations = settings.agent.simulations_in_training or 0
+    simulations = settings.agent.needs.simulations or 0
     step = (1 + simulations) * (games.move_microseconds() + _LOOP_MICROSECONDS) / 1e6
     # In a quick game, learning takes most of the time, and a plan's steps a minute or more.
     steps = min(seconds / step, usual * max(seconds / 60, 1), MAX_STEPS)

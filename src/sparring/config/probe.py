@@ -40,7 +40,7 @@ def play_at_random(games: Games, settings: RunSettings) -> RandomPlay:
     agent = settings.agent
     is_needed = agent.measures_inputs and not settings.start_from
     is_needed |= not agent.reward_scale or settings.teacher.is_a_policy
-    is_needed |= agent.compressed_steps > 0
+    is_needed |= agent.needs.compressed_steps > 0
     moves = max(samples // games.count, 1) if is_needed else 1  # a game's moves may be precious
     rng, turn = stream(settings.seed, "probe"), games.turn
     seen = games.spec.empty_observations(moves, games.count)

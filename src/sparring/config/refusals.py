@@ -17,10 +17,10 @@ def require_compatible(settings: RunSettings) -> None:
     has_terms = (
         teacher.is_named or settings.demonstrations.games or agent.extra_loss or continual.trigger
     )
-    if has_terms and agent.why_no_loss_terms:
+    if has_terms and agent.needs.why_no_loss_terms:
         raise SparringError(
             "This agent takes no teacher, demonstrations, extra loss, EWC or rehearsal. "
-            + agent.why_no_loss_terms
+            + agent.needs.why_no_loss_terms
         )
     if agent.network.remembers and not agent.can_remember:
         raise SparringError(
@@ -59,7 +59,7 @@ def require_shareable(settings: RunSettings) -> None:
             "one process, for which game.workers and sweeps still work."
         )
     shared = {"parallel_games": settings.parallel_games}
-    shared["agent.batch_size"] = settings.agent.shared_batch or 0
+    shared["agent.batch_size"] = settings.agent.needs.shared_batch or 0
     for key, total in shared.items():
         if total and total % settings.processes:
             raise SparringError(

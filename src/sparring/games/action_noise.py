@@ -6,14 +6,18 @@ import numpy as np
 from jaxtyping import Float64
 
 from sparring.games.driver import random_fraction
-from sparring.games.protocol import IDLE, Actions, Bot, Games, Indices, Picture, Roots, Seeds
-from sparring.games.scenes import Scene
+from sparring.games.protocol import IDLE, Actions, Games, Indices, Picture, Seeds
 from sparring.runtime.kernels import kernel
 from sparring.storage.archive import State
 
 # Each game's random state, and its draws for the coming move: whether to replace it, and by which.
 _RECORD = np.dtype([("rng", np.uint64), ("whether", np.float64), ("which", np.float64)])
 _OWN_STREAM = np.uint64(0xA5A5A5A5_00000000)  # sets the noise apart from the game's own draws
+# The methods that the noise does not touch.
+_PASSED_ON = (
+    *("bot", "roots", "require_readable_by", "move_microseconds", "bot_microseconds"),
+    *("describe", "move_name", "scene", "announcement", "doubts", "close"),
+)
 
 
 class NoisyGames(Games):
@@ -25,6 +29,7 @@ class NoisyGames(Games):
         self._games, self._prob, self.is_compiled = games, prob, games.is_compiled
         self.why_no_search, self.hides = games.why_no_search, games.hides
         self._records = np.zeros(games.count, _RECORD)
+        vars(self).update({name: getattr(games, name) for name in _PASSED_ON})
 
     def reset(self, which: Indices, seeds: Seeds) -> None:
         self._games.reset(which, seeds)
@@ -45,45 +50,12 @@ class NoisyGames(Games):
     def draw(self, game: int) -> Picture:
         return self._games.draw(game)
 
-    def bot(self, name: str, rng: np.random.Generator) -> Bot | None:
-        return self._games.bot(name, rng)
-
-    def require_readable_by(self, encoding: str) -> None:
-        self._games.require_readable_by(encoding)
-
-    def roots(self, which: Indices) -> list[Roots]:
-        return self._games.roots(which)
-
-    def move_microseconds(self, game: int | None = None) -> float:
-        return self._games.move_microseconds(game)
-
-    def bot_microseconds(self, name: str, game: int) -> float:
-        return self._games.bot_microseconds(name, game)
-
-    def describe(self, game: int, seat: int) -> str:
-        return self._games.describe(game, seat)
-
-    def move_name(self, game: int, action: int) -> str:
-        return self._games.move_name(game, action)
-
-    def scene(self, game: int, seat: int) -> Scene:
-        return self._games.scene(game, seat)
-
-    def announcement(self, game: int, action: int, seat: int) -> str:
-        return self._games.announcement(game, action, seat)
-
-    def doubts(self, game: int) -> list[str]:
-        return self._games.doubts(game)
-
     def state(self) -> State:
         return self._games.state() | {"noise": self._records.view(np.uint8).copy()}
 
     def restore(self, state: State) -> Indices:
         self._records.view(np.uint8)[:] = state["noise"]
         return self._games.restore(state)
-
-    def close(self) -> None:
-        self._games.close()
 
 
 @kernel

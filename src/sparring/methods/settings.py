@@ -46,6 +46,20 @@ class RunSize(NamedTuple):
     row_bytes: float  # of one step in replay
 
 
+class Needs(NamedTuple):
+    """What the run around a method has to know of that method's own settings."""
+
+    simulations: int | None = None  # for each move in training
+    networks: int = 1  # trained side by side, each with its own loss terms
+    shared_batch: int | None = None  # samples of one update, which processes have to split evenly
+    compressed_steps: int = 0  # that its replay holds
+    ruinous_penalty: float | None = None  # one that should shorten its returns
+    symmetries: bool = False
+    holds_random_moves: bool = False
+    may_mix: bool = False  # evaluation is to decide whether its policy explores as training did
+    why_no_loss_terms: str = ""  # if it has no network that a teacher or the like could train
+
+
 class AgentSettings(Settings):
     summary: ClassVar[str]
     presets: ClassVar[dict[GameClass, Preset]]  # `vectors` serves for any class that is left out
@@ -103,47 +117,8 @@ class AgentSettings(Settings):
         return self.input_scaling in ("measured", "centred")
 
     @property
-    def why_no_loss_terms(self) -> str:
-        """The reason, if it has no network that a teacher or another loss term could train."""
-        return ""
-
-    @property
-    def simulations_in_training(self) -> int | None:
-        """For each move, if it searches."""
-        return None
-
-    @property
-    def network_count(self) -> int:
-        """How many networks it trains side by side, each with its own loss terms."""
-        return 1
-
-    @property
-    def shared_batch(self) -> int | None:
-        """The samples of one update, if processes have to split them evenly."""
-        return None
-
-    @property
-    def compressed_steps(self) -> int:
-        """How many steps it keeps in a compressed replay."""
-        return 0
-
-    @property
-    def penalty_to_watch(self) -> float | None:
-        """The size of a penalty that should shorten its returns, if training meets one."""
-        return None
-
-    @property
-    def holds_random_moves(self) -> bool:
-        return False
-
-    @property
-    def may_mix(self) -> bool:
-        """Whether evaluation is to decide if its policy goes on exploring as it did in training."""
-        return False
-
-    @property
-    def uses_symmetries(self) -> bool:
-        return False
+    def needs(self) -> Needs:
+        return Needs()
 
     def planned(self, preset: Preset, spec: GameSpec, traits: Traits) -> tuple[Self, Preset]:
         """Fit its own settings and its plan to the game, before anything else is chosen."""
@@ -160,8 +135,13 @@ class AgentSettings(Settings):
         """
         sizes = abs(rewards.clip(*self.reward_range))
         lookahead = 1 / max(1 - self.gamma, 0.001)
-        large_return = max(sizes.max(), np.median(sizes) * lookahead) or TYPICAL_VALUE
-        return self.with_defaults(reward_scale=float(f"{TYPICAL_VALUE / large_return:.2g}"))
+        if self.plays_itself:  # a large return of a whole episode becomes 1
+            lookahead = min(len(sizes) / max(is_last.sum(), 1), lookahead)
+            scale = 1 / (max(sizes.max(), sizes.mean() * lookahead) or 1)
+        else:
+            large_return = max(sizes.max(), np.median(sizes) * lookahead) or TYPICAL_VALUE
+            scale = TYPICAL_VALUE / large_return
+        return self.with_defaults(reward_scale=float(f"{scale:.2g}"))
 
     def exploring_harder(self) -> Self:
         """Return the settings for a game in which random play finds nothing to learn from."""
@@ -187,12 +167,9 @@ class ReplaySettings(AgentSettings):
     """Compress observations in replay, without loss. Chosen where one takes 4 kB or more."""
 
     @property
-    def shared_batch(self) -> int | None:
-        return self.batch_size
-
-    @property
-    def compressed_steps(self) -> int:
-        return self.replay_size if self.replay_compression else 0
+    def needs(self) -> Needs:
+        compressed = self.replay_size if self.replay_compression else 0
+        return Needs(shared_batch=self.batch_size, compressed_steps=compressed)
 
     def sized_for(self, size: RunSize, preset: Preset) -> Self:
         smallest = 4 * size.parallel_games * size.seats * (self.frames + 1)
@@ -224,8 +201,8 @@ class QLearningSettings(ReplaySettings):
     """If training meets a penalty this large, or ten times that at an episode's end, `n_steps` becomes 1. It is chosen with `n_steps`, as ten times the usual reward. 0 never changes it."""  # noqa: E501
 
     @property
-    def penalty_to_watch(self) -> float | None:
-        return self.ruinous_penalty
+    def needs(self) -> Needs:
+        return super().needs._replace(ruinous_penalty=self.ruinous_penalty)
 
     def suited_to(self, rewards: Rewards, is_last: Bool[np.ndarray, " samples"]) -> Self:
         suited = super().suited_to(rewards, is_last)
@@ -240,15 +217,6 @@ class QLearningSettings(ReplaySettings):
 def usual_replay_size(steps: int) -> int:
     """Keep part of the run, so that the network is not spent on states that poor play led to."""
     return max(steps * 3 // 10, _FEWEST_REPLAY_STEPS)
-
-
-def scale_of_returns(
-    settings: AgentSettings, rewards: Rewards, is_last: Bool[np.ndarray, " samples"]
-) -> float:
-    """Return the reward scale that makes a large return of a whole episode 1."""
-    sizes = abs(rewards.clip(*settings.reward_range))
-    lookahead = min(len(sizes) / max(is_last.sum(), 1), 1 / max(1 - settings.gamma, 0.001))
-    return float(f"{1 / (max(sizes.max(), sizes.mean() * lookahead) or 1):.2g}")
 
 
 def evened(total: int, processes: int) -> int:

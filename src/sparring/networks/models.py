@@ -1,8 +1,13 @@
-"""The kinds of policy. A model is a policy without its arrays: pure functions, and hashable."""
+"""The kinds of policy. A model is a policy without its arrays: pure functions, and hashable.
 
+Each has `logits`, whose legal argmax is its move and whose softmax is its distribution. Its
+`values` for each action and its `state_values` are in the game's reward units.
+"""
+
+from abc import ABC, abstractmethod
 from dataclasses import KW_ONLY, dataclass, fields
 from statistics import fmean
-from typing import Any, ClassVar, NamedTuple, Protocol, TypeGuard
+from typing import Any, ClassVar, NamedTuple, TypeGuard
 
 import jax.numpy as jnp
 from jaxtyping import Array, Float
@@ -21,77 +26,23 @@ from sparring.storage.archive import State
 from sparring.usercode.code import CALLABLE, Code
 
 
-class Model(Protocol):
-    kind: ClassVar[str]
-
-    @property
-    def spec(self) -> GameSpec: ...
-
-    @property
-    def frames(self) -> int: ...
-
-    @property
-    def memory_units(self) -> int:
-        """The size of its recurrent state, or 0."""
-
-    @property
-    def size(self) -> int:
-        """How many weights it has."""
-
-    @property
-    def plays_by_value(self) -> bool:
-        """Whether its move is the one with the highest of its `values`."""
-
-    @property
-    def large_return(self) -> float:
-        """The size of the returns that it was trained for, in the game's reward units."""
-
-    @property
-    def simulations(self) -> int:
-        """How many it searches with when nothing else is asked."""
-
-    @property
-    def stochastic(self) -> bool:
-        """Whether it draws its move from its distribution when nothing else is asked."""
-
-    @property
-    def epsilon(self) -> float:
-        """The probability that it plays a random legal move in place of its own."""
-
-    def logits(self, arrays: Any, stacks: Stacks, mask: Array) -> Values:
-        """Return outputs whose legal argmax is its move, and whose softmax is its distribution."""
-
-    def values(self, arrays: Any, stacks: Stacks) -> Values:
-        """Return each action's value, in the game's reward units."""
-
-    def state_values(self, arrays: Any, stacks: Stacks, mask: Array) -> PerSample:
-        """Return each state's value, in the same units."""
-
-    def next_state(self, arrays: Any, stacks: Stacks) -> States:
-        """Return the recurrent state for each seat's next move."""
-
-    def to_state(self, arrays: Any) -> State: ...
-
-    def __hash__(self) -> int: ...
-
-
 class NetworkArrays(NamedTuple):
     weights: Weights
     scaling: Scaling
 
 
 @dataclass(frozen=True)
-class NetworkModel:
+class NetworkModel(ABC):
     """What the kinds that are one network share."""
 
     kind: ClassVar[str]
-    plays_by_value: ClassVar[bool] = False
+    plays_by_value: ClassVar[bool] = False  # its move is the one with the highest of its `values`
 
     architecture: Architecture
     reward_scale: float  # multiplied the game's rewards in training. 0 if it has no values.
     _: KW_ONLY
-    stochastic: bool = False
-    epsilon: float = 0.0
+    stochastic: bool = False  # it draws its move from its distribution
+    epsilon: float = 0.0  # the probability that it plays a random legal move in place of its own
 
     @property
     def spec(self) -> GameSpec:
@@ -111,10 +62,12 @@ class NetworkModel:
 
     @property
     def large_return(self) -> float:
+        """The size of the returns that it was trained for, in the game's reward units."""
         return TYPICAL_VALUE / (self.reward_scale or TYPICAL_VALUE)
 
     @property
     def simulations(self) -> int:
+        """How many it searches with when nothing else is asked."""
         return 0
 
     @property
@@ -125,7 +78,14 @@ class NetworkModel:
     def logits(self, arrays: NetworkArrays, stacks: Stacks, mask: Array) -> Values:
         return self.architecture(*arrays, stacks)
 
+    @abstractmethod
+    def values(self, arrays: NetworkArrays, stacks: Stacks) -> Values: ...
+
+    @abstractmethod
+    def state_values(self, arrays: NetworkArrays, stacks: Stacks, mask: Array) -> PerSample: ...
+
     def next_state(self, arrays: NetworkArrays, stacks: Stacks) -> States:
+        """Return the recurrent state for each seat's next move."""
         encoded = self.architecture.encode(arrays.scaling, stacks)
         return self.architecture.next_state(arrays.weights, encoded)
 
@@ -230,7 +190,7 @@ class PolicyValueNetwork(NetworkModel):
 NETWORKS: dict[str, Any] = {each.kind: each for each in (QNetwork, Actor, PolicyValueNetwork)}
 
 
-def values_every_seat(model: Model) -> TypeGuard[PolicyValueNetwork]:
+def values_every_seat(model: "Model") -> TypeGuard[PolicyValueNetwork]:
     """Return whether it has `seat_values` for all the seats, as a tree search wants."""
     if not isinstance(model, PolicyValueNetwork):
         return False
@@ -243,7 +203,7 @@ class Ensemble:
 
     kind: ClassVar[str] = "ensemble"
 
-    members: tuple[Model, ...]
+    members: tuple["Model", ...]
     combine: Combine
     epsilon: float = 0.0
 
@@ -306,7 +266,7 @@ class Ensemble:
         own = {"combine": self.combine, "epsilon": self.epsilon}
         return {"kind": self.kind, "members": members, **own}
 
-    def _seen(self, arrays: tuple[Any, ...], stacks: Stacks) -> list[tuple[Model, Any, Stacks]]:
+    def _seen(self, arrays: tuple[Any, ...], stacks: Stacks) -> list[tuple["Model", Any, Stacks]]:
         """Pair each member with its arrays, the frames that it looks at, and its own state."""
         leaves, recalled = stacks[: len(self.spec.leaves)], stacks[len(self.spec.leaves) :]
         paired, first = [], 0
@@ -317,6 +277,9 @@ class Ensemble:
                 seen, first = (*seen, last_move, states[:, first : first + units]), first + units
             paired.append((member, own, seen))
         return paired
+
+
+Model = NetworkModel | Ensemble
 
 
 def _reward_scales(model: Model) -> list[float]:

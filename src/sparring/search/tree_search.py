@@ -1,4 +1,4 @@
-"""Running a search: the trees ask, the simulator plays, and a judge values the new positions."""
+"""Running a search: the trees ask, the simulator plays, and an evaluator values the results."""
 
 import time
 import zlib
@@ -38,7 +38,7 @@ Evaluator = Callable[[Leaves], Float32[np.ndarray, "some outputs"]]
 
 
 def by_playouts(rng: np.random.Generator) -> Evaluator:
-    """Return the judge that needs no network: it plays on at random, and prefers no move."""
+    """Return the evaluator that needs no network: it plays on at random, and prefers no move."""
 
     def evaluator(leaves: Leaves) -> np.ndarray:
         seats, mask = leaves.simulator.spec.seats, leaves.mask
@@ -152,7 +152,7 @@ class _Search:
         simulations: int,
         rng: np.random.Generator,
     ) -> None:
-        self._simulator, self._judge, self._rule = roots.simulator, evaluator, rule
+        self._simulator, self._evaluate, self._rule = roots.simulator, evaluator, rule
         spec, count, frames = roots.simulator.spec, len(roots.player), stacks[0].shape[1]
         # One winning move settles a position, but not what the others are worth in a redeal.
         highest = inf if roots.simulator.redeals else roots.simulator.highest_return
@@ -198,7 +198,7 @@ class _Search:
     def _expand(
         self, trees: Indices, slots: Indices, stacks: Stacks, mask: Masks, player: Indices
     ) -> None:
-        outputs = self._judge(
+        outputs = self._evaluate(
             Leaves(stacks, mask, player, self._simulator, slots, self._spare[trees])
         )
         self._forest = self._forest.with_room_for(int(np.count_nonzero(mask)))

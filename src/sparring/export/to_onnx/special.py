@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from functools import reduce
-from math import log, pi, sqrt
+from math import log, pi
 from typing import Any
 
 import jax.numpy as jnp
@@ -60,31 +60,11 @@ def _lgamma(x: Array, **_: Any) -> Array:
     return jnp.where(x < 0.5, jnp.log(pi / abs(jnp.sin(pi * (x - jnp.round(x))))) - y, y)
 
 
-def _digamma(x: Array, **_: Any) -> Array:
-    z = jnp.where(x < 0.5, 1 - x, x)
-    w = z + _SHIFT
-    y = jnp.log(w) - 0.5 / w - _polynomial(1 / (w * w), 0, 1 / 12, -1 / 120, 1 / 252)
-    y -= sum(1 / (z + n) for n in range(_SHIFT))
-    return jnp.where(x < 0.5, y - pi / jnp.tan(pi * (x - jnp.round(x))), y)
-
-
-def _inverse_erf(x: Array, **_: Any) -> Array:
-    """Take two of Newton's steps from a guess that is good to 0.2% (Winitzki 2008)."""
-    gap, a = jnp.log((1 - x) * (1 + x)), 0.147
-    middle = 2 / (pi * a) + gap / 2
-    y = jnp.sign(x) * jnp.sqrt(jnp.maximum(jnp.sqrt(middle * middle - gap / a) - middle, 0))
-    for _step in range(2):
-        y -= (lax.erf(y) - x) * jnp.exp(y * y) * (sqrt(pi) / 2)
-    return jnp.where(abs(x) == 1, x * jnp.inf, y)
-
-
 SPECIAL: dict[str, Callable[..., Array]] = {
     "atan2": _atan2,
     "cbrt": lambda x, **_: jnp.sign(x) * abs(x) ** (1 / 3),
     "clamp": lambda low, x, high: jnp.minimum(jnp.maximum(x, low), high),
     "cospi": lambda x, **_: jnp.cos(pi * x),
-    "digamma": _digamma,
-    "erf_inv": _inverse_erf,
     "erfc": lambda x, **_: 1 - lax.erf(x),
     "exp2": lambda x, **_: jnp.exp(x * log(2)),
     "expm1": _expm1,

@@ -2,7 +2,6 @@
 
 from functools import partial
 
-import jax
 import numpy as np
 from jaxtyping import Int64
 
@@ -18,17 +17,14 @@ from sparring.methods.actor_critic import update
 from sparring.methods.actor_critic.settings import ActorCriticSettings, PPOSettings
 from sparring.methods.actor_critic.update import Trained
 from sparring.methods.explorer import Explorer
-from sparring.methods.learner import Learner, Setup
+from sparring.methods.learner import Setup
+from sparring.methods.one_network import OneNetworkLearner
 from sparring.networks.backends.choice import backend_for
 from sparring.networks.backends.numpy_network import NumpyNetwork
 from sparring.networks.encoders import Scaling
 from sparring.networks.models import Actor, NetworkArrays
 from sparring.networks.padding import call_padded
-from sparring.play.policy import Policy
-from sparring.runtime.seeds import stream
 from sparring.runtime.team import Team
-from sparring.schema.settings import RawSettings
-from sparring.storage.archive import State
 
 
 class Sampling(Explorer[ActorCriticSettings, Rollouts]):
@@ -44,7 +40,7 @@ class Sampling(Explorer[ActorCriticSettings, Rollouts]):
         return sample_softmax(self.rng, outputs[:, :-1], decisions.mask)
 
 
-class ActorCritic(Learner[ActorCriticSettings, Rollouts]):
+class ActorCritic(OneNetworkLearner[ActorCriticSettings, Rollouts]):
     objective = update.USUAL_OBJECTIVE
     _numpy_for: tuple[Weights, NumpyNetwork] | None = None
 
@@ -59,7 +55,8 @@ class ActorCritic(Learner[ActorCriticSettings, Rollouts]):
         self._update = update.compiled_update(
             settings, self.network, self.losses, self.team, self.objective
         )
-        self._begin_with(self.network.initial_weights(stream(setup.seed, "weights")), setup.scaling)
+        model = Actor(self.network, settings.reward_scale, stochastic=bool(settings.mixes))
+        self.begin_as(model, setup)
 
     @staticmethod
     def new_experience(
@@ -125,20 +122,8 @@ class ActorCritic(Learner[ActorCriticSettings, Rollouts]):
         orders = [self.rng.permutation(count) for _ in range(settings.epochs)]
         return np.stack(orders)[:, : size * settings.minibatches].reshape(-1, size)
 
-    def take_metrics(self, now: Clock) -> dict[str, float]:
-        return super().take_metrics(now) | {"updates": int(self.trained.adam.count)}
-
     def plotted(self) -> dict[str, Weights]:
         return {"weights/": self.trained.weights, "gradients/": self.trained.gradient}
 
-    def policy(self, game: RawSettings, step: int) -> Policy:
-        arrays = NetworkArrays(*jax.device_get((self.trained.weights, self.scaling)))
-        stochastic = bool(self.settings.mixes)
-        model = Actor(self.network, self.settings.reward_scale, stochastic=stochastic)
-        return Policy(model, arrays, game, step)
-
-    def start_from(self, policy: Policy, earlier: State | None) -> None:
-        self._begin_with(*(policy.members or [policy])[0].arrays)
-
-    def _begin_with(self, weights: Weights, scaling: Scaling) -> None:
+    def begin_with(self, weights: Weights, scaling: Scaling) -> None:
         self.set_trained(Trained(weights, fresh_adam(weights), np.zeros_like(weights)), scaling)

@@ -8,7 +8,7 @@ from pydantic import Field
 from sparring.games.protocol import GameSpec
 from sparring.games.traits import Traits
 from sparring.learning.schedules import Amount, Schedule
-from sparring.methods.settings import AgentSettings, GameClass, Preset, RunSize
+from sparring.methods.settings import AgentSettings, GameClass, Needs, Preset, RunSize
 from sparring.runtime.errors import SparringError
 from sparring.schema.settings import AUTO
 
@@ -40,8 +40,8 @@ class ActorCriticSettings(AgentSettings):
     """Whether the trained policy draws its moves as it did in training, or takes the likeliest. Left open in a game for one player, it does whichever evaluation finds better."""  # noqa: E501
 
     @property
-    def may_mix(self) -> bool:
-        return self.mixes is AUTO
+    def needs(self) -> Needs:
+        return Needs(may_mix=self.mixes is AUTO)
 
     def planned(self, preset: Preset, spec: GameSpec, traits: Traits) -> tuple[Self, Preset]:
         if not self.network.remembers:

@@ -23,7 +23,7 @@ class Searcher(TrainingPlayer[AlphaZeroSettings, SearchReplay]):
     ) -> None:
         """`evaluator` gives the network as it is now."""
         super().__init__(settings, experience, rng)
-        self._judge = evaluator
+        self._evaluator = evaluator
         self._rule = SearchRule(
             1 / settings.reward_scale, settings.gamma, False, True, *settings.reward_range
         )
@@ -34,7 +34,7 @@ class Searcher(TrainingPlayer[AlphaZeroSettings, SearchReplay]):
             self.experience.decisions.of(which),
             (self._rule, self.settings.simulations),
         )
-        found = search(games.roots(which), decisions.stacks, self._judge(), *how, self.rng)
+        found = search(games.roots(which), decisions.stacks, self._evaluator(), *how, self.rng)
         is_random = self._opening_moves_left[which] > 0
         self._opening_moves_left[which] -= 1
         actions = np.where(is_random, random_legal(self.rng, decisions.mask), found.action)

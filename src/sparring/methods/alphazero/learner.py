@@ -1,6 +1,5 @@
 """AlphaZero's learner."""
 
-import jax
 import numpy as np
 
 from sparring.learning.experience.streams import ExperienceLayout
@@ -13,19 +12,17 @@ from sparring.methods.alphazero.replay import SearchReplay
 from sparring.methods.alphazero.settings import AlphaZeroSettings
 from sparring.methods.augmentation import augment
 from sparring.methods.learner import Setup
+from sparring.methods.one_network import OneNetworkLearner, Trained
 from sparring.methods.replay_learner import ReplayLearner
 from sparring.networks.encoders import Scaling
 from sparring.networks.models import NetworkArrays, PolicyValueNetwork
-from sparring.play.policy import Policy
-from sparring.runtime.seeds import stream
 from sparring.runtime.team import Team
-from sparring.schema.settings import RawSettings
 from sparring.search.evaluators import network_evaluator
 from sparring.search.tree_search import Evaluator
 from sparring.storage.archive import State
 
 
-class AlphaZero(ReplayLearner[AlphaZeroSettings]):
+class AlphaZero(ReplayLearner[AlphaZeroSettings], OneNetworkLearner):
     experience: SearchReplay
 
     def __init__(self, settings: AlphaZeroSettings, experience: SearchReplay, setup: Setup) -> None:
@@ -33,14 +30,14 @@ class AlphaZero(ReplayLearner[AlphaZeroSettings]):
         self._samples = settings.updates * settings.batch_size
         cure = "agent.network.hidden, agent.batch_size or agent.updates"
         self.require_room(1, 10, self._samples, 3, cure)
-        self._model = PolicyValueNetwork(
+        model = PolicyValueNetwork(
             self.network,
             settings.reward_scale,
             discount=settings.gamma,
             play_simulations=settings.play_simulations,
         )
         self._round = update.compiled_round(settings, self.network, self.losses, self.team)
-        self._begin_with(self.network.initial_weights(stream(setup.seed, "weights")), setup.scaling)
+        self.begin_as(model, setup)
 
     @staticmethod
     def new_experience(
@@ -53,10 +50,10 @@ class AlphaZero(ReplayLearner[AlphaZeroSettings]):
         return update.STATS
 
     def explorer(self) -> Searcher:
-        return Searcher(self.settings, self.experience, self.rng, self._judge)
+        return Searcher(self.settings, self.experience, self.rng, self._evaluator)
 
-    def _judge(self) -> Evaluator:
-        return network_evaluator(self._model, self._acting, self.experience.layout.games)
+    def _evaluator(self) -> Evaluator:
+        return network_evaluator(self.model, self._acting, self.experience.layout.games)
 
     def _act_by(self, weights: Weights) -> None:
         """The search is a round behind and in its own lane, so it never waits for an update."""
@@ -77,22 +74,8 @@ class AlphaZero(ReplayLearner[AlphaZeroSettings]):
     def pace_for(self, move: float, copy: float) -> float:
         return self.settings.step_microseconds(move + copy, self.network.size)
 
-    def take_metrics(self, now: Clock) -> dict[str, float]:
-        return super().take_metrics(now) | {"updates": int(self.trained.adam.count)}
-
-    def plotted(self) -> dict[str, Weights]:
-        return {"weights/": self.trained.weights}
-
-    def policy(self, game: RawSettings, step: int) -> Policy:
-        self.finish()
-        arrays = NetworkArrays(*jax.device_get((self.trained.weights, self.scaling)))
-        return Policy(self._model, arrays, game, step)
-
-    def start_from(self, policy: Policy, earlier: State | None) -> None:
-        self._begin_with(*(policy.members or [policy])[0].arrays)
-
-    def _begin_with(self, weights: Weights, scaling: Scaling) -> None:
-        self.set_trained(update.Trained(weights, fresh_adam(np.asarray(weights))), scaling)
+    def begin_with(self, weights: Weights, scaling: Scaling) -> None:
+        self.set_trained(Trained(weights, fresh_adam(np.asarray(weights))), scaling)
         self._act_by(weights)
 
     def state(self) -> State:

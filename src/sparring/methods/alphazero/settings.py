@@ -3,8 +3,6 @@
 from math import ceil, log, log2
 from typing import ClassVar, Literal, Self
 
-import numpy as np
-from jaxtyping import Bool
 from pydantic import Field
 
 from sparring.games.protocol import GameSpec
@@ -12,11 +10,10 @@ from sparring.games.traits import Traits
 from sparring.learning.schedules import Amount, Schedule
 from sparring.methods.settings import (
     GameClass,
+    Needs,
     Preset,
     ReplaySettings,
-    Rewards,
     RunSize,
-    scale_of_returns,
     usual_replay_size,
 )
 from sparring.networks.settings import EACH_ACTION, NetworkSettings
@@ -69,12 +66,8 @@ class AlphaZeroSettings(ReplaySettings):
         return spec.seats, EACH_ACTION
 
     @property
-    def simulations_in_training(self) -> int | None:
-        return self.simulations
-
-    @property
-    def uses_symmetries(self) -> bool:
-        return self.symmetries
+    def needs(self) -> Needs:
+        return super().needs._replace(simulations=self.simulations, symmetries=self.symmetries)
 
     def planned(self, preset: Preset, spec: GameSpec, traits: Traits) -> tuple[Self, Preset]:
         """Spend more on a game with more ways to go, and share that out by the cost of a move."""
@@ -112,6 +105,3 @@ class AlphaZeroSettings(ReplaySettings):
         own = self.with_defaults(learn_every=size.parallel_games)
         sized = ReplaySettings.sized_for(own, size._replace(row_bytes=2 * row_bytes), preset)
         return sized.with_defaults(updates=ceil(_USES * sized.learn_every / sized.batch_size))
-
-    def suited_to(self, rewards: Rewards, is_last: Bool[np.ndarray, " samples"]) -> Self:
-        return self.with_defaults(reward_scale=scale_of_returns(self, rewards, is_last))

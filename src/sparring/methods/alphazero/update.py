@@ -10,10 +10,11 @@ from jaxtyping import Array
 
 from sparring.learning.distributions import divergence
 from sparring.learning.experience.streams import Moves
-from sparring.learning.optimiser import Adam, Weights
+from sparring.learning.optimiser import Weights
 from sparring.methods import updates
 from sparring.methods.alphazero.replay import Targets
 from sparring.methods.alphazero.settings import AlphaZeroSettings
+from sparring.methods.one_network import Trained, gradient_step
 from sparring.methods.terms.protocol import Kept, Terms
 from sparring.methods.updates import Context, Stats, Vector
 from sparring.networks.architecture import Architecture
@@ -22,12 +23,7 @@ from sparring.runtime.team import ALONE, Team
 
 RATES = ("value_weight",)
 STATS = ("loss", "value", "policy_loss", "value_loss", "gradient_norm")
-_Q_WEIGHT, _MAX_GRAD_NORM = 0.5, 5.0
-
-
-class Trained(NamedTuple):
-    weights: Weights
-    adam: Any
+_Q_WEIGHT = 0.5
 
 
 class Batch(NamedTuple):
@@ -62,8 +58,6 @@ def alphazero_loss(
 def compiled_round(
     settings: AlphaZeroSettings, network: Architecture, terms: Terms, team: Team = ALONE
 ) -> Callable[..., tuple[Trained, Vector]]:
-    optimiser = Adam(max_grad_norm=_MAX_GRAD_NORM, weight_decay=settings.weight_decay)
-
     def learning_round(
         trained: Trained, scaling: Scaling, samples: Batch, rate_vector: Vector, kept: Kept
     ) -> tuple[Trained, Vector]:
@@ -71,13 +65,7 @@ def compiled_round(
         context = Context(settings, network, terms, scaling, rates, kept)
 
         def update(trained: Trained, batch: Batch) -> tuple[Trained, Vector]:
-            (loss, stats), gradient = jax.value_and_grad(alphazero_loss, has_aux=True)(
-                trained.weights, context, batch, trained.adam.count
-            )
-            rate = rates["learning_rate"]
-            weights, adam, norm = optimiser.step(*trained, team.mean(gradient), rate)
-            trained = Trained(context.after_step(weights, rate), adam)
-            stats |= {"loss": loss, "gradient_norm": norm}
+            trained, stats = gradient_step(alphazero_loss, context, team, trained, batch)
             return trained, updates.stat_vector(STATS, terms, stats)
 
         batches = jax.tree.map(lambda x: x.reshape(settings.updates, -1, *x.shape[1:]), samples)

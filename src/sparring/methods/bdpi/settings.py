@@ -6,10 +6,15 @@ from typing import Any, ClassVar, Literal, Self
 from pydantic import Field, model_validator
 
 from sparring.learning.schedules import Amount, Schedule, Share
-from sparring.methods.settings import GameClass, Preset, QLearningSettings, RunSize
+from sparring.methods.settings import GameClass, Needs, Preset, QLearningSettings, RunSize
 from sparring.schema.settings import AUTO
 
 Pursuit = Literal["reward-penalty", "reward-inaction", "generalized", "mimic"]
+
+_ONLY_AN_ACTOR = (
+    "They train BDPI's actor, since critics that are pulled to one target no longer explore by "
+    "disagreeing. Set agent.acting=actor."
+)
 
 
 class BDPISettings(QLearningSettings):
@@ -76,21 +81,14 @@ class BDPISettings(QLearningSettings):
         return self
 
     @property
-    def may_mix(self) -> bool:
-        return self.mixes is AUTO and self.has_actor
-
-    @property
     def has_actor(self) -> bool:
         return self.acting == "actor"
 
     @property
-    def why_no_loss_terms(self) -> str:
+    def needs(self) -> Needs:
         if self.has_actor:
-            return ""
-        return (
-            "They train BDPI's actor, since critics that are pulled to one target no longer "
-            "explore by disagreeing. Set agent.acting=actor."
-        )
+            return super().needs._replace(may_mix=self.mixes is AUTO)
+        return super().needs._replace(why_no_loss_terms=_ONLY_AN_ACTOR)
 
     def sized_for(self, size: RunSize, preset: Preset) -> Self:
         sized = super().sized_for(size, preset).with_defaults(loops=self.critics)

@@ -1,6 +1,9 @@
-"""What holds DQN's arrays and computes with them: XLA, or for the plainest cases Numba."""
+"""What holds DQN's arrays and computes with them: XLA, or for the plainest cases Numba.
 
-from abc import ABC, abstractmethod
+The two engines have the same methods. `behind` is the online network from before the latest round.
+`start_round` returns the stats and TD errors, which may be read after `wait`.
+"""
+
 from functools import partial
 from math import inf
 from typing import Any
@@ -30,34 +33,9 @@ from sparring.runtime.team import Team
 _WORTH_A_THREAD = 1_000_000
 
 
-class Engine(ABC):
-    @abstractmethod
-    def load(self, trained: Trained, behind: Weights, scaling: Scaling) -> None:
-        """`behind` is the online network from before the latest round."""
-
-    @property
-    @abstractmethod
-    def trained(self) -> Trained: ...
-
-    @property
-    @abstractmethod
-    def behind(self) -> Weights: ...
-
-    @abstractmethod
-    def q_values(self, stacks: Stacks) -> Logits:
-        """Return them by the weights that act."""
-
-    @abstractmethod
-    def start_round(self, batch: Batch, rates: Vector | np.ndarray, kept: Kept) -> tuple[Any, Any]:
-        """Return the stats and TD errors, which may be read after `wait`."""
-
-    @abstractmethod
-    def wait(self) -> None: ...
-
-
 def engine_for(
     settings: DQNSettings, network: Architecture, terms: Terms, team: Team, games: int
-) -> Engine:
+) -> "XlaEngine | NumbaEngine":
     is_plain = settings.has_plain_loss and not terms and settings.members == team.size == 1
     allows_numba = is_plain and devices_in_use()[0].platform == "cpu"
     if backend_for(network, games, allows_numba) == "numba":
@@ -65,7 +43,7 @@ def engine_for(
     return XlaEngine(settings, network, terms, team, games)
 
 
-class XlaEngine(Engine):
+class XlaEngine:
     def __init__(
         self, settings: DQNSettings, network: Architecture, terms: Terms, team: Team, games: int
     ) -> None:
@@ -97,7 +75,7 @@ class XlaEngine(Engine):
         """JAX waits by itself, when an array is read."""
 
 
-class NumbaEngine(Engine):
+class NumbaEngine:
     """Its results are the same whether or not a round runs on another thread."""
 
     def __init__(self, settings: DQNSettings, network: Architecture) -> None:

@@ -6,7 +6,7 @@ from typing import Annotated, Any, ClassVar, Literal, Self
 from pydantic import Field
 
 from sparring.learning.schedules import Amount, Schedule, Share
-from sparring.methods.settings import GameClass, Preset, QLearningSettings, RunSize
+from sparring.methods.settings import GameClass, Needs, Preset, QLearningSettings, RunSize
 from sparring.networks.settings import MAX_MEMBERS, Combine
 from sparring.schema.settings import AUTO
 
@@ -90,22 +90,18 @@ class DQNSettings(QLearningSettings):
     """Longer gradients are shortened to this length."""
 
     @property
-    def holds_random_moves(self) -> bool:
-        return self.random_hold > 1
-
-    @property
-    def network_count(self) -> int:
-        return self.members
-
-    @property
-    def may_mix(self) -> bool:
-        return self.mixes is AUTO
-
-    @property
     def has_plain_loss(self) -> bool:
         """Whether it only regresses on the n-step target."""
         has_no_more = self.monte_carlo.is_always(0) and self.anchor.is_always(0)
         return has_no_more and self.alpha.is_always(1) and self.td_weight.is_always(1)
+
+    @property
+    def needs(self) -> Needs:
+        return super().needs._replace(
+            networks=self.members,
+            holds_random_moves=self.random_hold not in (AUTO, 1),
+            may_mix=self.mixes is AUTO,
+        )
 
     def sized_for(self, size: RunSize, preset: Preset) -> Self:
         # A network in JAX would queue behind the update all the same.

@@ -16,25 +16,23 @@ from sparring.methods.klent.experience import SelfPlay
 from sparring.methods.klent.explorer import Improver, Opinion
 from sparring.methods.klent.recent import Recent
 from sparring.methods.klent.settings import KLENTSettings
-from sparring.methods.learner import Learner, Setup
+from sparring.methods.learner import Setup
+from sparring.methods.one_network import OneNetworkLearner, Trained
 from sparring.networks.encoders import LeafScaling, Scaling, drifted_scaling
 from sparring.networks.models import NetworkArrays, PolicyValueNetwork
 from sparring.networks.padding import call_padded, without_unused_slots
-from sparring.play.policy import Policy
-from sparring.runtime.seeds import stream
 from sparring.runtime.team import Team
-from sparring.schema.settings import RawSettings
 from sparring.storage.archive import State
 
 # For each rollout. It falls with the learning rate, so that the network can keep up.
 _SCALING_RATE, _FULL_LEARNING_RATE = 0.05, 1.5e-3
 
 
-class KLENT(Learner[KLENTSettings, SelfPlay]):
+class KLENT(OneNetworkLearner[KLENTSettings, SelfPlay]):
     def __init__(self, settings: KLENTSettings, experience: SelfPlay, setup: Setup) -> None:
         super().__init__(settings, experience, setup)
         self.require_room(1, 10, settings.replay_size, 1, "agent.replay_size")
-        self._model = PolicyValueNetwork(
+        model = PolicyValueNetwork(
             self.network,
             settings.reward_scale,
             discount=settings.gamma,
@@ -44,7 +42,7 @@ class KLENT(Learner[KLENTSettings, SelfPlay]):
         self._recent = Recent(settings.replay_size, like=experience.samples(self.number, 0, 0))
         self._update = update.compiled_update(settings, self.network, self.losses, self.team)
         self._uses, self._owed = settings.uses, 0.0  # the second counts updates
-        self._begin_with(self.network.initial_weights(stream(setup.seed, "weights")), setup.scaling)
+        self.begin_as(model, setup)
 
     @staticmethod
     def new_experience(settings: KLENTSettings, layout: ExperienceLayout, team: Team) -> SelfPlay:
@@ -109,19 +107,8 @@ class KLENT(Learner[KLENTSettings, SelfPlay]):
         scaling = drifted_scaling(self.network.spec, seen, settings.network, was, rate)
         self.scaling = jax.device_put(self.team.leaders(scaling))
 
-    def plotted(self) -> dict[str, Weights]:
-        return {"weights/": self.trained.weights}
-
-    def policy(self, game: RawSettings, step: int) -> Policy:
-        self.finish()
-        arrays = NetworkArrays(*jax.device_get((self.trained.weights, self.scaling)))
-        return Policy(self._model, arrays, game, step)
-
-    def start_from(self, policy: Policy, earlier: State | None) -> None:
-        self._begin_with(*(policy.members or [policy])[0].arrays)
-
-    def _begin_with(self, weights: Weights, scaling: Scaling) -> None:
-        self.set_trained(update.Trained(weights, fresh_adam(np.asarray(weights))), scaling)
+    def begin_with(self, weights: Weights, scaling: Scaling) -> None:
+        self.set_trained(Trained(weights, fresh_adam(np.asarray(weights))), scaling)
         self._act_by(NetworkArrays(weights, scaling))
 
     def state(self) -> State:

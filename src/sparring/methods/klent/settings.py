@@ -3,8 +3,6 @@
 from math import log
 from typing import ClassVar, Literal, Self
 
-import numpy as np
-from jaxtyping import Bool
 from pydantic import Field
 
 from sparring.games.plain.wiring import board_cells, has_endless_moves
@@ -14,11 +12,10 @@ from sparring.learning.schedules import Amount, Schedule, Share
 from sparring.methods.settings import (
     AgentSettings,
     GameClass,
+    Needs,
     Preset,
-    Rewards,
     RunSize,
     evened,
-    scale_of_returns,
 )
 from sparring.networks.costs import forward_microseconds
 from sparring.networks.settings import EACH_ACTION, NetworkSettings
@@ -85,17 +82,13 @@ class KLENTSettings(AgentSettings):
         return spec.seats, EACH_ACTION, spec.seats
 
     @property
-    def shared_batch(self) -> int | None:
-        return self.batch_size
-
-    @property
-    def uses_symmetries(self) -> bool:
-        return self.symmetries
-
-    @property
     def sharpness(self) -> float:
         """What its policy multiplies the logits by, so that a search can overrule them."""
         return min(_LOGITS_A_WIN * max(self.entropy.end, _LEAST_ENTROPY), 1)
+
+    @property
+    def needs(self) -> Needs:
+        return Needs(shared_batch=self.batch_size, symmetries=self.symmetries)
 
     def planned(self, preset: Preset, spec: GameSpec, traits: Traits) -> tuple[Self, Preset]:
         own = self._with_play_chosen(spec, traits)._with_returns_chosen(traits.length)
@@ -166,9 +159,6 @@ class KLENTSettings(AgentSettings):
     def share(self, processes: int) -> Self:
         size = max(self.replay_size // processes, 1)
         return self.changed(batch_size=self.batch_size // processes, replay_size=size)
-
-    def suited_to(self, rewards: Rewards, is_last: Bool[np.ndarray, " samples"]) -> Self:
-        return self.with_defaults(reward_scale=scale_of_returns(self, rewards, is_last))
 
 
 def _uses_beside(playing: float, updating: float) -> float:

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from functools import cache, partial
-from typing import Any, NamedTuple
+from typing import Any
 
 import jax
 import jax.numpy as jnp
@@ -10,11 +10,12 @@ from jaxtyping import Array
 
 from sparring.learning.distributions import divergence
 from sparring.learning.experience.frames import Stacks
-from sparring.learning.optimiser import Adam, Weights
+from sparring.learning.optimiser import Weights
 from sparring.learning.q_learning import taken
 from sparring.methods import updates
 from sparring.methods.klent.experience import Samples
 from sparring.methods.klent.settings import KLENTSettings
+from sparring.methods.one_network import Trained, gradient_step
 from sparring.methods.terms.protocol import Kept, Terms
 from sparring.methods.updates import Context, Stats, Vector
 from sparring.networks.architecture import Architecture
@@ -23,12 +24,6 @@ from sparring.runtime.team import ALONE, Team
 
 RATES = ("value_weight",)
 STATS = ("loss", "value", "policy_loss", "value_loss", "advantage_loss", "gradient_norm")
-_MAX_GRAD_NORM = 5.0
-
-
-class Trained(NamedTuple):
-    weights: Weights
-    adam: Any
 
 
 def opinion(network: Architecture, weights: Weights, scaling: Scaling, stacks: Stacks) -> Any:
@@ -70,22 +65,14 @@ def compiled_update(
     settings: KLENTSettings, network: Architecture, terms: Terms, team: Team = ALONE
 ) -> Callable[..., tuple[Trained, Vector]]:
     """It is no `lax.scan` over a round, inside which XLA's convolutions are slow on a CPU."""
-    optimiser = Adam(max_grad_norm=_MAX_GRAD_NORM, weight_decay=settings.weight_decay)
 
     def update(
         trained: Trained, scaling: Scaling, batch: Samples, rate_vector: Vector, kept: Kept
     ) -> tuple[Trained, Vector]:
         rates = updates.named_rates(RATES, terms, rate_vector)
-        context, rate = (
-            Context(settings, network, terms, scaling, rates, kept),
-            rates["learning_rate"],
-        )
-        (loss, stats), gradient = jax.value_and_grad(klent_loss, has_aux=True)(
-            trained.weights, context, batch, trained.adam.count
-        )
-        weights, adam, norm = optimiser.step(*trained, team.mean(gradient), rate)
-        trained = Trained(context.after_step(weights, rate), adam)
-        vector = updates.stat_vector(STATS, terms, stats | {"loss": loss, "gradient_norm": norm})
+        context = Context(settings, network, terms, scaling, rates, kept)
+        trained, stats = gradient_step(klent_loss, context, team, trained, batch)
+        vector = updates.stat_vector(STATS, terms, stats)
         return trained, updates.unless_diverged(team.mean(vector), trained.weights)
 
     return team.compiled(update, own_arguments=[2])

@@ -46,8 +46,8 @@ class MMD(ActorCritic):
         model = PolicyValueNetwork(self.network, scale, stochastic=True, prunes=prunes)
         return Policy(model, arrays, game, step)
 
-    def _begin_with(self, weights: Weights, scaling: Scaling) -> None:
-        super()._begin_with(weights, scaling)
+    def begin_with(self, weights: Weights, scaling: Scaling) -> None:
+        super().begin_with(weights, scaling)
         self._average = np.asarray(weights)
 
     def state(self) -> State:

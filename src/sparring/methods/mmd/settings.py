@@ -3,15 +3,13 @@
 from collections.abc import Mapping
 from typing import Any, ClassVar, Literal, Self
 
-import numpy as np
-from jaxtyping import Bool
 from pydantic import Field
 
 from sparring.games.protocol import GameSpec
 from sparring.games.traits import Traits
 from sparring.learning.schedules import Amount, Schedule
 from sparring.methods.actor_critic.settings import PPOSettings
-from sparring.methods.settings import GameClass, Preset, Rewards, scale_of_returns
+from sparring.methods.settings import GameClass, Preset
 from sparring.networks.settings import EACH_ACTION, NetworkSettings
 from sparring.schema.settings import AUTO
 
@@ -83,6 +81,3 @@ class MMDSettings(PPOSettings):
         if own_moves < _SHALLOW_MOVES:
             own, steps = own.with_defaults(**_SHALLOW), min(steps, _SHALLOW_STEPS)
         return own.changed(network=network), preset._replace(steps=int(float(f"{steps:.2g}")))
-
-    def suited_to(self, rewards: Rewards, is_last: Bool[np.ndarray, " samples"]) -> Self:
-        return self.with_defaults(reward_scale=scale_of_returns(self, rewards, is_last))

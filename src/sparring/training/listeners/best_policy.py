@@ -29,7 +29,7 @@ class BestPolicy:
         self._settings, self._tasks = eval_games.settings, tasks
         self.allowance = Allowance(self._settings, loop, eval_games.has_rivals, tasks)
         learner = next(iter(loop.learners.values()))
-        is_open = learner.settings.may_mix and not self._settings.sample
+        is_open = learner.settings.needs.may_mix and not self._settings.sample
         self._may_draw, self._draws = is_open and loop.games.spec.seats == 1, False
         self._is_stale = False  # its `score` is from another test
         self.policy = self.latest()

@@ -83,11 +83,11 @@ class Assembly:
         settings, retentions = self.settings, self._retentions(games.spec)
         monitors: dict[str, Monitor] = {"fade": self._held_fade} if self._held_fade else {}
         symmetries = self._symmetries(games)
-        if symmetries and settings.agent.uses_symmetries and not settings.games[0].compass:
+        if symmetries and settings.agent.needs.symmetries and not settings.games[0].compass:
             monitors["symmetries"] = watch = SymmetryMonitor(games, symmetries, self.team.leads)
             symmetries = watch.in_use
         learners = self._learners(games, scaling, teacher, retentions, symmetries)
-        if ruinous := settings.agent.penalty_to_watch:
+        if ruinous := settings.agent.needs.ruinous_penalty:
             monitors["penalties"] = PenaltyMonitor(ruinous, list(learners.values()))
         dealer = self._league(games, learners) if games.spec.seats > 1 else Dealer(games)
         override = settings.override_function()
@@ -106,7 +106,7 @@ class Assembly:
         if not (roster := self.settings.league.roster if continual.trigger else ()):
             return []
         state_bytes = agent.frames * sum(leaf.bytes for leaf in spec.leaves) + 5 * spec.actions
-        moves = continual.samples * len(roster) * agent.network_count
+        moves = continual.samples * len(roster) * agent.needs.networks
         what = f"Keeping {moves:,} fresh moves"
         require_memory(6 * moves * state_bytes, what, "Lower continual.samples.")
         return [retention_for(continual, agent) for _ in roster]
@@ -158,7 +158,7 @@ class Assembly:
         for number, (name, seed) in enumerate(seeds.items()):
             own = [*terms, retentions[number].term] if retentions else terms
             setup = Setup(
-                scaling, seed, number, own, team, symmetries if agent.uses_symmetries else []
+                scaling, seed, number, own, team, symmetries if agent.needs.symmetries else []
             )
             learners[name] = method(agent, experience, setup)
         return learners
@@ -166,7 +166,7 @@ class Assembly:
     def _symmetries(self, games: Games) -> list[Symmetry]:
         """They are found afresh at each start, from a seed that never changes."""
         agent, leaves = self.settings.agent, games.spec.leaves
-        is_wanted = agent.uses_symmetries or self.settings.teacher.views
+        is_wanted = agent.needs.symmetries or self.settings.teacher.views
         if not is_wanted or len(self.settings.games) > 1:
             return []
         if compass := self.settings.games[0].compass:

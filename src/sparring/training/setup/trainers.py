@@ -58,7 +58,7 @@ class TrainerFactory:
         self._use_device(threads, request.settings.device)
         with said_if_slow("Opening the game and playing it at random, to choose settings.", quiet):
             settings, spec, start, is_exact, sample, scaling = resolve(request, threads, team)
-        if steps := settings.agent.compressed_steps:
+        if steps := settings.agent.needs.compressed_steps:
             step_bytes = require_compressed_room(spec, steps, sample)
             if not quiet:
                 notify(f"Replay is compressed to about {step_bytes:,.0f} bytes a step.")
@@ -179,7 +179,7 @@ def _test_in(settings: RawSettings) -> RawSettings:
 def _warn_of_steady_rewards(settings: RunSettings, sample: RandomPlay) -> None:
     if settings.demonstrations.games or settings.teacher.is_named or settings.start_from:
         return
-    explores = settings.agent.holds_random_moves
+    explores = settings.agent.needs.holds_random_moves
     remedy = "It will hold its random moves, to get further." if explores else "Try agent.kind=dqn."
     notify(
         f"All {len(sample.rewards):,} moves of random play were paid {sample.rewards[0]:g}, so "

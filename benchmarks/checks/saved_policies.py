@@ -1,0 +1,52 @@
+"""Check that a saved policy, as it plays by default, scores what training's last episodes did.
+
+python -m benchmarks.checks.saved_policies [GAME ...]
+
+Only games for one player have such a score: in self-play, what one seat wins another loses.
+"""
+
+import csv
+import sys
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import numpy as np
+
+import sparring
+from benchmarks.measure import ROOT
+
+EXAMPLES = ROOT / "examples"
+METHODS = {"dqn": 1, "ppo": 1, "a2c": 1, "bdpi": 0.25}  # each one's share of the steps
+GAMES = {
+    "pacman": ({"id": "pacman"}, 20_000),
+    # With its loop rule, training would play shorter episodes than the test does.
+    "maze": ({"id": "maze", "size": 16, "time_limit": 200, "loop_rule": False}, 20_000),
+    "table": ({"id": "table"}, 12_000),
+    "five-rooms": ({"id": "five-rooms"}, 12_000),
+    "no-velocities": ({"id": f"{EXAMPLES}/no_velocities.py:cartpole"}, 12_000),
+}
+
+
+def compare(game: dict, kind: str, steps: int, folder: Path) -> str:
+    settings = {"game": game, "agent.kind": kind, "log.curve": False, "steps": steps, "seed": 3}
+    settings["parallel_games"] = 1 if kind == "bdpi" else 8  # so that many episodes end
+    (blank := folder / "blank.toml").touch()
+    run = sparring.train(blank, folder / "run", quiet=True, **settings)
+    with (run.folder / "episodes.csv").open() as file:
+        returns = [float(row["return"]) for row in csv.DictReader(file)]
+    last = np.array(returns[-min(max(len(returns) // 10, 5), 200) :])
+    trained, margin = last.mean(), 2 * last.std() / len(last) ** 0.5
+    saved = sparring.evaluate(run, episodes=64)["return"]
+    verdict = "holds" if saved["high"] >= trained - margin else "FAILS"
+    return (
+        f"{verdict}: {trained:.1f} ± {margin:.1f} in training, and "
+        f"{saved['mean']:.1f} ({saved['low']:.1f} to {saved['high']:.1f}) saved"
+    )
+
+
+if __name__ == "__main__":
+    for name in sys.argv[1:] or GAMES:
+        game, steps = GAMES[name]
+        for kind, share in METHODS.items():
+            with TemporaryDirectory() as folder:
+                print(name, kind, compare(game, kind, int(share * steps), Path(folder)), flush=True)
