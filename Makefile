@@ -7,7 +7,7 @@ OLDEST := .venv/oldest
 NEWEST := .venv/newest
 OLD_RUNTIME := .venv/old-onnxruntime
 
-.PHONY: demo test test-oldest test-newest test-old-onnxruntime lint docs
+.PHONY: demo test test-all test-oldest test-newest test-old-onnxruntime lint docs
 
 demo: .venv/.demo
 	$(BIN)/sparring train pacman --out runs/pacman
@@ -15,7 +15,10 @@ demo: .venv/.demo
 	$(BIN)/sparring watch runs/pacman --out pacman.gif
 
 test: lint
-	$(BIN)/$(PYTEST)
+	$(BIN)/$(PYTEST) -m "not long"
+
+test-all: test
+	$(BIN)/$(PYTEST) -m long
 
 # The oldest Python, with the lowest version of each library that pyproject.toml allows.
 test-oldest:

@@ -29,6 +29,11 @@ def train(what, out, **settings):
     return sparring.train(what, out, quiet=True, **merge(SMALL, settings))
 
 
+def train_dqn(what, out, **settings):
+    """The same, for a game whose default is another method."""
+    return train(what, out, **merge({"agent.kind": "dqn"}, settings))
+
+
 def train_bdpi(what, out, **settings):
     small = merge(SMALL, {"agent": {"kind": "bdpi", "critics": 2, "learn_every": 4}})
     del small["agent"]["updates"]

@@ -39,6 +39,7 @@ def unread_pipe():
     return os.fdopen(writing, "w", buffering=1)
 
 
+@pytest.mark.long
 @on_linux
 def test_a_run_with_a_talkative_worker_saves_when_its_terminal_closes():
     talker = "class Talker(Drift):\n def step(self, a): print(a); return super().step(a)"

@@ -54,6 +54,7 @@ def test_settings_and_the_fast_module_load_without_jax():
     subprocess.run([sys.executable, "-c", f"{code}; sparring.fast.Game"], check=True)
 
 
+@pytest.mark.long
 def test_the_tutorial_game_is_learnt(tmp_path):
     page = (ROOT / "docs/tutorials/your-own-game.md").read_text()
     game, usage, *_ = re.findall(r"```python\n(.*?)```", page, re.DOTALL)
@@ -62,6 +63,7 @@ def test_the_tutorial_game_is_learnt(tmp_path):
     assert sparring.evaluate("runs/nim", game="nim.py:Nim")["win"]["mean"] == 1
 
 
+@pytest.mark.long
 def test_the_card_game_tutorials_game_is_learnt(tmp_path, cli):
     page = (ROOT / "docs/tutorials/card-game.md").read_text()
     (tmp_path / "bluff.py").write_text(re.findall(r"```python\n(.*?)```", page, re.DOTALL)[0])
@@ -71,6 +73,7 @@ def test_the_card_game_tutorials_game_is_learnt(tmp_path, cli):
     assert over_weaker > 0.5 and over_random > 0.5
 
 
+@pytest.mark.long
 def test_the_board_game_tutorial_quotes_its_game_and_its_commands_run(tmp_path, cli):
     page = (ROOT / "docs/tutorials/board-game.md").read_text()
     (tmp_path / "examples").mkdir()
@@ -83,6 +86,7 @@ def test_the_board_game_tutorial_quotes_its_game_and_its_commands_run(tmp_path, 
     assert cli(*arena[:-1], 1)[0] == 0
 
 
+@pytest.mark.long
 def test_the_example_sequence_runs(tmp_path):
     (recipe,) = re.findall(
         r"```toml\n(.*?)```", (ROOT / "docs/guides/continual.md").read_text(), re.DOTALL

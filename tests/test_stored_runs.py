@@ -71,6 +71,7 @@ def test_it_plays_as_it_did(stored):
     assert numbers == pytest.approx(expected_of(stored)[kind], rel=1e-4, abs=1e-4)
 
 
+@pytest.mark.long
 @each_stored_run
 def test_it_goes_on_as_it_would_have(stored, resumed):
     expected, (game, network) = expected_of(stored), MAKER["code_of"](stored.name)
@@ -80,6 +81,7 @@ def test_it_goes_on_as_it_would_have(stored, resumed):
     assert shown(run, stored)[1] == pytest.approx(expected["resumed"], rel=1e-4, abs=1e-6)
 
 
+@pytest.mark.long
 def test_a_policy_with_a_table_of_moves_meets_and_teaches_one_that_scores_parts():
     stored, (game, _) = DATA / "format-2/alphazero", MAKER["code_of"]("alphazero")
     small = {"steps": 8, "agent.network.hidden": [4], "agent.simulations": 2, "eval.episodes": 2}

@@ -28,7 +28,7 @@ if TYPE_CHECKING:
     from sparring.training.progress import Progress as Progress
     from sparring.training.progress import Run as Run
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 
 # Imported on first use, so that `import sparring` starts neither JAX nor Numba.
 _PUBLIC = {

@@ -36,20 +36,24 @@ def findings(monkeypatch):
     return findings
 
 
+@pytest.mark.long
 def test_a_fair_game_has_no_flaws(findings):
     assert findings() == ([0, 0], {})
 
 
+@pytest.mark.long
 def test_a_head_start_and_a_useless_move_are_found(findings):
     assert findings(head_start=3, extra="nap") == ([1, -1], {"nap": "useless"})
 
 
+@pytest.mark.long
 def test_a_move_that_is_always_the_best_is_overpowered(findings):
     seats, verdicts = findings(extra="cheat")
     assert seats == [0, 0] and verdicts.pop("cheat") == "overpowered"
     assert set(verdicts.values()) <= {"useless"}  # as the others now are
 
 
+@pytest.mark.long
 def test_a_card_that_wins_for_whoever_draws_it_is_overpowered(findings):
     assert findings(joker=True) == ([0, 0], {"joker": "overpowered"})
 
@@ -116,6 +120,7 @@ def test_a_mean_over_turns_takes_each_game_as_one_sample():
     )
 
 
+@pytest.mark.long
 def test_variants_stand_side_by_side_in_words_in_json_and_on_a_page(cli):
     words = "playtest", WAGERS, "random", "game.options.head_start=0,6", "--games", 100
     status, output, _ = cli(*words, f"game.options.extra={NASTY}")

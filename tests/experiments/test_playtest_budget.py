@@ -71,6 +71,7 @@ def playouts(monkeypatch):
     return widths
 
 
+@pytest.mark.long
 def test_ten_games_of_azul_probe_nothing_and_say_what_they_cannot_tell(playouts):
     azul = f"{EXAMPLES}/azul.py"
     result = sparring.playtest(f"{azul}:Azul", f"{azul}:greedy", games=10)
@@ -97,6 +98,7 @@ def test_a_budget_that_cannot_try_every_move_tries_the_one_played_or_none(monkey
         assert ("Too few" in result["answers"][QUESTIONS["poor moves"]]) == bool(too_few)
 
 
+@pytest.mark.long
 def test_a_bots_work_counts_and_its_time_does_not(monkeypatch):
     monkeypatch.setattr(budget, "PLAYING_SECONDS", 0.08)
     monkeypatch.setattr(budget, "PROBING_SECONDS", 0)

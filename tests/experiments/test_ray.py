@@ -36,6 +36,7 @@ def has_saved(run):
     return max(RunFolder(Path(run)).checkpoints.by_step(), default=0) >= 200
 
 
+@pytest.mark.long
 def test_a_run_over_both_nodes_and_a_sweep_that_loses_one(cluster):
     Path("maze.lay").write_text("%%%%%%\n%P..G%\n%....%\n%%%%%%\n")
     team = cluster.sparring(

@@ -8,7 +8,7 @@ import numpy as np
 import probes
 import pytest
 from browsing import NASTY, chromium, watched_tab
-from helpers import stop_at, train
+from helpers import stop_at, train, train_dqn
 
 import sparring
 from sparring.experiments.report.charts import curve_of
@@ -33,6 +33,7 @@ def copy_of(run, folder, seed=0, gamma=0.99, score=None):
         log.write_text("\n".join(lines) + "\n")
 
 
+@pytest.mark.long
 def test_settings_are_compared_over_seeds_in_a_browser(page):
     run = train("pacman", "first", agent={"gamma": 0.99}, eval={"metric": "return"})
     for gamma, scores in {0.5: [1, 2, 3, 90], 0.9: [2, 4, 6, 8]}.items():
@@ -89,9 +90,9 @@ def test_names_and_settings_stay_text_and_unsound_runs_are_listed(page):
 
 
 def test_ratings_and_the_forgetting_matrix(page):
-    train(board_games.Race, "runs/league", steps=2000)
+    train_dqn(board_games.Race, "runs/league", steps=2000)
     tasks = [{"game": {"options": {"reward": reward}}} for reward in (1, 30)]
-    train(probes.Steady, "runs/tasks", continual={"tasks": tasks, "episodes": 2})
+    train_dqn(probes.Steady, "runs/tasks", continual={"tasks": tasks, "episodes": 2})
     page.goto(sparring.report("runs", replay=False).resolve().as_uri())
     assert page.locator(".ratings tr").count() > 3
     assert page.locator(".forgetting td").all_inner_texts() == ["5.000", "150"] * 2

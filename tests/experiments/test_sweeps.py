@@ -66,6 +66,7 @@ def test_failed_runs_stop_no_other_and_the_same_call_finishes_them(fragile):
         sparring.sweep(fragile, "sweep", grid=grid, **merge(SMALL, {"agent.gamma": 0.5}))
 
 
+@pytest.mark.long
 def test_a_stopped_sweep_goes_on_and_its_runs_equal_their_configs_trained_alone():
     words = ["sweep", "pacman", "steps=64000", "eval.episodes=8", "log.curve=false", "seed=4"]
     words += ["--seeds", "2", "--out", "sweep"]
@@ -83,6 +84,7 @@ def test_a_stopped_sweep_goes_on_and_its_runs_equal_their_configs_trained_alone(
     assert len({path.read_bytes() for path in Path("sweep").glob("*/last.safetensors")}) == 2
 
 
+@pytest.mark.long
 def test_a_stored_search_goes_on_prunes_and_checks_its_best_on_fresh_seeds(fragile):
     # Its five trials have been drawn: four good rewards, and then a poor one.
     shutil.copytree(DATA / "format-1/search", "search")

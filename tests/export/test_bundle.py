@@ -23,6 +23,7 @@ from styled_games import Heaps
 import sparring
 from sparring.export.bundle import files, opponent
 from sparring.export.bundle.source import standalone_source
+from sparring.export.to_onnx import halving
 from sparring.games.catalog import game_settings
 from sparring.games.plain.encoding import Encoding
 from sparring.games.plain.inference import schema_of
@@ -57,7 +58,9 @@ def test_it_plays_where_neither_sparring_nor_jax_can_be_imported(cli):
         "a/b\n",
     )
     source = (DATA.parent / "stored_games.py").read_text()
-    Path("stairs.py").write_text(source[source.index("class Stairs") :])
+    Path("stairs.py").write_text(
+        source[source.index("class Stairs") : source.index("class Auction")]
+    )
     result = subprocess.run([sys.executable, "-c", WITHOUT_US, "a/b", "."], capture_output=True)
     assert (result.stdout.strip(), result.stderr) == (b"over", b"")
 
@@ -99,6 +102,7 @@ def test_its_encoding_is_sparrings_also_for_what_was_never_met():
         assert opponent.encode(schema, seen) == pytest.approx(sheet.rows(encoding.size)[0])
 
 
+@pytest.mark.long
 @pytest.mark.parametrize("name", ["tictactoe.py:TicTacToe", "isolation.py:Isolation"])
 def test_its_search_picks_the_policys_moves(name):
     (policy, bundle, rules), rng = bundled(f"{EXAMPLES}/{name}", plans=True), random.Random(0)
@@ -113,6 +117,7 @@ def test_its_search_picks_the_policys_moves(name):
     assert np.mean(agreements) >= 0.97  # rounding may tip a close choice
 
 
+@pytest.mark.long
 def test_its_levels_choose_as_the_policys_do():
     policy, bundle, rules = bundled(f"{EXAMPLES}/tictactoe.py:TicTacToe", plans=True)
     (game := rules.new_game(0)).play((0, 0))
@@ -145,6 +150,7 @@ class Boxed:
         return 0
 
 
+@pytest.mark.long
 def test_its_search_weighs_luck_and_never_knows_the_real_draw():
     _, bundle, _ = bundled(Boxed, plans=True)
     for seed in range(8):
@@ -152,6 +158,7 @@ def test_its_search_weighs_luck_and_never_knows_the_real_draw():
         assert bundle.choose(Boxed(rng), 600, seed=0) == "risk" and rng.getstate() == state
 
 
+@pytest.mark.long
 def test_in_a_hidden_game_it_searches_only_redeals():
     _, bundle, rules = bundled(f"{EXAMPLES}/briscola.py:Briscola")
     game = rules.new_game(0)
@@ -166,6 +173,7 @@ def test_in_a_hidden_game_it_searches_only_redeals():
     assert bundle.choose(game, seconds=0.05) in game.legal_moves()
 
 
+@pytest.mark.long
 def test_its_search_in_a_hidden_game_makes_the_policys_moves(monkeypatch):
     policy, bundle, rules = bundled(f"{EXAMPLES}/briscola.py:Briscola")
     monkeypatch.setattr(policy, "_generator", np.random.default_rng)
@@ -198,7 +206,7 @@ def test_a_large_network_is_halved_and_plays_alike(monkeypatch):
     game = f"{EXAMPLES}/briscola.py:Briscola"
     _, whole, rules = bundled(game, "whole")
     monkeypatch.setattr(files, "LARGEST_MODEL", 0)
-    monkeypatch.setattr("sparring.export.to_onnx.halving._FEWEST_WEIGHTS", 100)
+    monkeypatch.setattr(halving, "_FEWEST_WEIGHTS", 100)
     _, halved, _ = bundled(game, "halved")
     sizes = [Path(folder, "model.onnx").stat().st_size for folder in ("whole", "halved")]
     logits = [x.evaluate(x.read(rules.new_game(0)))[0] for x in (whole, halved)]

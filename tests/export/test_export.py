@@ -84,6 +84,7 @@ def assert_plays_alike(policy, env, frames=1):
     return name
 
 
+@pytest.mark.long
 @pytest.mark.parametrize(
     ("game", "agent"),
     [
@@ -102,6 +103,7 @@ def test_a_network(game, agent):
     assert assert_plays_alike(policy, game(), agent.get("frames", 1)) == "values"
 
 
+@pytest.mark.long
 @pytest.mark.parametrize("combine", ["product", "mean", "mean-q", "vote"])
 def test_an_ensemble(combine):
     members = [train(probes.Strict, f"run{n}", agent={"frames": n}, **UNTRAINED) for n in (1, 2, 3)]
@@ -109,6 +111,7 @@ def test_an_ensemble(combine):
     assert shown == ("values" if combine == "mean-q" else "probabilities")
 
 
+@pytest.mark.long
 @pytest.mark.parametrize(("acting", "shown"), [("actor", "probabilities"), ("softmax", "values")])
 def test_bdpi(acting, shown):
     network = {"convolutions": [[4, 3, 1]], "pooling": 2, "activation": "tanh"}

@@ -195,6 +195,7 @@ def control_flow(x):
     )
 
 
+@pytest.mark.long
 @pytest.mark.parametrize(
     "function",
     [

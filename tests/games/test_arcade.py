@@ -12,12 +12,14 @@ from sparring.games.adapters.arcade.minatar import NAMES
 gymnasium.register_envs(ale_py)
 
 
+@pytest.mark.long
 @pytest.mark.parametrize("game", [*(f"minatar:{name}" for name in NAMES), "atari:breakout"])
 def test_they_repeat_and_restore_exactly(game):
     report = sparring.check_game(game, moves=400)
     assert report.repeats_exactly and report.restores_exactly
 
 
+@pytest.mark.long
 @pytest.mark.parametrize("recipe", ["minatar-breakout", "atari-pong"])
 def test_a_recipe_resumes_exactly_and_can_be_watched(recipe):
     small = {"steps": 200, "game": {"time_limit": 30}, "eval": {"episodes": 1, "every": 200}}

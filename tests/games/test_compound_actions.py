@@ -65,6 +65,7 @@ def test_a_nested_mask_allows_what_gymnasium_samples():
     assert set(np.flatnonzero(compound.masks(mask)[0])) == sampled and len(sampled) == 8
 
 
+@pytest.mark.long
 @pytest.mark.parametrize(
     ("trainer", "game"),
     [(train_bdpi, Lock), (train_actor_critic, Lock), (train_actor_critic, LongLock)],
@@ -77,6 +78,7 @@ def test_every_dial_is_learnt(trainer, game):
     assert policy.act([0, 1], [mask, mask]).tolist() == [[1] * dials, [2] * dials]
 
 
+@pytest.mark.long
 def test_the_parts_of_one_move_share_one_discount():
     run = train(LongLock, "run", steps=8000, agent={"gamma": 0.5})
     # A try pays 1 at its fifth part. So the two tries are worth 0.5 ** (4 / 5) times 1.5 and 1.
@@ -84,6 +86,7 @@ def test_the_parts_of_one_move_share_one_discount():
     assert value == pytest.approx(0.5**0.8 * 1.25, abs=0.1)
 
 
+@pytest.mark.long
 def test_it_resumes_exactly_between_two_parts():
     settings = {"agent": {"frames": 2}, "game": {"time_limit": 1}}
     train_actor_critic(LongLock, "unbroken", **settings)

@@ -99,6 +99,7 @@ def test_every_object_is_drawn_and_lies_in_the_open(number):
     assert "#" not in cells["Good"] | cells["Bad"] and cells["DoomPlayer"] == {"S"}
 
 
+@pytest.mark.long
 @pytest.mark.parametrize(
     ("settings", "spaces"),
     [
@@ -112,6 +113,7 @@ def test_the_view_is_a_setting(settings, spaces):
     assert spaces in report.spaces and report.repeats_exactly and report.restores_exactly
 
 
+@pytest.mark.long
 def test_a_users_own_scenario_trains_and_can_be_watched(cli):
     Path("my maps").mkdir()
     shutil.copy(Path(vizdoom.scenarios_path, "basic.wad"), "my maps/range.wad")
@@ -160,6 +162,7 @@ def test_a_missing_extra_is_refused_before_training(monkeypatch):
     assert not Path("run").exists()
 
 
+@pytest.mark.long
 @pytest.mark.parametrize(
     ("number", "message"),
     [(signal.SIGKILL, "ViZDoom instance"), (signal.SIGSTOP, "no answer in 3")],
@@ -174,6 +177,7 @@ def test_an_engine_that_dies_or_stalls_is_reported(number, message):
     assert not engines()
 
 
+@pytest.mark.long
 def test_engines_start_together_and_close_quietly(capfd):
     for _ in range(3):
         np.ones((300, 300)) @ np.ones((300, 300))  # wakes the threads that a fork has to stop
@@ -183,6 +187,7 @@ def test_engines_start_together_and_close_quietly(capfd):
     assert not engines() and not names_in() and capfd.readouterr() == ("", "")
 
 
+@pytest.mark.long
 def test_the_recipe_resumes_exactly_in_mid_episode_and_at_a_boundary():
     run = partial(
         sparring.train,
@@ -206,6 +211,7 @@ def test_the_recipe_resumes_exactly_in_mid_episode_and_at_a_boundary():
     assert not engines()
 
 
+@pytest.mark.long
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM, signal.SIGKILL])
 def test_nothing_outlives_a_run_that_is_ended(number, tmp_path_factory):
     scratch = tmp_path_factory.mktemp("scratch")

@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 from gymnasium.spaces import Box
-from helpers import PROBES, assert_same_run, stop_at, train
+from helpers import PROBES, assert_same_run, stop_at, train_dqn
 
 import sparring
 from sparring import SparringError, fast
@@ -50,6 +50,7 @@ NIM = fast.Game(
 )
 
 
+@pytest.mark.long
 def test_the_tutorial_game_is_checked_learnt_and_watched(cli):
     (code,) = re.findall(r"```python\n(.*?)```", PAGE, re.DOTALL)
     assert len(code.splitlines()) < 100
@@ -66,15 +67,15 @@ def test_a_game_for_two_is_learnt_and_resumes_exactly():
         return replace(NIM, state=state)
 
     options = {"steps": 4000, "parallel_games": 16}
-    train(nim, "whole", **options)
-    train(nim, "broken", callback=stop_at(1500), **options)
-    train(nim, "broken", **options)
+    train_dqn(nim, "whole", **options)
+    train_dqn(nim, "broken", callback=stop_at(1500), **options)
+    train_dqn(nim, "broken", **options)
     assert_same_run("whole", "broken")
     policy = sparring.load("whole/last.safetensors")
     assert [policy.act(np.eye(6, dtype=np.uint8)[stones]) for stones in (2, 4, 5)] == [1, 0, 1]
     nim.__defaults__ = ({"stones": np.int16},)
     with pytest.raises(SparringError, match="rules have changed"):
-        train(nim, "broken", steps=5000, parallel_games=16)
+        train_dqn(nim, "broken", steps=5000, parallel_games=16)
 
 
 def plain_helper(game):

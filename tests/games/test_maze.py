@@ -146,6 +146,7 @@ def test_only_stuck_games_explore_more(agent, strays):
     assert strays - 0.04 < strayed[:1000].mean() < (strays + 0.04 if strays < 0.3 else 0.75)
 
 
+@pytest.mark.long
 def test_random_play_scores_as_published_and_the_explorer_far_more():
     score = sparring.evaluate("random", game={"id": "maze", "size": 64}, episodes=400)["score"]
     assert [score[key] for key in ("mean", "p10", "p90")] == pytest.approx(

@@ -61,6 +61,7 @@ def test_the_check_names_a_fault(fault, message):
         sparring.check_game(probes.Faulty, options={"fault": fault})
 
 
+@pytest.mark.long
 @pytest.mark.parametrize(
     "space",
     [
@@ -107,6 +108,7 @@ def test_an_unsupported_space_is_refused_before_training(tmp_path, observations,
     assert not (tmp_path / "run").exists()
 
 
+@pytest.mark.long
 @pytest.mark.parametrize("convention", ["info", "observation", "method"])
 @pytest.mark.parametrize("workers", [0, 2])
 def test_a_game_that_raises_on_illegal_moves_survives(convention, workers):

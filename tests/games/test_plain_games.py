@@ -8,7 +8,7 @@ from collections import namedtuple
 import numpy as np
 import plain_games
 import pytest
-from helpers import assert_same_run, stop_at, train, train_actor_critic, train_bdpi
+from helpers import assert_same_run, stop_at, train, train_actor_critic, train_bdpi, train_dqn
 from plain_games import EXAMPLES, PIG, Card, Nim, Suit
 
 import sparring
@@ -96,6 +96,7 @@ def test_equal_values_have_one_encoding_in_whatever_order_they_come():
         assert [numbers(encoding, value) for value in order] == [[0, 1, 0, 0, 0, 1, 0]] * 3
 
 
+@pytest.mark.long
 def test_a_move_that_probing_never_met_is_learnt():
     def climb(observation, mask, action):
         return 1 if mask[1] else None  # "jump" is 0, and "climb" is 1
@@ -191,7 +192,8 @@ def test_a_bot_sees_no_hidden_cards():
         sparring.arena(plain_games.HighCard, [lambda g: g.hands[g.player][0], "random"], games=2)
 
 
-@pytest.mark.parametrize("method", [train, train_bdpi, train_actor_critic])
+@pytest.mark.long
+@pytest.mark.parametrize("method", [train_dqn, train_bdpi, train_actor_critic])
 def test_every_method_takes_a_plain_game(method):
     run = method(plain_games.HighCard, "run", steps=80)
     game = plain_games.HighCard(random.Random(0))
@@ -201,6 +203,7 @@ def test_every_method_takes_a_plain_game(method):
         run.policy().choose(game, sims=10)
 
 
+@pytest.mark.long
 def test_workers_with_other_orders_of_moves_resume_exactly(monkeypatch):
     small = {"steps": 240, "agent": {"simulations": 4}}
     train(NIM, "unbroken", **small)
@@ -210,12 +213,13 @@ def test_workers_with_other_orders_of_moves_resume_exactly(monkeypatch):
     assert_same_run("unbroken", "broken")
 
 
+@pytest.mark.long
 def test_a_policy_keeps_its_encoding_when_the_game_changes():
-    run = train(NIM, "run", steps=40, agent={"kind": "dqn"})
+    run = train_dqn(NIM, "run", steps=40, agent={"kind": "dqn"})
     more = {"options": {"stones": 30}}
     assert sparring.evaluate(run, game=more, episodes=2)["length"]["mean"] >= 15
     assert sparring.arena(NIM, [run, "random"], game=more, games=2)["games"] == 2
-    heir = train(NIM, "heir", steps=40, start_from=run, game=more)
+    heir = train_dqn(NIM, "heir", steps=40, start_from=run, game=more)
     assert heir.policy().spec.encoding == run.policy().spec.encoding
     with pytest.raises(sparring.SparringError, match=r"made for another game.*one, two"):
         sparring.arena(PIG, [run, "random"], games=2)

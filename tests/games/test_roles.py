@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 from board_games import Race, Relay
-from helpers import assert_same_run, ints, stop_at, train
+from helpers import assert_same_run, ints, stop_at, train_dqn
 
 import sparring
 from sparring.games.catalog import game_settings
@@ -43,8 +43,8 @@ def test_a_turn_based_game_may_gain_players_too():
 
 def test_one_policy_learns_every_seat_and_plays_each_in_its_own_spaces():
     settings = {"steps": 1200, "game": {"cooperative": False}, "eval.metric": "return"}
-    train(Relay, "broken", callback=stop_at(300), **settings)
-    assert_same_run(train(Relay, "broken", **settings), train(Relay, "run", **settings))
+    train_dqn(Relay, "broken", callback=stop_at(300), **settings)
+    assert_same_run(train_dqn(Relay, "broken", **settings), train_dqn(Relay, "run", **settings))
     policy = sparring.load("run/last.safetensors")
     runner, scout = policy.for_seat("runner"), policy.for_seat(0)
     assert [runner.act(seen) for seen in np.eye(3)] == [5, 6, 7]

@@ -38,6 +38,7 @@ def cards(counts):
     return Counter(np.arange(CARDS).repeat(counts).tolist())
 
 
+@pytest.mark.long
 @pytest.mark.parametrize("players", [3, 4, 7])
 def test_it_shows_the_mover_the_same_and_forgets_what_was_hidden(players):
     phases, twin = set(), game_settings({"id": "wonders", "players": players}).open(1)

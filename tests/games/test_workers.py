@@ -28,6 +28,7 @@ def test_workers_change_nothing_and_may_come_at_a_resume():
     assert not workers_of(psutil.Process())
 
 
+@pytest.mark.long
 @pytest.mark.parametrize(
     ("fault", "message"),
     [
@@ -43,6 +44,7 @@ def test_a_failing_worker_is_named_and_none_is_left(fault, message):
     assert not workers_of(psutil.Process())
 
 
+@pytest.mark.long
 def test_a_stuck_worker_leaves_with_a_killed_parent():
     call = f"check_game(r'{PROBES}:Faulty', options=dict(fault='stalls'), workers=1)"
     parent = subprocess.Popen([sys.executable, "-c", f"import sparring; sparring.{call}"])
@@ -58,6 +60,7 @@ def test_a_stuck_worker_leaves_with_a_killed_parent():
     assert time.monotonic() < deadline
 
 
+@pytest.mark.long
 def test_a_script_needs_no_main_guard_for_workers(tmp_path):
     (tmp_path / "script.py").write_text(
         PROBES.read_text()

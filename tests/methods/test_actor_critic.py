@@ -49,6 +49,7 @@ def test_chances_and_entropy_count_only_legal_actions():
     assert policy_gradient.entropy(logits, mask) == pytest.approx(0.5623351)
 
 
+@pytest.mark.long
 @KINDS
 @pytest.mark.parametrize(("ending", "value"), [((False, True), 5), ((True, True), 1)])
 def test_the_value_bootstraps_at_a_time_limit_and_not_at_an_ending(kind, ending, value):
@@ -66,6 +67,7 @@ def test_the_barrier_on_paper_still_pulls_on_a_move_that_entropy_has_let_go():
     assert jax.grad(lambda x: barrier(x, mask)[0])(lopsided)[0].tolist() == [0.5, -0.5, 0]
 
 
+@pytest.mark.long
 def test_the_barrier_keeps_a_bad_move_in_play():
     def odds_of_the_bad_move(weight):
         agent = {"barrier": weight, "entropy": 0, "learning_rate": 0.01}
@@ -75,6 +77,7 @@ def test_the_barrier_keeps_a_bad_move_in_play():
     assert odds_of_the_bad_move(0) < 0.01 < 0.03 < odds_of_the_bad_move(0.5)
 
 
+@pytest.mark.long
 @pytest.mark.parametrize("trainer", [train_actor_critic, train_bdpi])
 def test_an_actor_that_mixes_draws_its_moves_wherever_it_plays(trainer):
     agent = {"learning_rate": 0} | ({"actor_learning_rate": 0} if trainer is train_bdpi else {})
@@ -103,6 +106,7 @@ def test_nothing_learns_while_a_move_is_chosen(monkeypatch):
     assert len(updates) == 4
 
 
+@pytest.mark.long
 def test_a_users_network_may_have_a_value_head():
     agent = {
         "kind": "a2c",
@@ -116,6 +120,7 @@ def test_a_users_network_may_have_a_value_head():
     assert policy.state_value(game().reset()[0]) == pytest.approx(5, rel=0.03)
 
 
+@pytest.mark.long
 @KINDS
 def test_it_learns_a_masked_game(kind):
     run = train_actor_critic(probes.Gate, "run", steps=3000, agent={"kind": kind})
@@ -133,6 +138,7 @@ def test_it_never_plays_an_illegal_move_among_thousands():
 MIXED = spaces.Dict({"view": spaces.Box(0, 255, (8, 8, 3), np.uint8), "card": spaces.Discrete(3)})
 
 
+@pytest.mark.long
 @pytest.mark.parametrize(
     ("game", "agent"),
     [
@@ -147,6 +153,7 @@ def test_it_learns_from_any_input(game, agent):
     assert sparring.evaluate(last_policy(run), game=game)["return"]["mean"] > 0.9
 
 
+@pytest.mark.long
 def test_it_learns_with_a_users_own_network_and_loss():
     agent = {"network": own_parts.Plain, "extra_loss": own_parts.uses_everything}
     agent |= {"extra_weight": 1e-3, "learning_rate.start": 0.01}
@@ -184,6 +191,7 @@ def test_it_resumes_exactly_also_in_mid_rollout(game, agent):
     assert_same_run("unbroken", "broken")
 
 
+@pytest.mark.long
 def test_it_warm_starts_teaches_and_is_taught():
     first = train_actor_critic(probes.Gate, "first", steps=3000)
     for out, start in (("a", "first"), ("b", "first/last.safetensors")):

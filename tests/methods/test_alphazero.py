@@ -74,7 +74,9 @@ def test_its_export_has_values_where_that_of_dqn_does(nim):
 
 def test_it_teaches_starts_a_new_run_and_joins_an_ensemble(nim):
     game = {"options": {"stones": 10}}
-    student = train(NIM, "student", steps=1200, game=game, teacher=nim, agent={"td_weight": 0})
+    student = train(
+        NIM, "student", steps=1200, game=game, teacher=nim, agent={"kind": "dqn", "td_weight": 0}
+    )
     assert [last_policy(student).choose(Nim(None, n)) for n in (4, 5)] == ["one", "two"]
     heir = train(NIM, "heir", steps=16, game=game, start_from=nim, **QUICK)
     assert heir.policy().choose(Nim(None, 5), sims=0) == "two"
@@ -82,7 +84,14 @@ def test_it_teaches_starts_a_new_run_and_joins_an_ensemble(nim):
 
 
 def test_one_player_maximises_the_score_and_resumes_exactly_with_luck():
-    run = partial(train, Gamble, steps=960, game={"options": {"sure": 2}}, **QUICK)
+    run = partial(
+        train,
+        Gamble,
+        steps=960,
+        game={"options": {"sure": 2}},
+        **QUICK,
+        **{"agent.kind": "alphazero"},
+    )
     run("broken", callback=stop_at(320))
     assert_same_run(run("broken"), run("unbroken"))
     assert last_policy("broken").choose(Gamble(None, 2), sims=0) == "die"
@@ -134,22 +143,16 @@ def test_targets_on_paper():
         ("openspiel:pig", {"agent.batch_size": 8}, "alphazero"),
         ("pettingzoo:connect_four-v3", {}, "alphazero"),
         ("pacman", {"agent.kind": "alphazero"}, "alphazero"),
-        ("five-rooms", {"agent.simulations": 4}, "alphazero"),
         ("connect-four", {"agent.gamma": 0.9}, "alphazero"),
-        ("connect-four", {"agent.epsilon": 0.1}, "dqn"),
-        (NIM, {"agent.opening_moves": 1}, "dqn"),
         (NIM, {"game.options.players": 1}, "dqn"),
         ("openspiel:kuhn_poker", {}, "mmd"),
-        ("openspiel:kuhn_poker", {"agent.batch_size": 8}, "dqn"),
-        ("openspiel:kuhn_poker", {"league.greedy": True}, "dqn"),
         ("openspiel:oshi_zumo", {}, "mmd"),
         ("pettingzoo:rps-v2", {}, "mmd"),
         ("pettingzoo:simple_tag-v4", {}, "mmd"),
         (f"{plain_games.__file__}:HighCard", {}, "mmd"),
-        (NIM, {"agent.magnet": 0.1}, "mmd"),
         ("wonders", {}, "mmd"),
         ("wonders-league", {}, "dqn"),
-        ("tictactoe", {}, "dqn"),
+        ("tictactoe", {}, "alphazero"),
     ],
 )
 def test_the_default_method(what, settings, kind):
@@ -158,26 +161,25 @@ def test_the_default_method(what, settings, kind):
 
 
 @pytest.mark.parametrize(
-    ("then", "now"),
+    ("what", "settings", "kind"),
     [
-        ("connect-four-dqn", "connect-four"),
-        ("openspiel:nim", "openspiel:nim"),
-        ("openspiel:kuhn_poker", "openspiel:kuhn_poker"),
+        ("five-rooms", {"agent.simulations": 4}, "alphazero"),
+        ("connect-four", {"agent.epsilon": 0.1}, "dqn"),
+        (NIM, {"agent.magnet": 0.1}, "mmd"),
     ],
 )
-def test_a_run_that_began_with_dqn_goes_on_with_it(then, now, monkeypatch):
-    settings = {
-        "steps": 64,
-        "eval": {"against": "random", "episodes": 2},
-        "agent.network.convolutions": [],
-    }
-    with monkeypatch.context() as as_released:
-        as_released.setattr("sparring.config.method._methods_for", lambda _: [])
-        train(then, "run", callback=stop_at(32), **settings)
-    run = train(now, "run", **settings)
+def test_a_setting_of_another_method_says_which_to_add(what, settings, kind):
+    with pytest.raises(sparring.SparringError, match=f"To use it, add agent.kind={kind}"):
+        training_request(what, "run", settings)
+
+
+def test_a_run_keeps_the_method_that_it_began_with(monkeypatch):
+    settings = {"steps": 64, "eval.episodes": 2, "agent.epsilon": 0.5}
+    with monkeypatch.context() as before:
+        before.setattr("sparring.config.parsing.method_for", lambda *_: "dqn")
+        train(NIM, "run", callback=stop_at(32), **settings)
+    run = train(NIM, "run", **settings)
     assert run.finished and run.settings["agent"]["kind"] == "dqn"
-    heir = train(now, "heir", start_from=run, **settings)
-    assert heir.settings["agent"]["kind"] == "dqn"
 
 
 def test_a_game_that_hides_something_is_refused():
@@ -185,6 +187,7 @@ def test_a_game_that_hides_something_is_refused():
         train("openspiel:kuhn_poker", "run", agent={"kind": "alphazero"})
 
 
+@pytest.mark.long
 def test_a_sweep_of_runs_in_two_processes():
     small = {"steps": 64, "processes": 2, "eval.episodes": 2, "log.curve": False}
     small |= {"agent.network.hidden": [8], "parallel_games": 16}

@@ -19,6 +19,7 @@ def networks(run):
     return [weights for weights, _ in (saved["actor"], *saved["critics"])]
 
 
+@pytest.mark.long
 @pytest.mark.parametrize(
     ("game", "value"), [(probes.Steady, 1 / (1 - 0.8)), (partial(probes.Steady, 1, True), 1)]
 )
@@ -28,6 +29,7 @@ def test_critics_bootstrap_at_a_time_limit_and_not_at_an_ending(game, value):
     assert policy.values([1]) == pytest.approx([value] * 2, rel=0.03)
 
 
+@pytest.mark.long
 @pytest.mark.parametrize(
     "agent",
     [
@@ -46,6 +48,7 @@ def test_it_learns_a_masked_game(agent):
     assert np.mean([line["train/return"] for line in metrics(run)[-10:]]) > 90
 
 
+@pytest.mark.long
 def test_it_learns_a_pixel_game():
     network = {"convolutions": [[4, 6, 6]], "pooling": 2, "hidden": [32]}
     run = train_bdpi(probes.Catch, "run", steps=3000, agent={"network": network})
@@ -98,6 +101,7 @@ def test_a_warm_start_brings_the_critics_along():
         train(probes.Drift, "c", start_from="first")
 
 
+@pytest.mark.long
 def test_an_actor_teaches_learns_from_a_teacher_and_joins_ensembles():
     actor = train_bdpi(probes.Gate, "actor", steps=1200).policy()
     student = train(probes.Gate, "student", teacher="actor", agent={"td_weight": 0})
@@ -112,6 +116,7 @@ def test_an_actor_teaches_learns_from_a_teacher_and_joins_ensembles():
         actor.values(0)
 
 
+@pytest.mark.long
 @pytest.mark.parametrize("what", ["maze", "gym:Blackjack-v1", "table-bdpi-paper"])
 def test_the_kind_alone_is_enough_on_any_game(cli, what):
     small = ["steps=260", "eval.episodes=1", "eval.every=999", "game.time_limit=20"]

@@ -108,6 +108,7 @@ def harvest(tmp_path_factory):
     return train(tmp_path_factory.mktemp("harvest"))
 
 
+@pytest.mark.long
 def test_it_learns_a_board_and_its_bundle_plays_alike(harvest):
     assert harvest.settings["agent"]["kind"] == "klent"
     sparring.export(policy := last_policy(harvest), "bundle", bundle=True)
@@ -144,6 +145,7 @@ class Dense(eqx.Module):
         return self.layer(observation["board1"].ravel())
 
 
+@pytest.mark.long
 def test_afterstates_teach_a_network_of_ones_own():
     agent = {"kind": "klent", "network": Dense, "afterstates": 16, "learning_rate": 0.02}
     agent |= {"rollout_steps": 4, "batch_size": 32, "replay_size": 256, "uses": 4}
@@ -164,7 +166,7 @@ def test_it_resumes_exactly(harvest):
     [
         ("othello.py:Othello", {}, "klent"),
         ("othello.py:Othello", {"agent.td_lambda": 1}, "klent"),
-        ("othello.py:Othello", {"agent.warmup": 1}, "alphazero"),
+        ("othello.py:Othello", {"agent.kind": "alphazero", "agent.warmup": 1}, "alphazero"),
         ("tictactoe.py:TicTacToe", {}, "alphazero"),
         ("pig.py:Pig", {}, "alphazero"),
     ],

@@ -69,6 +69,7 @@ def test_its_export_draws_too(pennies):
     assert actions[1000:].mean() == pytest.approx(probs[-1, 1], abs=0.05)
 
 
+@pytest.mark.long
 def test_a_trained_reply_reads_a_fixed_move_but_not_the_mixed_one(pennies):
     options = {"game": board_games.Pennies, "steps": 12_000, "episodes": 2000, "quiet": True}
     fixed = sparring.exploit(f"{pennies.folder}@best", **options)
@@ -102,6 +103,7 @@ def test_a_policys_exploitability_is_what_openspiel_makes_of_its_probabilities()
     )
 
 
+@pytest.mark.long
 def test_a_bot_in_a_file_can_be_exploited():
     bot, game = (f"{plain_games.__file__}:{name}" for name in ("timid_nim", "Nim"))
     found = sparring.exploit(bot, game=game, steps=6000, episodes=20, quiet=True)

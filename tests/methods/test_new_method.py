@@ -48,6 +48,7 @@ def test_it_trains_alone(cli):
     assert "One-step Q-learning" in cli("list")[1]
 
 
+@pytest.mark.long
 def test_it_trains_in_a_league():
     resumed_exactly(board_games.Race, league={"learners": [{"name": "a"}, {"name": "b"}]})
     for name in "ab":
@@ -55,12 +56,14 @@ def test_it_trains_in_a_league():
         assert [learner.act(pile) for pile in (2, 4, 5)] == [2, 1, 2]
 
 
+@pytest.mark.long
 def test_it_trains_in_a_sequence_of_tasks():
     tasks = {"tasks": [{}, {}], "strategy": "boundary", "samples": 32}
     report = resumed_exactly(probes.Gate, continual=tasks).continual
     assert report["matrix"] == [[100, 100]] * 2 and len(report["consolidations"]) == 1
 
 
+@pytest.mark.long
 def test_it_trains_in_a_sweep(cli):
     words = ["agent.kind=toy", "agent.learning_rate=0.01", "log.curve=false"]
     status, _, errors = cli("sweep", f"{PROBES}:Gate", *words, "--seeds", 2, "--out", "study")

@@ -90,6 +90,7 @@ def test_a_policy_has_the_dial_too():
     assert means[0] < means[1] < means[2] == 100
 
 
+@pytest.mark.long
 def test_search_beats_random_play():
     result = sparring.arena("openspiel:tic_tac_toe", ["random", "mcts-500"], games=40)
     assert result["players"][1]["win_share"] > 0.85

@@ -59,6 +59,7 @@ def test_a_tied_vote_goes_to_the_surer_member():
     assert sparring.ensemble([fixed([0.1, 0]), fixed([0, 5])], "vote").act([0]) == 1
 
 
+@pytest.mark.long
 def test_members_of_any_shape_keep_their_own_frames(cli):
     train(probes.Drift, "runs/a", agent={"frames": 3})
     train(probes.Drift, "runs/b", agent={"members": 2, "network": {"hidden": [8, 4]}})
@@ -75,6 +76,7 @@ def test_members_of_any_shape_keep_their_own_frames(cli):
             policy.act(seen)
 
 
+@pytest.mark.long
 @pytest.mark.parametrize("combine", ["product", "mean", "mean-q", "vote"])
 def test_members_trained_together_differ_and_each_learns(combine):
     run = train(probes.Gate, "run", steps=3000, agent={"members": 3, "combine": combine})

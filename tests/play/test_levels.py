@@ -36,6 +36,7 @@ def test_a_weak_level_mixes_up_close_moves_and_never_plays_one_that_is_far_behin
     assert np.bincount(moves) / len(moves) == pytest.approx([7 / 9, 2 / 9], abs=0.01)
 
 
+@pytest.mark.long
 def test_the_levels_of_mcts_rise():
     players = ["mcts-150", "mcts-150@level=1", "random"]
     cross = sparring.arena(f"{EXAMPLES}/tictactoe.py:TicTacToe", players, games=120)["cross"]

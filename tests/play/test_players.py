@@ -10,7 +10,7 @@ import board_games
 import numpy as np
 import pytest
 from gymnasium.spaces import Box
-from helpers import train
+from helpers import train_dqn
 
 import sparring
 from sparring import fast
@@ -30,7 +30,7 @@ RACE, TURNS = f"{board_games.__file__}:Race", f"{__file__}:turns"
 @pytest.fixture
 def samplers(monkeypatch):
     """Runs a call, and gives the numbers of the players that drew a move from their softmax."""
-    train(RACE, "run", steps=8)
+    train_dqn(RACE, "run", steps=8)
     made, found, moving, sample = [], set(), [], models.noise_on_logits
     start, choose = PolicyPlayer.__init__, PolicyPlayer.choose
     monkeypatch.setattr(PolicyPlayer, "__init__", lambda p, *a: made.append(p) or start(p, *a))
@@ -140,7 +140,7 @@ def test_self_fills_every_seat_and_the_return_is_their_mean(samplers):
     assert result["return"]["mean"] == result["score"]["mean"] == 2.5
     assert result["return"]["std"] == 0 and result["style"]["mean"] == 7
     assert samplers(sparring.watch, "run", against=["self"], sample=True) == {0}
-    run = train(RACE, "alone", steps=8, eval={"against": "self", "metric": "return"})
+    run = train_dqn(RACE, "alone", steps=8, eval={"against": "self", "metric": "return"})
     assert run.best_score == 0
 
 

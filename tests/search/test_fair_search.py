@@ -214,6 +214,7 @@ def test_evidence_on_paper():
         )
 
 
+@pytest.mark.long
 def test_the_arena_marks_the_bot_that_sees_what_is_hidden(cli):
     for game, sees_all in (("kuhn_poker", True), ("matrix_rps", True), ("tic_tac_toe", False)):
         table = cli("arena", f"openspiel:{game}", "openspiel-mcts-10", "random", "--games", 2)[1]

@@ -199,6 +199,7 @@ def untrained(tmp_path_factory):
     return {k: train(game, folder / k, steps=8, agent={"kind": "dqn"}) for k, game in games.items()}
 
 
+@pytest.mark.long
 def test_choose_ignores_the_games_own_luck_and_leaves_the_game_as_it_was(untrained):
     policy, chosen = untrained["pig"].policy(), []
     for future in range(4):
@@ -216,6 +217,7 @@ def test_a_choice_follows_the_luck_of_the_search_and_not_that_of_the_game(untrai
     assert chosen == chosen[:1] * 6 and set(chosen[0]) == {"sure", "die"}
 
 
+@pytest.mark.long
 def test_search_makes_a_weak_policy_strong_and_tables_say_so(untrained, cli):
     run = untrained["noughts"].folder
     words = f"{run}@sims=300", run, "--games", 40, "--opening", 1
@@ -233,6 +235,7 @@ def test_a_search_by_the_clock_blocks_a_line(untrained):
     assert policy.choose(game, seconds=5) == (0, 2)
 
 
+@pytest.mark.long
 def test_an_actor_critic_with_frames_searches_a_compiled_game():
     run = train_actor_critic(
         "pacman", "run", steps=32, agent={"frames": 2}, game={"layout": "tiny"}

@@ -87,6 +87,7 @@ def quiz_results(tmp_path_factory):
     return of
 
 
+@pytest.mark.long
 @pytest.mark.parametrize(
     ("trainer", "agent"),
     [
@@ -116,6 +117,7 @@ def test_periodic_consolidates_by_the_step_alone(quiz_results):
     assert [each["step"] for each in found] == [1400, 2800, 4200, 5600]
 
 
+@pytest.mark.long
 @pytest.mark.parametrize("seed", range(3))
 def test_drift_fires_after_a_change_and_not_on_a_steady_game(seed):
     def consolidations(*numbers):
@@ -130,6 +132,7 @@ def test_drift_fires_after_a_change_and_not_on_a_steady_game(seed):
     assert 2500 < found["estimated_at"] <= 3000 < found["step"] < 3300
 
 
+@pytest.mark.long
 def test_estimating_the_fisher_disturbs_no_learning():
     def weights(strategy, **more):
         continual = quizzes(0, 1, strategy=strategy, **more)
@@ -139,6 +142,7 @@ def test_estimating_the_fisher_disturbs_no_learning():
     assert np.array_equal(weights("naive"), weights("periodic", stiffness=0, samples=16))
 
 
+@pytest.mark.long
 @pytest.mark.parametrize(
     ("trainer", "strategy"),
     [
@@ -172,6 +176,7 @@ def test_an_extended_run_stays_with_its_last_task():
         train_actor_critic(f"{PROBES}:Quiz", "run", continual=quizzes(0, 2))
 
 
+@pytest.mark.long
 def test_a_recipe_may_hold_only_tasks_with_files_beside_it(cli):
     Path("mine").mkdir()
     for name, row in (("a", "%P. %"), ("b", "% .P%")):

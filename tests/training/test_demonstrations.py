@@ -79,6 +79,7 @@ def test_episodes_are_cut_into_stretches_that_never_span_two():
     assert places.T.tolist() == [[0, 1, 2], [3, 4, -1], [5, -1, -1], [6, 7, -1]]
 
 
+@pytest.mark.long
 @pytest.mark.parametrize("trainer", [train, train_actor_critic])
 def test_a_function_or_two_episodes_teach_what_luck_never_finds(trainer):
     assert score(trainer(Safe, "alone"), Safe) == 0
@@ -93,6 +94,7 @@ def test_they_teach_before_training_alone_and_beside_it_alone():
     assert score(run("beside", **{"demonstrations.pretraining": 0}), Safe) == 1
 
 
+@pytest.mark.long
 @pytest.mark.parametrize("past", [{"agent.frames": 2}, {"agent.network.memory": "gru"}])
 def test_frames_and_memory_see_the_recorded_past(past):
     data = record(probes.Recall(), lambda seen: int(seen[0]) - 1 if len(seen) > 1 else 0, 8)
@@ -162,6 +164,7 @@ def test_a_dataset_that_does_not_fit_or_would_run_code_is_refused(monkeypatch):
     assert "does not state its spaces" in refusal(Safe)
 
 
+@pytest.mark.long
 def test_a_plain_games_teacher_is_a_bot_and_a_wrong_answer_is_named():
     settings = {"teacher": plain_games.timid_nim, "steps": 400, **NO_REWARDS}
     policy = last_policy(train_actor_critic(plain_games.Nim, "run", **settings))

@@ -63,6 +63,7 @@ def test_pure_imitation_learns_the_teachers_distribution_and_not_the_reward():
         )
 
 
+@pytest.mark.long
 def test_a_teacher_keeps_to_masks_and_sees_its_own_frames():
     train(probes.Strict, "strict", agent={"members": 2, "combine": "vote"})
     assert train(probes.Strict, "masked", teacher="strict").finished
@@ -77,7 +78,7 @@ def test_a_symmetric_teacher_gives_each_of_its_opinions_for_the_true_moves():
     game = game_settings({"id": "maze"})
     with game.open(1) as games:
         games.reset(games.everyone, games.everyone)
-        settings = TeacherSettings(sharpness=1, views=1)
+        settings = TeacherSettings(sharpness=1, views=1).with_usual()
         labeller = TeacherLabeller(
             teacher, settings, 1, compass_symmetries(games.spec, game.compass)
         )
@@ -95,6 +96,7 @@ def test_a_game_with_no_symmetry_says_so_to_a_symmetric_teacher(capsys):
     assert "teacher.views does nothing" in capsys.readouterr().err
 
 
+@pytest.mark.long
 def test_it_resumes_exactly_when_the_teachers_files_are_gone():
     for frames in (1, 3):
         train(probes.Drift, f"runs/{frames}", agent={"frames": frames})
@@ -111,6 +113,7 @@ def test_it_resumes_exactly_when_the_teachers_files_are_gone():
     assert len(sparring.load(run.folder / "teacher.safetensors").members) == 2
 
 
+@pytest.mark.long
 def test_teachers_are_trained_first_and_any_stage_resumes():
     game, seen = f"{PROBES}:Drift", []
     unbroken = train(game, "unbroken", teacher=STAGED, callback=seen.append)
@@ -128,6 +131,7 @@ def test_teachers_are_trained_first_and_any_stage_resumes():
     assert_same_run(unbroken, "run")
 
 
+@pytest.mark.long
 def test_it_ends_with_a_table(cli):
     words = [
         "train",

@@ -88,6 +88,7 @@ class Echo(probes.Steady):
         return self.observe(), action, True, False, {}
 
 
+@pytest.mark.long
 @pytest.mark.parametrize("trainer", [train, train_bdpi])
 def test_an_override_is_learnt_from_and_noise_is_part_of_the_game(trainer):
     def never_the_best(observation, mask, action):
@@ -137,6 +138,7 @@ def test_a_faulty_override_is_named(override, message):
         train(probes.Strict, "run", override=override)
 
 
+@pytest.mark.long
 def test_compression_changes_no_bit_and_saves_room():
     agent = {"frames": 2, "replay_size": 100, "network": {"convolutions": [[2, 12, 12]]}}
     train(probes.Catch, "plain", steps=300, agent=agent | {"replay_compression": False})

@@ -12,9 +12,9 @@ from helpers import (
     contents,
     metrics,
     stop_at,
-    train,
     train_actor_critic,
     train_bdpi,
+    train_dqn,
 )
 
 import sparring
@@ -23,14 +23,15 @@ from sparring.training.loop import Loop
 from sparring.training.runs.folder import RunFolder
 
 RACE = f"{board_games.__file__}:Race"
-TRAINERS = pytest.mark.parametrize("trainer", [train, train_actor_critic], ids=["dqn", "ppo"])
+TRAINERS = pytest.mark.parametrize("trainer", [train_dqn, train_actor_critic], ids=["dqn", "ppo"])
 
 
 def saved_league(folder):
     return RunFolder(Path(folder)).checkpoints.read()["loop"]["dealer"]
 
 
-@pytest.mark.parametrize("trainer", [train, train_actor_critic, train_bdpi])
+@pytest.mark.long
+@pytest.mark.parametrize("trainer", [train_dqn, train_actor_critic, train_bdpi])
 def test_self_play_finds_the_winning_moves(trainer):
     policy = trainer(RACE, "run", steps=5000, parallel_games=16).policy()
     learner = sparring.load("run/learners/main.safetensors")
@@ -42,7 +43,7 @@ def test_each_learner_values_all_moves_by_its_own_objective():
     learners = [{"name": "keen"}, {"name": "contrary", "objective": {"reward": -2}}]
     agent = {"gamma": 1, "n_steps": 1, "reward_scale": 1, "epsilon": 1}
     league = {"learners": learners, "live": 0, "frozen": 0, "bots": {"random": 1}}
-    run = train(RACE, "run", steps=5000, parallel_games=16, agent=agent, league=league)
+    run = train_dqn(RACE, "run", steps=5000, parallel_games=16, agent=agent, league=league)
     # From 2, taking both wins, and taking one loses on the other's move.
     keen, contrary = (
         sparring.load(f"run/learners/{each['name']}.safetensors") for each in learners
@@ -58,7 +59,7 @@ def test_long_returns_follow_only_a_learners_own_seats(monkeypatch):
     loops, begin = [], Loop.begin
     monkeypatch.setattr(Loop, "begin", lambda loop: (loops.append(loop), begin(loop)))
     agent = {"gamma": 0.5, "n_steps": 3, "monte_carlo": 1, "reward_scale": 1, "epsilon": 1}
-    train(board_games.Knockout, "run", agent=agent, league={"bots": {"random": 1}})
+    train_dqn(board_games.Knockout, "run", agent=agent, league={"bots": {"random": 1}})
     learner = loops[0].learners["main"]
     rows = learner.experience.replay.sample(np.random.default_rng(0), 500)
     is_own, batch = (
@@ -81,7 +82,7 @@ def test_ppo_values_a_cut_episode_across_uneven_seats():
 
 
 def test_generations_never_change_and_the_pool_is_bounded():
-    run = partial(train, RACE, "run", league={"freeze_every": 100, "pool_size": 2})
+    run = partial(train_dqn, RACE, "run", league={"freeze_every": 100, "pool_size": 2})
     run(callback=stop_at(250))
     early = contents("run/generations")
     line = metrics(run())[-1]
@@ -106,7 +107,7 @@ def test_nobody_changes_seat_in_a_game_and_every_table_has_a_learner(monkeypatch
         advance(loop)
 
     monkeypatch.setattr(Loop, "advance", watched)
-    train(RACE, "run", league={"freeze_every": 8, "pool_size": 1, "live": 0})
+    train_dqn(RACE, "run", league={"freeze_every": 8, "pool_size": 1, "live": 0})
     assert max(map(max, seen.values())) > 20
 
 
@@ -137,7 +138,7 @@ def test_a_league_resumes_exactly(trainer):
 
 @pytest.mark.xdist_group("wonders")
 def test_a_wonders_policy_plays_the_pettingzoo_form():
-    policy, env, scores = train("wonders", "run", steps=8).policy(), sparring.wonders_env(3), []
+    policy, env, scores = train_dqn("wonders", "run", steps=8).policy(), sparring.wonders_env(3), []
     env.reset(seed=0)
     for _ in env.agent_iter():
         seen, _, terminated, _, info = env.last()
@@ -146,19 +147,23 @@ def test_a_wonders_policy_plays_the_pettingzoo_form():
     assert len(scores) == 3 and min(scores) > 0
 
 
+@pytest.mark.long
 def test_an_outside_league_resumes_exactly_with_its_bot():
     run = partial(
-        train, "openspiel:pig(winscore=8)", league={"bots": {"mcts-10": 1}}, agent={"kind": "dqn"}
+        train_dqn,
+        "openspiel:pig(winscore=8)",
+        league={"bots": {"mcts-10": 1}},
+        agent={"kind": "dqn"},
     )
     run("broken", callback=stop_at(330))
     assert_same_run(run("unbroken"), run("broken"))
 
 
 def test_learners_and_the_pool_start_from_saved_policies():
-    first = train(RACE, "first", steps=200).policy()
+    first = train_dqn(RACE, "first", steps=200).policy()
     learners = [{"name": "fresh"}, {"name": "heir", "start_from": "first/best.safetensors"}]
     league = {"learners": learners, "pool": "first/generations/main-00[12].safetensors"}
-    run = train(
+    run = train_dqn(
         RACE,
         "run",
         steps=8,
@@ -187,7 +192,7 @@ def test_each_bdpi_learner_takes_the_critics_of_its_namesake():
 
 
 def test_a_recipe_finds_policies_beside_itself():
-    train(RACE, "mine/first", steps=8)
+    train_dqn(RACE, "mine/first", steps=8)
     lines = (
         f'game.id = "{RACE}"',
         'eval.against = ["first@0.5", "random"]',
@@ -195,7 +200,7 @@ def test_a_recipe_finds_policies_beside_itself():
     )
     heir = 'league.learners = [{ name = "heir", start_from = "first" }]'
     Path("mine/next.toml").write_text("\n".join([*lines, heir]))
-    run = train("mine/next.toml", "run", steps=8)
+    run = train_dqn("mine/next.toml", "run", steps=8)
     assert run.settings["eval"]["against"] == [str(Path("mine/first@0.5").resolve()), "random"]
 
 
@@ -218,21 +223,13 @@ def test_a_recipe_finds_policies_beside_itself():
 )
 def test_a_bad_league_is_refused_before_training(game, settings, message):
     with pytest.raises(SparringError, match=message):
-        train(game, "run", **settings)
+        train_dqn(game, "run", **settings)
     assert not Path("run").exists()
 
 
 @pytest.mark.xdist_group("wonders")
-def test_a_league_with_the_smaller_network_goes_on_under_the_recipes_name():
+def test_the_wonders_recipe_scores_cards_and_exports():
     settings = {"steps": 64, "parallel_games": 8, "eval.episodes": 2, "agent.replay_size": 500}
-    settings |= {"log.curve": False, "quiet": True}
-    sparring.train("wonders-league-small", "old", callback=stop_at(32), **settings)
-    runs = [
-        sparring.train("wonders-league", "old", **settings),
-        sparring.train("wonders-league", "heir", start_from="old", **settings),
-        sparring.train("wonders-league", "new", callback=stop_at(32), **settings),
-        sparring.train("wonders-league", "new", **settings),
-    ]
-    assert [len(run.settings["agent"]["network"]["card_rows"]) for run in runs] == [0, 0, 2, 2]
-    assert runs[0].finished and runs[3].finished
+    run = sparring.train("wonders-league", "new", quiet=True, log={"curve": False}, **settings)
+    assert run.finished and run.settings["agent"]["network"]["card_rows"]
     sparring.export("new", "new.onnx")  # which checks its outputs against the policy's

@@ -62,6 +62,7 @@ def mirrored(observation, mask, action):
     return int(np.flatnonzero(mask)[-1]) if observation[0] > 0 else None
 
 
+@pytest.mark.long
 @pytest.mark.parametrize(
     ("game", "settings"),
     [
@@ -114,6 +115,7 @@ def answers(act, policy):
     return list(rewards.values())
 
 
+@pytest.mark.long
 def test_memory_alone_selects_ppo_which_learns_to_recall(recaller):
     assert recaller.settings["agent"]["kind"] == "ppo"
     policy = recaller.policy()
@@ -130,6 +132,7 @@ def test_a_batch_has_a_memory_for_each_game(recaller):
     assert policy.act(0 * cues).tolist() == [0, 1, blank]
 
 
+@pytest.mark.long
 def test_the_members_of_an_ensemble_each_keep_their_own(recaller):
     plain = train_actor_critic(probes.Recall, "plain", steps=32, **{"agent.frames": 2})
     other = train_actor_critic(probes.Recall, "other", steps=32, **GRU)
@@ -166,6 +169,7 @@ def test_its_export_takes_and_gives_the_state_in_plain_operators(recaller):
     assert answers(engine.act, engine) == [1, 1]
 
 
+@pytest.mark.long
 def test_it_teaches_with_what_it_remembers(recaller):
     settings = {"steps": 1600, "agent.frames": 2, "teacher": recaller.folder}
     student = train_actor_critic(probes.Recall, "run", **settings, **{"agent.reward_scale": 1e-9})
@@ -186,6 +190,7 @@ def card_player():
         return untrained_for(games, spread=0.5, memory="gru")
 
 
+@pytest.mark.long
 def test_the_bundle_and_the_policy_remember_alike_for_each_seat(card_player):
     sparring.export(card_player, "bundle", bundle=True)
     opponent = runpy.run_path("bundle/opponent.py")["Opponent"]()
@@ -251,6 +256,7 @@ class Tiles(probes.Steady):
         return tiles
 
 
+@pytest.mark.long
 def test_a_grid_of_small_numbers_is_read_as_kinds_and_exports():
     game = partial(Tiles, length=4)
     policy = train_actor_critic(game, "run", steps=32, **GRU).policy()

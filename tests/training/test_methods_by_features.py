@@ -105,6 +105,7 @@ TOGETHER = [
 ]
 
 
+@pytest.mark.long
 @pytest.mark.parametrize("features", TOGETHER, ids=", ".join)
 @pytest.mark.parametrize(
     "kind", [pytest.param(k, marks=pytest.mark.xdist_group(k)) for k in METHODS]
@@ -143,6 +144,7 @@ def test_a_greedy_learner_never_explores(kind):
         assert (answers(True), answers(False)) == (1, 2)
 
 
+@pytest.mark.long
 @pytest.mark.parametrize("kind", ["dqn", "bdpi", "a2c", "ppo", "mmd"])  # none of them searches
 def test_each_method_with_compound_actions_and_a_wrapper(kind):
     game = {"game.wrappers": ["FlattenObservation"]}
@@ -155,6 +157,7 @@ def merge_lines(lines):
     return {key: max(line.get(key, -np.inf) for line in lines) for key in set().union(*lines)}
 
 
+@pytest.mark.long
 @pytest.mark.parametrize("kind", ["dqn", "mmd", "alphazero"])
 def test_all_of_them_at_once_resume_exactly(kind):
     train("dqn", board_games.Race, "teacher")
@@ -171,6 +174,7 @@ def test_all_of_them_at_once_resume_exactly(kind):
     assert_same_run(run("broken", *tables), run("unbroken", *tables))
 
 
+@pytest.mark.long
 def test_each_member_of_an_ensemble_is_held_to_its_own_weights():
     ewc = {"continual": TASKS | {"strategy": "boundary", "stiffness": 1e12}, "agent.members": 2}
     run = train("dqn", probes.Gate, "run", ewc)
@@ -181,6 +185,7 @@ def test_each_member_of_an_ensemble_is_held_to_its_own_weights():
     assert not np.array_equal(*fisher) and fisher.mean(axis=1) == pytest.approx([1, 1])
 
 
+@pytest.mark.long
 @pytest.mark.parametrize("kind", METHODS)
 def test_a_stiff_ewc_holds_every_weight_that_matters(kind):
     game = board_games.OpenRace if kind in ("alphazero", "klent", "mmd") else probes.Strict

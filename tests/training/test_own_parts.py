@@ -15,6 +15,7 @@ from sparring import SparringError
 PARTS = own_parts.__file__
 
 
+@pytest.mark.long
 def test_an_own_network_learns_the_known_values():
     agent = {"network": own_parts.Plain, "gamma": 0.5, "n_steps": 1}
     train(probes.Clock, "run", steps=4000, agent=agent)
@@ -53,6 +54,7 @@ def test_a_run_resumes_exactly_whichever_way_its_code_is_named(capsys):
     assert_same_run("unbroken", "run")
 
 
+@pytest.mark.long
 def test_a_policy_loads_only_when_the_code_is_named_again(cli):
     Path("net.py").write_text(Path(PARTS).read_text())
     train("gym:CartPole-v1", "run", agent={"network": "net.py:Plain"})
@@ -68,6 +70,7 @@ def test_a_policy_loads_only_when_the_code_is_named_again(cli):
         sparring.load("run", network=own_parts.wider)
 
 
+@pytest.mark.long
 def test_own_networks_join_teach_and_start_runs():
     networks = [own_parts.Plain, own_parts.wider]
     runs = [train(probes.Drift, net.__name__, agent={"network": net}) for net in networks]
@@ -106,6 +109,7 @@ def test_mistakes_in_the_code_are_named(key, name, message):
         train(probes.Drift, "run", agent={key: f"{PARTS}:{name}"})
 
 
+@pytest.mark.long
 def test_the_docs_example_learns(cli):
     page = (Path(__file__).parents[2] / "docs/guides/your-own-parts.md").read_text()
     Path("parts.py").write_text(re.findall(r"```python\n(.*?)```", page, re.DOTALL)[0])

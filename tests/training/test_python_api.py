@@ -46,6 +46,7 @@ def test_sampled_moves_follow_the_probabilities_and_the_seed(run):
     assert np.array_equal(drawn, policy.act(seen, sample=True, seed=1))
 
 
+@pytest.mark.long
 def test_a_curve_is_the_logs_lines_that_have_the_key(run):
     lines = [line for line in metrics(run) if "eval/return" in line]
     episodes, returns = run.curve("eval/return", by="episodes")

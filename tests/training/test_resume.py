@@ -15,6 +15,9 @@ from tensorboard.backend.event_processing.event_accumulator import EventAccumula
 from tensorboard.backend.event_processing.event_file_loader import LegacyEventFileLoader
 
 import sparring
+from sparring.config.recipes import RECIPES
+from sparring.learning.schedules import Schedule
+from sparring.methods.actor_critic.settings import A2CSettings
 
 EVERY_FEATURE = {
     "frames": 3,
@@ -45,6 +48,7 @@ def assert_tensorboard_matches_the_log(folder):
     assert sorted(event.step for event in events if event.HasField("summary")) == steps
 
 
+@pytest.mark.long
 @pytest.mark.parametrize("game", COMMANDS)
 def test_signals_and_kills_in_fresh_processes(game, tmp_path, cli):
     command = ["train", *COMMANDS[game], "--out"]
@@ -177,9 +181,22 @@ def test_running_out_of_room_while_saving(cli):
     assert_tensorboard_matches_the_log("run")
 
 
+@pytest.mark.long
 def test_a_resume_keeps_its_thread_count():
     command = ["train", "gym:CartPole-v1", "steps=300", "log.curve=false", "--out", "run"]
     assert in_new_process(*command, "threads=3").returncode == 0
     assert in_new_process("resume", "run", "steps=400").returncode == 0
     assert "threads = 3" in Path("run/config.toml").read_text()
     assert "threads is 3 there, and 1 here" in in_new_process(*command, "threads=1").stderr
+
+
+def test_a_run_goes_on_as_it_began_when_its_recipe_or_a_default_has_changed(monkeypatch):
+    typed = {"steps": 256, "eval.episodes": 2, "log.curve": False, "quiet": True}
+    sparring.train("cartpole-a2c", "unbroken", **typed)
+    sparring.train("cartpole-a2c", "broken", callback=stop_at(128), **typed)
+    Path("retuned.toml").write_text('game = "gym:CartPole-v1"\n[agent]\nkind = "a2c"\ngamma = 0.5')
+    monkeypatch.setitem(RECIPES, "cartpole-a2c", Path("retuned.toml"))
+    monkeypatch.setattr(A2CSettings, "usual", {"barrier": Schedule.constant(1)})
+    with pytest.raises(sparring.SparringError, match=r"agent.gamma is .* there, and 0.6 here"):
+        sparring.train("cartpole-a2c", "broken", agent={"gamma": 0.6}, **typed)
+    assert_same_run(sparring.train("cartpole-a2c", "broken", **typed), "unbroken")

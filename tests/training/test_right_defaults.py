@@ -130,6 +130,7 @@ class Dials(gym.Env):
         return self.wanted, float(np.mean(action == self.wanted)), True, False, {}
 
 
+@pytest.mark.long
 def test_each_part_of_a_large_action_learns_its_own_input():
     agent = {"kind": "ppo", "epochs": 2, "entropy": 0, "learning_rate": 0.005}
     run = sparring.train(

@@ -12,7 +12,7 @@ import pytest
 import tomli_w
 from authors_games import Cards, Heats, Minefield, OneShot, Rowing, Target
 from gymnasium import spaces
-from helpers import assert_same_run, last_policy, metrics, stop_at, train
+from helpers import assert_same_run, last_policy, metrics, stop_at, train, train_dqn
 
 import sparring
 from sparring import SparringError
@@ -93,7 +93,9 @@ def test_a_tuple_option_stays_one_in_evaluation_and_on_a_resume():
 def test_options_come_back_as_they_went_in(value):
     given = []
     make = lambda level: given.append(level) or OneShot()  # noqa: E731
-    table = request_for({}, {"game": {"id": make, "options": {"level": value}}}).settings.to_dict()
+    table = request_for(
+        {"agent": {"kind": "dqn"}}, {"game": {"id": make, "options": {"level": value}}}
+    ).settings.to_dict()
     stored = tomllib.loads(tomli_w.dumps(table))["game"]
     game_settings(stored | {"id": make}).open(1)
     assert given == [value] and repr(given[0]) == repr(value)
@@ -143,7 +145,7 @@ def test_images_are_named_among_the_parts_that_can_be_one():
 
 
 def test_a_cooperative_game_is_judged_by_its_return_with_the_policy_in_every_seat():
-    run = train(Rowing, "run", steps=2000)
+    run = train_dqn(Rowing, "run", steps=2000)
     assert (run.settings["eval"]["metric"], run.best_score) == ("return", 1)
     assert not [key for line in metrics(run) for key in line if "win" in key or "rating" in key]
     result = sparring.evaluate(run, episodes=10, game=Rowing)
@@ -154,7 +156,7 @@ def test_a_cooperative_game_is_judged_by_its_return_with_the_policy_in_every_sea
 
 
 def test_a_winner_who_leaves_early_is_logged_as_one():
-    train(Heats, "run", steps=280)
+    train_dqn(Heats, "run", steps=280)
     with Path("run/episodes.csv").open() as file:
         results = {(row["return"], row["win"]) for row in csv.DictReader(file)}
     assert results == {("9", "1"), ("3", "0")}
@@ -166,14 +168,14 @@ def replay_rows(run):
 
 
 def test_no_value_is_taken_over_illegal_moves_when_a_table_is_cut():
-    train(Cards, "run", game={"time_limit": 3})
+    train_dqn(Cards, "run", game={"time_limit": 3})
     rows = replay_rows("run")
     is_final, legal = rows["action"] == -1, np.arange(3) < rows["observation.0"][:, None]
     assert is_final.sum() > 50 and (rows["mask"] == legal).all()
 
 
 def test_a_game_that_cuts_itself_short_keeps_what_it_paid():
-    train(Cards, "run", steps=400, game={"options": {"cut_at": 6}})
+    train_dqn(Cards, "run", steps=400, game={"options": {"cut_at": 6}})
     rows = replay_rows("run")
     first_moves = rows["observation.0"] == 7
     assert (rows["reward"][first_moves, 0] == rows["action"][first_moves] + 1).all()
@@ -187,8 +189,8 @@ def test_a_league_starts_each_learner_from_its_namesake(capsys):
         return sparring.load(f"{run}/learners/{name}.safetensors").arrays.weights
 
     idle = {"steps": 8, "agent": {"warmup": 100}}
-    train(Cards, "old", league=league("red", "blue"), **idle)
-    train(Cards, "new", league=league("blue", "red", "green"), start_from="old", **idle)
+    train_dqn(Cards, "old", league=league("red", "blue"), **idle)
+    train_dqn(Cards, "new", league=league("blue", "red", "green"), start_from="old", **idle)
     assert not np.array_equal(weights("old", "red"), weights("old", "blue"))
     for new, old in (("red", "red"), ("blue", "blue"), ("green", "red")):
         assert np.array_equal(weights("new", new), weights("old", old))

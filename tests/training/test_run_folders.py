@@ -127,6 +127,7 @@ def test_a_game_file_imports_from_its_own_package(tmp_path, file, imports, has_i
     assert find_in_file(f"src/{file}:Game", "game", "game.id")().is_right(str(tmp_path))
 
 
+@pytest.mark.long
 def test_a_moved_project_goes_on_with_its_package_and_workers(monkeypatch):
     monkeypatch.setenv("PYTHONPATH", str(PROBES.parent))
     write_game("old/quest/env.py", "from .rules import ANSWER")

@@ -48,6 +48,7 @@ def test_the_run_folder():
         parent = key.rpartition(".")[0]
         # Empty, or of no use without a teacher, tasks, a league, a search, memory or episodes.
         groups = (
+            "agent.mixes",  # which evaluation decides
             "agent.network.board_filters",
             "agent.network.part_heads",
             "demonstrations.fades_above",

@@ -87,6 +87,7 @@ def rounds_in_a_team(place, _ask):
     return found
 
 
+@pytest.mark.long
 def test_two_processes_update_as_one_does_on_the_joined_batch():
     address = free_address()
     children = [Child(partial(rounds_in_a_team, Place(address, rank))) for rank in (0, 1)]
@@ -111,6 +112,7 @@ def saved_steps(folder):
     return list(RunFolder(Path(folder)).checkpoints.by_step())
 
 
+@pytest.mark.long
 def test_a_league_resumes_exactly_after_a_process_is_killed_and_on_separate_storage():
     command = ["train", *LEAGUE, "--processes", 2, "--out"]
     whole = started(*command, "whole")
@@ -147,6 +149,7 @@ def test_a_league_resumes_exactly_after_a_process_is_killed_and_on_separate_stor
     )  # each has its own games
 
 
+@pytest.mark.long
 def test_bdpi_shares_a_league_through_tasks_and_resumes_exactly():
     tasks = {"tasks": [{}, {}], "strategy": "boundary", "samples": 16}
     options = {"processes": 2, "continual": tasks, "agent.learn_every": 32}
@@ -163,6 +166,7 @@ def test_bdpi_shares_a_league_through_tasks_and_resumes_exactly():
         assert jax.tree.all(jax.tree.map(np.array_equal, ours[part], theirs[part]))
 
 
+@pytest.mark.long
 def test_the_processes_train_their_teacher_first():
     teacher = {"run": {"parallel_games": 4, "steps": 2000, "agent.gamma": 0.9}}
     options = {"processes": 2, "teacher": teacher, "agent.td_weight": 0}
@@ -178,6 +182,7 @@ def test_the_processes_train_their_teacher_first():
     assert [row["mean"] for row in run.comparison["policies"]] == [100, 100]
 
 
+@pytest.mark.long
 def test_dqn_learns_counts_every_process_and_stops_for_a_callback():
     options = {
         "processes": 2,
@@ -194,6 +199,7 @@ def test_dqn_learns_counts_every_process_and_stops_for_a_callback():
     assert train(probes.Gate, "run", **options).best_score == 100  # both go back to the one before
 
 
+@pytest.mark.long
 def test_a_league_of_actors_learns_in_step():
     options = {"processes": 2, "steps": 4000, "parallel_games": 16, "eval": {"episodes": 100}}
     run = train_actor_critic(board_games.Race, "run", **options)
@@ -218,6 +224,7 @@ def test_a_signal_saves_every_process_and_none_outlives_its_launcher():
     wait_until(lambda: not any(p.is_running() and p.status() != "zombie" for p in processes), 10)
 
 
+@pytest.mark.long
 @pytest.mark.parametrize(("rank", "cause"), [(0, "Not every process"), (1, "Cannot reach")])
 def test_a_teammate_that_never_comes(rank, cause, cli):
     address, start = free_address(), time.monotonic()

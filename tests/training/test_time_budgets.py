@@ -100,7 +100,7 @@ def slow_moves(monkeypatch):
 def planned_work(monkeypatch):
     """Give MMD a plan of 8 seconds of work, at 10 ms a move."""
     monkeypatch.setattr(
-        MMDSettings, "plans", {"vectors": MMDSettings.plans["vectors"]._replace(work=8)}
+        MMDSettings, "presets", {"vectors": MMDSettings.presets["vectors"]._replace(work=8)}
     )
     monkeypatch.setattr(OutsideGames, "move_microseconds", lambda *_: 10_000)
 
@@ -158,6 +158,7 @@ def test_a_start_that_takes_all_the_minutes_still_leaves_a_policy():
     assert run.finished and run.step == 16 and len(run.continual["matrix"]) == 3
 
 
+@pytest.mark.long
 def test_tasks_share_the_minutes():
     tasks = [{"steps": 1}, {"steps": 3, "learning_rate": {"start": 1e-3, "end": 0}}]
     more = {"continual": {"tasks": tasks, "strategy": "periodic", "samples": 8}}
@@ -180,6 +181,7 @@ def test_a_teacher_that_is_trained_first_shares_the_minutes():
     assert run.finished and run.comparison and 57 < FakeClock.now < 72
 
 
+@pytest.mark.long
 def test_a_bot_that_is_far_slower_than_estimated_keeps_to_the_share(slow_moves, monkeypatch):
     taken, play = [], play_match
 
@@ -226,6 +228,7 @@ def test_the_cost_of_a_move_is_estimated_again_as_the_run_goes(monkeypatch):
     assert 1450 < run.step < 1600  # 5 seconds at the first cost, and 10 at the second
 
 
+@pytest.mark.long
 def test_a_search_in_evaluation_shrinks_to_fit(monkeypatch):
     monkeypatch.setattr(OutsideGames, "move_microseconds", lambda *_: 1000)
     agent = {"kind": "alphazero", "simulations": 8, "network.hidden": [8], "batch_size": 8}
@@ -246,6 +249,7 @@ def test_compiling_does_not_use_up_a_match():
     assert not any(late[:9]) and late[-1]
 
 
+@pytest.mark.long
 def test_aimless_games_are_cut_in_training_and_evaluation():
     settings = {"steps": 2400, "eval.episodes": 20, "eval.every": 2400, "game.time_limit": 150}
     run = train(Wander, "unbroken", SELF_PLAY, settings)
@@ -278,6 +282,7 @@ def test_the_limit_grows_to_a_game_that_is_simply_long():
     assert lengths.limit(500, 3) > 1500
 
 
+@pytest.mark.long
 def test_the_verdict_tells_of_draws():
     run = train(Drawn, "run", steps=80, eval={"episodes": 4})
     assert "cut_aimless" not in run.settings

@@ -77,6 +77,7 @@ def test_a_plain_games_cells_are_found(moves, board):
     assert after_a_click(Filling, 1, 3, options={"moves": moves, "board": board})[1] == [(1, 3, 0)]
 
 
+@pytest.mark.long
 @pytest.mark.parametrize(
     ("game", "look", "landing"),
     [

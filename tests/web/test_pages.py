@@ -46,6 +46,7 @@ def is_live(tab):
     return not tab.locator("#status.over").count()
 
 
+@pytest.mark.long
 @each_width
 def test_connect_four_from_the_first_drop_to_the_rematch(sit, width):
     (tab,) = sit("openspiel:connect_four", "human", "mcts", width=width)
@@ -81,6 +82,7 @@ def test_connect_four_from_the_first_drop_to_the_rematch(sit, width):
     assert "mcts, level 3" in tab.locator("#players li").first.inner_text()
 
 
+@pytest.mark.long
 @each_width
 def test_two_people_play_briscola_and_see_only_their_own_cards(sit, width):
     tabs = sit(BRISCOLA, "human", "human", width=width)
@@ -101,6 +103,7 @@ def test_two_people_play_briscola_and_see_only_their_own_cards(sit, width):
     expect(tabs[1].locator("#status")).to_have_text("Your move")
 
 
+@pytest.mark.long
 @each_width
 def test_7_wonders_is_played_by_picking_a_card_and_then_its_use(sit, width):
     (tab,), rng = (
