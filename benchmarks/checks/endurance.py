@@ -1,9 +1,10 @@
 """Whether runs stay sound when they are large, long, or killed.
 
-python -m benchmarks.checks.endurance growth          ten times the steps, replay, games and maze are
-    python -m benchmarks.checks.endurance growth          ten times the steps, replay, games and maze area
-python -m benchmarks.checks.endurance long [MINUTES]  memory and compiling in one long run
-python -m benchmarks.checks.endurance kills [KIND ...]  a hundred kills at random moments
+    python -m benchmarks.checks.endurance growth | long [MINUTES] | kills [KIND ...]
+
+growth  ten times the steps, replay, games and maze area
+long    memory and compiling in one long run
+kills   a hundred kills at random moments
 """
 
 import json

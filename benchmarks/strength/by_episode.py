@@ -38,6 +38,8 @@ def trained(task: Task, kind: str, seed: int, out: Path) -> tuple[np.ndarray, np
     """Each training episode's return, and the seconds of training at its end."""
     episodes = f"episodes={task.windows[-1][1]}"
     settings = [f"agent.kind={kind}", episodes, f"seed={seed}", "eval.episodes=1", "threads=1"]
+    if kind == "dqn":  # plain exploration, and no delay in learning
+        settings += ["agent.random_hold=1", "agent.acts_behind=false"]
     output_of([*SPARRING, "train", *task.command, *settings, "--out", out])
     table = np.loadtxt(out / "episodes.csv", delimiter=",", skiprows=1, usecols=(1, 2))
     steps, returns = table[: task.windows[-1][1]].T
