@@ -15,7 +15,7 @@ import sparring
 from benchmarks.measure import ROOT, SPARRING, TEST_SEED, timed
 from benchmarks.strength.optimal_pig import gain_in, optimal
 from sparring.games.catalog import game_settings
-from sparring.play.effort import Effort
+from sparring.play.levels import Effort
 from sparring.play.matches.intervals import mean_interval
 from sparring.play.players.entrant import Entrant
 

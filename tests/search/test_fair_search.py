@@ -19,7 +19,7 @@ from sparring import fast
 from sparring.games.adapters.open_spiel import REDEALING
 from sparring.games.catalog import game_settings
 from sparring.games.protocol import random_legal
-from sparring.play.effort import Effort
+from sparring.play.levels import Effort
 from sparring.play.players.entrant import Entrant
 from sparring.search.lookahead import _evidence
 

@@ -200,3 +200,14 @@ def test_a_run_goes_on_as_it_began_when_its_recipe_or_a_default_has_changed(monk
     with pytest.raises(sparring.SparringError, match=r"agent.gamma is .* there, and 0.6 here"):
         sparring.train("cartpole-a2c", "broken", agent={"gamma": 0.6}, **typed)
     assert_same_run(sparring.train("cartpole-a2c", "broken", **typed), "unbroken")
+
+
+def test_a_recipes_network_gives_way_to_that_of_the_policy_it_starts_from(monkeypatch):
+    Path("wide.toml").write_text('game = "gym:CartPole-v1"\nagent.network.hidden = [8]')
+    monkeypatch.setitem(RECIPES, "wide", Path("wide.toml"))
+    typed = {"steps": 64, "eval.episodes": 2, "log.curve": False, "quiet": True}
+    sparring.train("wide", "narrow", agent={"network": {"hidden": [4]}}, **typed)
+    heir = sparring.train("wide", "heir", start_from="narrow", **typed)
+    assert heir.settings["agent"]["network"]["hidden"] == [4]
+    with pytest.raises(sparring.SparringError, match=r"start_from has \[4\]"):
+        sparring.train("wide.toml", "other", start_from="narrow", **typed)

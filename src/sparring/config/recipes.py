@@ -67,10 +67,6 @@ def built_in_name(what: What) -> str:
     return what if isinstance(what, str) and what in RECIPES else ""
 
 
-def read_config(run: Path) -> RawSettings:
-    return read_recipe(run / CONFIG)
-
-
 def for_method(recipe: RawSettings, kind: object) -> RawSettings:
     """Keep only what a recipe says of the game, if `agent.kind` is another than its own."""
     flat = flatten(recipe)

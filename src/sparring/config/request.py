@@ -11,7 +11,7 @@ from typing import Any
 from sparring.config.budget import BUDGETS
 from sparring.config.method import method_of
 from sparring.config.parsing import parse_settings, with_short_forms_spelt_out
-from sparring.config.recipes import What, built_in_name, for_method, read_config, table_for
+from sparring.config.recipes import What, built_in_name, for_method, read_recipe, table_for
 from sparring.config.settings import RunSettings
 from sparring.config.tasks import with_game_named
 from sparring.games.adapters.sources import is_file_id
@@ -84,7 +84,7 @@ def resuming_request(path: str | os.PathLike[str], typed: RawSettings) -> tuple[
     restore_config(folder)
     if not (folder / CONFIG).is_file():
         raise SparringError(f"{folder} is not a run folder: it has no config.toml.")
-    request = request_for(read_config(folder), typed, from_folder=True)
+    request = request_for(read_recipe(folder / CONFIG), typed, from_folder=True)
     games = {game.id: "game.id" for game in request.settings.games}
     for code, key in (games | {code: key for key, code in request.settings.code().items()}).items():
         if is_file_id(code) and key not in request.typed:

@@ -5,17 +5,13 @@ from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
-from sparring.config.agreement import comparable, require_agreement
-from sparring.config.defaults import (
-    with_cell_kinds_found,
-    with_more_episodes,
-    with_sizes_chosen,
-)
+from sparring.config.defaults import with_cell_kinds_found, with_more_episodes, with_sizes_chosen
 from sparring.config.probe import RandomPlay, chosen_scaling, play_at_random, pooled
 from sparring.config.refusals import require_same_spaces
 from sparring.config.request import Request
+from sparring.config.resuming import comparable, require_agreement
 from sparring.config.settings import RunSettings
-from sparring.config.warm_start import WarmStart, encoding_of, read_warm_start, with_shape_of
+from sparring.config.warm_start import WarmStart, read_warm_start, with_shape_of
 from sparring.games.conformance import check_games
 from sparring.games.plain.checks import BRIEF_CHECK
 from sparring.games.protocol import GameSpec
@@ -30,6 +26,7 @@ from sparring.play.policy_files import matching
 from sparring.runtime.errors import SparringError, error_context
 from sparring.runtime.output import notify
 from sparring.runtime.team import Team
+from sparring.storage.run_files import encoding_of
 
 _PROBE_GAMES, _CHECK_MOVES = 4, 32
 _OUTGROWN = Schedule(start=4, end=0, over=0.2)  # self-play begins as the bot does, then passes it
@@ -71,8 +68,7 @@ def resolve(request: Request, threads: int, team: Team) -> Resolved:
                 )
         if origin:
             start = read_warm_start(Path(origin), spec, settings.agent.network.code)
-            agent = with_shape_of(start, settings.agent, request.given_keys())
-            settings = settings.changed(agent=agent)
+            settings = settings.changed(agent=with_shape_of(start, request))
         settings = settings.encoded_as(spec.encoding)
         with error_context(at_step_0):
             found = traits_of(settings.games[0], batches[0])
@@ -129,7 +125,6 @@ def _require_evaluation_fits(settings: RunSettings, spec: GameSpec) -> None:
                 spec.require_spaces_of(games.spec, "eval.game changes the spaces. The agent")
         with error_context(lambda: "This is about the setting eval.against."):
             for opponent in opponents_for(game, spec.seats, against, network):
-                if isinstance(opponent.who, Policy) and not needs_translation(
-                    opponent.who.spec, spec
-                ):
-                    opponent.who.spec.require_spaces_of(spec, f"The policy {opponent.name}")
+                who = opponent.who
+                if isinstance(who, Policy) and not needs_translation(who.spec, spec):
+                    who.spec.require_spaces_of(spec, f"The policy {opponent.name}")

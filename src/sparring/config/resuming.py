@@ -1,11 +1,15 @@
-"""A command on a begun folder. The stored run is the truth, and only what was typed is compared."""
+"""Whether a command is for the run that a folder, or another process, already holds.
+
+The stored run is the truth, and only what was typed is compared with it.
+"""
 
 from pathlib import Path
+from typing import Any
 
 from sparring.config.budget import BUDGETS, MAX_STEPS
 from sparring.config.evaluation import USUAL_SHARE
 from sparring.config.parsing import parse_settings
-from sparring.config.recipes import read_config
+from sparring.config.recipes import read_recipe
 from sparring.config.request import Request
 from sparring.config.settings import RunSettings
 from sparring.config.tasks import listed_tasks
@@ -15,7 +19,7 @@ from sparring.schema.settings import RawSettings, flatten, merge
 from sparring.storage.archive import State
 from sparring.storage.migrations.settings import was_written_by_a_run, with_options_as_asked
 from sparring.storage.run_files import CONFIG, with_paths_found
-from sparring.usercode.code import CALLABLE
+from sparring.usercode.code import CALLABLE, names_a_file
 
 
 def origin_of(request: Request, settings: RunSettings) -> State:
@@ -60,7 +64,7 @@ def settings_to_resume(request: Request, checkpoint: State, folder: Path) -> Run
 
 def settings_to_begin_again(request: Request, folder: Path) -> RunSettings:
     """Do the same for a run that wrote its `config.toml`, and stopped before any checkpoint."""
-    if not was_written_by_a_run(config := read_config(folder)):
+    if not was_written_by_a_run(config := read_recipe(folder / CONFIG)):
         raise SparringError(f"{folder / CONFIG} was not written by a run. Choose another --out.")
     budgets = {budget: config.get(horizon, 0) for budget, horizon in BUDGETS.items()}
     began: State = {"recipe": None, "given": [], "first_budgets": budgets}
@@ -148,3 +152,24 @@ def _refusal(differing: list[str], was: RawSettings, asked: RawSettings, folder:
     )
     longer = f" {first}=N" if is_longer else ""
     return "\n".join([f"{folder} holds a different run:", *lines, f"{advice} {folder}{longer}"])
+
+
+def comparable(settings: RunSettings) -> RawSettings:
+    """Return what must be the same in every process. Code may lie elsewhere on each machine."""
+
+    def anywhere(value: Any) -> Any:
+        return Path(value).name if isinstance(value, str) and names_a_file(value) else value
+
+    flat, ignored = flatten(settings.to_dict()), settings.incidental_keys()
+    return {key: anywhere(x) for key, x in flat.items() if key not in ignored}
+
+
+def require_agreement(tables: list[RawSettings]) -> None:
+    for rank, table in enumerate(tables):
+        for key in {**tables[0], **table}:
+            if table.get(key) != tables[0].get(key):
+                raise SparringError(
+                    f"The processes need the same settings, but {key} is "
+                    f"{brief(tables[0].get(key, 'auto'), 200)} in process 0 and "
+                    f"{brief(table.get(key, 'auto'), 200)} in process {rank}."
+                )

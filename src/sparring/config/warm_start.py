@@ -1,6 +1,5 @@
 """What a new run takes over from the policy or run that it starts from."""
 
-from collections.abc import Collection
 from pathlib import Path
 from typing import NamedTuple
 
@@ -8,6 +7,7 @@ import jax
 import numpy as np
 
 from sparring.config.league import LeagueSettings
+from sparring.config.request import Request
 from sparring.games.protocol import GameSpec
 from sparring.methods.registry import METHODS
 from sparring.methods.settings import AgentSettings
@@ -17,18 +17,13 @@ from sparring.play.policy_files import Networks, load
 from sparring.runtime.errors import SparringError
 from sparring.schema.settings import RawSettings, flatten
 from sparring.storage.archive import State
-from sparring.storage.run_files import LAST, newest_checkpoint, outline_of
+from sparring.storage.run_files import LAST, newest_checkpoint
 
 
 class WarmStart(NamedTuple):
     policy: Policy
     learners: dict[str, State]  # by name, from a run folder's latest checkpoint
     agent_settings: RawSettings  # likewise, or empty
-
-
-def encoding_of(origin: Path) -> str:
-    """Return the encoding of the policy or run to start from, if it is for a plain game."""
-    return outline_of(origin).get("spec", {}).get("encoding", "")
 
 
 def read_warm_start(path: Path, spec: GameSpec, network: Networks) -> WarmStart:
@@ -46,9 +41,9 @@ def read_warm_start(path: Path, spec: GameSpec, network: Networks) -> WarmStart:
     return start
 
 
-def with_shape_of(start: WarmStart, agent: AgentSettings, given: Collection[str]) -> AgentSettings:
-    """Give the agent the policy's network and scales. `given` are the keys that its user set."""
-    model = single_network(start.policy)
+def with_shape_of(start: WarmStart, request: Request) -> AgentSettings:
+    """Give the agent the policy's network and scales, which its weights depend on."""
+    model, agent, given = single_network(start.policy), request.settings.agent, request.given_keys()
     if (kind := agent.kind) not in (heirs := _kinds_that_can_use(start, model)):
         raise SparringError(
             f"start_from was trained by {' or '.join(heirs)}, and agent.kind is {kind}. Set "
@@ -62,7 +57,7 @@ def with_shape_of(start: WarmStart, agent: AgentSettings, given: Collection[str]
     if start.policy.members and "members" in type(agent).model_fields:
         shape["members"] = len(start.policy.members)
     asked, needed = (flatten(x.to_dict(), "agent.") for x in (agent, agent.changed(**shape)))
-    for key in given:
+    for key in request.typed_keys():  # a built-in recipe's shape gives way
         if asked.get(key) != needed.get(key):
             raise SparringError(
                 f"{key} = {asked[key]}: start_from has {needed.get(key, 'auto')}. Leave it out."

@@ -12,13 +12,7 @@ import numpy as np
 from gymnasium import spaces
 
 from sparring.games.protocol import Mask
-from sparring.games.spaces import (
-    Leaf,
-    games_own_form,
-    read_action_space,
-    read_leaves,
-    read_mask,
-)
+from sparring.games.spaces import Leaf, games_own_form, read_action_space, read_leaves, read_mask
 
 SEAT = "seat"
 

@@ -1,10 +1,17 @@
-"""The ten levels: how much a player thinks at each, and how roughly it judges its moves.
+"""How hard a player thinks: by simulations, by seconds, or at one of ten levels.
 
 At each level down, a player searches less and blurs its opinion of the moves more. The blur is
 bounded, so it mixes up moves that are close, and never plays one that is far behind.
 """
 
-from typing import NamedTuple
+from typing import NamedTuple, Self
+
+from pydantic import Field, model_validator
+
+from sparring.networks.models import Model
+from sparring.runtime.errors import SparringError
+from sparring.schema.settings import AUTO, Settings
+from sparring.search.forest import MAX_SIMULATIONS
 
 FULL = 10
 _FIRST_TO_SEARCH, _THOUGHT_A_LEVEL = 3, 1.75  # each thinks this many times longer than the last
@@ -37,3 +44,35 @@ class SearchBudget(NamedTuple):
 def playouts_at(level: int, full: int) -> int:
     """Return the simulations of `mcts` at a level. Each level has a fixed multiple of the last."""
     return round(_FEWEST_PLAYOUTS * (full / _FEWEST_PLAYOUTS) ** ((level - 1) / (FULL - 1)))
+
+
+class Effort(Settings):
+    """The search at full strength, by default the policy's own, and the level to play at."""
+
+    sims: int = Field(AUTO, ge=0, le=MAX_SIMULATIONS)
+    seconds: float = Field(AUTO, gt=0, le=3600)
+    level: int = Field(AUTO, ge=1, le=FULL)
+    seed: int = Field(AUTO, ge=0)
+
+    @model_validator(mode="after")
+    def _is_one_measure(self) -> Self:
+        if self.sims is not None and self.seconds:
+            raise ValueError("A search is given sims or seconds, and not both")
+        return self
+
+    @property
+    def asks_for_search(self) -> bool:
+        return bool(self.sims or self.seconds)
+
+    def budget(self, model: Model, can_search: bool = True) -> SearchBudget:
+        if model.memory_units and self.asks_for_search:
+            raise SparringError(
+                "A policy with memory cannot search, since it does not know what the other seats "
+                "remember. Leave out sims and seconds."
+            )
+        simulations = model.simulations if self.sims is None else self.sims
+        full = SearchBudget(seconds=self.seconds) if self.seconds else SearchBudget(simulations)
+        return (full if can_search else SearchBudget()).at_level(self.level or FULL)
+
+
+NO_SEARCH = Effort(sims=0)

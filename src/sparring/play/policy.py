@@ -20,9 +20,8 @@ from sparring.learning.exploration import Logits, legal_softmax, noise_on_logits
 from sparring.networks.backends.choice import action_outputs, backend_for
 from sparring.networks.models import Ensemble, Model, NetworkModel
 from sparring.networks.padding import call_padded
-from sparring.play.effort import Effort
 from sparring.play.inputs import batch_of, leaves_of, masks_of
-from sparring.play.levels import SearchBudget
+from sparring.play.levels import Effort, SearchBudget
 from sparring.play.seat_policy import SeatPolicy
 from sparring.runtime.devices import for_playing
 from sparring.runtime.errors import SparringError, brief

@@ -107,7 +107,6 @@ class Child:
         self._process.stdout.close()
         with suppress(OSError):  # a cleaner of temporary files may have taken it
             self.library_output = self._library_file.read_text("utf-8", "replace")
-        with suppress(OSError):
             self._library_file.unlink()
 
 

@@ -40,10 +40,7 @@ OURS = {
 }
 
 # DQN has settings of these names here too, which mean something else.
-OURS_ON_POLICY = {
-    "n_steps": "agent.rollout_steps",
-    "batch_size": "a count, agent.minibatches",
-}
+OURS_ON_POLICY = {"n_steps": "agent.rollout_steps", "batch_size": "a count, agent.minibatches"}
 
 
 def translation(name: str, is_on_policy: bool = False) -> str:

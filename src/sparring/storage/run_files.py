@@ -60,14 +60,14 @@ def read_best(run: Path) -> State:
     return best
 
 
-def outline_of(policy: Path) -> State:
-    """Return what a policy file or a run says of its first network, if it can be read."""
+def encoding_of(policy: Path) -> str:
+    """Return the encoding of a policy file or a run, if it can be read and is for a plain game."""
     with suppress(SparringError):
         outline = POLICY_FORMAT.outline(policy / LAST if policy.is_dir() else policy)
         while "members" in outline:
             outline = outline["members"][0]
-        return outline
-    return {}
+        return outline["spec"].get("encoding", "")
+    return ""
 
 
 def newest_checkpoint(run: Path, with_arrays: bool) -> State | None:

@@ -8,12 +8,11 @@ from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from sparring.config.agreement import comparable, require_agreement
 from sparring.config.budget import Spent
 from sparring.config.recipes import What
 from sparring.config.refusals import require_shareable
 from sparring.config.request import Request, resuming_request, training_request
-from sparring.config.resuming import settings_to_resume
+from sparring.config.resuming import comparable, require_agreement, settings_to_resume
 from sparring.config.settings import RunSettings
 from sparring.runtime.errors import SparringError, require_extra
 from sparring.runtime.memory import collector_paused

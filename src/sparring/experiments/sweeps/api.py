@@ -11,12 +11,11 @@ from typing import Any
 import numpy as np
 import tomli_w
 
-from sparring.config.agreement import comparable
 from sparring.config.method import method_of
 from sparring.config.parsing import with_short_forms_spelt_out
 from sparring.config.recipes import What, built_in_name, table_for
 from sparring.config.request import Request, default_folder, request_for
-from sparring.config.resuming import settings_with_code_of
+from sparring.config.resuming import comparable, settings_with_code_of
 from sparring.config.settings import RunSettings
 from sparring.experiments.cluster import connected
 from sparring.experiments.portable_settings import Carrier, given_settings

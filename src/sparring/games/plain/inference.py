@@ -22,13 +22,7 @@ from numbers import Integral
 from typing import Any, NamedTuple
 
 from sparring.games.plain.move_survey import MoveSurvey
-from sparring.games.plain.records import (
-    classes_in,
-    fields_of,
-    marks_in,
-    split_mark,
-    values_in,
-)
+from sparring.games.plain.records import classes_in, fields_of, marks_in, split_mark, values_in
 from sparring.games.plain.values import (
     as_dict,
     as_list,

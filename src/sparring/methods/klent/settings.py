@@ -9,14 +9,7 @@ from sparring.games.plain.wiring import board_cells, has_endless_moves
 from sparring.games.protocol import GameSpec
 from sparring.games.traits import Traits
 from sparring.learning.schedules import Amount, Schedule, Share
-from sparring.methods.settings import (
-    AgentSettings,
-    GameClass,
-    Needs,
-    Preset,
-    RunSize,
-    evened,
-)
+from sparring.methods.settings import AgentSettings, GameClass, Needs, Preset, RunSize, evened
 from sparring.networks.costs import forward_microseconds
 from sparring.networks.settings import EACH_ACTION, NetworkSettings
 from sparring.runtime.errors import SparringError

@@ -72,6 +72,10 @@ def _call(builder: Any, name: str, result: ir.Type, *arguments: Any, **flags: An
     return builder.call(function, arguments, **flags)
 
 
+def _emitting(emit: Callable[..., Any]) -> Callable[..., Any]:
+    return lambda context, builder, signature, arguments: emit(builder, *arguments)
+
+
 @intrinsic
 def load(_: Any, array: Any, start: Any) -> Any:
     """`load(array, start)` is `array[start : start + BLOCK]`."""
@@ -97,11 +101,7 @@ def store(_: Any, array: Any, start: Any, block: Any) -> Any:
 @intrinsic
 def repeated(_: Any, number: Any) -> Any:
     """`repeated(number)` has it in every place."""
-
-    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        return _everywhere(builder, arguments[0])
-
-    return _block(types.float32), emit
+    return _block(types.float32), _emitting(_everywhere)
 
 
 @intrinsic
@@ -129,11 +129,7 @@ def summed(_: Any, block: Any) -> Any:
 @intrinsic
 def roots(_: Any, block: Any) -> Any:
     """`roots(block)` is `np.sqrt(block)`."""
-
-    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        return _call(builder, "sqrt", _VECTOR, arguments[0])
-
-    return _block(_block), emit
+    return _block(_block), _emitting(lambda builder, x: _call(builder, "sqrt", _VECTOR, x))
 
 
 @intrinsic
@@ -161,8 +157,4 @@ def nonzero_bits(_: Any, block: Any) -> Any:
 @intrinsic
 def bit_count(_: Any, bits: Any) -> Any:
     """`bit_count(bits)` is `bits.bit_count()`."""
-
-    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        return builder.ctpop(arguments[0])
-
-    return types.int64(types.int64), emit
+    return types.int64(types.int64), _emitting(lambda builder, x: builder.ctpop(x))

@@ -8,7 +8,7 @@ import numpy as np
 
 from sparring.games.protocol import Games, Seeds
 from sparring.learning.experience.frames import empty_stacks
-from sparring.play.effort import Effort
+from sparring.play.levels import Effort
 from sparring.play.matches.cutoff import Cutoff
 from sparring.play.matches.evaluation import summarise, summary_of_episodes
 from sparring.play.matches.seating import one_against_the_rest

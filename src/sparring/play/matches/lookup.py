@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 from sparring.games.adapters.sources import is_code_id, is_file_id
 from sparring.games.catalog import BOTS, game_settings, only_game_settings
 from sparring.games.settings import MCTS, GameSettings
-from sparring.play.effort import Effort
+from sparring.play.levels import Effort
 from sparring.play.matches.seating import SELF
 from sparring.play.players.bots import RANDOM
 from sparring.play.players.entrant import Entrant

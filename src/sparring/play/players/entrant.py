@@ -7,8 +7,7 @@ import numpy as np
 
 from sparring.games.protocol import Games
 from sparring.games.settings import MCTS, OPEN_SPIELS_MCTS, simulations_of
-from sparring.play.effort import Effort
-from sparring.play.levels import FULL, playouts_at
+from sparring.play.levels import FULL, Effort, playouts_at
 from sparring.play.players.bots import BotPlayer
 from sparring.play.players.player import Player
 from sparring.play.players.policy import PolicyPlayer

@@ -3,7 +3,7 @@
 import numpy as np
 
 from sparring.games.protocol import Actions, Games, GameSpec, Indices
-from sparring.play.effort import Effort
+from sparring.play.levels import Effort
 from sparring.play.players.player import Player, where_live
 from sparring.play.policy import Policy
 

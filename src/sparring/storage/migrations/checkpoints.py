@@ -2,9 +2,14 @@
 
 import numpy as np
 
-from sparring.storage.migrations.policies import images_by_shape, policy_1_to_2, policy_2_to_3
+from sparring.storage.migrations.policies import (
+    StoredTree,
+    images_by_shape,
+    nodes_with,
+    policy_1_to_2,
+    policy_2_to_3,
+)
 from sparring.storage.migrations.settings import settings_to_3
-from sparring.storage.migrations.trees import StoredTree, nodes_with
 
 _OF_EXPERIENCE = {"replay", "played", "terms", "memory"}
 _OF_EXPLORERS = {"opening_moves_left", "followed", "episodes"}

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from sparring.storage.migrations.trees import StoredTree, nodes_with
+StoredTree = dict[str, Any]
 
 
 def policy_1_to_2(policy: StoredTree) -> None:
@@ -53,3 +53,11 @@ def images_by_shape(spec: StoredTree) -> list[str]:
         if not leaf["categories"]
         and (len(shape := leaf["shape"]) == 3 or (len(shape) == 2 and min(shape) >= 5))
     ]
+
+
+def nodes_with(keys: set[str], node: Any) -> Iterator[StoredTree]:
+    if isinstance(node, dict) and keys <= node.keys():
+        yield node
+    elif isinstance(node, dict | list):
+        for item in node.values() if isinstance(node, dict) else node:
+            yield from nodes_with(keys, item)

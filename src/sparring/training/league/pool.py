@@ -8,7 +8,7 @@ import numpy as np
 from sparring.config.league import LeagueSettings
 from sparring.games.protocol import Games
 from sparring.networks.models import Actor, PolicyValueNetwork
-from sparring.play.effort import NO_SEARCH
+from sparring.play.levels import NO_SEARCH
 from sparring.play.players.bots import BotPlayer
 from sparring.play.players.entrant import Entrant
 from sparring.play.players.player import Player

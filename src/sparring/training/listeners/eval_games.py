@@ -7,7 +7,7 @@ from typing import Any
 
 from sparring.config.evaluation import EvalSettings
 from sparring.games.settings import GameSettings
-from sparring.play.effort import Effort
+from sparring.play.levels import Effort
 from sparring.play.matches.comparison import compare
 from sparring.play.matches.cutoff import Cutoff
 from sparring.play.matches.evaluation import PlayOptions

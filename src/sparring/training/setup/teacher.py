@@ -41,9 +41,10 @@ def teacher_stage(settings: RunSettings, given: RawSettings, folder: RunFolder) 
     if teacher.policies or not teacher.is_a_policy:
         return None
     recipe = table_for(teacher.recipe) if teacher.recipe else {}
+    named = given["game"]["id"]
     # The recipe gives the method. The game, the seed and the size of the job are this run's.
     shared = {
-        "game": settings.game.to_dict() | {"id": _game_id(settings, given)},
+        "game": settings.game.to_dict() | {"id": named if callable(named) else settings.game.id},
         **_budgets_of_stage(settings),
         "seed": settings.seed,
         "threads": settings.threads,
@@ -88,11 +89,6 @@ def seconds_of_stage(folder: RunFolder, team: Team) -> float:
     """Return the time that the teacher's run took before it was stopped, if it was."""
     saved = team.leads and newest_checkpoint(folder.path / TEACHER_STAGE, with_arrays=False)
     return saved["loop"]["timeline"]["stopwatch"] if saved else 0
-
-
-def _game_id(settings: RunSettings, given: RawSettings) -> object:
-    named = given["game"]["id"]
-    return named if callable(named) else settings.game.id
 
 
 def trained_teacher(run: Path, settings: TeacherSettings, spec: GameSpec, team: Team) -> Policy:
