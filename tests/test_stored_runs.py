@@ -103,6 +103,7 @@ def test_no_default_reaches_it(stored):
     assert not {key for key in filled if key.startswith(groups) or "." not in key}
 
 
+@pytest.mark.long
 def test_a_run_that_stopped_in_its_teachers_stage_goes_on():
     run = shutil.copytree(DATA / "format-2-teacher-stage", "run")
     assert not (Path(run) / "checkpoints").exists()

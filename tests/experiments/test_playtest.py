@@ -79,6 +79,7 @@ def test_a_weak_player_does_not_call_a_game_without_luck_fair():
     assert verdict(WAGERS).startswith("None that these games show")
 
 
+@pytest.mark.long
 def test_poker_is_judged_by_its_chips(monkeypatch):
     monkeypatch.setattr(budget.Costs, "probing", lambda *_: budget.Probing(60, True))
     result = sparring.playtest("openspiel:leduc_poker", "mcts-16", games=100, out="page.html")

@@ -60,6 +60,7 @@ def test_settings_are_compared_over_seeds_in_a_browser(page):
     assert page.evaluate("document.documentElement.scrollWidth") == 390
 
 
+@pytest.mark.long
 def test_names_and_settings_stay_text_and_unsound_runs_are_listed(page):
     def labelled(label):
         return probes.Steady()
@@ -89,6 +90,7 @@ def test_names_and_settings_stay_text_and_unsound_runs_are_listed(page):
     assert str(Path.cwd()) not in page.content()
 
 
+@pytest.mark.long
 def test_ratings_and_the_forgetting_matrix(page):
     train_dqn(board_games.Race, "runs/league", steps=2000)
     tasks = [{"game": {"options": {"reward": reward}}} for reward in (1, 30)]
@@ -98,6 +100,7 @@ def test_ratings_and_the_forgetting_matrix(page):
     assert page.locator(".forgetting td").all_inner_texts() == ["5.000", "150"] * 2
 
 
+@pytest.mark.long
 def test_a_hundred_runs_make_a_small_page():
     run = train("pacman", "first", agent={"gamma": 0.99})
     for number in range(100):
@@ -106,6 +109,7 @@ def test_a_hundred_runs_make_a_small_page():
     assert len(text) < 10_000_000 and len(re.findall('"badge finished">', text)) == 100
 
 
+@pytest.mark.long
 def test_a_measured_scale_does_not_part_seeds_and_a_given_one_does():
     for seed in (0, 1):
         train(probes.Drift, f"runs/measured/{seed}", seed=seed)

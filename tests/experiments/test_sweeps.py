@@ -50,6 +50,7 @@ def fragile():
     return "fragile.py:Fragile"
 
 
+@pytest.mark.long
 def test_failed_runs_stop_no_other_and_the_same_call_finishes_them(fragile):
     grid = {"game.options.fate": ["crash", "error", "well"]}
     first = sparring.sweep(fragile, "sweep", seeds=1, grid=grid, **SMALL)

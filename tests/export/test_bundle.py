@@ -202,6 +202,7 @@ def test_no_two_of_its_parts_use_one_name():
     assert [name for name, count in Counter(names).items() if count > 1] == []
 
 
+@pytest.mark.long
 def test_a_large_network_is_halved_and_plays_alike(monkeypatch):
     game = f"{EXAMPLES}/briscola.py:Briscola"
     _, whole, rules = bundled(game, "whole")
@@ -213,6 +214,7 @@ def test_a_large_network_is_halved_and_plays_alike(monkeypatch):
     assert sizes[1] < 0.85 * sizes[0] and logits[1] == pytest.approx(logits[0], abs=0.02)
 
 
+@pytest.mark.long
 def test_mistakes_are_explained_and_nothing_is_overwritten():
     policy, bundle, rules = bundled(f"{plain_games.__file__}:HighCard")
     for options, message in [

@@ -121,6 +121,7 @@ def test_bdpi(acting, shown):
     assert assert_plays_alike(run.policy(), game()) == shown
 
 
+@pytest.mark.long
 def test_ppo():
     policy = train_actor_critic(probes.Strict, "run", steps=100).policy()
     assert assert_plays_alike(policy, probes.Strict()) == "probabilities"
@@ -164,6 +165,7 @@ def test_every_stored_policy_plays_in_an_old_runtime():
         export._check(policy, session)  # raises unless the moves and the outputs are the policy's
 
 
+@pytest.mark.long
 def test_a_network_with_no_translation_is_not_written():
     run = train(probes.Drift, "run", steps=8, agent={"network": Untranslatable})
     with pytest.raises(sparring.SparringError, match=r"`bessel_i0e`, used at .*Untranslatable"):
@@ -193,6 +195,7 @@ def test_the_command_names_its_mistakes(cli, monkeypatch):
     assert status == 2 and 'the `export` extra: pip install "onnx' in errors
 
 
+@pytest.mark.long
 def test_the_docs_play_from_the_file_without_sparring(cli):
     page = (Path(__file__).parents[2] / "docs/guides/export.md").read_text()
     page = page.partition("\n## The network\n")[2]

@@ -95,6 +95,7 @@ def test_it_resumes_exactly_between_two_parts():
     assert_same_run("run", "unbroken")
 
 
+@pytest.mark.long
 def test_an_exported_file_makes_the_same_move_a_part_at_a_time():
     run = train_actor_critic(LongLock, "run", steps=64, agent={"mixes": False})
     policy, mask = run.policy(), LongLock().action_masks()
@@ -107,6 +108,7 @@ def test_an_exported_file_makes_the_same_move_a_part_at_a_time():
     assert chosen[0].tolist() == policy.act(1, mask).tolist()  # the dials count from 1
 
 
+@pytest.mark.long
 def test_an_override_speaks_the_games_own_actions():
     def careful(observation, mask, action):
         return [observation + 1, action[1]]
@@ -115,6 +117,7 @@ def test_an_override_speaks_the_games_own_actions():
     assert log[1].min() >= 1
 
 
+@pytest.mark.long
 def test_several_players_have_them_too():
     run = train_actor_critic(Duet, "run", steps=2000)
     assert last_policy(run).act(0, ([1, 1], [1, 0, 1])).tolist() == [0, 2]

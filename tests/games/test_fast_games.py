@@ -62,6 +62,7 @@ def test_the_tutorial_game_is_checked_learnt_and_watched(cli):
     assert Path("snake.gif").stat().st_size > 1000
 
 
+@pytest.mark.long
 def test_a_game_for_two_is_learnt_and_resumes_exactly():
     def nim(state=NIM.state):
         return replace(NIM, state=state)

@@ -60,6 +60,7 @@ def test_a_policy_takes_the_whole_observation_and_further_figures_are_logged():
     assert sparring.evaluate(run, game=Cluttered, episodes=2)["coins"]["mean"] == 7
 
 
+@pytest.mark.long
 def test_wrappers_come_from_gymnasium_a_module_or_a_file_and_resume_exactly():
     Path("mine").mkdir()
     Path("mine/bonus.py").write_text(BONUS.format(points=1))

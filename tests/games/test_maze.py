@@ -130,6 +130,7 @@ def test_training_episodes_may_be_shorter(training, time_limit, moves):
     assert games.turn.truncated.all()
 
 
+@pytest.mark.long
 @pytest.mark.parametrize(
     ("agent", "strays"), [({"stuck_noise": 0}, 0.2 * 3 / 4), ({"stuck_epsilon": 0}, 0.3)]
 )
@@ -180,6 +181,7 @@ def test_it_is_a_gymnasium_environment_and_conforms():
     assert report.masked and report.repeats_exactly and report.restores_exactly
 
 
+@pytest.mark.long
 def test_a_recording_shows_the_fog_lifting():
     with Image.open(sparring.watch("explorer", game={"size": 12})) as gif:
         first = np.asarray(gif.convert("L")).mean()

@@ -41,6 +41,7 @@ def test_a_turn_based_game_may_gain_players_too():
     assert sum(player["win_share"] for player in result["players"]) == pytest.approx(1)
 
 
+@pytest.mark.long
 def test_one_policy_learns_every_seat_and_plays_each_in_its_own_spaces():
     settings = {"steps": 1200, "game": {"cooperative": False}, "eval.metric": "return"}
     train_dqn(Relay, "broken", callback=stop_at(300), **settings)

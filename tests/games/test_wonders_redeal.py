@@ -103,6 +103,7 @@ def test_those_who_had_chosen_choose_again_and_the_game_goes_on_to_its_end():
     assert steps.reward[0, :4].argmax() == totals.argmax()
 
 
+@pytest.mark.long
 def test_mcts_beats_three_random_players():
     result = sparring.arena("wonders", ["mcts-40", *["random"] * 3], games=12, seed=0)
     assert result["players"][0]["win_share"] > 0.5 and "sees_all" not in result["players"][0]

@@ -20,6 +20,7 @@ def workers_of(process):
     return found
 
 
+@pytest.mark.long
 def test_workers_change_nothing_and_may_come_at_a_resume():
     train(probes.Drift, "alone")
     train(probes.Drift, "shared", callback=stop_at(300))

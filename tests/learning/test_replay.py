@@ -75,6 +75,7 @@ def check_outcome(outcomes, i, episode, t, n, frames):
         assert (outcomes.mask[i] == mask_of(episode.observations[end])).all()
 
 
+@pytest.mark.long
 @pytest.mark.parametrize(("frames", "n"), [(1, 1), (1, 4), (3, 1), (4, 3)])
 def test_every_sample_equals_the_slow_twins(frames, n):
     rng, capacity = np.random.default_rng(frames + n), 37

@@ -72,6 +72,7 @@ def test_by_reward_on_paper():
     assert_follows(replay, [*first, *11 * second, 0, 0, 0])
 
 
+@pytest.mark.long
 def test_by_reward_takes_at_most_16_steps_of_an_episode():
     replay = Replay(SPEC, 1, 100, samplers=[RewardSampler(RULE)])
     play(replay, np.zeros(64))

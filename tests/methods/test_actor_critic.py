@@ -128,6 +128,7 @@ def test_it_learns_a_masked_game(kind):
     assert last_policy(run).probabilities(1, [1, 0]).tolist() == [1, 0]
 
 
+@pytest.mark.long
 def test_it_never_plays_an_illegal_move_among_thousands():
     run = train_actor_critic(partial(probes.Strict, "method", 3000, -1), "run", steps=300)
     assert metrics(run)[-1]["agent/updates"] > 0
@@ -161,6 +162,7 @@ def test_it_learns_with_a_users_own_network_and_loss():
     assert last["eval/return"] == 3 and last["agent/extra_loss"] > 0
 
 
+@pytest.mark.long
 def test_weight_decay_shrinks_weights_that_nothing_else_moves():
     def size(out, decay):
         agent = {

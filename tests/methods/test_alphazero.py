@@ -72,6 +72,7 @@ def test_its_export_has_values_where_that_of_dqn_does(nim):
     assert values[0] == pytest.approx(policy.values(seen_at(policy, 4)), abs=1e-4)
 
 
+@pytest.mark.long
 def test_it_teaches_starts_a_new_run_and_joins_an_ensemble(nim):
     game = {"options": {"stones": 10}}
     student = train(
@@ -83,6 +84,7 @@ def test_it_teaches_starts_a_new_run_and_joins_an_ensemble(nim):
     assert sparring.ensemble([nim, heir], "mean-q").choose(Nim(None, 8)) == "two"
 
 
+@pytest.mark.long
 def test_one_player_maximises_the_score_and_resumes_exactly_with_luck():
     run = partial(
         train,

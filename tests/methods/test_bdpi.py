@@ -56,6 +56,7 @@ def test_it_learns_a_pixel_game():
     assert sparring.evaluate(last_policy(run), game=probes.Catch)["return"]["mean"] > 0.9
 
 
+@pytest.mark.long
 def test_without_an_actor_exploration_decays_and_one_critic_plays_each_episode():
     played = []
 
@@ -72,6 +73,7 @@ def test_without_an_actor_exploration_decays_and_one_critic_plays_each_episode()
     assert metrics(run)[-1]["agent/epsilon"] == pytest.approx(0.1 * 0.9**40)
 
 
+@pytest.mark.long
 @pytest.mark.parametrize(
     ("game", "agent"),
     [
@@ -89,6 +91,7 @@ def test_it_resumes_exactly(game, agent):
     assert_same_run("unbroken", "broken")
 
 
+@pytest.mark.long
 def test_a_warm_start_brings_the_critics_along():
     first = train_bdpi(probes.Drift, "first")
     unlearnt = {"steps": 8, "seed": 1, "agent": {"warmup": 100}}

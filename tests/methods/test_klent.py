@@ -183,6 +183,7 @@ def test_it_learns_more_often_from_a_game_that_has_become_slow(harvest):
     assert usual.changed(most_uses=1).uses_at(spec, 1e5, 0) == 1  # as when `uses` is given
 
 
+@pytest.mark.long
 def test_a_bot_teaches_only_the_start_of_a_run():
     bot, small = f"{EXAMPLES}/pig.py:hold_at_20", {"episodes": 2, "simulations": 0}
     run = sparring.train(

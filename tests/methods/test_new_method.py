@@ -43,6 +43,7 @@ def resumed_exactly(game, **settings):
     return whole
 
 
+@pytest.mark.long
 def test_it_trains_alone(cli):
     assert resumed_exactly(probes.Gate).best_score == 100
     assert "One-step Q-learning" in cli("list")[1]

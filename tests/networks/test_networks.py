@@ -55,6 +55,7 @@ def test_the_channel_order_is_found_and_kernels_fit(shape, channels):
     assert rated.shape == (5, 3)
 
 
+@pytest.mark.long
 def test_channels_first_is_the_same_network_on_a_transposed_image():
     last = network_for(spec_of((5, 6, 7), (2,)), frames=2, channels="last")
     first = network_for(spec_of((7, 5, 6), (2,)), frames=2, channels="first")

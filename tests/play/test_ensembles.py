@@ -87,6 +87,7 @@ def test_members_trained_together_differ_and_each_learns(combine):
     assert sparring.evaluate(team, game=probes.Gate, episodes=5)["return"]["mean"] == 100
 
 
+@pytest.mark.long
 def test_an_ensemble_is_watched_and_starts_a_run():
     small = {"game": {"size": 8, "time_limit": 20}}
     run = train("maze", "team", agent={"members": 2}, **small)

@@ -61,6 +61,7 @@ def test_the_interval_covers_the_truth_whoever_a_deal_favours(favours):
     assert 0.935 <= np.mean(covered) <= 0.97
 
 
+@pytest.mark.long
 def test_a_game_without_luck_covers_the_share_over_all_openings(policies, capsys):
     covered = []
     for other in policies[1:]:

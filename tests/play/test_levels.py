@@ -43,6 +43,7 @@ def test_the_levels_of_mcts_rise():
     assert cross[0][1] > 0.6 and cross[1][2] > 0.6
 
 
+@pytest.mark.long
 def test_a_level_goes_with_other_suffixes_and_level_10_is_the_policy_itself():
     def arena(suffix):
         return sparring.arena(STAIRS, [f"{RUN}{suffix}", "random"], games=20)["players"][0]

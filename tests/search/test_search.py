@@ -170,6 +170,7 @@ class LuckyRace(board_games.OpenRace):
         super().step(int(self.luck.integers(1, min(self.pile, 2) + 1)))
 
 
+@pytest.mark.long
 @pytest.mark.parametrize("game", [PIG, "openspiel:pig(winscore=20)", "pacman", LuckyRace])
 def test_no_search_changes_when_only_the_real_future_luck_does(game):
     def search_with(future):

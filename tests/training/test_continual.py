@@ -108,10 +108,12 @@ def test_naive_training_forgets_what_ewc_and_rehearsal_keep(quiz_results, traine
     assert kept > 2.5 and learnt > unlearnt + 1
 
 
+@pytest.mark.long
 def test_multitask_learns_all_tasks_from_the_start(quiz_results):
     assert np.min(quiz_results("multitask")["matrix"]) == 3
 
 
+@pytest.mark.long
 def test_periodic_consolidates_by_the_step_alone(quiz_results):
     found = quiz_results("periodic", every=1400)["consolidations"]
     assert [each["step"] for each in found] == [1400, 2800, 4200, 5600]

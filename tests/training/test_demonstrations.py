@@ -88,6 +88,7 @@ def test_a_function_or_two_episodes_teach_what_luck_never_finds(trainer):
     assert score(trainer(Safe, "shown", demonstrations=shown), Safe) == 1
 
 
+@pytest.mark.long
 def test_they_teach_before_training_alone_and_beside_it_alone():
     run = partial(train_actor_critic, Safe, **{"demonstrations.games": record_safe()})
     assert score(run("before", steps=4, **{"demonstrations.weight": 0}), Safe) == 1
@@ -102,6 +103,7 @@ def test_frames_and_memory_see_the_recorded_past(past):
     assert score(run, probes.Recall) == 1
 
 
+@pytest.mark.long
 def test_a_run_resumes_exactly_once_its_files_are_gone(monkeypatch):
     record_safe()
     monkeypatch.setenv("MINARI_DATASETS_PATH", "datasets")
@@ -173,6 +175,7 @@ def test_a_plain_games_teacher_is_a_bot_and_a_wrong_answer_is_named():
         train(Safe, "wrong", teacher=lambda observation, mask: 0)
 
 
+@pytest.mark.long
 def test_a_game_saved_in_the_terminal_teaches_the_persons_moves(cli, monkeypatch):
     monkeypatch.setattr("builtins.input", lambda _: "one")
     status, out, _ = cli("play", NIM, "random", "human", "--seed", 3, "--save", "my games")

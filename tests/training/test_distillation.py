@@ -47,6 +47,7 @@ def test_power_zero_is_exactly_plain_dqn():
     assert not np.array_equal(*(last_policy(run).arrays.weights for run in ("plain", "taught")))
 
 
+@pytest.mark.long
 def test_pure_imitation_learns_the_teachers_distribution_and_not_the_reward():
     game = partial(probes.Signal, probes.spaces.Discrete(5))
     teacher = train(game, "teacher", steps=2000, agent={"reward_scale": 1}).policy()

@@ -71,6 +71,7 @@ def test_long_returns_follow_only_a_learners_own_seats(monkeypatch):
     assert (batch.episode_outcomes.known == is_own).all()
 
 
+@pytest.mark.long
 def test_ppo_values_a_cut_episode_across_uneven_seats():
     # Always choosing 1 pays 1 a round, and every episode is cut: 1 / (1 - 0.5).
     agent = {"gamma": 0.5, "rollout_steps": 2, "learning_rate.start": 0.01}
@@ -227,6 +228,7 @@ def test_a_bad_league_is_refused_before_training(game, settings, message):
     assert not Path("run").exists()
 
 
+@pytest.mark.long
 @pytest.mark.xdist_group("wonders")
 def test_the_wonders_recipe_scores_cards_and_exports():
     settings = {"steps": 64, "parallel_games": 8, "eval.episodes": 2, "agent.replay_size": 500}

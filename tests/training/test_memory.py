@@ -123,6 +123,7 @@ def test_memory_alone_selects_ppo_which_learns_to_recall(recaller):
     assert sparring.evaluate(policy, game=probes.Recall, episodes=20)["return"]["mean"] == 1
 
 
+@pytest.mark.long
 def test_a_batch_has_a_memory_for_each_game(recaller):
     policy, alone = recaller.policy(), recaller.policy()
     cues = np.array([1, 2, 1])

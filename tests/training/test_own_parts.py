@@ -39,6 +39,7 @@ def test_an_extra_loss_moves_the_optimum_as_on_paper():
     assert metrics(run)[-1]["agent/extra_loss"] == pytest.approx((4 / 3) ** 2, abs=0.1)
 
 
+@pytest.mark.long
 def test_a_run_resumes_exactly_whichever_way_its_code_is_named(capsys):
     files = {"network": f"{PARTS}:Plain", "extra_loss": f"{PARTS}:uses_everything"}
     callables = {"network": own_parts.Plain, "extra_loss": own_parts.uses_everything}
@@ -82,6 +83,7 @@ def test_own_networks_join_teach_and_start_runs():
     assert train(probes.Drift, "warm", start_from="Plain", agent={"network": own_parts.Plain})
 
 
+@pytest.mark.long
 def test_a_recipe_finds_code_beside_it():
     Path("lab").mkdir()
     shutil.copy(PARTS, "lab/parts.py")

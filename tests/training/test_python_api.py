@@ -22,6 +22,7 @@ def run(tmp_path_factory):
     return train("gym:CartPole-v1", tmp_path_factory.mktemp("pole") / "run", agent={"frames": 2})
 
 
+@pytest.mark.long
 def test_a_batch_plays_as_its_games_would_alone(run):
     rng, together, alone = np.random.default_rng(0), run.policy(), [run.policy() for _ in range(5)]
     for _ in range(30):
@@ -93,6 +94,7 @@ def test_every_answer_names_real_settings_and_is_on_the_page():
         assert f"`{name}`" in PAGE.read_text()
 
 
+@pytest.mark.long
 def test_the_pages_example_runs():
     exec(re.findall(r"```python\n(.*?)```", PAGE.read_text(), re.DOTALL)[0], found := {})
     assert found["actions"].shape == (8,) and found["returns"].max() >= 475

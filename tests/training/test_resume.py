@@ -129,6 +129,7 @@ def test_extending_with_the_old_horizon_holds_the_last_rate():
     assert_same_run("run", "again")
 
 
+@pytest.mark.long
 @pytest.mark.parametrize("damage", ["cut", "flip", "empty"])
 def test_a_damaged_checkpoint_is_reported_and_the_one_before_used(damage, capsys):
     train(probes.Drift, "unbroken")
@@ -159,6 +160,7 @@ def test_a_run_without_a_usable_checkpoint_is_not_overwritten(loss):
     assert contents("run") == before
 
 
+@pytest.mark.long
 def test_running_out_of_room_while_saving(cli):
     command = [
         "train",

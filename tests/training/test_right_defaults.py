@@ -207,6 +207,7 @@ class Memoised(plain_games.Nim):
         return MEMO.setdefault((self.stones, self.player), super().scores())
 
 
+@pytest.mark.long
 def test_a_memo_is_no_change_to_the_game(capsys):
     train(Memoised, "run", steps=80, callback=stop_at(40))
     MEMO.clear()

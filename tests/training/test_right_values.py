@@ -121,6 +121,7 @@ def board(shape):
     return partial(OneShot, 0, spaces.Box(0, 2, shape), lambda rng: rng.integers(3, size=shape))
 
 
+@pytest.mark.long
 @pytest.mark.parametrize(
     ("game", "first_layer"),
     [

@@ -32,6 +32,7 @@ def as_a_spreadsheet_saves(text):
     return "\ufeff" + "\r\n".join([header, *reversed(rows)])
 
 
+@pytest.mark.long
 @pytest.mark.parametrize(
     ("name", "edit"),
     [

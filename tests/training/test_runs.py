@@ -158,6 +158,7 @@ def test_a_run_outlives_its_layout_file_and_notices_an_edit(tmp_path):
     assert sparring.evaluate("run/best.safetensors", episodes=3)["episodes"] == 3
 
 
+@pytest.mark.long
 def test_evaluation_can_play_another_layout(tmp_path):
     Path("lab").mkdir()
     Path("lab/one.lay").write_text("%%%%%\n%P. %\n%%%%%\n")
@@ -177,6 +178,7 @@ def test_a_game_file_may_move(tmp_path):
     assert train("elsewhere/game.py:Drift", "run").finished
 
 
+@pytest.mark.long
 def test_nan_from_the_game_names_the_step_and_keeps_the_checkpoint():
     game = {"options": {"fault": "nan reward", "after": 200}}  # past the opening random play
     settings = {"game": game, "checkpoint": {"seconds": 0}, "eval": {"every": 2000}}
@@ -201,6 +203,7 @@ def test_an_error_in_a_callback_does_not_lose_the_run():
     assert last_policy("run").step == 300
 
 
+@pytest.mark.long
 @pytest.mark.parametrize("source", ["old", "old/last.safetensors"])
 def test_starting_from_earlier_networks(source):
     train(probes.Drift, "old", agent={"frames": 2, "network": {"dueling": False}})

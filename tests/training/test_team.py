@@ -206,6 +206,7 @@ def test_a_league_of_actors_learns_in_step():
     assert run.finished and run.best_score > 0.7
 
 
+@pytest.mark.long
 def test_a_signal_saves_every_process_and_none_outlives_its_launcher():
     command = ["train", "cartpole-a2c", "steps=10000000", "log.every=500", "--processes", 2]
     launcher = started(*command, "--out", "run")

@@ -124,6 +124,7 @@ def test_schedules_follow_the_nearest_horizon():
     assert counted.clock(Spent(1000, work=5)) == (1000, 2000)
 
 
+@pytest.mark.long
 def test_minutes_cover_everything_and_are_kept_across_stops_and_extensions():
     rate = {"agent.learning_rate": {"start": 1e-3, "end": 0}}
     assert not train(SlowPole, "run", rate, minutes=1, callback=stop_at(500)).finished
@@ -172,6 +173,7 @@ def test_tasks_share_the_minutes():
         assert line["agent/learning_rate"] == pytest.approx(1e-3 * left, abs=1e-5)
 
 
+@pytest.mark.long
 def test_a_teacher_that_is_trained_first_shares_the_minutes():
     more = {"teacher.run": TINY}
     train(SlowPole, "run", more, minutes=1, callback=stop_at(500))
@@ -199,6 +201,7 @@ def test_a_bot_that_is_far_slower_than_estimated_keeps_to_the_share(slow_moves, 
     assert len(list(Path("run/generations").iterdir())) >= 15
 
 
+@pytest.mark.long
 def test_planned_work_ends_a_default_run_which_resumes_exactly(planned_work):
     run = train(Nim, "unbroken", SELF_PLAY)
     assert 800 <= run.step <= 816 < run.settings["steps"] and run.settings["eval"]["share"] == 0.1
@@ -211,6 +214,7 @@ def test_planned_work_ends_a_default_run_which_resumes_exactly(planned_work):
     assert "work" not in train(Nim, "steps", SELF_PLAY, steps=16, eval={"episodes": 2}).settings
 
 
+@pytest.mark.long
 def test_minutes_extend_a_run_of_work(planned_work, slow_moves):
     run = train(NIM, "run", SELF_PLAY)
     with pytest.raises(sparring.SparringError, match="has already taken"):

@@ -33,6 +33,7 @@ class Corridor(gym.Env):
 LONG = {"game.time_limit": 40, "steps": 12_000, "agent.learn_every": 400, "eval.every": 12_000}
 
 
+@pytest.mark.long
 def test_where_rewards_never_vary_random_moves_are_held_and_it_says_so(capsys):
     def wins(run):
         return sum(line.get("train/return", 0) for line in metrics(run))
@@ -58,6 +59,7 @@ def test_held_moves_stay_legal_and_resume_exactly():
     assert_same_run(run("broken"), run("unbroken"))
 
 
+@pytest.mark.long
 def test_a_policy_that_gets_stuck_is_noticed(capsys):
     def walks_then_waits(observation, mask):
         return 3 if observation[0] < 3 else 0

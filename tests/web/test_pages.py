@@ -121,6 +121,7 @@ def test_7_wonders_is_played_by_picking_a_card_and_then_its_use(sit, width):
     assert tab.locator("#log li").count() >= 72  # all the moves, now that it is over
 
 
+@pytest.mark.long
 def test_tic_tac_toe_is_played_with_the_keys_alone(sit):
     one, other = sit(TIC_TAC_TOE, "human", "human")
     turns = ["Down", "Down Down", "Right", "Right", "Right"]  # the first key enters the board

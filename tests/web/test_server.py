@@ -125,6 +125,7 @@ def test_a_seat_is_sent_the_same_bytes_whatever_the_other_did_in_secret():
     )
 
 
+@pytest.mark.long
 def test_in_7_wonders_neither_hands_nor_choices_reach_another_seat():
     seen = []
     for choice in (0, -1):
