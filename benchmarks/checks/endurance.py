@@ -38,7 +38,7 @@ KINDS = {
     "mmd": ["openspiel:kuhn_poker", "steps=200000", "eval.episodes=40"],
     "alphazero": ["openspiel:tic_tac_toe", "steps=16000", "eval.episodes=16"],
     "ewc": ["continual-quick", "steps=192000", "continual.episodes=20"],
-    "league": ["tictactoe", "steps=64000", "eval.episodes=40"],
+    "league": ["openspiel:tic_tac_toe", "agent.kind=dqn", "steps=64000", "eval.episodes=40"],
 }
 KILLS_EACH = 10
 

@@ -26,7 +26,7 @@ SMALL = {
     "eval": {"episodes": 4, "every": 400},
     "log": {"every": 200, "curve": False, "tensorboard": False},
 }
-DQN = {"agent": {"batch_size": 8, "updates": 2, "learn_every": 16}}
+DQN = {"agent": {"kind": "dqn", "batch_size": 8, "updates": 2, "learn_every": 16}}
 BDPI = {"agent": {"kind": "bdpi", "critics": 2, "batch_size": 8, "learn_every": 16}}
 A2C = {"agent": {"kind": "a2c"}}
 PPO = {"agent": {"kind": "ppo", "rollout_steps": 8, "epochs": 2, "minibatches": 2}}

@@ -52,7 +52,7 @@ def main(game: str, *words: str) -> None:
     signal.signal(signal.SIGALRM, sample)
     quiet = ["threads=1", "eval.episodes=2", "eval.every=1000000000", "log.curve=false"]
     with tempfile.TemporaryDirectory() as folder:
-        settings = read_assignments([*quiet, *words])
+        settings = read_assignments([*quiet, "agent.kind=alphazero", *words])
         run = sparring.train(game, folder, quiet=True, callback=follow, **settings)
         weights, simulations = run.policy().parameters, run.settings["agent"]["simulations"]
     (first, start), *_, (last, end) = marks

@@ -33,6 +33,7 @@ def words_for(game: str, width: int, moves: int, processes: int, out: Path) -> l
     settings |= {"eval.every": 10**9, "eval.episodes": 2, "agent.warmup": 2 * games}
     settings |= {"agent.batch_size": games, "agent.updates": UPDATES, "agent.symmetries": "false"}
     settings |= {"agent.network.hidden": [width] * 3, "processes": processes}
+    settings["agent.kind"] = "alphazero"
     return [
         "train",
         *game.split(),

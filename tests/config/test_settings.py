@@ -3,6 +3,7 @@ import pytest
 from sparring.cli.arguments import read_assignments
 from sparring.config.parsing import parse_settings
 from sparring.config.recipes import RECIPES, table_for
+from sparring.config.request import training_request
 from sparring.schema.settings import merge
 
 
@@ -71,3 +72,10 @@ def test_the_classic_pacman_set_up_can_be_written_down():
     assert agent.network.convolutions == ((32, 3, 1), (64, 3, 1), (64, 3, 1))
     assert (agent.frames, agent.loss, agent.opening_moves) == (2, "huber", 10)
     assert agent.epsilon.at(150_000, horizon=10) == pytest.approx(0.55)
+
+
+def test_a_choice_may_be_in_another_letter_case():
+    typed = {"agent": {"kind": "DQN", "loss": "Huber"}}
+    agent = training_request("cartpole", "run", typed)[0].settings.agent
+    assert (agent.kind, agent.loss) == ("dqn", "huber")
+    assert agent.epsilon == training_request("cartpole", "run", {})[0].settings.agent.epsilon

@@ -29,7 +29,7 @@ TINY = {
     "checkpoint.keep": 1,
     "log": {"every": 100, "curve": False, "tensorboard": False},
 }
-DQN = {"agent": {"batch_size": 8, "updates": 2, "learn_every": 16}}
+DQN = {"agent": {"kind": "dqn", "batch_size": 8, "updates": 2, "learn_every": 16}}
 PPO = {"agent": {"kind": "ppo", "rollout_steps": 8, "epochs": 1, "minibatches": 2}}
 TWO_LEARNERS = {"league": {"freeze_every": 150, "learners": [{"name": "red"}, {"name": "blue"}]}}
 ENSEMBLE_FIRST = {"teacher": {"run": TINY | {"agent": DQN["agent"] | {"members": 2}}}}

@@ -1,11 +1,11 @@
 """Which method a run gets when it names none."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from sparring.games.settings import GameSettings
+from sparring.config.settings import RunSettings
 from sparring.methods.registry import DEFAULT_METHOD, DEFAULT_WITH_MEMORY, METHODS
 from sparring.runtime.errors import SparringError
 from sparring.schema.settings import value_at
@@ -13,10 +13,10 @@ from sparring.storage.files import read_toml
 from sparring.storage.run_files import CONFIG, newest_checkpoint
 
 
-def method_for(games: Sequence[GameSettings], agent: Mapping[str, Any]) -> str:
+def method_for(settings: RunSettings, agent: Mapping[str, Any]) -> str:
     """Return the method for a run's games. Of the agent's settings, only memory counts."""
     try:
-        classes = {game.information() for game in games}
+        classes = {game.information() for game in settings.games}
     except SparringError:
         # The game's fault is told better once it is opened. Until then, any method that fits does.
         fitting = (k for k, m in METHODS.items() if agent.keys() <= m.settings.model_fields.keys())

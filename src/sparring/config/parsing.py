@@ -34,8 +34,8 @@ def parse_settings(
     if unknown and "kind" not in agent:
         # Refuses a misspelling now, before any game is played.
         _parse_agent(unknown, DEFAULT_METHOD)
-    kind = agent.get("kind") or begun_with(settings) or method_for(settings.games, agent)
-    return settings.changed(agent=_parse_agent(agent, str(kind)))
+    kind = agent["kind"] if "kind" in agent else begun_with(settings) or method_for(settings, agent)
+    return settings.changed(agent=_parse_agent(agent, str(kind).lower()))
 
 
 def _all_but_the_agent(table: RawSettings) -> RunSettings:

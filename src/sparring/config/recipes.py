@@ -69,8 +69,8 @@ def built_in_name(what: What) -> str:
 
 def for_method(recipe: RawSettings, kind: object) -> RawSettings:
     """Keep only what a recipe says of the game, if `agent.kind` is another than its own."""
-    flat = flatten(recipe)
-    if kind in (None, flat.get("agent.kind", DEFAULT_METHOD)) or "agent" not in recipe:
+    own = (flat := flatten(recipe)).get("agent.kind", DEFAULT_METHOD)
+    if kind is None or str(kind).lower() == str(own).lower() or "agent" not in recipe:
         return recipe
     return merge({key: value for key, value in flat.items() if _OF_THE_GAME.match(key)})
 

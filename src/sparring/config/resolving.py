@@ -26,6 +26,7 @@ from sparring.play.policy_files import matching
 from sparring.runtime.errors import SparringError, error_context
 from sparring.runtime.output import notify
 from sparring.runtime.team import Team
+from sparring.schema.settings import AUTO
 from sparring.storage.run_files import encoding_of
 
 _PROBE_GAMES, _CHECK_MOVES = 4, 32
@@ -99,10 +100,9 @@ def resolve(request: Request, threads: int, team: Team) -> Resolved:
 
 def _with_teaching_by_moves_chosen(settings: RunSettings) -> RunSettings:
     """Choose how strongly to follow a teacher that is a function, and so names only one move."""
-    agent = settings.agent
-    teacher = settings.teacher.with_defaults(temperature=temperature_for_moves(agent.output))
-    if agent.searches_at_play:
-        teacher = teacher.with_defaults(power=_OUTGROWN)
+    power = _OUTGROWN if settings.agent.searches_at_play else AUTO
+    temperature = temperature_for_moves(settings.agent.output)
+    teacher = settings.teacher.with_defaults(temperature=temperature, power=power)
     return settings.changed(teacher=teacher)
 
 

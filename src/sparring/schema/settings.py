@@ -94,6 +94,8 @@ class Settings(BaseModel):
             elif isinstance(value, TypedFloat):
                 is_whole = field.annotation is int or type(default) is int
                 tidy[name] = value.refused() if is_whole else float(value)
+            elif isinstance(value, str) and value.lower() in get_args(field.annotation):
+                tidy[name] = value.lower()  # one of its choices, in another letter case
             elif isinstance(value, os.PathLike):
                 tidy[name] = os.fspath(value)
             elif isinstance(value, bool) and field.annotation not in (bool, Literal[True]):

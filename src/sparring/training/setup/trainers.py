@@ -189,10 +189,8 @@ def _warn_of_steady_rewards(settings: RunSettings, sample: RandomPlay) -> None:
 
 
 def _announce(asked: RunSettings, settings: RunSettings, spec: GameSpec, folder: RunFolder) -> None:
-    was_set = flatten(asked.to_dict())
-    usual = flatten(asked.with_usual().to_dict())
-    chosen = {key: x for key, x in flatten(settings.to_dict()).items() if key not in was_set}
-    chosen = {key: x for key, x in chosen.items() if x != usual.get(key)}
+    was_set, usual, now = (flatten(x.to_dict()) for x in (asked, asked.with_usual(), settings))
+    chosen = {key: x for key, x in now.items() if key not in was_set and x != usual.get(key)}
     if not settings.agent.network.images:
         for key in ("images", "channels", "convolutions", "cell_kinds"):
             chosen.pop(f"agent.network.{key}", None)
