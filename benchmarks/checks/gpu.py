@@ -59,7 +59,7 @@ def check(method: str, device: str, folder: Path) -> str:
         return sparring.train(what, folder / name, device=device, **settings, **more)
 
     whole = train("whole", device)
-    train("broken", device, callback=[lambda progress: progress.step < progress.steps // 2])
+    train("broken", device, callback=lambda p: p.step >= p.steps // 2 and p.stop())
     files = (run.folder / "last.safetensors" for run in (whole, train("broken", device)))
     resuming = "resumes" if len({file.read_bytes() for file in files}) == 1 else "FAILS to resume"
     sparring.export(whole.folder, folder / "policy.onnx")  # which raises unless it matches

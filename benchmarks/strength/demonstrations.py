@@ -63,12 +63,13 @@ def record(game_id: str, folder: Path, first_seed: int) -> Path:
 
 
 def steps_to_target(game_id: str, out: Path, **settings) -> str:
-    def not_done(progress: sparring.Progress) -> bool:
-        return progress.metrics.get("eval/return", 0) < TARGET
+    def until_solved(progress: sparring.Progress) -> None:
+        if progress.metrics.get("eval/return", 0) >= TARGET:
+            progress.stop()
 
     settings = {"steps": 200_000, "eval.every": 5000, "log.curve": False} | settings
     run = sparring.train(
-        f"gym:minigrid:{game_id}", out, callback=[not_done], quiet=True, **settings
+        f"gym:minigrid:{game_id}", out, callback=until_solved, quiet=True, **settings
     )
     fresh = sparring.evaluate(out, episodes=100)["return"]["mean"]
     steps = f"{run.step:,}" if run.best_score >= TARGET else f"over {run.step:,}"

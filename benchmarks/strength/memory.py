@@ -51,10 +51,11 @@ GAMES = {
 UNTIL_THE_TARGET = """
 import sys, sparring
 game, out, seed, target = sys.argv[1:]
-def goes_on(progress):
-    return progress.metrics.get("eval/return", -1e9) < float(target)
+def until_solved(progress):
+    if progress.metrics.get("eval/return", -1e9) >= float(target):
+        progress.stop()
 settings = {"agent.network.memory": "gru", "eval.every": 8192, "eval.episodes": 20}
-run = sparring.train(game, out, callback=[goes_on], seed=seed, steps=300_000, **settings)
+run = sparring.train(game, out, callback=until_solved, seed=seed, steps=300_000, **settings)
 print(run.step, run.best_score)
 """
 
