@@ -222,7 +222,7 @@ def test_the_arena_marks_the_bot_that_sees_what_is_hidden(cli):
     assert "sees" not in cli("arena", "openspiel:kuhn_poker", "mcts-10", "random", "--games", 2)[1]
     assert "cannot search" in cli("arena", "openspiel:matrix_rps", "mcts", "random")[2]
     assert (
-        "may not meet a person" in cli("play", "openspiel:kuhn_poker", "human", "openspiel-mcts")[2]
+        "may not play a person" in cli("play", "openspiel:kuhn_poker", "human", "openspiel-mcts")[2]
     )
     result = sparring.arena(f"{EXAMPLES}/briscola.py:Briscola", ["mcts-30", "random"], games=24)
     assert "sees_all" not in result["players"][0] and result["players"][0]["win_share"] > 0.6

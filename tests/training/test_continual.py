@@ -205,7 +205,7 @@ TWO = [{}, {}]
         ({"continual.tasks": [{}] * 65}, "the limit is 64"),
         ({"continual.tasks": [{"steps": 5}, {}]}, "to all of continual.tasks, or to none"),
         ({"continual.tasks": TWO, "steps": 7}, "leaves a task without a move"),
-        ({"continual.tasks": TWO, "episodes": 7}, "set no episodes"),
+        ({"continual.tasks": TWO, "episodes": 7}, "Leave episodes out"),
         ({"continual.strategy": "drift"}, "needs continual.tasks"),
         ({"continual": {"tasks": TWO, "strategy": "multitask"}, "parallel_games": 1}, "no game"),
     ],

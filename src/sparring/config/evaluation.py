@@ -63,7 +63,7 @@ class EvalSettings(Settings):
         """Return the game as evaluation plays it."""
         with error_context(lambda: "This is about the setting eval.game."):
             if "id" in self.game:
-                raise SparringError("Evaluation plays the run's own game, so its id stays.")
+                raise SparringError("eval.game may change the game's settings, but not its id.")
             return game.varied(self.game)
 
 

@@ -28,7 +28,7 @@ def require_compatible(settings: RunSettings) -> None:
             "ppo, a2c or mmd, or show it its latest observations with agent.frames."
         )
     if agent.network.remembers and settings.eval.simulations:
-        raise SparringError("A policy with memory cannot search: set no eval.simulations.")
+        raise SparringError("A policy with memory cannot search. Leave eval.simulations out.")
     if settings.league.greedy and agent.is_on_policy:
         raise SparringError(
             f"league.greedy: {agent.kind} learns only from moves that are drawn from its policy. "
@@ -45,7 +45,7 @@ def require_compatible(settings: RunSettings) -> None:
             "it on what you choose, and set teacher.policies."
         )
     if continual.tasks and settings.episodes:
-        raise SparringError("A sequence of tasks shares out its steps: set no episodes.")
+        raise SparringError("A sequence of tasks shares out its steps. Leave episodes out.")
     if not continual.tasks and continual.strategy != "naive":
         raise SparringError(
             f"continual.strategy = {continual.strategy} needs continual.tasks, and there are none."
@@ -110,7 +110,7 @@ def require_tasks_fit(settings: RunSettings) -> None:
     if len({task.steps is None for task in tasks}) > 1:
         raise SparringError("Give steps to all of continual.tasks, or to none.")
     if settings.steps < settings.horizon:
-        raise SparringError("A sequence of tasks shares out its steps: set no horizon.")
+        raise SparringError("A sequence of tasks shares out its steps. Leave horizon out.")
     if smallest_share(settings.horizon) < games:
         raise SparringError(
             f"steps = {settings.horizon} leaves a task without a move in each of {games} games."

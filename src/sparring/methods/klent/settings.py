@@ -145,7 +145,7 @@ class KLENTSettings(AgentSettings):
     def sized_for(self, size: RunSize, preset: Preset) -> Self:
         if self.afterstates and self.frames > 1:
             raise SparringError(
-                "agent.afterstates values lone positions, so it needs agent.frames=1."
+                "agent.afterstates looks at one position at a time, so it needs agent.frames=1."
             )
         return self.changed(batch_size=evened(self.batch_size, size.processes))
 

@@ -71,7 +71,9 @@ def _split_manner(player: PlayerName) -> tuple[PlayerName, _Manner]:
 
 def _bot(title: str, name: str, manner: _Manner) -> Entrant:
     if manner.effort.changed(level=None) != Effort():
-        raise SparringError(f"{title}: only a policy has @sims and @seconds. Name mcts-N for N.")
+        raise SparringError(
+            f"{title}: only a policy has @sims and @seconds. For N simulations, write mcts-N."
+        )
     if manner.sample is not None:
         raise SparringError(
             f"{title}: only a policy has @sample and @best. {name} may have a strength, as in "

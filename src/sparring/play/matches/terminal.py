@@ -77,7 +77,7 @@ def require_fair_play(entrant: Entrant, games: Games) -> None:
     """Refuse a player that would see a person's cards."""
     if entrant.notes_in(games).get("sees_all"):
         raise SparringError(
-            f"{entrant.name} sees what the game hides, so it may not meet a person."
+            f"{entrant.name} sees what the game hides, so it may not play a person."
         )
 
 

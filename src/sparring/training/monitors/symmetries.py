@@ -57,9 +57,8 @@ class SymmetryMonitor(Monitor):
         before = len(self.in_use)
         self._apply()
         if self._tells and len(self.in_use) != before:
-            notify(
-                f"By its games so far, each position is now learnt in {len(self.in_use) + 1} views."
-            )
+            views = len(self.in_use) + 1
+            notify(f"Self-play has tested the symmetries. A position is learnt in {views} views.")
 
     def _apply(self) -> None:
         self.in_use[:] = [self._found[n] for n in self._unbroken] if self._is_confirmed else []

@@ -131,7 +131,7 @@ def _cut_back(
     if not is_whole:
         names = (path.with_stem(f"{path.stem}-as-found-{number}") for number in count(1))
         copy = shutil.copyfile(path, next(name for name in names if not name.exists()))
-        notify(f"{path} holds what a run does not write. It is kept as it was in {copy}.")
+        notify(f"{path} was edited outside the run. A copy is kept as {copy}.")
     lines |= read(header + waited.get(path.name, [])).lines
     with replacing(path) as draft, draft.open("w", encoding="utf-8", newline="\n") as file:
         kept = (lines[number] for number in sorted(lines) if number <= last)

@@ -115,7 +115,7 @@ def _minari_folder(dataset_id: str) -> Path:
 
 def _from_minari(folder: Path, spec: GameSpec) -> Iterator[tuple[Demonstrations, float]]:
     if spec.seats > 1 or spec.encoding:
-        raise SparringError("A Minari dataset is for a Gymnasium game, and this is none.")
+        raise SparringError("A Minari dataset needs a Gymnasium game, and this is not one.")
     require_extra("minari", "A Minari dataset")
     from minari.dataset.minari_storage import MinariStorage
 

@@ -136,7 +136,7 @@ class TrainerFactory:
                 "saved state, so their episodes are cut here."
             )
         if saved["platform"] != platform_summary():
-            notify(f"The last bits may differ from here on: it was saved on {saved['platform']}.")
+            notify(f"Rounding may differ from here on: it was saved on {saved['platform']}.")
         return _trainer(parts, loop, sequence, teacher, saved)
 
     def _use_device(self, threads: int, kind: str) -> None:

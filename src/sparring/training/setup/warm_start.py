@@ -43,7 +43,7 @@ def _namesake_in(run: str, name: str) -> str:
     if not run or namesake.exists():
         return run and str(namesake)
     if len(list(namesake.parent.glob("*.safetensors"))) > 1:
-        notify(f"{run} has no learner {name}, which starts from its first one.")
+        notify(f"{run} has no learner {name}. That one starts from its first learner instead.")
     return ""
 
 
