@@ -1,12 +1,11 @@
 """Check that a saved policy, as it plays by default, scores what training's last episodes did.
 
-python -m benchmarks.checks.saved_policies [GAME ...]
+python -m benchmarks.checks.saved_policies
 
 Only games for one player have such a score: in self-play, what one seat wins another loses.
 """
 
 import csv
-import sys
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -25,6 +24,18 @@ GAMES = {
     "five-rooms": ({"id": "five-rooms"}, 12_000),
     "no-velocities": ({"id": f"{EXAMPLES}/no_velocities.py:cartpole"}, 12_000),
 }
+TINY_PACMAN = {"id": "pacman", "layout": "tiny", "time_limit": 60}
+CASES = [
+    *(
+        (game, kind, int(share * steps))
+        for game, steps in GAMES.values()
+        for kind, share in METHODS.items()
+    ),
+    (TINY_PACMAN, "mmd", 20_000),
+    (TINY_PACMAN, "alphazero", 4000),
+    (TINY_PACMAN, "klent", 12_000),
+    ({"id": "crlmaze", "time_limit": 25}, "ppo", 2400),
+]
 
 
 def compare(game: dict, kind: str, steps: int, folder: Path) -> str:
@@ -45,8 +56,6 @@ def compare(game: dict, kind: str, steps: int, folder: Path) -> str:
 
 
 if __name__ == "__main__":
-    for name in sys.argv[1:] or GAMES:
-        game, steps = GAMES[name]
-        for kind, share in METHODS.items():
-            with TemporaryDirectory() as folder:
-                print(name, kind, compare(game, kind, int(share * steps), Path(folder)), flush=True)
+    for game, kind, steps in CASES:
+        with TemporaryDirectory() as folder:
+            print(game["id"], kind, compare(game, kind, steps, Path(folder)), flush=True)
