@@ -112,7 +112,7 @@ def _plan_for(settings: RunSettings, games: Games) -> Preset:
 
 
 def _with_budget_chosen(settings: RunSettings, preset: Preset, games: Games) -> RunSettings:
-    """Choose the budgets and their horizons. The plan's hold only where the user gave none."""
+    """Choose the budgets and their horizons. The preset's hold only where the user gave none."""
     tasks = settings.continual.tasks
     usual = sum(task.steps or preset.steps for task in tasks) or preset.steps
     given = settings.steps, settings.horizon, settings.episodes, settings.minutes, settings.work
@@ -138,7 +138,7 @@ def _steps_in_time(settings: RunSettings, usual: int, games: Games) -> int:
     seconds = min(filter(None, (60 * (settings.minute_horizon or 0), settings.work_horizon)))
     simulations = settings.agent.needs.simulations or 0
     step = (1 + simulations) * (games.move_microseconds() + _LOOP_MICROSECONDS) / 1e6
-    # In a quick game, learning takes most of the time, and a plan's steps a minute or more.
+    # In a quick game, learning takes most of the time, and a preset's steps a minute or more.
     steps = min(seconds / step, usual * max(seconds / 60, 1), MAX_STEPS)
     return max(int(float(f"{steps:.2g}")), LOG_LINES)
 

@@ -121,7 +121,7 @@ class AgentSettings(Settings):
         return Needs()
 
     def planned(self, preset: Preset, spec: GameSpec, traits: Traits) -> tuple[Self, Preset]:
-        """Fit its own settings and its plan to the game, before anything else is chosen."""
+        """Fit its own settings and its preset to the game, before anything else is chosen."""
         return self, preset
 
     def sized_for(self, size: RunSize, preset: Preset) -> Self:
