@@ -18,8 +18,7 @@ EXAMPLES = ROOT / "examples"
 METHODS = {"dqn": 1, "ppo": 1, "a2c": 1, "bdpi": 0.25}  # each one's share of the steps
 GAMES = {
     "pacman": ({"id": "pacman"}, 20_000),
-    # With its loop rule, training would play shorter episodes than the test does.
-    "maze": ({"id": "maze", "size": 16, "time_limit": 200, "loop_rule": False}, 20_000),
+    "maze": ({"id": "maze", "size": 16, "time_limit": 200}, 20_000),
     "table": ({"id": "table"}, 12_000),
     "five-rooms": ({"id": "five-rooms"}, 12_000),
     "no-velocities": ({"id": f"{EXAMPLES}/no_velocities.py:cartpole"}, 12_000),
@@ -31,6 +30,7 @@ CASES = [
         for game, steps in GAMES.values()
         for kind, share in METHODS.items()
     ),
+    ({"id": "maze"}, "dqn", 40_000),
     (TINY_PACMAN, "mmd", 20_000),
     (TINY_PACMAN, "alphazero", 4000),
     (TINY_PACMAN, "klent", 12_000),

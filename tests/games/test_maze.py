@@ -95,7 +95,7 @@ def pace(games, moves):
 
 
 def test_a_loop_brings_16_moves_of_exploration_and_then_a_cut():
-    games = mazes(training=True)
+    games = mazes(training=True, loop_rule=True)
     stuck, cut = zip(*pace(games, 47), strict=True)
     assert stuck[:46] == (False,) * 30 + (True,) * 16  # the start is the first of 32 positions
     assert cut == (False,) * 46 + (True,)
@@ -105,14 +105,14 @@ def test_a_loop_brings_16_moves_of_exploration_and_then_a_cut():
 
 @pytest.mark.parametrize(("distinct", "is_loop"), [(9, True), (10, False)])
 def test_a_loop_is_under_30_percent_distinct_cells(distinct, is_loop):
-    games = mazes(training=True, walls=0, size=64)
+    games = mazes(training=True, loop_rule=True, walls=0, size=64)
     way = RIGHT if games.records["column"][0] < 32 else LEFT
     for move in range(31):
         games.step(ints(way ^ (move // (distinct - 1)) % 2))
     assert games.turn.stuck.item() == is_loop
 
 
-@pytest.mark.parametrize("settings", [{}, {"training": True, "loop_rule": False}])
+@pytest.mark.parametrize("settings", [{"loop_rule": True}, {"training": True}])
 def test_the_loop_rule_is_for_training_only(settings):
     assert not np.any(pace(mazes(**settings), 100))
 

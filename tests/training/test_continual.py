@@ -214,3 +214,12 @@ def test_a_bad_sequence_is_refused_before_training(settings, message):
     with pytest.raises(SparringError, match=message):
         train(probes.Quiz, "run", **settings)
     assert not Path("run").exists()
+
+
+def test_the_last_task_gets_the_first_ones_rates_unless_they_are_given(tmp_path):
+    run = train(probes.Quiz, tmp_path / "a", steps=64, continual=quizzes(0, 1))
+    assert run.settings["agent"]["learning_rate"] == 1e-3
+    assert run.settings["agent"]["epsilon"]["end"] == 0.1
+    agent = {"epsilon": {"end": 0.3}}
+    run = train(probes.Quiz, tmp_path / "b", steps=64, continual=quizzes(0, 1), agent=agent)
+    assert run.settings["agent"]["epsilon"]["end"] == 0.3

@@ -27,6 +27,8 @@ def with_sizes_chosen(settings: RunSettings, games: Games, traits: Traits = _USU
     spec = games.spec
     refusals.require_compatible(settings)
     refusals.require_league_fits(settings, spec)
+    if len(settings.continual.tasks) > 1 and settings.continual.strategy != "multitask":
+        settings = settings.changed(agent=settings.agent.for_a_sequence())
     network = settings.agent.network.with_images_chosen(spec, traits.tables)
     settings = settings.changed(agent=settings.agent.changed(network=network))
     agent, preset = settings.agent.planned(_plan_for(settings, games), spec, traits)

@@ -72,6 +72,7 @@ class AgentSettings(Settings):
     searches_at_play: ClassVar[bool] = False  # so it values a position for every seat
     can_remember: ClassVar[bool] = False  # whether it can train a recurrent network
     plays_itself: ClassVar[bool] = False  # and not its own past, unless it is told to
+    steady: ClassVar[dict[str, Schedule]] = {"learning_rate": Schedule.constant(1e-3)}
 
     kind: str
     """The learning method: `dqn`, `bdpi`, `a2c`, `ppo`, `alphazero`, `klent` or `mmd`. [Which is the default](methods.md)."""  # noqa: E501
@@ -142,6 +143,11 @@ class AgentSettings(Settings):
             large_return = max(sizes.max(), np.median(sizes) * lookahead) or TYPICAL_VALUE
             scale = TYPICAL_VALUE / large_return
         return self.with_defaults(reward_scale=float(f"{scale:.2g}"))
+
+    def for_a_sequence(self) -> Self:
+        """Keep the rates that were left out from dying away: the last task is as new as any."""
+        steady = {key: x for key, x in self.steady.items() if key not in self.model_fields_set}
+        return self.changed(**steady)
 
     def exploring_harder(self) -> Self:
         """Return the settings for a game in which random play finds nothing to learn from."""

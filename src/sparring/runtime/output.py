@@ -3,6 +3,7 @@
 import errno
 import os
 import sys
+import time
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from threading import Event, Thread
@@ -11,6 +12,8 @@ from typing import Any, TextIO
 # EIO is from a terminal that has closed, and EINVAL is how Windows reports a broken pipe.
 _NO_READER = {errno.EPIPE, errno.ECONNRESET, errno.EIO, errno.EBADF, errno.EINVAL}
 _PATIENCE_SECONDS, _SECONDS_BETWEEN_REMINDERS = 3.0, 12.0
+_BACK_TO_BACK_SECONDS, _SHORTEST_PATIENCE = 1.0, 0.5
+_silence = {"began": 0.0, "ended": float("-inf")}  # of the latest blocks that said nothing
 
 
 class Forgiving:
@@ -66,13 +69,20 @@ def notify(message: str, end: str = "\n") -> None:
 
 @contextmanager
 def said_if_slow(doing: str, quiet: bool = False) -> Iterator[None]:
-    """Say what the block is doing if it takes a few seconds, and now and then that it goes on."""
-    is_done = Event()
+    """Say what the block is doing if it takes a few seconds, and now and then that it goes on.
+
+    Blocks that follow each other share those seconds, as their user waits through them all.
+    """
+    is_done, has_said, start = Event(), Event(), time.monotonic()
+    if start - _silence["ended"] > _BACK_TO_BACK_SECONDS:
+        _silence["began"] = start
+    patience = max(_PATIENCE_SECONDS - (start - _silence["began"]), _SHORTEST_PATIENCE)
 
     def keep_saying() -> None:
-        wait, waited = _PATIENCE_SECONDS, 0.0
+        wait, waited = min(patience, _PATIENCE_SECONDS), 0.0
         while not is_done.wait(wait):
             notify(f"{doing} ({waited + wait:.0f} s so far)" if waited else doing)
+            has_said.set()
             wait, waited = _SECONDS_BETWEEN_REMINDERS, waited + wait
 
     if not quiet:
@@ -81,6 +91,7 @@ def said_if_slow(doing: str, quiet: bool = False) -> Iterator[None]:
         yield
     finally:
         is_done.set()
+        _silence["ended"] = float("-inf") if quiet or has_said.is_set() else time.monotonic()
 
 
 @contextmanager

@@ -17,6 +17,7 @@ class ActorCriticSettings(AgentSettings):
     output, is_on_policy, can_remember = "logits", True, True
     can_start_from: ClassVar[tuple[str, ...]] = ("actor",)
     usual: ClassVar[Mapping[str, Any]] = {"barrier": Schedule.constant(0)}
+    steady = AgentSettings.steady | {"entropy": Schedule.constant(0.01)}
 
     rollout_steps: int = Field(AUTO, ge=1, le=100_000)
     """Moves in each of the parallel games between two updates."""

@@ -13,6 +13,7 @@ from sparring.schema.settings import AUTO
 
 class DQNSettings(QLearningSettings):
     summary = "Deep Q-learning: masked, double, dueling, with n-step returns"
+    steady = QLearningSettings.steady | {"epsilon": Schedule(start=1, end=0.1, over=0.05)}
     output, can_start_from = "q-values", ("q-network",)
     presets: ClassVar[dict[GameClass, Preset]] = {
         "vectors": Preset(200_000, 16, 20, {"batch_size": 128, "learn_every": 64, "updates": 8}),

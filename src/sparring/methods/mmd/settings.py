@@ -32,6 +32,7 @@ class MMDSettings(PPOSettings):
     summary = "Magnetic mirror descent: self-play that mixes its moves, for games that hide things"
     can_start_from = ("policy-value",)
     default_for, plays_itself = "hidden", True
+    steady: ClassVar[dict[str, Schedule]] = {}  # none of its rates dies away
     presets: ClassVar[dict[GameClass, Preset]] = {
         "vectors": Preset(0, 256, 400, {"rollout_steps": 16, "epochs": 2, "minibatches": 4})
     }

@@ -29,7 +29,7 @@ class MazeSettings(GameSettings):
     """Moves after which an episode is cut."""
     training_moves: int = Field(MAX_TIME_LIMIT, ge=1, le=MAX_TIME_LIMIT)
     """In training only: a lower `time_limit`, so that less play goes on the last few cells."""
-    loop_rule: bool = True
+    loop_rule: bool = False
     """In training only: an agent that goes in circles explores more, and its episode is cut."""
     loop_window: int = Field(32, ge=2, le=MAX_LOOP_WINDOW)
     """How many of the latest positions the loop rule looks at."""
