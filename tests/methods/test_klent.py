@@ -16,8 +16,9 @@ from sparring.config.request import training_request
 from sparring.games.protocol import GameSpec, Turn
 from sparring.games.spaces import Leaf
 from sparring.learning.experience.streams import ExperienceLayout, ReturnRule
+from sparring.learning.margins import margins
 from sparring.learning.schedules import Clock
-from sparring.methods.klent.experience import PAID, SHAPED, Choice, SelfPlay, margins
+from sparring.methods.klent.experience import PAID, SHAPED, Choice, SelfPlay
 from sparring.methods.klent.explorer import improved
 from sparring.methods.klent.settings import KLENTSettings
 

@@ -90,6 +90,10 @@ class GameSettings(Settings):
         """Return whether the players share one goal, or None if only playing it can tell."""
         return False
 
+    def declares_stakes(self) -> bool | None:
+        """Return whether rivals play for their scores, or None if only playing it can tell."""
+        return None
+
     def may_have_stakes(self) -> bool:
         """Return whether some of its wins may pay more than others."""
         return False

@@ -19,7 +19,7 @@ _SMALLEST_PICTURE, _MOST_KINDS_OF_CELL, _MOVES_FOR_CELLS = 32, 32, 16
 _EPISODES, _FEWEST_EPISODES, _MOST_MOVES = 32, 4, 4096
 _MOST_LISTED = 600_000  # legal moves in all, which bounds the time that a wide game takes
 _GAMES_AT_ONCE, _VERDICT_TO_USUAL = 4, 4
-_WANDERING = 0.55
+_WANDERING, _FEWEST_WITH_PARTNERS = 0.55, 4
 _SHARED_TO_OWN = 10  # the ratio of variances from which the seats' returns count as one
 
 
@@ -99,19 +99,32 @@ def stakes_of(game: GameSettings, games: Games) -> float:
 
     They do so where some wins pay more than others, as in poker.
     """
-    if (
-        games.spec.seats == 1
-        or games.is_compiled
-        or game.is_cooperative
-        or not game.may_have_stakes()
-    ):
+    if games.spec.seats == 1 or games.is_compiled or game.is_cooperative:
+        return 0.0
+    if (declared := game.declares_stakes()) is False or not game.may_have_stakes():
         return 0.0
     returns = np.array([rewards.sum(axis=0) for rewards in _random_rewards(game)])
+    if declared:
+        return float(f"{returns.std() if len(returns) else 0:.2g}") or 1.0
     if len(returns) < _FEWEST_EPISODES:
         return 0.0
     second, first = np.sort(returns)[:, -2:].T
     leads = (first - second)[first > second].round(6)
     return float(f"{returns.std():.2g}") if len(set(leads.tolist())) > 1 else 0.0
+
+
+def sides_of(game: GameSettings, games: Games) -> list[int]:
+    """Return the number of each seat's side. Partners share one, as they always get the same."""
+    alone = list(range(games.spec.seats))
+    if len(alone) < _FEWEST_WITH_PARTNERS or games.is_compiled or game.is_cooperative:
+        return alone
+    returns = [tuple(rewards.sum(axis=0)) for rewards in _random_rewards(game)]
+    by_seat = list(zip(*returns, strict=True))
+    if len(returns) < 2 * _FEWEST_EPISODES or any(len(set(own)) == 1 for own in by_seat):
+        return alone
+    distinct = list(dict.fromkeys(by_seat))
+    sides = [distinct.index(own) for own in by_seat]
+    return sides if len(distinct) > 1 and len(set(map(sides.count, sides))) == 1 else alone
 
 
 @contextmanager

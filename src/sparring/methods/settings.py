@@ -146,8 +146,7 @@ class AgentSettings(Settings):
 
     def for_a_sequence(self) -> Self:
         """Keep the rates that were left out from dying away: the last task is as new as any."""
-        steady = {key: x for key, x in self.steady.items() if key not in self.model_fields_set}
-        return self.changed(**steady)
+        return self.unless_given(**self.steady)
 
     def exploring_harder(self) -> Self:
         """Return the settings for a game in which random play finds nothing to learn from."""

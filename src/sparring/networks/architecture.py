@@ -21,6 +21,7 @@ from sparring.games.spaces import Leaf
 from sparring.learning.experience.frames import Stacks
 from sparring.learning.optimiser import Weights
 from sparring.networks.boards import BoardTrunk
+from sparring.networks.cards import CardNetwork
 from sparring.networks.encoders import Scaling, encode
 from sparring.networks.layers import CardHead, Convolution, Dense, outlined_dense
 from sparring.networks.move_head import MoveHead, Position, seen_from_own_side
@@ -258,8 +259,11 @@ class Architecture:
         return x.reshape(*x.shape[:3], -1)
 
     @cached_property
-    def _outline(self) -> Network:
+    def _outline(self) -> Network | CardNetwork:
         """The network with shapes in place of its arrays."""
+        if self.wiring and (units := self.settings.suit_units):
+            heads = self.extra_heads, self.settings.dueling
+            return CardNetwork.outlined(self.wiring, units, self.settings.hidden, *heads)
         towers, widths = zip(*map(self._tower, self._input_leaves), strict=True)
         board = BoardTrunk.outlined(self.wiring, self.settings) if self.wiring else None
         hidden, width, memory = [], sum(widths) + (board.summary_size if board else 0), None

@@ -8,6 +8,7 @@ from sparring.networks.settings import NetworkSettings
 
 _PRODUCTS_A_MICROSECOND = 26_000
 _MICROSECONDS_BESIDE, _MICROSECONDS_A_PART, _MICROSECONDS_A_SLOT = 5, 0.1, 0.01
+_SMALL_PRODUCTS_A_MICROSECOND, _MICROSECONDS_A_CARD_MOVE = 6000, 0.7
 _MICROSECONDS_A_LEGAL_PART, _USUAL_MOST_MOVES = 0.04, 40
 
 
@@ -17,6 +18,12 @@ def forward_microseconds(spec: GameSpec, network: NetworkSettings) -> float:
     products, beside = sum(a * b for a, b in pairwise(widths)), float(_MICROSECONDS_BESIDE)
     if not (wiring := wiring_of(spec)):
         return beside + (products + 2 * widths[-1] * spec.actions) / _PRODUCTS_A_MICROSECOND
+    if wiring.deck and (units := network.suit_units):
+        suits, planes, ranks = wiring.deck.planes.shape
+        trunk = suits * units * 2 * (planes * ranks + units) + len(wiring.deck.rest) * units
+        trunk += sum(a * b for a, b in pairwise((len(wiring.deck.rest) + 2 * units, *widths[1:])))
+        beside += _MICROSECONDS_A_CARD_MOVE * wiring.encoding.stored["widest"]
+        return beside + 2 * trunk / _SMALL_PRODUCTS_A_MICROSECOND
     if wiring.planes is not None and network.board_blocks:
         filters = network.board_filters
         channels = wiring.planes.shape[-1] + 2 * network.board_blocks * filters

@@ -10,6 +10,7 @@ import numpy as np
 from gymnasium.spaces import Box, Space
 from jaxtyping import Array, Float32, Shaped
 
+from sparring.games.plain.encoding import CARDS
 from sparring.games.protocol import GameSpec
 from sparring.games.spaces import Leaf, Observations
 from sparring.networks.settings import NetworkSettings, place_axes
@@ -50,10 +51,18 @@ def measure_scaling(
 ) -> Scaling:
     """Bring observations like those seen to about unit size. Declared bounds are often loose."""
     pairs = zip(spec.leaves, seen, strict=True)
-    first, *others = (_measure(*pair, network, centres_images) for pair in pairs)
+    first, *others = (
+        _scaling(0, 1) if _is_cards(spec, leaf) else _measure(leaf, own, network, centres_images)
+        for leaf, own in pairs
+    )
     return _alike_for_cards(
         first, seen[0], *network.card_rows
     ) if network.card_rows else first, *others
+
+
+def _is_cards(spec: GameSpec, leaf: Leaf) -> bool:
+    """A plain game's cards stay as they are, so that all of them can share weights."""
+    return spec.has_slots and leaf.label == CARDS
 
 
 def drifted_scaling(
@@ -62,7 +71,8 @@ def drifted_scaling(
     """Move the scaling of vectors of numbers this share of the way to what suits `seen`."""
 
     def drifted(leaf: Leaf, own: np.ndarray, old: LeafScaling) -> LeafScaling:
-        if leaf.dtype != "float32" or network.is_image(leaf) or network.card_rows:
+        is_shared = network.is_image(leaf) or network.card_rows or _is_cards(spec, leaf)
+        if leaf.dtype != "float32" or is_shared:
             return old
         new = _measure(leaf, own, network, False)
         if new.shift.shape != old.shift.shape:  # one of them saw only flags

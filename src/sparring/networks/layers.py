@@ -17,12 +17,12 @@ class Dense(eqx.Module):
 
     def __call__(self, x: Float32[Array, "batch inputs"]) -> Float32[Array, "batch outputs"]:
         x = x @ self.weight if self.bias is None else x @ self.weight + self.bias
-        if self.gain is None:
-            return x
-        x = x - x.mean(axis=-1, keepdims=True)
-        return (
-            x * jax.lax.rsqrt(jnp.square(x).mean(axis=-1, keepdims=True) + NORM_EPSILON) * self.gain
-        )
+        return x if self.gain is None else normalised(x) * self.gain
+
+
+def normalised(x: Float32[Array, "... units"]) -> Float32[Array, "... units"]:
+    x = x - x.mean(axis=-1, keepdims=True)
+    return x * jax.lax.rsqrt(jnp.square(x).mean(axis=-1, keepdims=True) + NORM_EPSILON)
 
 
 class Convolution(eqx.Module):

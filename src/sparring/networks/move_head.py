@@ -19,7 +19,7 @@ from sparring.networks.slots import over_taken_slots
 UNITS = 16  # each has a gate, so that one part can change what another counts for
 _FIRST_SIZE = 0.5  # of what is read, beside a part's own vector
 # Advantages are far smaller than logits, and would drown in the noise of steps that suit those.
-_ADVANTAGE_SIZE = 0.15
+ADVANTAGE_SIZE = 0.15
 
 
 class Position(NamedTuple):
@@ -114,7 +114,7 @@ class MoveHead(eqx.Module):
         table = jnp.concatenate([vectors, direct], axis=-1)
         scores = over_taken_slots(_score, self.head.weight, table, position.renamed, position.slots)
         first, *others = jnp.moveaxis(scores, -1, 0)
-        return [first, *(_ADVANTAGE_SIZE * each for each in others)]
+        return [first, *(ADVANTAGE_SIZE * each for each in others)]
 
 
 def _score(weight: Array, summed: Float32[Array, "... width"]) -> Float32[Array, "... scores"]:

@@ -5,8 +5,10 @@ from typing import Any
 
 import jax
 import numpy as np
+from jaxtyping import Int64
 
-from sparring.games.protocol import GameSpec
+from sparring.games.plain.wiring import wiring_of
+from sparring.games.protocol import GameSpec, Masks
 from sparring.learning.experience.frames import Stacks
 
 _SMALLEST_BATCH, _USUAL_SLOTS = 16, 512
@@ -31,3 +33,24 @@ def without_unused_slots(spec: GameSpec, stacks: Stacks) -> Stacks:
     ):
         return stacks
     return *stacks[:-1], stacks[-1][:, :, :_USUAL_SLOTS]
+
+
+def legal_slots(mask: Masks, usual: int) -> Int64[np.ndarray, "batch fewer"]:
+    """Return each position's legal slots, and then some empty ones to fill the `usual` width.
+
+    A slot's score does not depend on where it lies, so a network need be shown no others.
+    """
+    widest = int(mask.sum(axis=-1).max())
+    width = usual if widest <= usual else 2 ** (widest - 1).bit_length()
+    return np.argsort(~mask, axis=-1, kind="stable")[:, :width]
+
+
+def with_slots(stacks: Stacks, columns: Int64[np.ndarray, "batch fewer"]) -> Stacks:
+    """Keep only these slots, and only of the latest frame."""
+    return *stacks[:-1], stacks[-1][np.arange(len(columns))[:, None], -1, columns][:, None]
+
+
+def usual_width(spec: GameSpec) -> int:
+    """Return a width for `legal_slots` that a plain game seldom exceeds."""
+    wiring = wiring_of(spec)
+    return wiring.encoding.stored["widest"] if wiring else spec.actions

@@ -6,7 +6,7 @@ from typing import Annotated, Literal, Self
 
 from pydantic import Field, field_validator, model_validator
 
-from sparring.games.plain.wiring import board_cells
+from sparring.games.plain.wiring import board_cells, deck_of
 from sparring.games.protocol import GameSpec
 from sparring.games.spaces import Leaf
 from sparring.runtime.errors import SparringError
@@ -31,6 +31,8 @@ class NetworkSettings(Settings):
     """Residual blocks of convolutions over the board of a game in plain Python. Each move is then scored at the cells that it names."""  # noqa: E501
     board_filters: Width = AUTO
     """Their width: 32, or less on a large board."""
+    suit_units: int = Field(AUTO, ge=0, le=1024)
+    """If not 0, a plain game's [cards](plain-games.md#cards) are read suit by suit, with this many units and the same weights. MMD chooses it where it finds a deck."""  # noqa: E501
     pooling: int = Field(1, ge=1, le=64)
     """After each convolution, keep the largest value of each square of this side."""
     images: Annotated[tuple[str, ...], OneOrMore] = AUTO
@@ -125,6 +127,11 @@ class NetworkSettings(Settings):
         """Choose the shape that suits a game. `channels` is where the game says that they are."""
         if self.card_rows:
             _require_card_rows(spec, *self.card_rows)
+        if self.suit_units and (self.code or self.remembers or not deck_of(spec)):
+            raise SparringError(
+                "agent.network.suit_units needs a plain game in which a deck was found, and the "
+                "built-in network without memory."
+            )
         chosen = self.with_images_chosen(spec).with_board_filters_chosen(spec)
         images = filter(chosen.is_image, spec.leaves)
         largest = max(images, key=lambda leaf: leaf.inputs, default=None)

@@ -131,6 +131,10 @@ class Settings(BaseModel):
         """Return a copy in which those of the named settings that are AUTO have these values."""
         return self.changed(**{k: v for k, v in chosen.items() if getattr(self, k) is AUTO})
 
+    def unless_given(self, **chosen: Any) -> Self:
+        """Return a copy with these values for those of the named settings that nobody has set."""
+        return self.changed(**{k: v for k, v in chosen.items() if k not in self.model_fields_set})
+
     def with_usual(self) -> Self:
         """Return a copy in which what is still AUTO has its `usual` value, in its groups too."""
         groups = {name: x.with_usual() for name, x in self if isinstance(x, Settings)}

@@ -21,6 +21,7 @@ from typing import Any
 
 import numpy as np
 
+from sparring.games.plain.cards import CardPlanes
 from sparring.games.plain.copies import copier_for, redeal
 from sparring.games.plain.moves import MoveSlots, numbering_for
 from sparring.games.plain.parts import size_of
@@ -200,6 +201,7 @@ class Search:
     def __init__(self, opponent: Opponent, game: Any, rng: np.random.Generator) -> None:
         self.opponent, self.about, self.game, self.rng = opponent, opponent.about, game, rng
         self.has_rivals = game.players > 1 and not getattr(game, "cooperative", False)
+        self.pays_the_win = self.has_rivals and getattr(game, "plays_for", "win") == "win"
 
     def renew_luck(self) -> None:
         self.copier = copier_for(self.game, int(self.rng.integers(2**63)))
@@ -217,7 +219,7 @@ class Search:
         seats = range(game.players)
         scores = np.array([scores] if is_number(scores) else [scores[n] for n in seats], float)
         wins = (scores == scores.max()) / np.sum(scores == scores.max())
-        return (len(seats) * wins - 1) / (len(seats) - 1) if self.has_rivals else scores
+        return (len(seats) * wins - 1) / (len(seats) - 1) if self.pays_the_win else scores
 
 
 class Node:
@@ -284,7 +286,7 @@ class Tree(Search):
         node.q[move] = total / sum(x.draws for x in outcomes)
 
         proven = np.where(node.is_proven, node.q[:, node.position.player], -inf)
-        node.is_solved = bool(node.is_proven.all() or (self.has_rivals and proven.max() >= 1))
+        node.is_solved = bool(node.is_proven.all() or (self.pays_the_win and proven.max() >= 1))
         mean = (node.estimate + node.visits @ node.q) / (1 + node.visits.sum())
         node.value = node.q[proven.argmax()].copy() if node.is_solved else mean
 
@@ -402,6 +404,8 @@ def encode(schema: dict[str, Any], value: Any) -> list[float]:
         return encode_marks(schema, value)
     if kind == "dict":
         return encode_dict(schema, value)
+    if kind == "cards":
+        return encode_cards(schema, None if value is ABSENT else value)
     if kind == "set":
         known = schema["categories"]
         counts = [0.0] * (len(known) + SPARE_COUNTS)
@@ -467,6 +471,16 @@ def encode_marks(schema: dict[str, Any], value: Any) -> list[float]:
         if schema["cell"]["number"] and is_number(thing):  # flags add up, and numbers do not
             cell[-1] = new[-1]
     return board.ravel().tolist()
+
+
+def encode_cards(schema: dict[str, Any], value: Any) -> list[float]:
+    if "planes" not in schema:
+        schema["planes"] = CardPlanes(schema)  # kept, as it remembers the cards that it has read
+    ones, places, numbers = list[int](), list[int](), list[float]()
+    schema["planes"].write(value, ones, places, numbers)
+    inputs = np.bincount(np.array(ones, int), minlength=schema["planes"].size).astype(float)
+    inputs[places] = numbers
+    return inputs.tolist()
 
 
 def encode_dict(schema: dict[str, Any], value: Any) -> list[float]:

@@ -59,7 +59,8 @@ def _of_plain_game(game: Any, spec: GameSpec, options: dict[str, Any]) -> Positi
             f"The policy was made for another game, and cannot read this one: {reason}."
         )
     has_rivals = spec.seats > 1 and not rules.is_cooperative(game)
-    simulator = PlainSimulator(encoding, has_rivals, game.hidden_information)
+    pays_the_win = has_rivals and not rules.plays_for_score(game)
+    simulator = PlainSimulator(encoding, has_rivals, pays_the_win, game.hidden_information)
     simulator.spec = spec
     seen, mask = encoding.alone(observation, player, moves)
     roots = Roots(simulator, [(game, moves)], np.array([player]), mask)

@@ -161,7 +161,10 @@ class OutsideSettings(GameSettings):
     def may_have_stakes(self) -> bool:
         if game := self._open_spiel_game():
             return game.max_utility() > 1 or game.min_utility() < -1
-        return not (self.plain_rules() or _PAID_FOR_THE_WIN.search(self.id))
+        return not _PAID_FOR_THE_WIN.search(self.id)
+
+    def declares_stakes(self) -> bool | None:
+        return rules.plays_for_score if (rules := self.plain_rules()) else None
 
     def own_code(self) -> Callable[..., Any] | None:
         if self._make or not (self.id.startswith(CALLABLE) or is_file_id(self.id)):

@@ -21,10 +21,11 @@ from sparring.games.protocol import Masks
 from sparring.games.spaces import MoveParts, Observations
 
 NO_MOVES = LegalMoves()
+CARDS = "cards"  # the leaf
 
 
 class Encoding:
-    """Its leaves are each board, the `flags` and `numbers` of all else, the `seat` and the `slots`.
+    """Its leaves are each board, any `cards`, other `flags` and `numbers`, the `seat` and `slots`.
 
     After the boards of the observation come those that mark the cells which legal moves name.
     """
@@ -41,7 +42,9 @@ class Encoding:
         for number, (first, shape, has_numbers, _) in enumerate(inputs.boards, 1):
             name = f"board{number}" if len(inputs.boards) > 1 else "board"
             leaves[name] = slice(first, first + prod(shape)), shape, "f" if has_numbers else "B"
-        for name, own, kind in (("flags", inputs.flags, "B"), ("numbers", inputs.numbers, "f")):
+        self.cards = inputs.cards
+        vectors = ("flags", inputs.flags, "B"), ("numbers", inputs.numbers, "f")
+        for name, own, kind in (*vectors, (CARDS, inputs.cards, "f")):
             if own:
                 leaves[name] = np.array(own), (len(own),), kind
         self._leaves = dict(sorted(leaves.items()))  # as those of a space are
@@ -118,10 +121,15 @@ class Encoding:
         lines = in_words(self.stored["observation"])
         if not self.parts:
             return [*lines, f"moves: {listed(self.moves.known)}"]
+        if deck := self.parts.deck:
+            lines.append(
+                f"a deck: suits {listed([*deck.suits])}, and ranks {listed([*deck.ranks])}"
+            )
         roles = self.parts.roles
         named = ["cells of the board"] if any(role["type"] == "cell" for role in roles) else []
         named += ["lines of the board"] if any(role["type"] == "line" for role in roles) else []
         named += ["parts of the observation"] if any("reads" in role for role in roles) else []
+        named += ["cards"] if deck else []
         naming = f", which name {' and '.join(named)}" if named else ""
         room = f"with room for {self.moves.actions:,} in a position"
         return [*lines, f"moves: {listed(self.stored['examples'])}{naming}, {room}"]

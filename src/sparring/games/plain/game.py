@@ -32,6 +32,7 @@ class PlainGame(SeatedGame):
     def __init__(self, rules: Rules, encoding: Encoding, is_cooperative: bool) -> None:
         self._rules, self._encoding, self.seats = rules, encoding, rules.seats
         self._has_rivals = rules.seats > 1 and not is_cooperative
+        self._pays_the_win = self._has_rivals and not rules.plays_for_score
         self.observation_space, self.encoding = encoding.space, encoding.text
         self.action_space: Any = spaces.Discrete(encoding.moves.actions)
         self.rules_version = version_of(rules)
@@ -53,7 +54,7 @@ class PlainGame(SeatedGame):
             self.legal = self._encoding.moves.number(moves_of(self._game))
             return self._not_done
         self.legal, nobody = NO_MOVES, self._not_done.terminated
-        rewards = np.array(rewards_for(scores, self._has_rivals), float)
+        rewards = np.array(rewards_for(scores, self._pays_the_win), float)
         return Outcome(rewards, ~nobody, nobody, scores)
 
     def observe(self, seat: int) -> tuple[Any, Any]:
@@ -106,7 +107,7 @@ class PlainGame(SeatedGame):
 
     def simulator(self) -> Simulator:
         require_fair_copies(self._rules)
-        simulator = PlainSimulator(self._encoding, self._has_rivals, self.hides)
+        simulator = PlainSimulator(self._encoding, self._has_rivals, self._pays_the_win, self.hides)
         simulator.copy_microseconds = costs.copy_microseconds(self._opening[-1])
         simulator.microseconds = self.microseconds() + simulator.copy_microseconds
         own = costs.rules_microseconds(self._opening)

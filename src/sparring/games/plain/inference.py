@@ -8,13 +8,15 @@ marks    the same, holder, at        things that name their own places, as a boa
                                      If `by_class`, their classes are part of what they are
 row      length, cell                that many values
 list     items                       one schema for each place
+cards    deck, holder, tags, ends    planes with a number for each card: see `cards.py`. It holds
+                                     `one`, some `items`, or `piles` by suit
 set      categories                  how many there are of each
 dict     fields, sparse              a schema for each key, by the key's text
 parts    forms                       each of these that fits a value's form is written
 """
 
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from enum import Enum
 from itertools import chain
 from math import ceil, isqrt
@@ -53,6 +55,7 @@ class Where(NamedTuple):
     place: str = "observe()"  # for messages
     depth: int = 0
     finds_marks: bool = True
+    as_cards: Callable[[list[Any]], Schema | None] = lambda _: None
 
     @property
     def without_marks(self) -> "Where":
@@ -69,6 +72,8 @@ def schema_of(values: list[Any], where: Where = _TOP) -> Schema:
     forms = {type(value): value for value in values}
     if where.depth > _DEEPEST:
         raise GameError(f"The game's {where.place} lies more than {_DEEPEST} levels deep.")
+    if cards := where.as_cards(values):
+        return cards
     form_of_type = {kind: form_of(value) for kind, value in forms.items()}
     if marks := _marks_schema(values, "one", where):
         # Where no move names its places, it may well leave the area that random play covered.
@@ -334,6 +339,9 @@ def _phrase(schema: Schema) -> str:
             first, *others = phrases = list(map(_phrase, schema["items"]))
             alike = f"{len(phrases)} places, each {first}"
             return alike if set(others) <= {first} else f"({'; '.join(phrases[:4])})"[:200]
+        case "cards":
+            holders = {"one": "a card", "items": "cards", "piles": "cards in a pile for each suit"}
+            return holders[schema["holder"]] + ", in order" * bool(schema["ends"])
         case "set":
             return f"counts of {listed(schema['categories']) or 'whatever turns up'}"
         case "dict":

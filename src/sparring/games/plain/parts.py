@@ -3,6 +3,7 @@
 kinds     the families of moves
 repeated  the paths of lists whose items are alike, such as the steps of a turn
 width     the most parts that a move is given
+deck      if there is one, each card and each suit that a move names is a part too
 roles     each numbers one thing about the records at its `path`, from some of their `fields`:
   values    one of these texts: a field's value, or those of two together
   size      the range that a number is in, between these `edges`
@@ -16,6 +17,7 @@ from collections import defaultdict
 from itertools import accumulate
 from typing import Any
 
+from sparring.games.plain.cards import Deck
 from sparring.games.plain.records import Record, is_whole, kind_of, records_in
 from sparring.games.plain.values import checksum, exact_text, is_number, text_of
 
@@ -34,7 +36,9 @@ class Parts:
         self._kinds = {kind: number for number, kind in enumerate(schema["kinds"], 1)}
         self.first_letter = len(self._kinds) + 2
         first = self.first_letter + LETTERS * ALPHABET
-        *self.firsts, self.count = accumulate(map(size_of, self.roles), initial=first)
+        *self.firsts, self.first_card = accumulate(map(size_of, self.roles), initial=first)
+        self.deck = deck = Deck(schema["deck"]) if "deck" in schema else None
+        self.count = self.first_card + (deck.size + len(deck.suits) if deck else 0)
         self._by_path: dict[str, list[tuple[Role, int, dict[str, int]]]] = defaultdict(list)
         for role, first in zip(self.roles, self.firsts, strict=True):
             by_text = {text: n for n, text in enumerate(role.get("values", ()))}
@@ -54,6 +58,10 @@ class Parts:
                     parts.append(first + number)
                 elif "box" in role or len(role["fields"]) == 1:  # a new pair has known halves
                     is_new = True
+        if deck := self.deck:  # right after the kind, so that a long move does not lose them
+            cards, others = deck.take_apart(move)
+            suits = [deck.size + deck.suits[label] for label in others if label in deck.suits]
+            parts[1:1] = [self.first_card + number for number in (*cards, *suits)]
         return [*parts, *self._spelling(move)] if is_new else parts
 
     def row(self, move: Any) -> list[int]:

@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 from itertools import chain
 from typing import Any
 
+from sparring.games.plain.cards import CardPlanes
 from sparring.games.plain.encoding import Encoding
 from sparring.games.plain.inference import Schema, is_place, listed
 from sparring.games.plain.records import marks_in, split_mark
@@ -72,7 +73,9 @@ def _misfits(schema: Schema, values: Sequence[Any], place: str, are_usual: bool)
         )
         if len(lengths) == 1 and len(values) > 1 and max(lengths) > room:
             yield f"{place} has {max(lengths)} items, and had {room}"
-    if kind == "value":
+    if kind == "cards":
+        yield from _misfits_of_cards(schema, values, place)
+    elif kind == "value":
         yield from _misfits_of_values(schema, values, place)
     elif kind == "row":
         yield from _misfits_of_values(schema["cell"], _items_in(values), place)
@@ -128,6 +131,15 @@ def _misfits_of_board(
         yield f"{place} {now}, and was a {rows}x{columns} board"
     if are_usual:
         yield from _misfits_of_values(schema["cell"], _items_in(cells), place)
+
+
+def _misfits_of_cards(schema: Schema, values: Sequence[Any], place: str) -> Iterator[str]:
+    planes, ones = CardPlanes(schema), list[int]()
+    for value in values:
+        planes.write(value, ones, [], [])
+    if _are_many([one for one in ones if one == planes.size - 1], ones):
+        suits, ranks = (listed(schema["deck"][key]) for key in ("suits", "ranks"))
+        yield f"{place} has other things than cards of the suits {suits} and the ranks {ranks}"
 
 
 def _places_in(schema: Schema, value: Any) -> list[tuple[int, int]]:

@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 from jaxtyping import Bool
 
+from sparring.games.plain.cards import Deck
 from sparring.games.plain.layout import Box, Grid
 from sparring.games.plain.move_survey import MoveSurvey, are_keys, span_of, texts_in
 from sparring.games.plain.parts import LETTERS, Parts, Role, place_named, size_of
@@ -38,6 +39,7 @@ def parts_schema(
     inputs: Inputs,
     grid: Grid | None,
     played: Sequence[tuple[Any, Changes]],
+    deck: Deck | None = None,
 ) -> dict[str, Any]:
     """`moves` are all that were met. `played` has some, each with the cells that it changed."""
     by_path: dict[str, Played] = defaultdict(list)
@@ -51,6 +53,7 @@ def parts_schema(
         others = [name for name in fields if not any(name in x["fields"] for x in on_board)]
         roles += on_board + _roles_by_value(survey, path, others, containers)
     schema: dict[str, Any] = {"kinds": survey.kinds[:_MOST_VALUES], "repeated": survey.repeated}
+    schema |= {"deck": deck.stored} if deck else {}
     roles += _steps_between_cells(roles, survey, moves)
     ends = np.cumsum([size_of(role) for role in roles])
     schema["roles"] = roles[: np.searchsorted(ends, _MOST_PARTS)]

@@ -62,6 +62,7 @@ class Rules:
             raise game_error(error, "while being made as NAME(rng, **options)") from error
         self.seats, self.hides = int(game.players), game.hidden_information
         self.is_cooperative = is_cooperative(game)
+        self.plays_for_score = plays_for_score(game)
         self.why_no_search = why_no_search(game)
 
     def new_game(self, seed: int) -> Any:
@@ -96,6 +97,12 @@ def require_members(game: Any) -> None:
 
 def is_cooperative(game: Any) -> bool:
     return game.players > 1 and bool(getattr(game, "cooperative", False))
+
+
+def plays_for_score(game: Any) -> bool:
+    if (goal := getattr(game, "plays_for", "win")) not in ("win", "score"):
+        raise GameError(f'The game\'s `plays_for` is {brief(goal)}, not "win" or "score".')
+    return goal == "score"
 
 
 def why_no_search(game: Any) -> str:
@@ -142,9 +149,9 @@ def scores_of(game: Any, seats: int) -> Sequence[float] | None:
     return scores
 
 
-def rewards_for(scores: Sequence[float], has_rivals: bool) -> Sequence[float]:
-    """Among rivals, pay each one's share of the win: 1 for all of it, and 0 for an even share."""
-    if not has_rivals:
+def rewards_for(scores: Sequence[float], pays_the_win: bool) -> Sequence[float]:
+    """Pay the scores, or each one's share of the win: 1 for all of it, and 0 for an even share."""
+    if not pays_the_win:
         return scores
     best, seats = max(scores), len(scores)
     winners = sum(score == best for score in scores)

@@ -21,9 +21,12 @@ _OVER = None, NO_MOVES
 
 
 class PlainSimulator(ObjectSimulator):
-    def __init__(self, encoding: Encoding, has_rivals: bool, redeals: bool) -> None:
+    def __init__(
+        self, encoding: Encoding, has_rivals: bool, pays_the_win: bool, redeals: bool
+    ) -> None:
         self._encoding, self.has_rivals, self.redeals = encoding, has_rivals, redeals
-        if has_rivals:
+        self._pays_the_win = pays_the_win
+        if pays_the_win:
             self.highest_return = 1.0
 
     def _copies_of(self, positions: Sequence[Position], seed: int) -> list[Any]:
@@ -77,7 +80,7 @@ class PlainSimulator(ObjectSimulator):
                 reached.append((game, number(moves_of(game)) if lists_moves else NO_MOVES))
                 write(game.observe(player), sheet)
             else:
-                reward[i] = rewards_for(scores, self.has_rivals)
+                reward[i] = rewards_for(scores, self._pays_the_win)
                 reached.append(_OVER)
                 sheet.end_row()
             is_chance[i] = copier.was_drawn_from()
@@ -101,5 +104,5 @@ class PlainSimulator(ObjectSimulator):
             moves = self._encoding.moves.number(moves_of(game))  # whose own order may vary
             game.play(moves[chooser.choice(sorted(moves))])
             if (scores := scores_of(game, seats)) is not None:
-                return rewards_for(scores, self.has_rivals)
+                return rewards_for(scores, self._pays_the_win)
         return [0.0] * seats

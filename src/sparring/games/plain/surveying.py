@@ -3,15 +3,18 @@
 import json
 import zlib
 from dataclasses import dataclass, field
+from functools import partial
 from typing import Any
 
 import numpy as np
 
+from sparring.games.plain.card_survey import beside_the_cards, cards_schema, find_deck
 from sparring.games.plain.copies import copier_for
 from sparring.games.plain.encoding import Encoding, encoding_from
 from sparring.games.plain.inference import Where, schema_of
 from sparring.games.plain.layout import Grid
 from sparring.games.plain.move_survey import MoveSurvey
+from sparring.games.plain.parts import Parts
 from sparring.games.plain.probing import RandomGame, require_readable
 from sparring.games.plain.reading import why_unfit
 from sparring.games.plain.roles import parts_schema
@@ -182,8 +185,13 @@ def _infer(rules: Rules, sample: _Sample) -> dict[str, Any]:
     texts = sorted(met, key=lambda text: (len(text), text))
     moves = [met[text] for text in texts[:: len(texts) // _MOST_SURVEYED_MOVES + 1]]
     survey = MoveSurvey(moves)
-    schema = schema_of(sample.seen, Where(survey, rules.seats))
+    views = [seen[mover] for seen, mover in zip(sample.before, sample.movers, strict=True)]
+    deck = find_deck(moves, list(zip(sample.played, views, strict=True))) if rules.hides else None
+    where = Where(survey, rules.seats)
+    where = where._replace(as_cards=partial(cards_schema, deck)) if deck else where
+    schema = schema_of(sample.seen, where)
     write = writer_for(schema, inputs := Inputs())
+    deck = deck if inputs.cards else None
 
     count = min(len(sample.played), _MOST_WATCHED_INPUTS // (inputs.size + 1) // rules.seats)
     shape = count, rules.seats, inputs.size + 1  # with one more input, which is blank
@@ -194,7 +202,7 @@ def _infer(rules: Rules, sample: _Sample) -> dict[str, Any]:
         has_changed = (before != after)[np.arange(count), movers]
         cells = has_changed[:, grid.planes(inputs.size)].any(axis=-1)
         played = list(zip(sample.played, cells, strict=False))
-    parts = parts_schema(survey, moves, inputs, grid, played)
+    parts = parts_schema(survey, moves, inputs, grid, played, deck)
     is_named = any(role["type"] in ("cell", "line") for role in parts["roles"])
     if grid and not is_named and grid.box.rows * grid.box.columns < _SMALLEST_UNNAMED_GRID:
         grid = None
@@ -216,7 +224,7 @@ def _infer(rules: Rules, sample: _Sample) -> dict[str, Any]:
         "sides": sides_of(inputs, grid, read, before, after, movers),
         "widest": sample.widest,
         "has_lookalikes": _has_lookalikes(moves),
-    }
+    } | (beside_the_cards(deck, inputs, Parts(parts), moves) if deck else {})
 
 
 def _encoded(views: list[list[Any]], write: Writer, shape: tuple[int, int, int]) -> np.ndarray:

@@ -8,7 +8,7 @@ from jaxtyping import Int64
 
 from sparring.games.plain.encoding import Encoding, encoding_from
 from sparring.games.plain.layout import Box, Turning
-from sparring.games.plain.parts import Role, size_of
+from sparring.games.plain.parts import Parts, Role, size_of
 from sparring.games.plain.roles import NOTHING
 from sparring.games.plain.sides import order_for
 from sparring.games.protocol import GameSpec
@@ -22,6 +22,14 @@ class Reader(NamedTuple):
     reads_cells: bool
 
 
+class DeckWiring(NamedTuple):
+    planes: Int64[np.ndarray, "suits planes ranks"]
+    by_suit: Int64[np.ndarray, "suits some"]
+    rest: Int64[np.ndarray, " some"]  # the inputs that are on no plane of cards
+    named: Int64[np.ndarray, " parts"]  # a card, then the suits, or -1
+    uses: list[int]  # the parts that say what is done with a card
+
+
 class Wiring(NamedTuple):
     """Inputs are numbered as `Encoding.split` takes them. One more is always 0."""
 
@@ -33,11 +41,16 @@ class Wiring(NamedTuple):
     planes: Int64[np.ndarray, "rows columns channels"] | None
     off_board: Int64[np.ndarray, " some"]  # the inputs that are not among those
     readers: list[Reader]
+    deck: DeckWiring | None
 
 
 def wiring_of(spec: GameSpec) -> Wiring | None:
     """Return it, if the game's moves come with their parts."""
     return _wiring(spec.encoding) if spec.has_slots else None
+
+
+def deck_of(spec: GameSpec) -> DeckWiring | None:
+    return wiring.deck if (wiring := wiring_of(spec)) else None
 
 
 def board_cells(spec: GameSpec) -> int:
@@ -75,7 +88,24 @@ def _wiring(text: str) -> Wiring | None:
     planes = grid.planes(size) if grid else None
     off_board = np.setdiff1d(np.arange(size), [] if planes is None else planes)
     views = np.stack(orders), np.stack(renamed)
-    return Wiring(encoding, parts.count, parts.first_letter, *views, planes, off_board, readers)
+    places = planes, off_board, readers, _deck_wiring(encoding, parts)
+    return Wiring(encoding, parts.count, parts.first_letter, *views, *places)
+
+
+def _deck_wiring(encoding: Encoding, parts: Parts) -> DeckWiring | None:
+    if not parts.deck:
+        return None
+    suits, ranks, stored = len(parts.deck.suits), len(parts.deck.ranks), encoding.stored
+    planes = np.reshape(encoding.cards, (-1, suits, ranks)).swapaxes(0, 1)
+    # A rank that is shown apart from its suit marks that rank in every suit.
+    by_rank = np.array(stored["by_rank"], int).T[None].repeat(suits, axis=0)
+    return DeckWiring(
+        np.concatenate([planes, by_rank], axis=1),
+        np.array(stored["by_suit"], int),
+        np.setdiff1d(np.arange(encoding.size), encoding.cards),
+        np.maximum(np.arange(parts.count) - parts.first_card, -1),
+        stored["uses"],
+    )
 
 
 def _cells_of(role: Role, grid: Box) -> Int64[np.ndarray, "parts some"]:

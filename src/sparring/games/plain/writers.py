@@ -14,6 +14,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from jaxtyping import Int64
 
+from sparring.games.plain.cards import CardPlanes
 from sparring.games.plain.inference import Schema, is_place
 from sparring.games.plain.records import marks_in, split_mark
 from sparring.games.plain.sheet import Block, Sheet
@@ -69,6 +70,8 @@ class Inputs:
     numbers: list[int] = field(default_factory=list)
     boards: list[Board] = field(default_factory=list)
     containers: list[Container] = field(default_factory=list)
+    cards: list[int] = field(default_factory=list)  # whole planes
+    choices: list[dict[str, Sequence[int]]] = field(default_factory=list)  # flags, by category
 
     def take(self, count: int) -> int:
         first, self.size = self.size, self.size + count
@@ -170,8 +173,9 @@ class _Cells:
 
 def _value(schema: Schema, inputs: Inputs) -> Writer:
     cells = _Cells(schema, 1, inputs)
+    inputs.choices.append(_side_by_side(schema["categories"], cells.starts[0]))
     if not schema["number"]:
-        inputs.containers.append(Container(_side_by_side(schema["categories"], cells.starts[0])))
+        inputs.containers.append(Container(inputs.choices[-1]))
     return partial(cells.write, cells.starts[0])
 
 
@@ -295,6 +299,13 @@ def _set(schema: Schema, inputs: Inputs) -> Writer:
     return write
 
 
+def _cards(schema: Schema, inputs: Inputs) -> Writer:
+    planes = CardPlanes(schema, inputs.size)
+    inputs.cards += range(inputs.take(planes.size - 1), inputs.size)
+    inputs.take_flags(1)
+    return lambda value, sheet: planes.write(value, sheet.ones, sheet.places, sheet.numbers)
+
+
 def _dict(schema: Schema, inputs: Inputs) -> Writer:
     is_sparse = schema["sparse"]
     by_text, spans = {}, dict[str, Sequence[int]]()
@@ -360,6 +371,7 @@ _WRITERS: dict[str, Callable[[Schema, Inputs], Writer]] = {
     "marks": _marks,
     "list": _list,
     "set": _set,
+    "cards": _cards,
     "dict": _dict,
     "parts": _parts,
 }

@@ -75,14 +75,13 @@ class ActorCritic(OneNetworkLearner[ActorCriticSettings, Rollouts]):
         """Return the logits, the value, and then any recurrent state."""
         if self._backend == "numpy":
             return self._in_numpy()(stacks)
-        forward = partial(self._outputs, self.trained.weights, self.scaling)
+        forward = partial(self._outputs, *self.acting())
         return call_padded(forward, self._games, stacks)
 
     def _in_numpy(self) -> NumpyNetwork:
-        weights = self.trained.weights
-        if not self._numpy_for or self._numpy_for[0] is not weights:
-            arrays = NetworkArrays(weights, self.scaling)
-            self._numpy_for = weights, NumpyNetwork(self.network, arrays)
+        arrays = self.acting()
+        if not self._numpy_for or self._numpy_for[0] is not arrays.weights:
+            self._numpy_for = arrays.weights, NumpyNetwork(self.network, arrays)
         return self._numpy_for[1]
 
     def state_values(self, stacks: Stacks) -> StateValues:
@@ -94,18 +93,24 @@ class ActorCritic(OneNetworkLearner[ActorCriticSettings, Rollouts]):
 
     def learn(self, now: Clock) -> None:
         while taken := self.experience.take(self.number):
-            rollout, last_seen = taken
-            minibatches = self._minibatches(rollout.reward.size)
-            rates = self.rates(update.rate_names(self.settings, self.objective), now)
-            self.trained, stats = self._update(
-                self.trained, self.scaling, rollout, last_seen, minibatches, rates, self.kept()
-            )
-            self.stats.started(stats)
+            self.start_update(now, *taken)
             self.finish()  # before the rollout's arrays are written again
-            self.after_update(now, rollout)
+            self.after_update(now, taken[0])
+
+    def start_update(self, now: Clock, rollout: Rollout, last_seen: Stacks) -> None:
+        minibatches = self._minibatches(rollout.reward.size)
+        rates = self.rates(update.rate_names(self.settings, self.objective), now)
+        self.trained, stats = self._update(
+            self.trained, self.scaling, rollout, last_seen, minibatches, rates, self.kept()
+        )
+        self.stats.started(stats)
 
     def after_update(self, now: Clock, rollout: Rollout) -> None:
         pass
+
+    def acting(self) -> NetworkArrays:
+        """Return the arrays that it plays by."""
+        return NetworkArrays(self.trained.weights, self.scaling)
 
     def _minibatches(self, moves: int) -> Int64[np.ndarray, "updates ..."]:
         """Return the moves of each gradient step. With memory they are [steps, stretches]."""

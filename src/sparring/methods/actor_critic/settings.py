@@ -23,6 +23,8 @@ class ActorCriticSettings(AgentSettings):
     """Moves in each of the parallel games between two updates."""
     gae_lambda: float = Field(0.95, ge=0, le=1)
     """How far an advantage looks ahead: from one move at 0 to the whole rollout at 1."""
+    value_lambda: float = Field(AUTO, ge=0, le=1)
+    """The same for the value's target, if it is to differ."""
     entropy: Amount = Schedule(start=0.01, end=0.001)
     """Weight of the bonus for keeping the policy random."""
     barrier: Amount = AUTO

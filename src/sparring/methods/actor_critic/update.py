@@ -86,10 +86,11 @@ def batch_of(
 ) -> Batch:
     """Put a rollout's moves in one row, with what each turned out to be worth."""
     logits, values = rollout.outputs[..., :-1], rollout.outputs[..., -1]
-    advantage = policy_gradient.advantages(
-        rollout.reward, values, rollout.not_done, last_values, settings.gamma, settings.gae_lambda
-    )
+    known = rollout.reward, values, rollout.not_done, last_values, settings.gamma
+    advantage = policy_gradient.advantages(*known, settings.gae_lambda)
     target = advantage + values
+    if settings.value_lambda is not None:
+        target = policy_gradient.advantages(*known, settings.value_lambda) + values
     if settings.normalise_advantages and advantage.size * team.size > 1:
         advantage -= team.mean(advantage.mean())
         advantage /= jnp.sqrt(team.mean(jnp.square(advantage).mean())) + 1e-8

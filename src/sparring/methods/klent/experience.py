@@ -10,12 +10,13 @@ from sparring.games.protocol import Actions, Indices, Masks, Turn
 from sparring.games.spaces import Observations
 from sparring.learning.experience.frames import empty_stacks
 from sparring.learning.experience.streams import Experience, ExperienceLayout, Labels, Moves
+from sparring.learning.margins import MarginScale, margins
+from sparring.networks.padding import with_slots
 from sparring.storage.archive import State
 
 # A move has two values for each seat: the game's own return, and the one that play follows.
 PAID, SHAPED = 0, 1
 MOST_KEPT_MOVES = 128  # of a position with slots. Only the unlikeliest are left out.
-_MARGIN_MEMORY = 500  # games
 
 
 class Choice(NamedTuple):
@@ -72,7 +73,7 @@ class SelfPlay(Experience):
             is_cut=np.zeros(shape, bool),
         )
         self._length, self._noted = 0, list[tuple[Indices, Choice]]()
-        self._squared_margins = np.zeros(2)  # their fading sum, and how many that holds
+        self._scale = MarginScale()
 
     @property
     def is_ready(self) -> bool:
@@ -124,8 +125,7 @@ class SelfPlay(Experience):
     def _narrowed(self, stacks: Observations, columns: np.ndarray) -> Observations:
         if not self.layout.spec.has_slots:
             return stacks
-        slots = stacks[-1][np.arange(len(columns))[:, None], -1, columns]
-        return *stacks[:-1], slots[:, None]
+        return with_slots(stacks, columns)
 
     def add_rewards(self, rewards: Float[np.ndarray, "streams components"]) -> None:
         spec, rule, turn, now = self.layout.spec, self.layout.rules[0], self._turn, self._length - 1
@@ -136,14 +136,7 @@ class SelfPlay(Experience):
         if self.layout.has_rivals and "score" in spec.figures:
             ended = turn.over & ~self._record.is_cut[now]
             scores = turn.figures[ended, :, spec.figures.index("score")]
-            self._record.reward[now, ended, SHAPED] = self._squashed(margins(scores))
-
-    def _squashed(self, margin: Float64[np.ndarray, "some seats"]) -> np.ndarray:
-        """Bring margins within ±1, by the size of those of recent games."""
-        self._squared_margins *= (1 - 1 / _MARGIN_MEMORY) ** len(margin)
-        self._squared_margins += np.square(margin).sum(), margin.size
-        total, count = self._squared_margins
-        return np.tanh(margin / np.sqrt(total / count)) if total else margin
+            self._record.reward[now, ended, SHAPED] = np.tanh(self._scale.scaled(margins(scores)))
 
     def terminate(self, streams: Indices) -> None:
         pass  # a seat that has left is paid nothing more, and its game goes on
@@ -178,20 +171,14 @@ class SelfPlay(Experience):
 
     def state(self) -> State:
         played = [array[: self._length] for array in jax.tree.leaves(self._record)]
-        return super().state() | {"played": played, "squared_margins": self._squared_margins}
+        return super().state() | {"played": played, "squared_margins": self._scale.squares}
 
     def restore(self, state: State) -> None:
         super().restore(state)
         self._length = len(state["played"][0])
-        self._squared_margins[:] = state["squared_margins"]
+        self._scale.squares[:] = state["squared_margins"]
         for array, saved in zip(jax.tree.leaves(self._record), state["played"], strict=True):
             array[: self._length] = saved
-
-
-def margins(scores: Float[np.ndarray, "some seats"]) -> Float64[np.ndarray, "some seats"]:
-    """Return each seat's lead over the best of the others."""
-    others = np.where(np.eye(scores.shape[1], dtype=bool), -np.inf, scores[:, None].astype(float))
-    return scores - others.max(axis=-1)
 
 
 def lambda_returns(

@@ -85,6 +85,7 @@ class KLENTSettings(AgentSettings):
 
     def planned(self, preset: Preset, spec: GameSpec, traits: Traits) -> tuple[Self, Preset]:
         own = self._with_play_chosen(spec, traits)._with_returns_chosen(traits.length)
+        own = own.unless_given(margin=Schedule.constant(0)) if traits.has_stakes else own
         playing, updating = own._microseconds(spec, traits.microseconds, traits.copying)
         simulation = traits.microseconds + traits.copying + updating / _PASSES_AN_UPDATE
         simulations = _rounded(_THOUGHT / (simulation + _LONE_CALL_MICROSECONDS), digits=1)

@@ -1,21 +1,31 @@
 """MMD's learner. It plays by its latest weights, and its policy is their average."""
 
+from typing import Any
+
 import jax
 import numpy as np
 
-from sparring.learning.experience.rollouts import Rollout, Rollouts
+from sparring.games.plain.wiring import deck_of
+from sparring.learning.experience.frames import Stacks
+from sparring.learning.experience.rollouts import Outputs, Rollout, Rollouts
+from sparring.learning.experience.streams import ExperienceLayout, Moves
+from sparring.learning.lanes import in_spare_lane
 from sparring.learning.optimiser import Weights
 from sparring.learning.schedules import Clock
-from sparring.methods.actor_critic.learner import ActorCritic
+from sparring.methods.actor_critic.learner import ActorCritic, Sampling
 from sparring.methods.actor_critic.update import Objective
 from sparring.methods.learner import Setup
 from sparring.methods.mmd import loss
 from sparring.methods.mmd.average_strategy import AverageStrategy
+from sparring.methods.mmd.experience import MarginRollouts
+from sparring.methods.mmd.explorer import RULED_OUT, Abstaining
 from sparring.methods.mmd.settings import MMDSettings
 from sparring.methods.terms.protocol import Kept
 from sparring.networks.encoders import Scaling
 from sparring.networks.models import NetworkArrays, PolicyValueNetwork
+from sparring.networks.padding import legal_slots, usual_width, with_slots
 from sparring.play.policy import Policy
+from sparring.runtime.team import Team
 from sparring.schema.settings import RawSettings
 from sparring.storage.archive import State
 
@@ -28,10 +38,58 @@ class MMD(ActorCritic):
     def __init__(self, settings: MMDSettings, experience: Rollouts, setup: Setup) -> None:
         super().__init__(settings, experience, setup)
         self._strategy = AverageStrategy(self.network)
-        self._averaged_at = 0
+        self._averaged_at = self._steps_waited = 0
+        spec = experience.layout.spec
+        self._width = usual_width(spec) if settings.network.suit_units else 0  # of the slots shown
+
+    @staticmethod
+    def new_experience(settings: Any, layout: ExperienceLayout, team: Team) -> Rollouts:
+        if settings.margin.is_always(0) or not layout.has_rivals:
+            return ActorCritic.new_experience(settings, layout, team)
+        return MarginRollouts(layout, settings.rollout_steps, team, settings.margin)
+
+    def explorer(self) -> Sampling:
+        has_deck = deck_of(self.network.spec) and self.network.spec.seats > 1
+        kind = Abstaining if has_deck else Sampling
+        return kind(self.settings, self.experience, self.rng, self.outputs)
 
     def kept(self) -> Kept:
         return super().kept() | {loss.AVERAGE: self._average}
+
+    def acting(self) -> NetworkArrays:
+        return self._acting if self.settings.acts_behind else super().acting()
+
+    def outputs(self, stacks: Stacks) -> Outputs:
+        if not self._width:
+            return super().outputs(stacks)
+        columns = legal_slots(stacks[-1][:, -1, :, 0] > 0, self._width)
+        own = super().outputs(with_slots(stacks, columns))
+        outputs = np.zeros((len(own), self.network.spec.actions + 1), np.float32)
+        np.put_along_axis(outputs, columns, own[:, :-1], axis=1)
+        outputs[:, -1] = own[:, -1]
+        return outputs
+
+    def learn(self, now: Clock) -> None:
+        if not self.settings.acts_behind:
+            return super().learn(now)
+        # Games of one length all end together. Their rollouts are spread out, to run beside play.
+        self._steps_waited += 1
+        is_due = self._steps_waited >= self.settings.rollout_steps - 1
+        if is_due and (taken := self.experience.take(self.number)):
+            self.finish()
+            self._steps_waited, self._acting = 0, in_spare_lane(super().acting())
+            self.after_update(now, taken[0])
+            self.start_update(now, *jax.tree.map(np.array, taken))
+
+    def start_update(self, now: Clock, rollout: Rollout, last_seen: Stacks) -> None:
+        mask = rollout.moves.mask & (rollout.outputs[..., :-1] > RULED_OUT)
+        rollout = rollout._replace(moves=rollout.moves._replace(mask=mask))
+        if self._width and rollout.reward.shape[1] == 1:
+            rollout, last_seen = (
+                _narrowed(rollout, self._width),
+                (*last_seen[:-1], last_seen[-1][:, :, :1]),
+            )
+        super().start_update(now, rollout, last_seen)
 
     def after_update(self, now: Clock, rollout: Rollout) -> None:
         steps, self._averaged_at = now.step - self._averaged_at, now.step
@@ -39,22 +97,51 @@ class MMD(ActorCritic):
         self._average = self._average + rate * (np.asarray(self.trained.weights) - self._average)
         self._strategy.add(rollout, float(rate))
 
+    def pace_for(self, move: float, copy: float) -> float:
+        return self.settings.step_microseconds(self.network.spec, move)
+
     def policy(self, game: RawSettings, step: int) -> Policy:
         weights = self._strategy.fitted(self.network, self._average, self.scaling)
         arrays = NetworkArrays(weights, jax.device_get(self.scaling))
-        scale, prunes = self.settings.reward_scale, self.settings.prunes
-        model = PolicyValueNetwork(self.network, scale, stochastic=True, prunes=prunes)
+        model = PolicyValueNetwork(
+            self.network,
+            self.settings.reward_scale,
+            stochastic=True,
+            prunes=self.settings.prunes,
+            sharpness=self.settings.sharpness,
+        )
         return Policy(model, arrays, game, step)
 
     def begin_with(self, weights: Weights, scaling: Scaling) -> None:
         super().begin_with(weights, scaling)
         self._average = np.asarray(weights)
+        self._acting = in_spare_lane(NetworkArrays(weights, scaling))
 
     def state(self) -> State:
         averages = {"average": self._average, "strategy": self._strategy.state()}
+        if self.settings.acts_behind:
+            averages |= {"acting": np.asarray(self._acting.weights), "waited": self._steps_waited}
         return super().state() | averages | {"averaged_at": self._averaged_at}
 
     def restore(self, state: State) -> None:
         super().restore(state)
         self._average, self._averaged_at = state["average"], state["averaged_at"]
         self._strategy.restore(state["strategy"])
+        if self.settings.acts_behind:
+            self._acting = in_spare_lane(NetworkArrays(state["acting"], self.scaling))
+            self._steps_waited = state["waited"]
+
+
+def _narrowed(rollout: Rollout, width: int) -> Rollout:
+    """Keep only the legal slots of a rollout that is one column of moves."""
+    moves, outputs, *own, labels = jax.tree.map(lambda array: array[:, 0], rollout)
+    columns = legal_slots(moves.mask, width)
+
+    def kept(by_action: np.ndarray) -> np.ndarray:
+        return np.take_along_axis(by_action, columns, axis=1)
+
+    action = (columns == moves.action[:, None]).argmax(axis=-1).astype(np.int32)
+    moves = Moves(with_slots(moves.observation, columns), kept(moves.mask), action)
+    outputs = np.hstack([kept(outputs), outputs[:, -1:]])
+    narrowed = Rollout(moves, outputs, own[0], own[1], jax.tree.map(kept, labels))
+    return jax.tree.map(lambda array: array[:, None], narrowed)

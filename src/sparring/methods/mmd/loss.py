@@ -20,9 +20,11 @@ def mmd_loss(
     seen, mask, action = batch.moves
     logits, value, advantages = context.network.all_heads(weights, context.scaling, seen)
     loss, stats = surrogate(logits, value[:, 0], context, batch)
-    magnet, rates = context.forward(context.kept[AVERAGE], seen), context.rates
-    stats["magnet_divergence"] = divergence(legal_softmax(logits, mask), magnet, mask).mean()
-    loss += rates["magnet"] * stats["magnet_divergence"]
+    rates, stats["magnet_divergence"] = context.rates, jnp.zeros(())
+    if not context.settings.magnet.is_always(0):
+        magnet = context.forward(context.kept[AVERAGE], seen)
+        stats["magnet_divergence"] = divergence(legal_softmax(logits, mask), magnet, mask).mean()
+        loss += rates["magnet"] * stats["magnet_divergence"]
     # So every line of play keeps coming up, and the reply to it keeps being learnt.
     loss += rates["barrier"] * barrier(logits, mask).mean()
     q = jax.lax.stop_gradient(value[:, 0]) + taken(advantages, action)

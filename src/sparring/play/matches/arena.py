@@ -12,7 +12,7 @@ from pydantic import Field
 from sparring.games.catalog import GameName, game_settings, only_game_settings
 from sparring.games.protocol import Seeds
 from sparring.games.settings import GameSettings
-from sparring.games.traits import opened_to_play, stakes_of
+from sparring.games.traits import opened_to_play, sides_of, stakes_of
 from sparring.play.matches.courses import NEARLY_ALL, Courses
 from sparring.play.matches.evaluation import batch_size, moves_of_episodes
 from sparring.play.matches.intervals import Deals, Repeats, mean_interval, share_interval
@@ -57,6 +57,7 @@ def arena(
     Args:
         name: A game id, or a callable that returns the game.
         players: Each as for `evaluate`. If there are more than seats, all sets meet equally often.
+            In a game with partners each plays for a whole side, unless there is one for each seat.
         games: How many to play in all. By default there are about 1,000.
         seed: Picks the deals.
         sample: Policies draw their moves, unless they are named as "PLAYER@best".
@@ -73,9 +74,10 @@ def arena(
         SparringError: A player cannot be found, or the players cannot fill a table.
     """
     options = ArenaOptions.parse({"games": games, "seed": seed, "opening": opening})
-    game, seats = table_for(name, players, settings)
+    game, sides = table_for(name, players, settings)
     entrants = [entrant_for(player, game, network) for player in players]
-    lineups, deals = _schedule(len(players), seats, options)
+    seats = len(sides)
+    lineups, deals = _schedule_for_sides(len(players), sides, options)
     seeds = episode_seeds(stream(options.seed, "test"), deals.max() + 1)[deals]
     with as_seen_by(entrants, game).open(batch_size(game, len(seeds), entrants)) as batch:
         rng = stream(options.seed, "moves")
@@ -87,6 +89,11 @@ def arena(
     repeats = courses.repeats([list(players).index(player) for player in players])
     if repeats.any():
         notify(courses.notice())
+    if len(players) != seats:  # each played for a whole side
+        firsts = [sides.index(side) for side in range(max(sides) + 1)]
+        lineups, results = lineups[:, firsts], results[:, firsts]
+        results[..., 0] *= seats // len(firsts)
+        seats = len(firsts)
     has_winners = not np.isnan(results[..., 0]).all()
     if has_winners:  # a game that says `win` only on a win lost the rest
         results[..., 0] = np.nan_to_num(results[..., 0])
@@ -115,19 +122,34 @@ def arena(
 
 def table_for(
     name: GameName, players: Sequence[PlayerName], settings: dict[str, Any]
-) -> tuple[GameSettings, int]:
-    """Return the game at a table that these players can fill, and its number of seats."""
+) -> tuple[GameSettings, list[int]]:
+    """Return the game at a table that these players can fill, and the side of each seat."""
     if isinstance(players, str) or not 1 <= len(players) <= MAX_PLAYERS:
         raise SparringError(f"Name a list of up to {MAX_PLAYERS} players after the game.")
     game = game_settings(only_game_settings(settings) | {"id": name}).seating(len(players))
     with opened_to_play(game, 1) as (game, probe):
         probe.reset(probe.everyone, probe.everyone)
         seats = int(probe.turn.seats[0])
+        sides = sides_of(game, probe)[:seats]
     if seats == 1:
         raise SparringError(f"{game.id} is for one player. `sparring eval` scores a policy on it.")
-    if len(players) < seats:
+    if len(players) <= max(sides):
         raise SparringError(f"{game.id} is for {seats} players, not {len(players)}.")
-    return game, seats
+    return game, sides
+
+
+def _schedule_for_sides(
+    players: int, sides: list[int], options: ArenaOptions
+) -> tuple[Lineups, Deals]:
+    """Keep partners together: as they were named if each seat has a player, or else one a side."""
+    seats, count = len(sides), max(sides) + 1
+    if players != seats or count == seats:
+        lineups, deals = _schedule(players, count, options)
+        return lineups[:, sides], deals
+    lineups, deals = _schedule(count, count, options)
+    members = np.argsort(sides, kind="stable").reshape(count, -1)
+    places = [sides[:seat].count(side) for seat, side in enumerate(sides)]
+    return members[lineups[:, sides], places], deals
 
 
 def _schedule(players: int, seats: int, options: ArenaOptions) -> tuple[Lineups, Deals]:

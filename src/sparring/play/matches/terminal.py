@@ -37,8 +37,8 @@ def play(
     **settings: Any,
 ) -> None:
     """Play one game, with the players seated in the order given."""
-    game, seats = table_for(name, players, settings)
-    if len(players) > seats:
+    game, sides = table_for(name, players, settings)
+    if len(players) != (seats := len(sides)):
         raise SparringError(f"{game.id} is for {seats} players, not {len(players)}.")
     if HUMAN not in players:
         raise SparringError(f"Name one of the players {HUMAN}. Without any, use `sparring arena`.")

@@ -36,7 +36,8 @@ _AGENTS: dict[str, RawSettings] = {
     "bdpi": {"mixes": False},
     "a2c": {"mixes": False, "barrier": 0.0},
     "ppo": {"mixes": False, "barrier": 0.0},
-    "mmd": {"mixes": True, "prunes": False},
+    "mmd": {"mixes": True, "prunes": False, "sharpness": 1.0, "acts_behind": False}
+    | {"margin": 0.0, "abstains": 0.0},
 }
 _GAMES = {"maze": {"training_moves": 10_000_000}}
 _OUTSIDE_GAME: RawSettings = {"wrappers": [], "pick": [], "drop": [], "figures": []}
