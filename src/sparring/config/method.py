@@ -21,11 +21,13 @@ def method_for(settings: RunSettings, agent: Mapping[str, Any]) -> str:
         # The game's fault is told better once it is opened. Until then, any method that fits does.
         fitting = (k for k, m in METHODS.items() if agent.keys() <= m.settings.model_fields.keys())
         return next(fitting, DEFAULT_METHOD)
+    needs_memory = value_at("network.memory", agent) not in (None, "none")
+    if len(settings.games) > 1 or needs_memory:  # a table is of one game, and has no network
+        classes = {"hidden" if each == "small" else each for each in classes}
     if classes == {"open", "large"}:
         classes = {"open"}
     defaults = (k for k, m in METHODS.items() if {m.settings.default_for} == classes)
     kind = DEFAULT_METHOD if None in classes else next(defaults, DEFAULT_METHOD)
-    needs_memory = value_at("network.memory", agent) not in (None, "none")
     return DEFAULT_WITH_MEMORY if needs_memory and not METHODS[kind].settings.can_remember else kind
 
 

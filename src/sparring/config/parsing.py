@@ -65,7 +65,8 @@ def _as_held(changes: RawSettings, game: GameSettings) -> RawSettings:
 
 
 def _methods_with(key: str) -> list[str]:
-    return [kind for kind, method in METHODS.items() if key in method.settings.model_fields]
+    classes = {kind: method.settings for kind, method in METHODS.items()}
+    return [kind for kind, own in classes.items() if key in own.model_fields.keys() - own.unused]
 
 
 def _parse_agent(table: Mapping[str, Any], kind: str) -> AgentSettings:
@@ -76,9 +77,10 @@ def _parse_agent(table: Mapping[str, Any], kind: str) -> AgentSettings:
     for key in table:
         if (owners := _methods_with(key)) and kind not in owners:
             method = f"agent.kind is {kind}" if is_named else f"this run's method is {kind}"
+            advised = own.instead if own.instead in owners else owners[0]
             raise SparringError(
                 f"agent.{key} is a setting of {', '.join(owners)}, but {method}. To use it, add "
-                f"agent.kind={owners[0]}.{translation(key, own.is_on_policy)}"
+                f"agent.kind={advised}.{translation(key, own.is_on_policy)}"
             )
     others = () if is_named else (k for k, _ in RunSettings.declared() if k.startswith("agent."))
     return own.parse(table, "agent.", others)

@@ -22,6 +22,11 @@ def require_compatible(settings: RunSettings) -> None:
             "This agent takes no teacher, demonstrations, extra loss, EWC or rehearsal. "
             + agent.needs.why_no_loss_terms
         )
+    if agent.needs.solves and (asked := _why_play_matters(settings)):
+        raise SparringError(
+            f"{agent.kind} solves the game from its rules, so it takes no {asked}. Leave that out, "
+            f"or add agent.kind={agent.instead}."
+        )
     if agent.network.remembers and not agent.can_remember:
         raise SparringError(
             f"{agent.kind} learns from single moves, so it cannot train a network with memory. Use "
@@ -50,6 +55,19 @@ def require_compatible(settings: RunSettings) -> None:
         raise SparringError(
             f"continual.strategy = {continual.strategy} needs continual.tasks, and there are none."
         )
+
+
+def _why_play_matters(settings: RunSettings) -> str:
+    league = settings.league
+    asked = {
+        "league": league.frozen or league.pool or any(league.bots.values()) or league.roster[1:],
+        "objective": any(learner.objective for learner in league.learners),
+        "start_from": settings.start_from or any(each.start_from for each in league.learners),
+        "sequence of tasks": settings.continual.tasks,
+        "override": settings.override,
+        "further processes": settings.processes > 1,
+    }
+    return next((name for name, is_asked in asked.items() if is_asked), "")
 
 
 def require_shareable(settings: RunSettings) -> None:

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from sparring.config.defaults import with_cell_kinds_found, with_more_episodes, with_sizes_chosen
 from sparring.config.probe import RandomPlay, chosen_scaling, play_at_random, pooled
-from sparring.config.refusals import require_same_spaces
+from sparring.config.refusals import require_compatible, require_same_spaces
 from sparring.config.request import Request
 from sparring.config.resuming import comparable, require_agreement
 from sparring.config.settings import RunSettings
@@ -45,6 +45,7 @@ class Resolved(NamedTuple):
 def resolve(request: Request, threads: int, team: Team) -> Resolved:
     settings, start = request.settings, None
     require_agreement(team.gather(comparable(settings)))
+    require_compatible(settings)
     at_step_0 = partial(str, "This happened at step 0, in the random play before training.")
     origins = (settings.start_from, *(each.start_from for each in settings.league.learners))
     origin = next(filter(None, origins), "")  # every learner takes its shape

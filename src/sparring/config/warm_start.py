@@ -11,7 +11,7 @@ from sparring.config.request import Request
 from sparring.games.protocol import GameSpec
 from sparring.methods.registry import METHODS
 from sparring.methods.settings import AgentSettings
-from sparring.networks.models import NetworkModel
+from sparring.networks.models import NetworkModel, is_solved
 from sparring.play.policy import Policy
 from sparring.play.policy_files import Networks, load
 from sparring.runtime.errors import SparringError
@@ -85,6 +85,11 @@ def _kinds_that_can_use(start: WarmStart, model: NetworkModel) -> list[str]:
 def single_network(policy: Policy) -> NetworkModel:
     """Return the network that a policy is, or that all of its members are."""
     first, *others = policy.members or [policy]
+    if is_solved(first.model):
+        raise SparringError(
+            "start_from is a table, and has no weights to take. It can teach instead: name it with "
+            "teacher=... in place of start_from."
+        )
     if isinstance(first.model, NetworkModel) and all(
         other.model == first.model
         and jax.tree.all(jax.tree.map(np.array_equal, other.arrays.scaling, first.arrays.scaling))

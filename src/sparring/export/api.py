@@ -15,7 +15,7 @@ from sparring.games.protocol import Masks, best_legal, random_legal
 from sparring.games.spaces import Leaf
 from sparring.learning import distributions, exploration
 from sparring.learning.experience.frames import NO_MOVE, Stacks
-from sparring.networks.encoders import LeafScaling
+from sparring.networks.encoders import LeafScaling, no_scaling
 from sparring.networks.models import PolicyValueNetwork
 from sparring.play.policy import Policy
 from sparring.play.policy_files import Networks, PolicyName, as_policy
@@ -103,7 +103,7 @@ def _converted(policy: Policy) -> Any:
         shown = [model.values(arrays, stacks)] if "values" in outputs else []
         logits = shown[0] if model.plays_by_value else model.logits(arrays, stacks, mask)
         shown += [distributions.legal_softmax(logits, mask)] if "probabilities" in outputs else []
-        shown += [model.next_state(arrays, stacks)] if policy.remembers else []
+        shown += [model.next_state(arrays, stacks, mask)] if policy.remembers else []
         best = jnp.where(mask, logits, -jnp.inf).argmax(axis=-1)
         if model.epsilon:
             uniform = mask / mask.sum(axis=-1, keepdims=True)
@@ -196,7 +196,7 @@ def _check(policy: Policy, session: Any) -> None:
     draws = policy.mixes or policy.model.epsilon > 0
     agrees = (as_good | draws) & (abs(shown - expected) <= slack).all(axis=-1)
     if policy.remembers:
-        next_states = policy.model.next_state(policy.arrays, stacks)
+        next_states = policy.model.next_state(policy.arrays, stacks, masks)
         agrees &= (abs(others[-1] - np.asarray(next_states)) <= _TOLERANCE).all(axis=-1)
     if not masks[states, slots].all() or (~agrees).mean() > _ODD_STATES_ALLOWED:
         raise SparringError(
@@ -214,9 +214,10 @@ def _made_up_states(policy: Policy) -> tuple[Stacks, Masks]:
     if spec.has_slots:  # the file works on every slot, with a vector for each part
         state_bytes += _BYTES_A_PART * prod(spec.leaves[-1].shape)
     count = max(min(_CHECKED_STATES, _CHECKED_BYTES // state_bytes), 2)
+    scalings = getattr(network.arrays, "scaling", no_scaling(spec))  # a table has none
     stacks = tuple(
         _made_up_leaf(rng, leaf, scaling, (count, policy.model.frames, *leaf.shape))
-        for leaf, scaling in zip(spec.leaves, network.arrays.scaling, strict=True)
+        for leaf, scaling in zip(spec.leaves, scalings, strict=True)
     )
     if wiring := wiring_of(spec):
         stacks[-1][:] = rng.integers(1, wiring.parts, stacks[-1].shape)

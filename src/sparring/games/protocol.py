@@ -168,6 +168,15 @@ class Steps(NamedTuple):
     is_chance: Bool[np.ndarray, " some"]  # the move drew luck, so it may turn out otherwise
 
 
+class Past(NamedTuple):
+    """The moves that the other seats have made, as they would have seen them in some redeals."""
+
+    redeal: Int64[np.ndarray, " moves"]
+    observation: Observations
+    mask: Masks
+    action: Int64[np.ndarray, " moves"]
+
+
 class Simulator(ABC):
     """A game's second face, for search: copies of positions in numbered slots, to play on from.
 
@@ -178,6 +187,7 @@ class Simulator(ABC):
     spec: GameSpec
     has_rivals: bool
     redeals = False
+    knows_the_past = False  # of a redeal: which cards the others held when they moved
     highest_return = inf  # known only if all rewards come at the end
     slot_bytes = 4096  # roughly
     microseconds = 1.0  # a step's cost, as estimated without a clock
@@ -195,6 +205,10 @@ class Simulator(ABC):
     @abstractmethod
     def step(self, parents: Indices, actions: Actions, children: Indices) -> Steps:
         """Copy each parent slot to a child slot, and play a move there."""
+
+    def past(self, slots: Indices) -> Past | None:
+        """Return the past of the redeals in some slots, if they have one."""
+        return None
 
     def afterstates(self, positions: Any, rows: Indices, actions: Actions, seed: int) -> Steps:
         """Play each action in a copy of the position in its row, only to see what that is worth.

@@ -1,7 +1,8 @@
 """What the settings of every game have in common."""
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from pkgutil import resolve_name
 from typing import Any, ClassVar, Literal, Self
@@ -9,16 +10,18 @@ from typing import Any, ClassVar, Literal, Self
 from pydantic import Field
 
 from sparring.games.protocol import Games
+from sparring.games.walker import ReplayWalker, Walker
 from sparring.schema.settings import Free, RawSettings, Settings, merge
 
 MAX_TIME_LIMIT = 10_000_000
 MCTS = re.compile(r"mcts(-[1-9]\d{1,5})?")
 OPEN_SPIELS_MCTS = re.compile(f"openspiel-{MCTS.pattern}")  # which sees all that is hidden
 
-Information = Literal["open", "large", "hidden"]
+Information = Literal["open", "large", "hidden", "small"]
 """An open game hides nothing and can be copied. One whose players move at once is hidden.
 
 A large game is an open one with too many moves, or too slow ones, to search each move of training.
+A small game is a hidden one for two rivals that fits in a table.
 """
 
 
@@ -129,6 +132,12 @@ class GameSettings(Settings):
     def open(self, count: int, drawing: bool = False, training: bool = False) -> Games:
         """Make a batch of `count` games, not yet reset. Some rules hold in `training` only."""
         return self.with_noise(self.make(count, drawing, training))
+
+    @contextmanager
+    def walking(self) -> Iterator[Walker]:
+        """Give a way to visit all its positions."""
+        with self.open(1) as games:
+            yield ReplayWalker(games)
 
     def with_noise(self, games: Games) -> Games:
         if not self.action_noise:

@@ -8,6 +8,7 @@ import jax
 import numpy as np
 from jaxtyping import Float32
 
+from sparring.games.settings import GameSettings
 from sparring.games.symmetries import Symmetry
 from sparring.learning.experience.streams import ExperienceLayout
 from sparring.learning.optimiser import Weights
@@ -34,6 +35,7 @@ class Setup(NamedTuple):
     terms: Sequence[LossTerm] = ()
     team: Team = ALONE
     symmetries: Sequence[Symmetry] = ()  # if its settings ask for them
+    game: GameSettings | None = None  # for a method that works from the rules
 
 
 class Learner(ABC, Generic[S, E]):
@@ -94,6 +96,10 @@ class Learner(ABC, Generic[S, E]):
         All are in microseconds.
         """
         return move
+
+    def solution(self) -> State | None:
+        """Return how near a solver has come, for the run's verdict."""
+        return None
 
     def finish(self) -> None:
         """Wait for the update in flight."""

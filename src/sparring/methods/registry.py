@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, NamedTuple
 from sparring.methods.actor_critic.settings import A2CSettings, PPOSettings
 from sparring.methods.alphazero.settings import AlphaZeroSettings
 from sparring.methods.bdpi.settings import BDPISettings
+from sparring.methods.cfr.settings import CFRSettings
 from sparring.methods.dqn.settings import DQNSettings
 from sparring.methods.klent.settings import KLENTSettings
 from sparring.methods.mmd.settings import MMDSettings
@@ -32,4 +33,5 @@ METHODS = {
     "alphazero": Method(AlphaZeroSettings, "sparring.methods.alphazero.learner:AlphaZero"),
     "klent": Method(KLENTSettings, "sparring.methods.klent.learner:KLENT"),
     "mmd": Method(MMDSettings, "sparring.methods.mmd.learner:MMD"),
+    "cfr": Method(CFRSettings, "sparring.methods.cfr.learner:CFR"),
 }

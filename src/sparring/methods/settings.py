@@ -57,6 +57,7 @@ class Needs(NamedTuple):
     symmetries: bool = False
     holds_random_moves: bool = False
     may_mix: bool = False  # evaluation is to decide whether its policy explores as training did
+    solves: bool = False  # it works from the rules alone, and learns nothing from play
     why_no_loss_terms: str = ""  # if it has no network that a teacher or the like could train
 
 
@@ -72,10 +73,12 @@ class AgentSettings(Settings):
     searches_at_play: ClassVar[bool] = False  # so it values a position for every seat
     can_remember: ClassVar[bool] = False  # whether it can train a recurrent network
     plays_itself: ClassVar[bool] = False  # and not its own past, unless it is told to
+    unused: ClassVar[tuple[str, ...]] = ()  # those of the settings below that it has no use for
+    instead: ClassVar[str] = ""  # the method for its games where it cannot do what is asked
     steady: ClassVar[dict[str, Schedule]] = {"learning_rate": Schedule.constant(1e-3)}
 
     kind: str
-    """The learning method: `dqn`, `bdpi`, `a2c`, `ppo`, `alphazero`, `klent` or `mmd`. [Which is the default](methods.md)."""  # noqa: E501
+    """The learning method: `dqn`, `bdpi`, `a2c`, `ppo`, `alphazero`, `klent`, `mmd` or `cfr`. [Which is the default](methods.md)."""  # noqa: E501
     gamma: float = Field(0.99, ge=0, le=1)
     """The discount."""
     reward_scale: float = Field(AUTO, gt=0)

@@ -21,6 +21,7 @@ from sparring.networks.architecture import Architecture
 from sparring.networks.encoders import Scaling
 from sparring.networks.recurrent import States
 from sparring.networks.settings import TYPICAL_VALUE, Combine
+from sparring.networks.tables import StrategyTable
 from sparring.runtime.errors import SparringError
 from sparring.storage.archive import State
 from sparring.usercode.code import CALLABLE, Code
@@ -84,7 +85,7 @@ class NetworkModel(ABC):
     @abstractmethod
     def state_values(self, arrays: NetworkArrays, stacks: Stacks, mask: Array) -> PerSample: ...
 
-    def next_state(self, arrays: NetworkArrays, stacks: Stacks) -> States:
+    def next_state(self, arrays: NetworkArrays, stacks: Stacks, mask: Array) -> States:
         """Return the recurrent state for each seat's next move."""
         encoded = self.architecture.encode(arrays.scaling, stacks)
         return self.architecture.next_state(arrays.weights, encoded)
@@ -190,6 +191,11 @@ class PolicyValueNetwork(NetworkModel):
 NETWORKS: dict[str, Any] = {each.kind: each for each in (QNetwork, Actor, PolicyValueNetwork)}
 
 
+def is_solved(model: "Model") -> bool:
+    """Return whether it plays an equilibrium, which a search could only make easier to read."""
+    return isinstance(model, StrategyTable)
+
+
 def values_every_seat(model: "Model") -> TypeGuard[PolicyValueNetwork]:
     """Return whether it has `seat_values` for all the seats, as a tree search wants."""
     if not isinstance(model, PolicyValueNetwork):
@@ -257,9 +263,11 @@ class Ensemble:
         each = [m.state_values(own, seen, mask) for m, own, seen in self._seen(arrays, stacks)]
         return jnp.stack(each).mean(axis=0)
 
-    def next_state(self, arrays: tuple[Any, ...], stacks: Stacks) -> States:
+    def next_state(self, arrays: tuple[Any, ...], stacks: Stacks, mask: Array) -> States:
         each = self._seen(arrays, stacks)
-        return jnp.hstack([m.next_state(own, seen) for m, own, seen in each if m.memory_units])
+        return jnp.hstack(
+            [m.next_state(own, seen, mask) for m, own, seen in each if m.memory_units]
+        )
 
     def to_state(self, arrays: tuple[Any, ...]) -> State:
         members = [m.to_state(own) for m, own in zip(self.members, arrays, strict=True)]
@@ -279,7 +287,7 @@ class Ensemble:
         return paired
 
 
-Model = NetworkModel | Ensemble
+Model = NetworkModel | StrategyTable | Ensemble
 
 
 def _reward_scales(model: Model) -> list[float]:

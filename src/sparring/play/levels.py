@@ -8,7 +8,7 @@ from typing import NamedTuple, Self
 
 from pydantic import Field, model_validator
 
-from sparring.networks.models import Model
+from sparring.networks.models import Model, is_solved
 from sparring.runtime.errors import SparringError
 from sparring.schema.settings import AUTO, Settings
 from sparring.search.forest import MAX_SIMULATIONS
@@ -65,6 +65,8 @@ class Effort(Settings):
         return bool(self.sims or self.seconds)
 
     def budget(self, model: Model, can_search: bool = True) -> SearchBudget:
+        if is_solved(model):
+            return SearchBudget().at_level(self.level or FULL)
         if model.memory_units and self.asks_for_search:
             raise SparringError(
                 "A policy with memory cannot search, since it does not know what the other seats "

@@ -18,7 +18,7 @@ from sparring.games.spaces import Observations
 from sparring.learning.experience.frames import Stacks, StreamMemory
 from sparring.learning.exploration import Logits, legal_softmax, noise_on_logits, weakened
 from sparring.networks.backends.choice import action_outputs, backend_for
-from sparring.networks.models import Ensemble, Model, NetworkModel
+from sparring.networks.models import Ensemble, Model, NetworkModel, is_solved
 from sparring.networks.padding import call_padded
 from sparring.play.inputs import batch_of, leaves_of, masks_of
 from sparring.play.levels import Effort, SearchBudget
@@ -28,7 +28,9 @@ from sparring.runtime.errors import SparringError, brief
 from sparring.runtime.seeds import reseeded
 from sparring.schema.settings import RawSettings
 from sparring.search.evaluators import network_evaluator, playing_by, rule_for, sharpness_of
+from sparring.search.forest import SearchRule
 from sparring.search.lookahead import Lookahead
+from sparring.search.playouts import Playing
 from sparring.storage.archive import State
 from sparring.storage.run_files import POLICY_FORMAT
 
@@ -41,7 +43,9 @@ _ONLY_GAME = np.zeros(1, np.int64)
 @cache
 def _compiled(model: Model) -> tuple[Callable[..., Any], ...]:
     def with_state(arrays: Any, stacks: Stacks, mask: Any) -> Any:
-        return jnp.hstack([model.logits(arrays, stacks, mask), model.next_state(arrays, stacks)])
+        return jnp.hstack(
+            [model.logits(arrays, stacks, mask), model.next_state(arrays, stacks, mask)]
+        )
 
     functions: list[Any] = [model.logits, model.values, model.state_values, with_state]
     return tuple(map(jax.jit, functions))
@@ -167,7 +171,7 @@ class Policy:
 
         effort = Effort.parse({"sims": sims, "seconds": seconds, "level": level})
         roots, seen, moves, why_no_search = position_of(game, self.spec, self.game)
-        if why_no_search and effort.asks_for_search:
+        if why_no_search and effort.asks_for_search and not is_solved(self.model):
             raise SparringError(f"The policy cannot search this game: {why_no_search}.")
         memory, seat, rng = self._memory_by_seat, roots.player, self._generator(seed)
         budget = effort.budget(self.model, not why_no_search)
@@ -270,7 +274,7 @@ class Policy:
 
         def choose(roots: Roots, own: Stacks) -> Actions:
             if roots.simulator.redeals:
-                lookahead = Lookahead(playing_by(self.model, self.logits_of, rule), rng)
+                lookahead = Lookahead(self.playing(rule), rng)
                 return lookahead.choose(roots, own, rule, simulations, seconds)
             if seconds:
                 return search.search_for(roots, own, evaluator, rule, seconds, rng)
@@ -284,6 +288,10 @@ class Policy:
         """Return the bare network's moves."""
         noise = noise_on_logits(rng, logits.shape, samples, blur / sharpness_of(self.model))
         return weakened(rng, best_legal(logits + noise, masks), masks, 1 - self.model.epsilon)
+
+    def playing(self, rule: SearchRule) -> Playing:
+        values_of = partial(self._state_values, self._on_device)
+        return playing_by(self.model, self.logits_of, rule, values_of)
 
     def evaluator(self, usual_batch: int) -> "Evaluator":
         return network_evaluator(self.model, self._on_device, usual_batch)

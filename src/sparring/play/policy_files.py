@@ -11,6 +11,7 @@ from sparring.networks.encoders import LeafScaling
 from sparring.networks.models import NETWORKS, Ensemble, Model, NetworkArrays
 from sparring.networks.own_networks import architecture_for
 from sparring.networks.settings import MAX_MEMBERS, Combine, NetworkSettings
+from sparring.networks.tables import StrategyTable
 from sparring.play.policy import Policy
 from sparring.runtime.devices import start_jax
 from sparring.runtime.errors import DamagedFileError, SparringError, brief
@@ -125,6 +126,8 @@ def _model_from_state(state: State, codes: list[Code]) -> tuple[Model, Any]:
         members = (_model_from_state(member, codes) for member in state["members"])
         models, arrays = zip(*members, strict=True)
         return Ensemble(models, state["combine"], state["epsilon"]), arrays
+    if state["kind"] == StrategyTable.kind:
+        return StrategyTable.from_state(state)
     if not (kind := NETWORKS.get(state["kind"])):
         raise SparringError(f"This Sparring knows no {state['kind']!r} policies. Upgrade it.")
     code = _code_for(state["network"].get("code", ""), codes)

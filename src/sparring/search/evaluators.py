@@ -12,8 +12,8 @@ from jaxtyping import Array
 from sparring.games.protocol import Masks
 from sparring.learning.experience.frames import Stacks
 from sparring.learning.exploration import Logits
-from sparring.networks.models import Model, PolicyValueNetwork, values_every_seat
-from sparring.networks.padding import call_padded
+from sparring.networks.models import Model, NetworkModel, PolicyValueNetwork, values_every_seat
+from sparring.networks.padding import call_padded, legal_slots, usual_width, with_slots
 from sparring.search.forest import SearchRule
 from sparring.search.playouts import Playing
 
@@ -33,15 +33,29 @@ def network_evaluator(model: Model, arrays: Any, usual_batch: int) -> "Evaluator
 
 
 def playing_by(
-    model: Model, logits_of: Callable[[Stacks, Masks], Logits], rule: SearchRule
+    model: Model,
+    logits_of: Callable[[Stacks, Masks], Logits],
+    rule: SearchRule,
+    values_of: Callable[[Stacks, Masks], Any] | None = None,
 ) -> Playing:
     """Return a policy as the player of every seat in a lookahead."""
     sharpness = np.float32(sharpness_of(model))
+    is_narrow = isinstance(model, NetworkModel) and model.architecture.settings.suit_units
 
     def logits(stacks: Stacks, mask: Masks) -> Logits:
-        return sharpness * call_padded(logits_of, 0, stacks, mask)
+        if not is_narrow:
+            return sharpness * call_padded(logits_of, 0, stacks, mask)
+        columns, whole = legal_slots(mask, usual_width(model.spec)), np.zeros(mask.shape, "f")
+        own = with_slots(stacks, columns), np.take_along_axis(mask, columns, axis=1)
+        np.put_along_axis(whole, columns, sharpness * call_padded(logits_of, 0, *own), axis=1)
+        return whole
 
-    return Playing(logits, model.stochastic, rule.discount)
+    playing = Playing(logits, model.stochastic, rule.discount)
+    # Another network's values may be of an objective of its own, and not of what the game pays.
+    if not (values_of and isinstance(model, PolicyValueNetwork)):
+        return playing
+    values = partial(call_padded, values_of, 0)
+    return playing._replace(values=values, sharpness=max(model.sharpness, 1))
 
 
 def sharpness_of(model: Model) -> int:

@@ -3,6 +3,9 @@
 A tree would let every seat plan with all the cards of a redeal. Here each plays by the policy, from
 its own observation. All the moves are tried in the same redeals, and the worse half is dropped
 after each phase (Karnin, Koren and Somekh 2013).
+
+The move is one step of training's own update (Sokota et al., arXiv 2304.13138): it is drawn in
+proportion to its probability times exp(value / temperature), which falls with more playouts.
 """
 
 import time
@@ -21,7 +24,7 @@ _FEWEST_DEALS = 4  # in a phase, which limits the moves that a short search trie
 _TIMED_PLAYOUTS_AT_ONCE, _PLAYOUTS_A_SECOND, _FEWEST_TIMED_PLAYOUTS = 32, 200, 96
 # The policy's error in judging a move, as a share of the spread of playouts. It sets how many
 # playouts outweigh the policy's own opinion.
-_DOUBT = 0.15
+DOUBT = 0.15
 
 Returns = Float64[np.ndarray, "roots moves deals"]
 
@@ -52,7 +55,8 @@ class Lookahead:
             else:
                 more = self._counted(trials, max(playouts // phases // moves.shape[1], 1))
             returns = np.concatenate([returns, more], axis=-1)
-            scores = np.take_along_axis(prior, moves, 1) + _evidence(returns, is_tried)
+            step = self._playing.sharpness * _evidence(returns, is_tried)
+            scores = np.take_along_axis(prior, moves, 1) + step
             kept = np.argsort(-scores, axis=-1, kind="stable")[:, : ceil(moves.shape[1] / 2)]
             moves = np.take_along_axis(moves, kept, 1)
             returns = np.take_along_axis(returns, kept[..., None], 1)
@@ -88,4 +92,4 @@ def _evidence(
     leads = (returns - (returns * weights).sum(axis=1, keepdims=True) / tried.clip(1)) * weights
     variances = (np.square(leads) / (tried - 1).clip(1)).sum(axis=1)
     spread = np.sqrt(variances.sum(axis=-1) / max(returns.shape[-1], 1))
-    return _DOUBT * leads.sum(axis=-1) / spread.clip(1e-12)[:, None]
+    return DOUBT * leads.sum(axis=-1) / spread.clip(1e-12)[:, None]

@@ -10,8 +10,11 @@ from sparring.games.protocol import LONGEST_PLAYOUT, Actions, Indices, Masks, Ro
 from sparring.learning.experience.frames import Stacks, StreamMemory
 from sparring.learning.exploration import Logits
 from sparring.runtime.memory import collector_paused
+from sparring.search.beliefs import drawn_by_weight, log_likelihoods
 
 PLAYOUTS_AT_ONCE = 1024
+_MOVES_BEFORE_A_VALUE = 6  # then the searcher's next turn ends a playout, if there are values
+_CANDIDATES_A_DEAL = 4
 
 Candidates = Int64[np.ndarray, "roots moves"]
 
@@ -22,6 +25,8 @@ class Playing(NamedTuple):
     logits: Callable[[Stacks, Masks], Logits]
     mixes: bool  # it draws its moves
     discount: float
+    values: Callable[[Stacks, Masks], np.ndarray] | None = None  # the mover's, to end a playout by
+    sharpness: float = 1.0  # of its logits, beside those that it was trained with
 
 
 class Trials(NamedTuple):
@@ -36,7 +41,10 @@ class Trials(NamedTuple):
 def play_out(
     trials: Trials, deals: int, playing: Playing | None, rng: np.random.Generator
 ) -> Float64[np.ndarray, "roots moves deals seats"]:
-    """Return what each move brings each seat. With no way of `playing`, all play at random."""
+    """Return what each move brings each seat. With no way of `playing`, all play at random.
+
+    Where playouts end by a value, only the searcher's returns are whole.
+    """
     roots, width = trials.moves.shape
     of_root, size = np.arange(roots).repeat(deals), max(PLAYOUTS_AT_ONCE // width, 1)
     groups = (of_root[first : first + size] for first in range(0, len(of_root), size))
@@ -53,13 +61,19 @@ def _play_group(
     deal, column = np.nonzero(trials.is_tried[of_root])  # of each playout
     if not len(deal):
         return returns
-    root, slots = of_root[deal], deals + np.arange(len(deal))
+    reads_the_table = playing and simulator.knows_the_past and trials.stacks[0].shape[1] == 1
+    of_candidate = of_root.repeat(_CANDIDATES_A_DEAL if reads_the_table else 1)
+    dealt = np.arange(len(of_candidate))
+    root, slots = of_root[deal], len(dealt) + np.arange(len(deal))
     with collector_paused():  # it would look through every copy of the game, many times over
-        positions, seed = trials.roots.of(of_root).positions, int(rng.integers(2**63))
-        simulator.load(positions, np.arange(deals), deals + len(slots), seed)
-        first_moves = deal, trials.moves[root, column], slots
+        positions, seed = trials.roots.of(of_candidate).positions, int(rng.integers(2**63))
+        simulator.load(positions, dealt, len(dealt) + len(slots), seed)
+        if playing and reads_the_table:
+            weights = log_likelihoods(simulator.past(dealt), len(dealt), playing.logits)
+            dealt = drawn_by_weight(weights, of_candidate, of_root, rng)
+        first_moves = dealt[deal], trials.moves[root, column], slots
         if playing:
-            returns[deal, column] = _by_policy(trials, root, *first_moves, playing, rng)
+            returns[deal, column] = _by_policy(trials, root, deal, *first_moves, playing, rng)
         else:
             returns[deal, column] = _at_random(trials.roots, *first_moves, rng)
         simulator.unload()
@@ -81,13 +95,14 @@ def _by_policy(
     trials: Trials,
     root: Indices,
     deal: Indices,
+    parents: Indices,
     actions: Actions,
     slots: Indices,
     playing: Playing,
     rng: np.random.Generator,
 ) -> Float64[np.ndarray, "playouts seats"]:
     (simulator, _, players, _), stacks = trials.roots, trials.stacks
-    seats, live, parents = simulator.spec.seats, np.arange(len(deal)), deal
+    seats, live = simulator.spec.seats, np.arange(len(deal))
     returns = np.zeros((len(live), seats))
     seen = StreamMemory(simulator.spec, len(live) * seats, stacks[0].shape[1])
     seen.remember(live * seats + players[root], tuple(stack[root] for stack in stacks))
@@ -96,9 +111,16 @@ def _by_policy(
         returns[live] += playing.discount**move * steps.reward
         if not (not_done := steps.mask.any(axis=-1)).any():
             break
-        live, mask = live[not_done], steps.mask[not_done]
-        observation = tuple(leaf[not_done] for leaf in steps.observation)
-        logits = playing.logits(seen.push(live * seats + steps.player[not_done], observation), mask)
+        live, mask, movers = live[not_done], steps.mask[not_done], steps.player[not_done]
+        stacks = seen.push(live * seats + movers, tuple(x[not_done] for x in steps.observation))
+        ends = (movers == players[root[live]]) & (move + 1 >= _MOVES_BEFORE_A_VALUE)
+        if playing.values and ends.any():
+            values = playing.values(tuple(stack[ends] for stack in stacks), mask[ends])
+            returns[live[ends], movers[ends]] += playing.discount ** (move + 1) * values
+            live, mask, stacks = live[~ends], mask[~ends], tuple(x[~ends] for x in stacks)
+            if not len(live):
+                break
+        logits = playing.logits(stacks, mask)
         if playing.mixes:  # one draw for all the playouts of a redeal
             logits = logits + rng.gumbel(size=(deal[-1] + 1, mask.shape[1]))[deal[live]]
         parents, actions = slots[live], best_legal(logits, mask)

@@ -11,7 +11,7 @@ from sparring.storage.archive import State
 from sparring.usercode.code import CALLABLE
 
 _FEWEST_TRAINING_GAMES, _FEWEST_TO_TELL = 1000, 100
-_NEARLY_ALL = 0.9
+_NEARLY_ALL, _NEAR_EQUILIBRIUM = 0.9, 0.002  # the second is a share of a large return
 _LONGER = 3  # times the budget, in the advice
 
 
@@ -24,6 +24,8 @@ def verdict_in_words(findings: State, settings: RunSettings, folder: Path) -> st
         lines = [_result(match, settings.eval.opponents_in_words)]
     else:
         lines = [f"There was no time to test the saved policy: {_command('eval', folder)}"]
+    if solution := findings.get("solution"):
+        return "\n".join([*lines, *_solved(solution, settings, spent, folder)])
     doubts = _doubts(findings, spent) if settings.eval.against else []
     lines += [*doubts, _trend(trend, settings.eval.played_metric)]
     is_beaten = match and match["win"] and match["win"]["mean"] < 1 / match["seats"]
@@ -32,6 +34,18 @@ def verdict_in_words(findings: State, settings: RunSettings, folder: Path) -> st
     if findings["has_rivals"] and settings.eval.against == (RANDOM,):
         lines += _how_to_test_harder(settings, folder)
     return "\n".join(lines)
+
+
+def _solved(solution: State, settings: RunSettings, spent: Spent, folder: Path) -> list[str]:
+    gain, deals = solution["exploitability"], solution["deals"]
+    text = (
+        f"It solved the game's {solution['decisions']:,} decisions in {solution['iterations']:,} "
+        f"iterations. A best reply gains {gain:.2g} a game"
+    )
+    if deals:
+        text += f" in the {deals:,} sampled deals that it was solved on, and more in fresh ones"
+    is_near = gain * settings.agent.reward_scale < _NEAR_EQUILIBRIUM
+    return [f"{text}.", *([] if is_near else [_how_to_train_longer(settings, spent, folder)])]
 
 
 def _evaluation(picked: State | None, metric: str, folder: Path) -> str:

@@ -18,7 +18,7 @@ from sparring.export.to_onnx.runtime import session_for
 from sparring.export.to_onnx.translate import to_onnx
 from sparring.games.plain.encoding import Encoding, encoding_from
 from sparring.learning.experience.frames import NO_MOVE, empty_stacks
-from sparring.networks.models import values_every_seat
+from sparring.networks.models import is_solved, values_every_seat
 from sparring.play.levels import FULL, SearchBudget
 from sparring.play.policy import Policy
 from sparring.runtime.devices import for_playing
@@ -26,6 +26,7 @@ from sparring.runtime.errors import SparringError
 from sparring.runtime.output import notify
 from sparring.runtime.seeds import stream
 from sparring.search.evaluators import rule_for, sharpness_of
+from sparring.search.lookahead import DOUBT
 from sparring.storage.files import replacing
 
 PROGRAM, MODEL, ENCODING = "opponent.py", "model.onnx", "encoding.json"
@@ -44,11 +45,11 @@ def write_bundle(policy: Policy, folder: Path) -> None:
     outputs = ["logits", "values", *(["next_memory"] if policy.remembers else [])]
     single = ("inputs", "seat") if _lists_moves(policy) else ()
     onnx = to_onnx(network, "opponent", inputs, outputs, single)
-    if onnx.ByteSize() > LARGEST_MODEL:
+    if onnx.ByteSize() > LARGEST_MODEL and not _has_a_table(policy):  # which compares exactly
         halve_weights(onnx)
     _check(network, session_for(content := onnx.SerializeToString()), feed)
     if len(content) > LARGEST_MODEL:
-        notify(f"The network is large: it takes {len(content) / 1e6:.1f} MB, even in 16 bits.")
+        notify(f"The network is large: it takes {len(content) / 1e6:.1f} MB.")
 
     program = standalone_source(Path(__file__).with_name(PROGRAM))
     about = _manner_of(policy) | {"has_values": has_values} | json.loads(encoding.text)
@@ -112,8 +113,12 @@ def _manner_of(policy: Policy) -> dict[str, Any]:
     for name, full in (("searching", SearchBudget(seconds=1.0)), ("bare", SearchBudget())):
         budgets = map(full.at_level, range(1, FULL + 1))
         levels[name] = [[budget.seconds or 0, budget.blur] for budget in budgets]
+    playing = policy.playing(rule_for(model, False))
     return {
+        "values_playouts": bool(playing.values),
+        "trust": DOUBT * playing.sharpness,
         "simulations": model.simulations,
+        "is_solved": is_solved(model),
         "mixes": model.stochastic,
         "epsilon": model.epsilon,
         "lists_moves": _lists_moves(policy),
@@ -126,8 +131,12 @@ def _manner_of(policy: Policy) -> dict[str, Any]:
 
 
 def _lists_moves(policy: Policy) -> bool:
-    """Return whether its network can take just the legal moves. Memory goes by their slots."""
-    return policy.spec.has_slots and not policy.remembers
+    """Return whether its network can take just the legal moves. Memory and tables go by slots."""
+    return policy.spec.has_slots and not (policy.remembers or _has_a_table(policy))
+
+
+def _has_a_table(policy: Policy) -> bool:
+    return is_solved(policy.model) or any(map(_has_a_table, policy.members))
 
 
 def _has_values(policy: Policy) -> bool:
@@ -156,7 +165,11 @@ def _network_of(
         if values_every_seat(model) and not recalled:
             return [logits, model.seat_values(arrays, stacks)]
         values = model.state_values(arrays, stacks, mask) if has_values else 0 * seat
-        return [logits, values[:, None], *([model.next_state(arrays, stacks)] if recalled else [])]
+        return [
+            logits,
+            values[:, None],
+            *([model.next_state(arrays, stacks, mask)] if recalled else []),
+        ]
 
     return network
 

@@ -75,6 +75,8 @@ class Opponent:
             level: From 1, a beginner, to 10, its full strength and the default.
             seed: Makes its choice repeatable.
         """
+        if self.about["is_solved"]:  # a search could only make it easier to read
+            sims, seconds = 0, None
         self.check(game, sims, seconds, level)
         if sims is None and not seconds:
             sims = 0 if self.why_no_search(game) else self.about["simulations"]
@@ -348,7 +350,7 @@ class Lookahead(Search):
             leads = returns - returns.mean(axis=0)
             spread = max(sqrt(returns.var(axis=0, ddof=1).mean()), 1e-12)
             # Playouts have to outweigh the network's own opinion. The worse half is dropped.
-            scores = prior[running] + 0.15 * leads.sum(axis=1) / spread
+            scores = prior[running] + self.about["trust"] * leads.sum(axis=1) / spread
             kept = np.argsort(-scores)[: ceil(len(running) / 2)]
             running, returns = running[kept], returns[kept]
         return int(running[0])
@@ -377,8 +379,13 @@ class Lookahead(Search):
             noise, live = self.opponent.gumbel(self.rng, deals), {}  # one draw for a whole redeal
             for (row, deal), game in games.items():
                 position = self.opponent.read(game)
-                logits = self.opponent.evaluate(position)[0] + noise[deal, list(position.actions)]
-                live[row, deal] = game, position, int(logits.argmax())
+                logits, values = self.opponent.evaluate(position)
+                is_own_turn = position.player == start.player and later >= 5
+                if is_own_turn and self.about["values_playouts"]:
+                    returns[row, deal] = self.about["discount"] ** (later + 1) * values[0]
+                else:
+                    logits += noise[deal, list(position.actions)]
+                    live[row, deal] = game, position, int(logits.argmax())
         return returns
 
 

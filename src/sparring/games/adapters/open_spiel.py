@@ -12,7 +12,7 @@ from gymnasium import spaces
 from sparring.games.adapters.object_simulator import ObjectSimulator, mask_of
 from sparring.games.adapters.seated import Outcome, SeatedGame
 from sparring.games.pictures import text_picture
-from sparring.games.protocol import Picture, Simulator, Steps
+from sparring.games.protocol import Indices, Past, Picture, Simulator, Steps
 from sparring.games.scenes import Scene, grid_of_planes
 from sparring.games.settings import simulations_of, why_hidden
 from sparring.runtime.errors import GameError, did_you_mean, require_extra
@@ -182,6 +182,7 @@ class OpenSpielSimulator(ObjectSimulator):
     def __init__(self, game: Any, tensor: str, shape: tuple[int, ...]) -> None:
         self._game, self._tensor, self._shape = game, tensor, shape
         self._pays_only_at_the_end, self.redeals = has_mcts(game), hides(game)
+        self.knows_the_past = self.redeals
         if self._pays_only_at_the_end:
             self.highest_return = game.max_utility()
         self.slot_bytes = 500 + 4 * prod(shape)
@@ -199,6 +200,25 @@ class OpenSpielSimulator(ObjectSimulator):
         if redealt.legal_actions() != state.legal_actions():
             raise GameError("OpenSpiel's redeal of this position changed the legal moves.")
         return redealt
+
+    def past(self, slots: Indices) -> Past | None:
+        (write, written), moves = self._observer, []
+        for redeal, now in enumerate(self._slots[slot] for slot in slots.tolist()):
+            state = self._game.new_initial_state()
+            for action in now.history():
+                player = state.current_player()
+                is_others = player not in (_CHANCE, now.current_player())
+                if is_others and len(legal := state.legal_actions()) > 1 and action in legal:
+                    write(state, player)
+                    moves.append((redeal, written.copy(), player, legal, action))
+                state.apply_action(action)
+        if not moves:
+            return None
+        redeals, seen, seats, legals, actions = zip(*moves, strict=True)
+        leaves = np.reshape(seen, (len(moves), *self._shape)), np.array(seats, np.uint8)
+        return Past(
+            np.array(redeals), leaves, mask_of(legals, self.spec.actions), np.array(actions)
+        )
 
     def _after(self, positions: list[Any], actions: list[int]) -> tuple[list[Any], Steps]:
         count, spec = len(actions), self.spec

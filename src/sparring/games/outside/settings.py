@@ -3,8 +3,8 @@
 import os
 import re
 import sys
-from collections.abc import Callable
-from contextlib import ExitStack
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import Annotated, Any, Literal, NamedTuple, Self
 
@@ -19,8 +19,15 @@ from sparring.games.adapters.open_spiel import (
     load_game,
     why_no_search,
 )
+from sparring.games.adapters.open_spiel_walker import OpenSpielWalker, can_be_walked
 from sparring.games.adapters.selection import Selection
-from sparring.games.adapters.sources import OPEN_SPIEL, PETTING_ZOO, EnvSource, is_file_id
+from sparring.games.adapters.sources import (
+    OPEN_SPIEL,
+    PETTING_ZOO,
+    EnvSource,
+    game_error,
+    is_file_id,
+)
 from sparring.games.adapters.wrappers import WrapperSettings
 from sparring.games.fast.game import Game
 from sparring.games.outside.batch import OutsideGames
@@ -30,10 +37,21 @@ from sparring.games.plain.checks import check_rules
 from sparring.games.plain.costs import is_large
 from sparring.games.plain.rules import Rules, is_plain_game
 from sparring.games.plain.surveying import encoding_for
+from sparring.games.plain.walker import PlainWalker
 from sparring.games.protocol import Games
 from sparring.games.settings import MAX_TIME_LIMIT, GameSettings, Information
+from sparring.games.tree_size import plan_for, size_of_tree
+from sparring.games.walker import LONGEST_WALK, ReplayWalker, Walker
 from sparring.schema.settings import AUTO, Free, Keywords, OneOrMore
-from sparring.usercode.code import CALLABLE, Code, blamed_on, find_in_file, located, names_a_file
+from sparring.usercode.code import (
+    CALLABLE,
+    USER_FAULTS,
+    Code,
+    blamed_on,
+    find_in_file,
+    located,
+    names_a_file,
+)
 
 _OWN_COLUMNS = ("episode", "step", "return", "length", "rating", "episodes", "seconds")
 _PAID_FOR_THE_WIN = re.compile(r"^pettingzoo:(classic/)?(chess|connect_four|go|tictactoe)\b")
@@ -117,7 +135,36 @@ class OutsideSettings(GameSettings):
             return None
         if not hides and (rules := self.plain_rules()):
             return "large" if is_large(rules, encoding_for(rules)) else "open"
-        return "hidden" if hides else "open"
+        if not hides:
+            return "open"
+        return "small" if seats == 2 and self._fits_in_a_table() else "hidden"
+
+    def _fits_in_a_table(self) -> bool:
+        if self.action_noise or self.declares_cooperation():
+            return False
+        with self.walking() as walker:
+            size = size_of_tree(walker)
+            return size.is_constant_sum and plan_for(walker, size) is not None
+
+    @contextmanager
+    def walking(self) -> Iterator[Walker]:
+        rules, spiel = self.plain_rules(), self._open_spiel_game()
+        is_cut = (self.time_limit or DEFAULT_TIME_LIMIT) < LONGEST_WALK
+        with self.changed(workers=0).open(1) as games:
+            if self.action_noise or is_cut or not (rules or (spiel and can_be_walked(spiel))):
+                yield ReplayWalker(games)
+            elif not rules:
+                yield OpenSpielWalker(spiel, games.spec)
+            else:
+                encoding = encoding_for(rules, self._encoding)
+                pays_the_win = not (
+                    rules.seats == 1 or self.is_cooperative or rules.plays_for_score
+                )
+                try:
+                    with rules.watched():
+                        yield PlainWalker(rules, encoding, games.spec, pays_the_win)
+                except USER_FAULTS as error:
+                    raise game_error(error, "while its positions were written out") from error
 
     def _outline(self) -> _Outline:
         """Nothing is compiled or played for this."""

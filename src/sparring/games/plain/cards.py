@@ -121,7 +121,11 @@ class CardPlanes:
     def write(self, value: Any, ones: list[int], places: list[int], numbers: list[float]) -> None:
         """Add to the three lists of `Marks`."""
         if self._holder == "piles":
-            piles = [(key, self._items_in(pile)) for key, pile in piles_in(value)]
+            piles = [
+                (key, tuple(pile if type(pile) is list else items_in(pile, self._deck)))
+                for key, pile in piles_in(value)
+                if type(pile) is not list or pile
+            ]
             marks = self._by_pile.of_each(piles)
         elif self._holder == "one":
             marks = [self._marks(self._by_item.of_each([] if value is None else [value]))]
@@ -133,9 +137,6 @@ class CardPlanes:
             if own_places:
                 places += own_places
                 numbers += own_numbers
-
-    def _items_in(self, pile: Any) -> tuple[Any, ...]:
-        return tuple(pile) if type(pile) is list else tuple(items_in(pile, self._deck))
 
     def _inputs_of(self, item: Any, suit: int | None = None) -> list[int]:
         """Return an item's input among the counts, and then any for its tag."""

@@ -39,7 +39,8 @@ class AverageStrategy:
         spec, frames = network.spec, network.frames
         by_action = np.zeros((0, spec.actions), np.float32)
         self.rows = Rows(spec.empty_observations(0, frames), by_action > 0, by_action)
-        self.has_overflowed = bool(network.memory_units)  # its states cannot be listed
+        # Neither the states of a memory nor the hands from a whole deck can be listed.
+        self.has_overflowed = bool(network.memory_units or network.settings.suit_units)
         self._slot_bytes = frames * sum(leaf.bytes for leaf in spec.leaves if leaf.is_slots)
 
     def add(self, rollout: Rollout, rate: float) -> None:

@@ -32,7 +32,8 @@ _SHALLOW = {
 
 # In a long game of cards there is far more to learn than time for it, and little to gain by mixing.
 _CARD_MOVES, _CARD_GAMES, _CARD_WORK, _CARD_STEPS_A_SQUARED_NAT = 8, 128, 450, 4000
-_PASSES_AN_UPDATE, _CARD_LOOP_MICROSECONDS = 2.6, 20
+_PASSES_AN_UPDATE, _CARD_LOOP_MICROSECONDS = 2.6, 50
+_BESIDE_LEARNING = 1.4  # play runs slower while another core learns
 _CARDS = {
     "learning_rate": Schedule(start=3e-3, end=1.5e-4),
     "entropy": Schedule(start=0.1, end=0.03),
@@ -132,6 +133,6 @@ class MMDSettings(PPOSettings):
 
     def step_microseconds(self, spec: GameSpec, move: float) -> float:
         forward = forward_microseconds(spec, self.network)
-        playing = move + _CARD_LOOP_MICROSECONDS + forward
+        playing = _BESIDE_LEARNING * (move + forward) + _CARD_LOOP_MICROSECONDS
         updating = self.epochs * _PASSES_AN_UPDATE * forward
         return max(playing, updating) if self.acts_behind else playing + updating

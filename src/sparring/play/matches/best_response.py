@@ -1,74 +1,49 @@
-"""A player's exact exploitability, in an OpenSpiel game that is small enough to walk through."""
-
-import random
-from collections.abc import Iterator
-from typing import Any
+"""A player's exact exploitability, in a game that is small enough to write out."""
 
 import numpy as np
 
-from sparring.games.adapters.open_spiel import OpenSpielGame
-from sparring.games.protocol import best_legal
-from sparring.learning.exploration import legal_softmax
+from sparring.games.protocol import Masks, best_legal
+from sparring.games.tree import GameTree
+from sparring.learning.exploration import Logits, legal_softmax
+from sparring.learning.regret import BySequence, SequenceForm
 from sparring.play.players.entrant import Entrant
 from sparring.play.policy import Policy
 
-MAX_POSITIONS = 3_000_000
-_PROBES, _AT_ONCE = 300, 4096
+_AT_ONCE = 1024
 
 
-def can_be_walked(game: Any) -> bool:
-    """Judge by Knuth's estimate (1975) of the size of its tree, from random lines of play."""
-    kind, rng, positions = game.get_type(), random.Random(0), 0.0
-    draws_own_luck = kind.chance_mode == kind.ChanceMode.SAMPLED_STOCHASTIC
-    if draws_own_luck or not kind.provides_information_state_string:
-        return False
-    for _ in range(_PROBES):
-        state, alike = game.new_initial_state(), 1 / _PROBES
-        while not state.is_terminal():
-            actions = state.legal_actions()
-            alike *= len(actions)
-            if (positions := positions + alike) > MAX_POSITIONS:
-                return False
-            state.apply_action(rng.choice(actions))
-    return True
-
-
-def exact_exploitability(game: Any, player: Entrant) -> float:
+def exact_exploitability(tree: GameTree, player: Entrant) -> float:
     """Return NashConv over the number of seats, with this policy or random play in all of them."""
-    import pyspiel
-
-    seated, table = OpenSpielGame(game), {}
-    states = list(_decisions(game).items())
-    for first in range(0, len(states), _AT_ONCE):
-        some = dict(states[first : first + _AT_ONCE])
-        views = [seated.seen_in(state, state.current_player()) for state in some.values()]
-        masks = np.array([mask for _, mask in views])
-        strategy = _strategy(player, [seen for seen, _ in views], masks)
-        for key, mask, probs in zip(some, masks, strategy.tolist(), strict=True):
-            table[key] = [(action, probs[action]) for action in np.flatnonzero(mask).tolist()]
-    return max(pyspiel.nash_conv(game, table), 0.0) / game.num_players()
-
-
-def _decisions(game: Any) -> dict[str, Any]:
-    """Return one state for each thing that a mover can know."""
-    return {state.information_state_string(): state for state in _walk(game.new_initial_state())}
-
-
-def _walk(state: Any) -> Iterator[Any]:
-    waiting = [state]
-    while waiting:
-        if (state := waiting.pop()).is_player_node():
-            yield state
-        waiting += map(state.child, state.legal_actions())
-
-
-def _strategy(player: Entrant, seen: list[Any], masks: np.ndarray) -> np.ndarray:
-    at_random = masks / masks.sum(axis=-1, keepdims=True)
+    form = SequenceForm(tree)
+    at_random = form.strategy(np.zeros(len(tree.action)))
     if not isinstance(policy := player.who, Policy):
-        return at_random
-    leaves = policy.spec.leaves
-    stacks = (np.array([leaf.take_from(x) for x in seen], leaf.dtype)[:, None] for leaf in leaves)
-    logits = policy.logits_of(tuple(stacks), masks)
-    is_best = np.arange(masks.shape[1]) == best_legal(logits, masks)[:, None]
-    own = legal_softmax(logits.astype(float), masks) if player.samples() else is_best
-    return player.strength * own + (1 - player.strength) * at_random
+        return form.exploitability(at_random)
+    own_share = player.strength * (1 - policy.model.epsilon)
+    strategy = _strategy(form, policy, player.samples())
+    return form.exploitability(own_share * strategy + (1 - own_share) * at_random)
+
+
+def _strategy(form: SequenceForm, policy: Policy, samples: bool) -> BySequence:
+    """Each decision is a stream of its own, which takes over the memory of the one before it."""
+    tree = form.tree
+    strategy, memory = np.ones(len(tree.action)), policy.new_memory(len(tree.view))
+    for level in (level.decisions for levels in form.levels for level in levels):
+        for first in range(level.start, level.stop, _AT_ONCE):
+            some = np.arange(first, min(first + _AT_ONCE, level.stop))
+            if tree.depth[first]:
+                memory.copy(tree.decision[tree.parent[some]], some)
+                memory.note_moves(some, tree.action[tree.parent[some]])
+            seen, masks = (
+                (x[tree.view[some]] for x in tree.observations),
+                tree.masks[tree.view[some]],
+            )
+            logits = policy.advance(memory, some, memory.push(some, tuple(seen)), masks, _AT_ONCE)
+            start = tree.decision.searchsorted(first)
+            strategy[start : start + masks.sum()] = _probabilities(logits, masks, samples)[masks]
+    return strategy
+
+
+def _probabilities(logits: Logits, masks: Masks, samples: bool) -> np.ndarray:
+    if samples:
+        return legal_softmax(logits.astype(float), masks)
+    return np.arange(masks.shape[1]) == best_legal(logits, masks)[:, None]

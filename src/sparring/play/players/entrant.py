@@ -7,6 +7,7 @@ import numpy as np
 
 from sparring.games.protocol import Games
 from sparring.games.settings import MCTS, OPEN_SPIELS_MCTS, simulations_of
+from sparring.networks.models import is_solved
 from sparring.play.levels import FULL, Effort, playouts_at
 from sparring.play.players.bots import BotPlayer
 from sparring.play.players.player import Player
@@ -54,7 +55,7 @@ class Entrant:
         """Return the `simulations` or `seconds` that it searches with in this game, if any."""
         if not isinstance(self.who, Policy):
             return {}
-        if self.effort.asks_for_search:
+        if self.effort.asks_for_search and not is_solved(self.who.model):
             games.require_search(self.name or "The policy")
         simulations, seconds, _ = self.effort.budget(self.who.model, not games.why_no_search)
         return {key: x for key, x in (("simulations", simulations), ("seconds", seconds)) if x}

@@ -58,6 +58,7 @@ class FinalTest:
             "draws": loop.tally.draws,
             "has_rivals": self._eval_games.has_rivals,
             "evaluation": picked,
+            "solution": next(iter(loop.learners.values())).solution(),
             "match": self._against_opponents() if self._settings.against else None,
             "trend": self._against_halfway(self._halfway) if self._halfway else self._trend(),
         }

@@ -157,9 +157,8 @@ class Assembly:
         learners = {}
         for number, (name, seed) in enumerate(seeds.items()):
             own = [*terms, retentions[number].term] if retentions else terms
-            setup = Setup(
-                scaling, seed, number, own, team, symmetries if agent.needs.symmetries else []
-            )
+            views = symmetries if agent.needs.symmetries else []
+            setup = Setup(scaling, seed, number, own, team, views, settings.games[0])
             learners[name] = method(agent, experience, setup)
         return learners
 
