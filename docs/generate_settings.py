@@ -118,6 +118,7 @@ def page():
         "The agents `a2c`, `ppo` and `mmd`": own_rows(ActorCriticSettings, "agent."),
         "The agents `ppo` and `mmd`": own_rows(PPOSettings, "agent."),
         "The agent `mmd`": own_rows(METHODS["mmd"].settings, "agent."),
+        "The agent `cfr`": own_rows(METHODS["cfr"].settings, "agent."),
         "A sequence of tasks": rows(ContinualSettings, "continual."),
         "A task": rows(Task, ""),
         "A league": rows(LeagueSettings, "league."),

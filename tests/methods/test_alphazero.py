@@ -147,7 +147,7 @@ def test_targets_on_paper():
         ("pacman", {"agent.kind": "alphazero"}, "alphazero"),
         ("connect-four", {"agent.gamma": 0.9}, "alphazero"),
         (NIM, {"game.options.players": 1}, "dqn"),
-        ("openspiel:kuhn_poker", {}, "mmd"),
+        ("openspiel:kuhn_poker", {}, "cfr"),
         ("openspiel:oshi_zumo", {}, "mmd"),
         ("pettingzoo:rps-v2", {}, "mmd"),
         ("pettingzoo:simple_tag-v4", {}, "mmd"),

@@ -22,11 +22,13 @@ from sparring.networks.settings import NetworkSettings
 pytestmark = pytest.mark.xdist_group("mmd")
 KUHN = "openspiel:kuhn_poker"
 TINY = {"steps": 64, "parallel_games": 16, "eval.episodes": 2, "log.curve": False, "quiet": True}
+TINY["agent.kind"] = "mmd"
 
 
 @pytest.fixture(scope="module")
 def pennies(tmp_path_factory):
     settings = {"steps": 60_000, "agent.rollout_steps": 2, "eval.episodes": 16, "log.curve": False}
+    settings["agent.kind"] = "mmd"
     return sparring.train(
         board_games.Pennies, tmp_path_factory.mktemp("mmd"), quiet=True, **settings
     )

@@ -17,6 +17,7 @@ from sparring.learning import distributions, exploration
 from sparring.learning.experience.frames import NO_MOVE, Stacks
 from sparring.networks.encoders import LeafScaling, no_scaling
 from sparring.networks.models import PolicyValueNetwork
+from sparring.networks.tables import StrategyTable
 from sparring.play.policy import Policy
 from sparring.play.policy_files import Networks, PolicyName, as_policy
 from sparring.runtime.devices import for_playing
@@ -88,7 +89,7 @@ def _converted(policy: Policy) -> Any:
     arrays = for_playing(policy.arrays)  # a network may index them, which NumPy cannot trace
 
     outputs = ["action", "values" if model.plays_by_value else "probabilities"]
-    outputs[1:1] = ["values"] if isinstance(model, PolicyValueNetwork) else []
+    outputs[1:1] = ["values"] if isinstance(model, PolicyValueNetwork | StrategyTable) else []
     outputs += ["next_memory"] if policy.remembers else []
     outputs += [_ODDS] if model.epsilon else []
 
@@ -196,7 +197,7 @@ def _check(policy: Policy, session: Any) -> None:
     draws = policy.mixes or policy.model.epsilon > 0
     agrees = (as_good | draws) & (abs(shown - expected) <= slack).all(axis=-1)
     if policy.remembers:
-        next_states = policy.model.next_state(policy.arrays, stacks, masks)
+        next_states = policy.model.next_state(policy.arrays, stacks, jnp.asarray(masks))
         agrees &= (abs(others[-1] - np.asarray(next_states)) <= _TOLERANCE).all(axis=-1)
     if not masks[states, slots].all() or (~agrees).mean() > _ODD_STATES_ALLOWED:
         raise SparringError(

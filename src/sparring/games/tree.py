@@ -101,7 +101,9 @@ class _Unfolding:
         seen, mask = self._walker.view(position)
         leaves = zip(self._walker.spec.leaves, seen, strict=True)
         # Adding 0 makes -0.0 the same as 0.0, as it is to whoever compares them.
-        key = b"".join([*((x + 0).tobytes() for leaf, x in leaves if not leaf.is_slots), mask])
+        key = b"".join(
+            [*((x + 0).tobytes() for leaf, x in leaves if not leaf.is_slots), bytes(mask)]
+        )
         if (view := self._views.setdefault(key, len(self._views))) == len(self._shown):
             self._shown.append((*seen, mask[None]))
             if view * sum(array.nbytes for array in self._shown[0]) > _MOST_VIEW_BYTES:

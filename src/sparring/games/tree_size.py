@@ -11,7 +11,11 @@ MAX_POSITIONS = 3_000_000
 # Estimates for one 2.5 GHz core. A sample is worth more time, as it gets no better than its size.
 _LISTING_SECONDS, _SAMPLING_SECONDS = 120, 200
 _PROBES, _LONGEST_GAME, _MOST_DEALS = 60, 60, 50_000
-_PILOT_DEALS, _DEALS_A_SITUATION = 150, 100
+_PILOT_DEALS, _DEALS_A_SITUATION, _DEALS_A_PAIR = (
+    150,
+    100,
+    2000,
+)  # the last, of two seats' situations
 
 
 class TreeSize(NamedTuple):
@@ -58,11 +62,12 @@ def plan_for(walker: Walker, size: TreeSize, at_any_cost: bool = False) -> Plan 
     affordable = min(_LISTING_SECONDS * 1e6 / walker.microseconds, MAX_POSITIONS)
     if size.positions <= (MAX_POSITIONS if at_any_cost else affordable):
         return Plan()
-    deals = deals_to_sample(walker, size)
-    is_enough = deals >= _DEALS_A_SITUATION and (
-        at_any_cost or deals >= _DEALS_A_SITUATION * _situations(walker)
-    )
-    return Plan(deals) if is_enough else None
+    if (deals := deals_to_sample(walker, size)) < _DEALS_A_SITUATION:
+        return None
+    situations = _situations(walker)
+    if deals < _DEALS_A_SITUATION * situations and not at_any_cost:
+        return None
+    return Plan(int(min(deals, _DEALS_A_PAIR * situations**2)))
 
 
 def deals_to_sample(walker: Walker, size: TreeSize) -> int:

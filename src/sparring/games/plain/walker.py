@@ -33,7 +33,11 @@ class _ScriptedLuck(Luck):
         if self.script is None:
             was_drawn = self.was_drawn
             pick = (
-                super().choices(range(count), weights)[0] if weights else super()._randbelow(count)
+                super().choices(range(count), weights)[0]
+                if weights
+                else self._any_below(count)
+                if weights
+                else super()._randbelow(count)
             )  # type: ignore[misc]
             self.was_drawn = was_drawn
             return pick
@@ -43,10 +47,13 @@ class _ScriptedLuck(Luck):
         self.probability *= weights[pick] / sum(weights) if weights else 1 / count
         return pick
 
+    def _any_below(self, count: int) -> int:
+        return self.getrandbits(count.bit_length() + 32) % count
+
     def _randbelow(self, n: int) -> int:
         return self._pick(n)
 
-    def choices(  # type: ignore[override]
+    def choices(
         self, population: Any, weights: Any = None, *, cum_weights: Any = None, k: int = 1
     ) -> list[Any]:
         if weights is not None:

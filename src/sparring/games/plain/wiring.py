@@ -88,8 +88,8 @@ def _wiring(text: str) -> Wiring | None:
     planes = grid.planes(size) if grid else None
     off_board = np.setdiff1d(np.arange(size), [] if planes is None else planes)
     views = np.stack(orders), np.stack(renamed)
-    places = planes, off_board, readers, _deck_wiring(encoding, parts)
-    return Wiring(encoding, parts.count, parts.first_letter, *views, *places)
+    reading = planes, off_board, readers, _deck_wiring(encoding, parts)
+    return Wiring(encoding, parts.count, parts.first_letter, *views, *reading)
 
 
 def _deck_wiring(encoding: Encoding, parts: Parts) -> DeckWiring | None:

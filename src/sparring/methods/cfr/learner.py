@@ -31,7 +31,7 @@ _ITERATIONS_A_SHOWING, _MICROSECONDS_AN_END = 128, 0.06
 
 
 class NoExperience(Experience):
-    def record(self, *_: Any) -> None:  # type: ignore[override]
+    def record(self, *_: Any) -> None:
         pass
 
     add_rewards = terminate = truncate = record  # type: ignore[assignment]

@@ -118,7 +118,7 @@ class MMD(ActorCritic):
         self._acting = in_spare_lane(NetworkArrays(weights, scaling))
 
     def state(self) -> State:
-        averages = {"average": self._average, "strategy": self._strategy.state()}
+        averages: State = {"average": self._average, "strategy": self._strategy.state()}
         if self.settings.acts_behind:
             averages |= {"acting": np.asarray(self._acting.weights), "waited": self._steps_waited}
         return super().state() | averages | {"averaged_at": self._averaged_at}
