@@ -245,7 +245,7 @@ class Shown(Cards):
 
 
 @pytest.mark.parametrize(
-    ("told", "kind"), [({}, "mmd"), ({"hidden_information": False}, "alphazero")]
+    ("told", "kind"), [({}, "cfr"), ({"hidden_information": False}, "alphazero")]
 )
 def test_what_is_not_known_to_be_open_is_hidden(told, kind):
     request, _ = training_request(Shown, "run", {"game": told})

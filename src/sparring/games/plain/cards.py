@@ -14,7 +14,7 @@ from typing import Any
 
 from sparring.games.plain.values import as_dict, as_list, form_of, is_constant, text_of
 
-_MOST_REMEMBERED = 20_000
+_MOST_RESULTS = 20_000
 
 Marks = tuple[list[int], list[int], list[float]]
 """The inputs that 1 is added to, and then those that are set to numbers, with the numbers."""
@@ -88,7 +88,7 @@ class _Remembered(dict[Any, Any]):
 
     def __missing__(self, key: Any) -> Any:
         result = self.function(key)
-        if len(self) >= _MOST_REMEMBERED:
+        if len(self) >= _MOST_RESULTS:
             self.clear()
         if is_constant(key):
             self[key] = result

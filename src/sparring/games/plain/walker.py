@@ -32,13 +32,7 @@ class _ScriptedLuck(Luck):
         self.sizes.append(count)
         if self.script is None:
             was_drawn = self.was_drawn
-            pick = (
-                super().choices(range(count), weights)[0]
-                if weights
-                else self._any_below(count)
-                if weights
-                else super()._randbelow(count)
-            )  # type: ignore[misc]
+            pick = super().choices(range(count), weights)[0] if weights else self._any_below(count)
             self.was_drawn = was_drawn
             return pick
         if len(self.script) < len(self.sizes):
