@@ -14,6 +14,7 @@ with pytest.MonkeyPatch.context() as patch:
         import_module,
         ["azul", "backgammon", "cant_stop", "othello", "quoridor", "samurai", "stone_age"],
     )
+    leduc, lost_cities, spades = map(import_module, ["leduc", "lost_cities", "spades"])
 
 
 class Dice:
@@ -40,6 +41,7 @@ def names(moves):
         (azul.Azul, azul.greedy),
         (backgammon.Backgammon, backgammon.club_player),
         (cant_stop.CantStop, cant_stop.climber),
+        (lost_cities.LostCities, lost_cities.prudent),
         (othello.Othello, othello.corners),
         (quoridor.Quoridor, quoridor.racer),
         (samurai.Samurai, samurai.daimyo),
@@ -235,3 +237,33 @@ def test_cant_stop_is_won_with_a_third_column():
     assert game.scores() is None
     game.play(cant_stop.Choice.STOP)
     assert game.scores() == [3, 0, 1]
+
+
+def test_an_expedition_costs_20_and_wagers_multiply_it():
+    assert lost_cities.points([]) == 0
+    assert lost_cities.points([0, 4, 6]) == -20
+    assert lost_cities.points([0, 0, 2, 3, 5, 7, 8, 10]) == 15 * 3 + 20
+
+
+def test_a_card_that_was_just_discarded_cannot_be_taken_back():
+    game = new(lost_cities.LostCities)
+    game.play(("discard", card := game.hands[0][0]))
+    assert game.legal_moves() == [("draw",)]
+    game.play(("draw",))
+    game.play(next(move for move in sorted(game.legal_moves()) if move[0] == "play"))
+    assert ("take", card.colour) in game.legal_moves()
+
+
+def test_a_spade_trumps_and_a_side_scores_its_bids():
+    assert spades.winning([("♥", 10), ("♥", 14), ("♠", 2), ("♦", 14)]) == 2
+    game = new(spades.Spades)
+    game.hands, game.bids, game.tricks = [set()] * 4, [3, 0, 2, 7], [4, 0, 3, 6]
+    assert game.scores() == [52, 100 - 70, 52, 100 - 70]
+
+
+def test_a_pair_takes_the_pot_in_leduc():
+    game = new(leduc.Leduc)
+    game.cards, game.table = [0, 2], 0
+    for move in ("raise", "call", "call", "raise", "raise", "call"):
+        game.play(move)
+    assert game.scores() == [11, -11]

@@ -33,8 +33,8 @@ def test_the_improved_policy_on_paper():
     assert odds == pytest.approx([2 / 3, 1 / 3, *np.array([root, 1, 1]) / (2 + root)])
 
 
-def test_a_margin_is_the_lead_over_the_best_of_the_others():
-    assert margins(np.array([[5, 9, 2], [4, 4, 1]])).tolist() == [[-4, 4, -7], [0, 0, -3]]
+def test_a_margin_is_the_lead_over_the_best_with_another_score():
+    assert margins(np.array([[5, 9, 2], [4, 4, 1]])).tolist() == [[-4, 4, -7], [3, 3, -3]]
 
 
 def played(moves, cut_after=None):
