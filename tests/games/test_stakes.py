@@ -44,5 +44,5 @@ def test_a_search_and_the_arena_follow_what_the_game_is_played_for(goal, score):
 
 
 def test_any_other_goal_is_refused():
-    with pytest.raises(SparringError, match='plays_for.*"win" or "score"'):
+    with pytest.raises(SparringError, match=r'plays_for.*"win" or "score"'):
         sparring.arena(Gamble, ["random"] * 2, game={"options": {"plays_for": "chips"}})

@@ -128,6 +128,13 @@ class Pennies(AECEnv):
         return self._accumulate_rewards()
 
 
+class UnseededPennies(Pennies):
+    luck = random.Random(0)
+
+    def observe(self, agent):
+        return self.luck.randrange(2)
+
+
 def form_of(game):
     with game_settings({"id": game}).walking() as walker:
         return SequenceForm(unfold(walker))
@@ -160,6 +167,7 @@ def test_a_lookup_finds_each_row():
         ("openspiel:kuhn_poker(players=3)", {}, "mmd"),
         ("openspiel:liars_dice(numdice=2)", {}, "mmd"),
         (Endless, {}, "mmd"),
+        (UnseededPennies, {}, "mmd"),
         (Kuhn, {"agent": {"network": {"memory": "gru"}}}, "mmd"),
     ],
 )

@@ -29,6 +29,7 @@ SIZES = {
     "alphazero": {"batch_size": 16, "updates": 1, "simulations": 2},
     "klent": {"batch_size": 16, "rollout_steps": 2, "uses": 1, "replay_size": 64},
 }
+assert METHODS.keys() - SIZES.keys() == {"cfr"}  # which has no network, and refuses these features
 TASKS = {"tasks": [{}, {"game": {"action_noise": 0.1}}], "samples": 16, "rehearsal_batch": 4}
 
 
@@ -79,7 +80,7 @@ REFUSED = {
         (kind, "memory"): "learns from single moves"
         for kind in ("dqn", "bdpi", "alphazero", "klent")
     },
-    **{(kind, name): "is a setting of dqn" for kind in METHODS.keys() - {"dqn"} for name in OF_DQN},
+    **{(kind, name): "is a setting of dqn" for kind in SIZES.keys() - {"dqn"} for name in OF_DQN},
     **{
         (kind, "greedy"): "only from moves that are drawn from its policy"
         for kind in ("a2c", "ppo", "mmd", "klent")
@@ -107,9 +108,7 @@ TOGETHER = [
 
 @pytest.mark.long
 @pytest.mark.parametrize("features", TOGETHER, ids=", ".join)
-@pytest.mark.parametrize(
-    "kind", [pytest.param(k, marks=pytest.mark.xdist_group(k)) for k in METHODS]
-)
+@pytest.mark.parametrize("kind", [pytest.param(k, marks=pytest.mark.xdist_group(k)) for k in SIZES])
 def test_each_method_with_each_feature_in_a_league(kind, features):
     assert sorted(chain(*TOGETHER)) == sorted(FEATURES)
     allowed = [name for name in features if (kind, name) not in REFUSED]
@@ -121,9 +120,7 @@ def test_each_method_with_each_feature_in_a_league(kind, features):
     assert [name for name in allowed if not FEATURES[name][1](run, log)] == []
 
 
-@pytest.mark.parametrize(
-    "kind", [pytest.param(k, marks=pytest.mark.xdist_group(k)) for k in METHODS]
-)
+@pytest.mark.parametrize("kind", [pytest.param(k, marks=pytest.mark.xdist_group(k)) for k in SIZES])
 def test_a_greedy_learner_never_explores(kind):
     def answers(is_greedy):
         """Return the most moves that a network which does not learn makes in one position."""
@@ -186,7 +183,7 @@ def test_each_member_of_an_ensemble_is_held_to_its_own_weights():
 
 
 @pytest.mark.long
-@pytest.mark.parametrize("kind", METHODS)
+@pytest.mark.parametrize("kind", SIZES)
 def test_a_stiff_ewc_holds_every_weight_that_matters(kind):
     game = board_games.OpenRace if kind in ("alphazero", "klent", "mmd") else probes.Strict
     ewc = {"continual": TASKS | {"strategy": "boundary", "stiffness": 1e15}}

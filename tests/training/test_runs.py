@@ -51,6 +51,7 @@ def test_the_run_folder():
             "agent.mixes",  # which evaluation decides
             "agent.network.board_filters",
             "agent.network.part_heads",
+            "agent.network.suit_units",
             "demonstrations.fades_above",
             "teacher.",
             "continual.",

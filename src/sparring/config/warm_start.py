@@ -66,7 +66,8 @@ def with_shape_of(start: WarmStart, request: Request) -> AgentSettings:
     if model.reward_scale:
         inherited["reward_scale"] = model.reward_scale
     unset = {key: x for key, x in inherited.items() if f"agent.{key}" not in given}
-    return agent.parse(dict(agent) | shape | unset, "agent.")
+    so_far = {key: getattr(agent, key) for key in agent.model_fields_set}
+    return agent.parse(so_far | shape | unset, "agent.")
 
 
 def _kinds_that_can_use(start: WarmStart, model: NetworkModel) -> list[str]:

@@ -33,6 +33,8 @@ class Plan(NamedTuple):
 def size_of_tree(walker: Walker) -> TreeSize:
     """Make Knuth's estimate (1975), along lines that avoid an end. Both are infinite if huge."""
     rng, positions, in_a_deal, sums = random.Random(0), 0.0, 0.0, set[float]()
+    if _is_plainly_huge(walker, rng):
+        return TreeSize(inf, inf, False)
     for _ in range(_PROBES):
         luck, position = walker.sample(*START, rng.getrandbits(31))
         alike, look = 1 / _PROBES, walker.look(position)
@@ -55,6 +57,18 @@ def size_of_tree(walker: Walker) -> TreeSize:
         else:
             return TreeSize(inf, inf, False)
     return TreeSize(positions, in_a_deal, len(sums) == 1)
+
+
+def _is_plainly_huge(walker: Walker, rng: random.Random) -> bool:
+    """Judge by one random line, which costs a slow game no more than an episode does."""
+    position, lines = walker.sample(*START, 0)[1], 1
+    for _ in range(_LONGEST_GAME):
+        if not (actions := walker.look(position).actions):
+            return False
+        if (lines := lines * len(actions)) > _PROBES * MAX_POSITIONS:
+            break
+        position = walker.sample(position, rng.choice(actions), rng.getrandbits(31))[1]
+    return True
 
 
 def plan_for(walker: Walker, size: TreeSize, at_any_cost: bool = False) -> Plan | None:

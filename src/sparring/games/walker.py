@@ -9,6 +9,7 @@ import numpy as np
 
 from sparring.games.protocol import Games, GameSpec, Mask
 from sparring.games.spaces import Observations
+from sparring.runtime.errors import GameError
 
 LONGEST_WALK = 400  # moves
 START = None, -1
@@ -71,25 +72,48 @@ class ReplayWalker(Walker):
         self.microseconds = self._USUAL_DEPTH * (100 + 100 * (not games.is_compiled))
 
     def sample(self, position: Any, action: int, seed: int) -> tuple[float, Any]:
-        games, turn = self._games, self._games.turn
-        seed, actions = (position.seed, (*position.actions, action)) if position else (seed, ())
-        to_play = actions[-1:]
-        if position is None or position is not self._latest:
-            games.reset(games.everyone, np.array([seed]))
-            self._returns, to_play = np.zeros(self.spec.seats), actions
-        for move in to_play:
-            games.step(np.array([move]))
-            self._returns = self._returns + self.spec.paid(turn.reward)[0]
+        if position is None:
+            self._latest = self._replayed(seed, ())
+            return inf, self._latest
+        if position is not self._latest:
+            again = self._replayed(position.seed, position.actions)
+            if again.look != position.look:
+                raise _not_repeated()
+        self._play(action)
+        self._latest = self._now(position.seed, (*position.actions, action))
+        return 1, self._latest
+
+    def _replayed(self, seed: int, actions: tuple[int, ...]) -> _Replayed:
+        self._games.reset(self._games.everyone, np.array([seed]))
+        self._returns = np.zeros(self.spec.seats)
+        for action in actions:
+            self._play(action)
+        return self._now(seed, actions)
+
+    def _play(self, action: int) -> None:
+        if not self._games.turn.mask[0, action]:
+            raise _not_repeated()
+        self._games.step(np.array([action]))
+        self._returns = self._returns + self.spec.paid(self._games.turn.reward)[0]
+
+    def _now(self, seed: int, actions: tuple[int, ...]) -> _Replayed:
+        turn = self._games.turn
         is_over = actions and turn.over[0]  # a reset leaves that as it was
         player, mask = int(turn.player[0]), turn.mask[0] & (not is_over)
         seen = tuple(leaf.copy() for leaf in turn.observation)
         known = b"".join(array.tobytes() for array in (*seen, mask))
         look = Look(player, known, np.flatnonzero(mask).tolist(), self._returns.tolist())
-        self._latest = _Replayed(seed, actions, look, (seen, mask))
-        return 1 if position else inf, self._latest
+        return _Replayed(seed, actions, look, (seen, mask))
 
     def look(self, position: _Replayed) -> Look:
         return position.look
 
     def view(self, position: _Replayed) -> tuple[Observations, Mask]:
         return position.view
+
+
+def _not_repeated() -> GameError:
+    return GameError(
+        "The game does not repeat itself given a seed, so its positions cannot be written out. "
+        "Draw all its luck from the seed that reset() is given."
+    )

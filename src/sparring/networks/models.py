@@ -196,6 +196,11 @@ def is_solved(model: "Model") -> bool:
     return isinstance(model, StrategyTable)
 
 
+def sharpening_of(model: "Model") -> float:
+    """Return how many times further apart its logits are than training left them, if they are."""
+    return max(model.sharpness, 1) if isinstance(model, PolicyValueNetwork) else 1
+
+
 def values_every_seat(model: "Model") -> TypeGuard[PolicyValueNetwork]:
     """Return whether it has `seat_values` for all the seats, as a tree search wants."""
     if not isinstance(model, PolicyValueNetwork):

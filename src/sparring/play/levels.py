@@ -8,7 +8,7 @@ from typing import NamedTuple, Self
 
 from pydantic import Field, model_validator
 
-from sparring.networks.models import Model, is_solved
+from sparring.networks.models import Model, is_solved, sharpening_of
 from sparring.runtime.errors import SparringError
 from sparring.schema.settings import AUTO, Settings
 from sparring.search.forest import MAX_SIMULATIONS
@@ -74,7 +74,8 @@ class Effort(Settings):
             )
         simulations = model.simulations if self.sims is None else self.sims
         full = SearchBudget(seconds=self.seconds) if self.seconds else SearchBudget(simulations)
-        return (full if can_search else SearchBudget()).at_level(self.level or FULL)
+        budget = (full if can_search else SearchBudget()).at_level(self.level or FULL)
+        return budget._replace(blur=budget.blur * sharpening_of(model))
 
 
 NO_SEARCH = Effort(sims=0)

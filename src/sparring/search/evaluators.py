@@ -12,7 +12,13 @@ from jaxtyping import Array
 from sparring.games.protocol import Masks
 from sparring.learning.experience.frames import Stacks
 from sparring.learning.exploration import Logits
-from sparring.networks.models import Model, NetworkModel, PolicyValueNetwork, values_every_seat
+from sparring.networks.models import (
+    Model,
+    NetworkModel,
+    PolicyValueNetwork,
+    sharpening_of,
+    values_every_seat,
+)
 from sparring.networks.padding import call_padded, legal_slots, usual_width, with_slots
 from sparring.search.forest import SearchRule
 from sparring.search.playouts import Playing
@@ -55,7 +61,7 @@ def playing_by(
     if not (values_of and isinstance(model, PolicyValueNetwork)):
         return playing
     values = partial(call_padded, values_of, 0)
-    return playing._replace(values=values, sharpness=max(model.sharpness, 1))
+    return playing._replace(values=values, sharpness=sharpening_of(model))
 
 
 def sharpness_of(model: Model) -> int:

@@ -18,7 +18,7 @@ from sparring.export.to_onnx.runtime import session_for
 from sparring.export.to_onnx.translate import to_onnx
 from sparring.games.plain.encoding import Encoding, encoding_from
 from sparring.learning.experience.frames import NO_MOVE, empty_stacks
-from sparring.networks.models import is_solved, values_every_seat
+from sparring.networks.models import is_solved, sharpening_of, values_every_seat
 from sparring.play.levels import FULL, SearchBudget
 from sparring.play.policy import Policy
 from sparring.runtime.devices import for_playing
@@ -112,7 +112,9 @@ def _manner_of(policy: Policy) -> dict[str, Any]:
     model, levels = policy.model, {}
     for name, full in (("searching", SearchBudget(seconds=1.0)), ("bare", SearchBudget())):
         budgets = map(full.at_level, range(1, FULL + 1))
-        levels[name] = [[budget.seconds or 0, budget.blur] for budget in budgets]
+        levels[name] = [
+            [budget.seconds or 0, budget.blur * sharpening_of(model)] for budget in budgets
+        ]
     playing = policy.playing(rule_for(model, False))
     return {
         "values_playouts": bool(playing.values),

@@ -4,7 +4,7 @@ import os
 import re
 import sys
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import Annotated, Any, Literal, NamedTuple, Self
 
@@ -42,6 +42,7 @@ from sparring.games.protocol import Games
 from sparring.games.settings import MAX_TIME_LIMIT, GameSettings, Information
 from sparring.games.tree_size import plan_for, size_of_tree
 from sparring.games.walker import LONGEST_WALK, ReplayWalker, Walker
+from sparring.runtime.errors import GameError
 from sparring.schema.settings import AUTO, Free, Keywords, OneOrMore
 from sparring.usercode.code import (
     CALLABLE,
@@ -142,9 +143,10 @@ class OutsideSettings(GameSettings):
     def _fits_in_a_table(self) -> bool:
         if self.action_noise or self.declares_cooperation():
             return False
-        with self.walking() as walker:
+        with suppress(GameError), self.walking() as walker:  # a fault is told when it is trained
             size = size_of_tree(walker)
             return size.is_constant_sum and plan_for(walker, size) is not None
+        return False
 
     @contextmanager
     def walking(self) -> Iterator[Walker]:

@@ -98,7 +98,8 @@ class MMD(ActorCritic):
         self._strategy.add(rollout, float(rate))
 
     def pace_for(self, move: float, copy: float) -> float:
-        return self.settings.step_microseconds(self.network.spec, move)
+        settings = self.settings
+        return settings.step_microseconds(self.network.spec, move) if settings.acts_behind else move
 
     def policy(self, game: RawSettings, step: int) -> Policy:
         weights = self._strategy.fitted(self.network, self._average, self.scaling)

@@ -132,7 +132,8 @@ class MMDSettings(PPOSettings):
         return own.changed(network=network), preset
 
     def step_microseconds(self, spec: GameSpec, move: float) -> float:
+        """Estimate a step of a run in which one core plays and another learns."""
         forward = forward_microseconds(spec, self.network)
         playing = _BESIDE_LEARNING * (move + forward) + _CARD_LOOP_MICROSECONDS
         updating = self.epochs * _PASSES_AN_UPDATE * forward
-        return max(playing, updating) if self.acts_behind else playing + updating
+        return max(playing, updating)
