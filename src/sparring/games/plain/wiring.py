@@ -87,9 +87,9 @@ def _wiring(text: str) -> Wiring | None:
             readers.append(Reader(first, _cells_of(role, grid.box), True))
     planes = grid.planes(size) if grid else None
     off_board = np.setdiff1d(np.arange(size), [] if planes is None else planes)
-    views = np.stack(orders), np.stack(renamed)
-    reading = planes, off_board, readers, _deck_wiring(encoding, parts)
-    return Wiring(encoding, parts.count, parts.first_letter, *views, *reading)
+    views, deck = (np.stack(orders), np.stack(renamed)), _deck_wiring(encoding, parts)
+    sizes = parts.count, parts.first_letter
+    return Wiring(encoding, *sizes, *views, planes, off_board, readers, deck)
 
 
 def _deck_wiring(encoding: Encoding, parts: Parts) -> DeckWiring | None:
