@@ -160,7 +160,7 @@ class CFR(Learner[CFRSettings, NoExperience]):
         return {key: x for key, x in self.solution().items() if key not in ("decisions", "deals")}
 
     def start_from(self, policy: Policy, earlier: State | None) -> None:
-        raise NotImplementedError("which is refused with the settings")
+        raise SparringError("cfr solves the game from its rules, so it takes no start_from.")
 
     def plotted(self) -> dict[str, Any]:
         return {}
