@@ -6,7 +6,8 @@ import operator
 import random
 import sys
 import threading
-from collections.abc import Callable, Collection, Mapping
+from collections import Counter, defaultdict, deque
+from collections.abc import Callable, Collection, Iterable, Mapping
 from contextlib import suppress
 from enum import Enum
 from functools import cache, partial
@@ -24,8 +25,12 @@ _NEVER_CHANGED = (Enum, type, np.generic, *_RESOURCES)
 # The types whose values are shared. It grows as subclasses of those above are met.
 _shared: set[type] = {type(None), bool, int, float, complex, str, bytes, range}
 _ONLY_TUPLES, _ONLY_LISTS = {tuple}, {list}
-_are_shared = _shared.issuperset
+_are_shared, _flat = _shared.issuperset, chain.from_iterable
+_MOST_KEPT = 100_000
 _DEEPEST_CALLS = 100_000  # for a history that is kept as a chain of links
+
+Memo = dict[int, Any]
+"""The copies made so far, by the ids of their originals."""
 
 
 class Luck(random.Random):
@@ -75,6 +80,8 @@ class Copier:
         self.luck, self._seed, self._constants = luck or Luck(seed), seed, constants or {}
         self._bits: np.random.PCG64 | None = None  # made only for a game with NumPy's luck
         self._seen_bits: Any = None
+        # The ids of all that copies share. Holding those objects keeps their ids from being reused.
+        self._kept, self._held = set(self._constants), list[Any]()
 
     def copy(self, game: Any) -> Any:
         # Known from the start, in case `deepcopy` meets one first, within some other object.
@@ -103,7 +110,7 @@ class Copier:
             self._seen_bits = bits.state
         return self._numpy_luck[isinstance(real, np.random.RandomState)]
 
-    def _whole(self, game: Any, memo: dict[int, Any]) -> Any:
+    def _whole(self, game: Any, memo: Memo) -> Any:
         try:
             try:
                 return self._copy(game, memo.copy())
@@ -115,7 +122,7 @@ class Copier:
                 "and searches play in copies. Keep the state of a game in data."
             ) from None
 
-    def _copy_deep(self, game: Any, memo: dict[int, Any]) -> Any:
+    def _copy_deep(self, game: Any, memo: Memo) -> Any:
         usual = sys.getrecursionlimit()
         sys.setrecursionlimit(max(usual, _DEEPEST_CALLS))
         try:
@@ -131,53 +138,78 @@ class Copier:
                 return str(name)
         return "state"
 
-    def _copy(self, thing: Any, memo: dict[int, Any]) -> Any:
-        kind: Any = type(thing)
-        if kind in _shared:
+    def _copy(self, thing: Any, memo: Memo) -> Any:
+        if (kind := type(thing)) in _shared or (key := id(thing)) in self._kept:
             return thing
-        if (new := memo.get(id(thing))) is not None:
-            return new
-        if kind is list:
-            new = memo[id(thing)] = thing[:]
-            if _are_shared(kinds := set(map(type, thing))):
-                return new
-            if kinds == _ONLY_LISTS and _are_shared(map(type, chain.from_iterable(thing))):
-                new[:] = map(memo.setdefault, map(id, thing), map(list.copy, thing))  # a board
-            else:
-                new[:] = [self._copy(item, memo) for item in thing]
-        elif kind is dict:
-            new = memo[id(thing)] = {}
-            if _are_constants(thing):
-                self._fill(new, thing, memo)
-            else:
-                for key, item in thing.items():
-                    new[self._copy(key, memo)] = self._copy(item, memo)
-        elif kind in (tuple, set, frozenset):
-            items = thing if _are_constants(thing) else [self._copy(x, memo) for x in thing]
-            new = memo[id(thing)] = kind(items)
-        elif id(thing) in self._constants:
-            return thing
-        elif _is_ordinary(kind):
-            new = memo[id(thing)] = object.__new__(kind)
-            self._fill(new.__dict__, thing.__dict__, memo)
-            if _is_frozen(kind) and _are_the_same(vars(new).values(), vars(thing).values()):
-                new = memo[id(thing)] = thing  # as a move that holds it does not get a copy either
-        elif issubclass(kind, tuple) and not kind.__dictoffset__:
-            items = [self._copy(item, memo) for item in thing]
-            new = memo[id(thing)] = (
-                thing if _are_the_same(items, thing) else tuple.__new__(kind, items)
-            )
-        else:
-            new = self._copy_other(thing, memo)
+        if (new := memo.get(key)) is None:
+            new = memo[key] = _ways[kind](self, thing, memo)
         return new
 
-    def _fill(self, new: dict[Any, Any], old: dict[Any, Any], memo: dict[int, Any]) -> None:
-        new.update(old)
-        for key, item in old.items():
-            if type(item) not in _shared:
-                new[key] = self._copy(item, memo)
+    def _are_kept(self, items: Collection[Any]) -> bool:
+        """Return whether a copy may hold these very items."""
+        return _are_shared(map(type, items)) or self._kept.issuperset(map(id, items))
 
-    def _copy_other(self, thing: Any, memo: dict[int, Any]) -> Any:
+    def _keep(self, thing: Any) -> Any:
+        """Note something that never changes, so that it is not looked into again."""
+        if len(self._held) < _MOST_KEPT:
+            self._held.append(thing)
+            self._kept.add(id(thing))
+        return thing
+
+    def _each(self, items: Collection[Any], memo: Memo) -> Iterable[Any]:
+        if _ONLY_LISTS.issuperset(map(type, items)) and _are_shared(map(type, _flat(items))):
+            return map(memo.setdefault, map(id, items), map(list.copy, items))  # such as a board
+        return [item if type(item) in _shared else self._copy(item, memo) for item in items]
+
+    def _copy_list(self, thing: list[Any], memo: Memo) -> list[Any]:
+        new = memo[id(thing)] = thing[:]
+        if not self._are_kept(thing):
+            new[:] = self._each(thing, memo)
+        return new
+
+    def _copy_deque(self, thing: deque[Any], memo: Memo) -> deque[Any]:
+        new = memo[id(thing)] = deque[Any](maxlen=thing.maxlen)
+        new.extend(thing if self._are_kept(thing) else self._each(thing, memo))
+        return new
+
+    def _copy_set(self, thing: set[Any], memo: Memo) -> set[Any]:
+        are_kept = self._are_kept(thing) or _are_flat_tuples(thing)
+        return set(thing if are_kept else self._each(thing, memo))
+
+    def _copy_dict(self, thing: dict[Any, Any], memo: Memo) -> dict[Any, Any]:
+        new = memo[id(thing)] = dict.__new__(type(thing))
+        if type(thing) is defaultdict:
+            new.default_factory = self._copy(thing.default_factory, memo)  # type: ignore[attr-defined]
+        if not (self._are_kept(thing) or _are_flat_tuples(thing)):
+            keys, items = self._each(thing, memo), self._each(thing.values(), memo)
+            dict.update(new, zip(keys, items, strict=True))
+        elif self._are_kept(items := thing.values()):
+            dict.update(new, thing)
+        else:
+            dict.update(new, zip(thing, self._each(items, memo), strict=True))
+        return new
+
+    def _copy_frozen(self, thing: Any, memo: Memo) -> Any:
+        """Copy a tuple or a frozenset, unless nothing in it can change."""
+        if self._are_kept(thing) or _are_the_same(items := list(self._each(thing, memo)), thing):
+            return self._keep(thing)
+        base: Any = tuple if isinstance(thing, tuple) else frozenset
+        return base.__new__(type(thing), items)
+
+    def _copy_object(self, thing: Any, memo: Memo) -> Any:
+        new = memo[id(thing)] = object.__new__(kind := type(thing))
+        (held := new.__dict__).update(thing.__dict__)
+        for name, item in thing.__dict__.items():
+            if type(item) not in _shared:
+                held[name] = self._copy(item, memo)
+        # A move that holds a frozen object does not get a copy of it either.
+        is_fixed = _is_frozen(kind) and _are_the_same(held.values(), vars(thing).values())
+        return self._keep(thing) if is_fixed else new
+
+    def _copy_array(self, thing: np.ndarray, memo: Memo) -> np.ndarray:
+        return self._copy_other(thing, memo) if thing.dtype.hasobject else thing.copy("K")
+
+    def _copy_other(self, thing: Any, memo: Memo) -> Any:
         if isinstance(thing, _GENERATORS):
             return memo.setdefault(id(thing), self._generator_for(thing))
         if isinstance(thing, ModuleType):  # a program may hand a game `random` itself as its rng
@@ -198,7 +230,7 @@ class Copier:
             memo.update(self._constants)
         return copy.deepcopy(thing, memo)
 
-    def _copy_function(self, function: FunctionType, memo: dict[int, Any]) -> FunctionType:
+    def _copy_function(self, function: FunctionType, memo: Memo) -> FunctionType:
         if not (function.__closure__ or function.__defaults__ or function.__kwdefaults__):
             return function
         old = function.__closure__ or ()
@@ -214,22 +246,34 @@ class Copier:
         return new
 
 
+class _Ways(dict[type, Callable[[Copier, Any, Memo], Any]]):
+    """How each type is copied."""
+
+    def __missing__(self, kind: Any) -> Callable[[Copier, Any, Memo], Any]:
+        way: Any = Copier._copy_object if _is_ordinary(kind) else Copier._copy_other
+        is_tuple = issubclass(kind, tuple) and not kind.__dictoffset__
+        return self.setdefault(kind, Copier._copy_frozen if is_tuple else way)
+
+
+_ways = _Ways(dict.fromkeys((dict, Counter, defaultdict), Copier._copy_dict))
+_ways.update({list: Copier._copy_list, deque: Copier._copy_deque, set: Copier._copy_set})
+_ways.update({frozenset: Copier._copy_frozen, np.ndarray: Copier._copy_array})
+
+
 def share_in_copies(kind: type) -> None:
     """Note a class whose instances never change."""
     _shared.add(kind)
 
 
-def _are_constants(items: Collection[Any]) -> bool:
-    """Return whether they are all shared values, or else all flat tuples, such as places."""
-    kinds = set(map(type, items))
-    return _are_shared(map(type, chain.from_iterable(items)) if kinds == _ONLY_TUPLES else kinds)
+def _are_flat_tuples(items: Collection[Any]) -> bool:
+    """Return whether they are all tuples of shared values, such as places."""
+    return _ONLY_TUPLES.issuperset(map(type, items)) and _are_shared(map(type, _flat(items)))
 
 
 def _are_the_same(ours: Collection[Any], theirs: Collection[Any]) -> bool:
     return all(map(operator.is_, ours, theirs))
 
 
-@cache
 def _is_ordinary(kind: Any) -> bool:
     """Return whether all that an instance holds is in its `__dict__`.
 

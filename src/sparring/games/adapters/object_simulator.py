@@ -24,7 +24,8 @@ class ObjectSimulator(Simulator):
 
     def step(self, parents: Indices, actions: Actions, children: Indices) -> Steps:
         positions = [self._slots[parent] for parent in parents.tolist()]
-        reached, steps = self._safely(self._after, positions, actions.tolist())
+        in_place = np.array_equal(parents, children)  # as in a playout
+        reached, steps = self._safely(self._after, positions, actions.tolist(), in_place)
         for child, position in zip(children.tolist(), reached, strict=True):
             self._slots[child] = position
         return steps
@@ -34,8 +35,10 @@ class ObjectSimulator(Simulator):
         """Return what the slots are to hold. From here on, all luck comes from the seed."""
 
     @abstractmethod
-    def _after(self, positions: list[Any], actions: list[int]) -> tuple[list[Any], Steps]:
-        """Play a move in a copy of each position, and return the copies too."""
+    def _after(
+        self, positions: list[Any], actions: list[int], in_place: bool
+    ) -> tuple[list[Any], Steps]:
+        """Play a move in a copy of each position, which `in_place` may be the position itself."""
 
     def _safely(self, work: Any, *arguments: Any) -> Any:
         with self.guard:

@@ -220,7 +220,9 @@ class OpenSpielSimulator(ObjectSimulator):
             np.array(redeals), leaves, mask_of(legals, self.spec.actions), np.array(actions)
         )
 
-    def _after(self, positions: list[Any], actions: list[int]) -> tuple[list[Any], Steps]:
+    def _after(
+        self, positions: list[Any], actions: list[int], in_place: bool
+    ) -> tuple[list[Any], Steps]:
         count, spec = len(actions), self.spec
         states = [state.child(action) for state, action in zip(positions, actions, strict=True)]
         players = [state.current_player() for state in states]

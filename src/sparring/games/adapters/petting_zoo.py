@@ -233,8 +233,11 @@ class TurnBasedSimulator(ObjectSimulator):
         self._copier = Copier(seed)
         return list(positions)  # each step copies them
 
-    def _after(self, positions: list[Any], actions: list[int]) -> tuple[list[Any], Steps]:
-        spec, count, games = self.spec, len(actions), list(map(self._copier.copy, positions))
+    def _after(
+        self, positions: list[Any], actions: list[int], in_place: bool
+    ) -> tuple[list[Any], Steps]:
+        spec, count = self.spec, len(actions)
+        games = positions if in_place else list(map(self._copier.copy, positions))
         seen, mask = spec.empty_observations(count), np.zeros((count, spec.actions), bool)
         player, is_chance = np.zeros(count, np.int64), np.zeros(count, bool)
         reward = np.zeros((count, spec.seats))

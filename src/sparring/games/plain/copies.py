@@ -14,9 +14,10 @@ from types import CodeType, FunctionType, ModuleType
 from typing import Any
 
 from sparring.games.adapters.copying import Copier, Luck
-from sparring.games.plain.values import is_record, parts_in, text_of
+from sparring.games.plain.values import is_constant, is_record, parts_in, text_of
 
 _MOST_VISITED = 50_000
+_orders: dict[int, tuple[str, Any]] = {}  # by id, with the card, so that no id is used again
 
 
 def copier_for(game: Any, seed: int, luck: Luck | None = None) -> Copier:
@@ -29,9 +30,20 @@ def redeal(copy: Any, luck: Luck) -> None:
 
     Any shuffle is fair, but only so does a seed give the same deal whatever was hidden.
     """
-    luck.order = lambda card: text_of((card, getattr(card, "__dict__", None)))
+    luck.order = _order_of
     copy.resample(copy.player)
     luck.order, luck.was_drawn = None, False
+
+
+def _order_of(card: Any) -> str:
+    if known := _orders.get(id(card)):
+        return known[0]
+    text = text_of((card, getattr(card, "__dict__", None)))
+    if is_constant(card):
+        if len(_orders) >= _MOST_VISITED:
+            _orders.clear()
+        _orders[id(card)] = text, card
+    return text
 
 
 @cache

@@ -46,8 +46,11 @@ class PlainSimulator(ObjectSimulator):
             setattr(game, name, self._copier.luck)
         return game
 
-    def _after(self, positions: list[Any], actions: list[int]) -> tuple[list[Any], Steps]:
-        return self._played(positions, actions, self._copy, seeds=None, lists_moves=True)
+    def _after(
+        self, positions: list[Any], actions: list[int], in_place: bool
+    ) -> tuple[list[Any], Steps]:
+        copy = None if in_place else self._copy
+        return self._played(positions, actions, copy, seeds=None, lists_moves=True)
 
     def afterstates(self, positions: Any, rows: Indices, actions: Actions, seed: int) -> Steps:
         """The moves of a position all get the same luck, or the best would be the luckiest."""
@@ -62,7 +65,7 @@ class PlainSimulator(ObjectSimulator):
         self,
         positions: list[Any],
         actions: list[int],
-        copy: Callable[[Any], Any],
+        copy: Callable[[Any], Any] | None,
         seeds: Iterator[int] | None,
         lists_moves: bool,
     ) -> tuple[list[Any], Steps]:
@@ -71,10 +74,11 @@ class PlainSimulator(ObjectSimulator):
         count, reached, sheet = len(actions), [], Sheet()
         players, is_chance, reward = [0] * count, [False] * count, np.zeros((count, seats))
         for i, ((parent, moves), action) in enumerate(zip(positions, actions, strict=True)):
-            game = copy(parent)
+            game = copy(parent) if copy else parent
             if seeds:
                 copier.luck.seed(next(seeds))
-            game.play((moves if moves.are_constant else number(moves_of(game)))[action])
+            are_its_own = moves.are_constant or not copy
+            game.play((moves if are_its_own else number(moves_of(game)))[action])
             if (scores := scores_of(game, seats)) is None:
                 players[i] = player = mover_of(game, seats)
                 reached.append((game, number(moves_of(game)) if lists_moves else NO_MOVES))
