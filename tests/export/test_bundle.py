@@ -104,7 +104,8 @@ def test_its_encoding_is_sparrings_also_for_what_was_never_met():
 
 @pytest.mark.long
 @pytest.mark.parametrize("name", ["tictactoe.py:TicTacToe", "isolation.py:Isolation"])
-def test_its_search_picks_the_policys_moves(name):
+def test_its_search_picks_the_policys_moves(name, monkeypatch):
+    monkeypatch.setattr("sparring.search.tree_search.FULL_BATCH", 1)  # as a bundle has one walker
     (policy, bundle, rules), rng = bundled(f"{EXAMPLES}/{name}", plans=True), random.Random(0)
     agreements = []
     while len(agreements) < 60:

@@ -94,9 +94,29 @@ def findings(game, simulations, rule, count=1, **options):
         return search(games.roots(games.everyone), stacks, by_playouts(rng), rule, simulations, rng)
 
 
-@pytest.mark.parametrize("is_uct", [False, True])
-def test_it_solves_small_games_for_two_and_for_three(is_uct):
-    rule = SearchRule(1.0, is_uct=is_uct)
+def test_walkers_share_the_budget_and_bring_their_leaves_in_batches():
+    def searched(path, walkers):
+        simulator, sizes = PathSimulator(), []
+
+        def evaluator(leaves):
+            sizes.append(len(leaves.slots))
+            assert len({simulator.paths[slot] for slot in leaves.slots}) == sizes[-1]
+            return simulator.evaluator(leaves)
+
+        shown, rule = simulator.shown([path]), SearchRule(1.0, 0.9, walkers=walkers)
+        roots, stacks = Roots(simulator, [path], shown.player, shown.mask), shown.observation
+        found = search([roots], (stacks[0][:, None],), evaluator, rule, 90, luck_of(path))
+        assert len(simulator.paths) <= 1 + 90
+        return found.action[0], len(sizes)
+
+    alone, together = (np.array([searched((10 + n,), w) for n in range(20)]) for w in (1, 6))
+    assert (alone[:, 0] == together[:, 0]).mean() >= 0.6  # chance would give a quarter
+    assert together[:, 1].sum() < alone[:, 1].sum() / 3
+
+
+@pytest.mark.parametrize("how", [{}, {"is_uct": True}, {"walkers": 8}])
+def test_it_solves_small_games_for_two_and_for_three(how):
+    rule = SearchRule(1.0, **how)
     for stones, move in ((7, 0), (8, 1)):
         found = findings(Nim, 400, rule, stones=stones)
         assert found.action == [move] and found.value.tolist() == [[1, -1]]
@@ -104,8 +124,9 @@ def test_it_solves_small_games_for_two_and_for_three(is_uct):
     assert findings(Nim, 50, rule, stones=3, players=3).value.tolist() == [[-0.5, 1, -0.5]]
 
 
-def test_a_die_is_worth_its_mean_and_not_its_first_throw():
-    found = findings(Gamble, 400, SearchRule(6.0), count=16)
+@pytest.mark.parametrize("walkers", [1, 8])
+def test_a_die_is_worth_its_mean_and_not_its_first_throw(walkers):
+    found = findings(Gamble, 400, SearchRule(6.0, walkers=walkers), count=16)
     assert set(found.action) == {1} and set(found.q[:, 1]) == {4}  # "die" is 0, and "sure" is 1
     assert found.q[:, 0].mean() == pytest.approx(3.5, abs=0.12)
     assert set(findings(Gamble, 400, SearchRule(6.0), count=16, sure=3).action) == {0}

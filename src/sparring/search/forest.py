@@ -2,6 +2,8 @@
 
 Every node keeps a value for each seat, and its mover maximises its own. So any number of players
 may play, in any order. A lucky move has a child for each outcome, linked through `sibling`.
+
+A walker carries one simulation down a tree. With several in a tree, its leaves come in batches.
 """
 
 from typing import Any, NamedTuple, Self
@@ -16,11 +18,19 @@ TREE = np.dtype(
     [
         ("root", np.int32),
         ("free", np.int32),  # its next unused node
-        ("at", np.int32),  # where the simulation under way has got to
-        ("edge", np.int32),  # the move that the simulator is asked for there
+        ("busy", np.int32),  # simulations under way
+        ("round", np.int32),
         ("width", np.int32),  # root moves that are still in the running
         ("phase_end", np.int32),  # the simulation at which they are next halved
         ("unit", np.float64),  # the size of a large return
+    ]
+)
+WALKER = np.dtype(
+    [
+        ("tree", np.int32),
+        ("at", np.int32),  # where its simulation has got to, or NONE
+        ("edge", np.int32),  # the move that the simulator is asked for there
+        ("child", np.int32),  # an unused node for the result, or NONE
     ]
 )
 NODE = np.dtype(
@@ -45,6 +55,8 @@ EDGE = np.dtype(
         ("child", np.int32),
         ("outcomes", np.int32),
         ("visits", np.int32),
+        ("pending", np.int32),  # walkers that took it in this round. They count as visits.
+        ("round", np.int32),  # in which that was counted
         ("logit", np.float32),
         ("prior", np.float32),
         ("noise", np.float32),  # at a root
@@ -68,10 +80,12 @@ class SearchRule(NamedTuple):
     highest_reward: float = np.inf
     blur: float = 0.0  # of the root's logits, for a weak level
     values_forced_moves: bool = False  # or else a root with one move is not searched
+    walkers: int = 1  # in each tree
 
 
 class Forest(NamedTuple):
     trees: Any  # of TREE
+    walkers: Any  # of WALKER. Each tree's are side by side.
     nodes: Any  # of NODE
     edges: Any  # of EDGE. Each node's are side by side.
     # By seat.
@@ -91,12 +105,20 @@ class Forest(NamedTuple):
 
     @classmethod
     def empty(
-        cls, count: int, seats: int, simulations: int, rule: SearchRule, highest_return: float
+        cls,
+        count: int,
+        seats: int,
+        simulations: int,
+        rule: SearchRule,
+        highest_return: float,
     ) -> Self:
-        trees, nodes = np.zeros(count, TREE), count * (simulations + 1)
-        trees["root"] = trees["at"] = trees["free"] = np.arange(count) * (simulations + 1)
-        trees["unit"], by_node = rule.unit, np.zeros((3, nodes, seats))
-        arrays: Any = trees, np.zeros(nodes, NODE), np.zeros(0, EDGE), *by_node
+        size = simulations + rule.walkers
+        trees, walkers = np.zeros(count, TREE), np.full(count * rule.walkers, NONE, WALKER)
+        trees["root"], trees["unit"] = np.arange(count) * size, rule.unit
+        trees["free"], walkers["tree"] = trees["root"] + 1, np.arange(count).repeat(rule.walkers)
+        walkers["child"][:: rule.walkers] = trees["root"]
+        nodes, by_node = np.zeros(count * size, NODE), np.zeros((3, count * size, seats))
+        arrays: Any = trees, walkers, nodes, np.zeros(0, EDGE), *by_node
         constants = simulations, float(rule.discount), rule.is_uct, float(highest_return)
         arrays += np.zeros((0, seats)), np.zeros(1, np.int64)
         return cls._make(

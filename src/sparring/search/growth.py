@@ -1,6 +1,6 @@
-"""Growing the trees. In each round every unfinished tree asks the simulator for one move.
+"""Growing the trees. In each round, each walker may ask the simulator for one move.
 
-descend      goes down each tree, to the move that it needs played
+descend      takes each walker down its tree, to the move that it needs played
 attach       files what came out: a new node, or an outcome that is known already
 expand       gives the new nodes their moves and values, and backs those up
 """
@@ -18,6 +18,8 @@ from sparring.search.forest import NONE, Forest
 from sparring.search.selection import edges_of
 
 WIDENING = 2.0  # a move may have 1 + this * sqrt(its visits) outcomes
+_TRIES_A_WALKER = 2
+_ASKS, _BLOCKED, _IDLE = range(3)
 
 
 class Findings(NamedTuple):
@@ -28,35 +30,51 @@ class Findings(NamedTuple):
 
 
 @kernel
-def descend(forest: Forest, asked: Int64[np.ndarray, "4 trees"]) -> int:
-    """Fill in each request's tree, parent, action and child, and return how many there are."""
-    count = 0
+def descend(forest: Forest, asked: Int64[np.ndarray, "4 walkers"]) -> int:
+    """Fill in each request's walker, parent, action and child, and return how many there are."""
+    count, each = 0, len(forest.walkers) // len(forest.trees)
     for t in range(len(forest.trees)):
-        tree = forest.trees[t]
-        if _find_request(forest, tree):
-            asked[0, count], asked[1, count] = t, tree.at
-            asked[2, count], asked[3, count] = forest.edges[tree.edge].action, tree.free
-            count += 1
+        tree, tries = forest.trees[t], _TRIES_A_WALKER * each
+        tree.round += 1
+        for w in range(t * each, (t + 1) * each):
+            walker = forest.walkers[w]
+            outcome = _walk(forest, tree, walker)
+            # The path of a blocked try stays pending, which sends the next one elsewhere.
+            while outcome == _BLOCKED:
+                walker.at, tree.busy, tries = NONE, tree.busy - 1, tries - 1
+                outcome = _walk(forest, tree, walker) if tries > 0 else _IDLE
+            if outcome == _ASKS:
+                if walker.child == NONE:
+                    walker.child, tree.free = tree.free, tree.free + 1
+                asked[0, count], asked[1, count] = w, walker.at
+                asked[2, count], asked[3, count] = forest.edges[walker.edge].action, walker.child
+                count += 1
     return count
 
 
 @kernel
-def _find_request(forest: Forest, tree: Any) -> bool:
+def _walk(forest: Forest, tree: Any, walker: Any) -> int:
+    """Go on until it needs a move played. It is blocked if another is waiting for that move."""
     root = forest.nodes[tree.root]
-    if root.edges < forest.fewest_moves:
-        return False
-    while root.visits < forest.simulations and not root.is_solved:
-        if forest.nodes[tree.at].is_solved:
-            _back_up(forest, tree, tree.at)
+    while root.edges >= forest.fewest_moves and not root.is_solved:
+        if walker.at == NONE:
+            begun = root.visits + tree.busy
+            if begun >= forest.simulations or (tree.busy and begun >= tree.phase_end > 0):
+                break  # a phase has to end before its moves are halved
+            walker.at, tree.busy = tree.root, tree.busy + 1
+        if forest.nodes[walker.at].is_solved:
+            _back_up(forest, tree, walker, walker.at)
             continue
-        tree.edge = selection.select_edge(forest, tree, tree.at)
-        edge = forest.edges[tree.edge]
-        if edge.child == NONE or (
-            edge.is_chance and edge.outcomes < 1 + WIDENING * sqrt(edge.visits)
-        ):
-            return True
-        tree.at = _most_neglected(forest, edge.child)
-    return False
+        walker.edge = selection.select_edge(forest, tree, walker.at)
+        edge = forest.edges[walker.edge]
+        others = selection.pending(tree, edge)
+        edge.pending, edge.round = others + 1, tree.round
+        if edge.child == NONE:
+            return _BLOCKED if others else _ASKS
+        if edge.is_chance and edge.outcomes + others < 1 + WIDENING * sqrt(edge.visits + others):
+            return _ASKS
+        walker.at = _most_neglected(forest, edge.child)
+    return _IDLE
 
 
 @kernel
@@ -74,7 +92,7 @@ def _most_neglected(forest: Forest, child: int) -> int:
 @kernel
 def attach(
     forest: Forest,
-    trees: Indices,
+    walkers: Indices,
     reward: Float64[np.ndarray, "some seats"],
     is_chance: Bool[np.ndarray, " some"],
     keys: UInt32[np.ndarray, " some"],
@@ -83,31 +101,31 @@ def attach(
 ) -> int:
     """List the rows that are new and live, and so need a value. Return how many there are."""
     count = 0
-    for row, t in enumerate(trees):
-        tree = forest.trees[t]
-        edge = forest.edges[tree.edge]
+    for row, w in enumerate(walkers):
+        walker = forest.walkers[w]
+        edge = forest.edges[walker.edge]
         known = edge.child
         while known != NONE and forest.nodes[known].key != keys[row]:
             known = forest.nodes[known].sibling
         if known != NONE:
             forest.nodes[known].draws += 1
-            tree.at = known
+            walker.at = known
             continue
-        node = forest.nodes[tree.free]
-        node.parent, node.edge, node.sibling = tree.at, tree.edge, edge.child
+        node = forest.nodes[walker.child]
+        node.parent, node.edge, node.sibling = walker.at, walker.edge, edge.child
         node.key, node.draws = keys[row], 1
-        edge.child, edge.is_chance = tree.free, is_chance[row]
+        edge.child, edge.is_chance = walker.child, is_chance[row]
         edge.outcomes += 1
         for seat in range(reward.shape[1]):
-            forest.reward[tree.free, seat] = reward[row, seat]
+            forest.reward[walker.child, seat] = reward[row, seat]
         node.is_solved = True
         for action in range(mask.shape[1]):
             if mask[row, action]:
                 node.is_solved = False
                 break
         if node.is_solved:
-            tree.free += 1
-            _back_up(forest, tree, edge.child)
+            walker.child = NONE
+            _back_up(forest, forest.trees[walker.tree], walker, edge.child)
         else:
             new_rows[count] = row
             count += 1
@@ -117,17 +135,17 @@ def attach(
 @kernel
 def expand(
     forest: Forest,
-    trees: Indices,
+    walkers: Indices,
     player: Indices,
     mask: Masks,
     outputs: Float32[np.ndarray, "some n"],
 ) -> None:
     """`outputs` are each action's logit, and then each seat's value, from the mover's on."""
     actions, seats = mask.shape[1], forest.value.shape[1]
-    for row, t in enumerate(trees):
-        tree = forest.trees[t]
-        number, node = tree.free, forest.nodes[tree.free]
-        tree.free += 1
+    for row, w in enumerate(walkers):
+        walker = forest.walkers[w]
+        tree, number, node = forest.trees[walker.tree], walker.child, forest.nodes[walker.child]
+        walker.child = NONE
         node.player, node.first_edge = player[row], forest.edges_used[0]
         for action in range(actions):
             if mask[row, action]:
@@ -142,7 +160,7 @@ def expand(
                 row, actions + later
             ]
         if number != tree.root:
-            _back_up(forest, tree, number)
+            _back_up(forest, tree, walker, number)
 
 
 @kernel
@@ -159,13 +177,14 @@ def _set_priors(forest: Forest, node: Any) -> None:
 
 
 @kernel
-def _back_up(forest: Forest, tree: Any, number: int) -> None:
+def _back_up(forest: Forest, tree: Any, walker: Any, number: int) -> None:
     """End a simulation at this node, and work out afresh each value above it."""
     while number != tree.root:
         node = forest.nodes[number]
         edge, parent = forest.edges[node.edge], forest.nodes[node.parent]
         node.arrivals += 1
         edge.visits += 1
+        edge.pending = max(edge.pending - 1, 0)
         parent.visits += 1
         edge.is_solved = node.is_solved and not edge.is_chance
         _value_edge(forest, node.edge)
@@ -173,7 +192,7 @@ def _back_up(forest: Forest, tree: Any, number: int) -> None:
             tree.unit = max(tree.unit, abs(forest.q[node.edge, parent.player]))
         number = node.parent
         _value_node(forest, number)
-    tree.at = tree.root
+    walker.at, tree.busy = NONE, tree.busy - 1
 
 
 @kernel

@@ -17,6 +17,16 @@ def edges_of(node: Any) -> range:
 
 
 @kernel
+def pending(tree: Any, edge: Any) -> int:
+    return edge.pending if edge.round == tree.round else 0
+
+
+@kernel
+def _begun(tree: Any, edge: Any) -> int:
+    return edge.visits + pending(tree, edge)
+
+
+@kernel
 def mixed_value(forest: Forest, number: int) -> float:
     """Return what an unvisited move is taken to be worth to the mover."""
     node, priors, weighted = forest.nodes[number], 0.0, 0.0
@@ -62,9 +72,11 @@ def select_edge(forest: Forest, tree: Any, number: int) -> int:
     if number == tree.root:
         return _by_halving(forest, tree)
     improve_policy(forest, tree, number)
-    node, best, widest_gap = forest.nodes[number], NONE, 0.0
+    node, best, widest_gap, total = forest.nodes[number], NONE, 0.0, 1
     for e in edges_of(node):
-        gap = forest.edges[e].score - forest.edges[e].visits / (1 + node.visits)
+        total += _begun(tree, forest.edges[e])
+    for e in edges_of(node):
+        gap = forest.edges[e].score - _begun(tree, forest.edges[e]) / total
         if best == NONE or gap > widest_gap:
             best, widest_gap = e, gap
     return best
@@ -95,7 +107,7 @@ def _by_halving(forest: Forest, tree: Any) -> int:
     for e in edges_of(root):
         edge = forest.edges[e]
         is_open = edge.is_running and not edge.is_solved
-        if is_open and (best == NONE or edge.visits < forest.edges[best].visits):
+        if is_open and (best == NONE or _begun(tree, edge) < _begun(tree, forest.edges[best])):
             best = e
     if best == NONE:  # those are all solved, so another gets its turn
         score_edges(forest, tree, tree.root)

@@ -19,6 +19,7 @@ from sparring.search.growth import Findings
 
 _BYTES_AT_ONCE, _BYTES_AN_EDGE = 300_000_000, 64
 _TRIAL_SIMULATIONS = 8
+FULL_BATCH, _SIMULATIONS_A_WALKER = 16, 16
 _TREE_TO_DEALS = 2  # the simulations in each redeal, over the number of redeals
 
 
@@ -88,6 +89,11 @@ def search_redeals(
     return random_legal(rng, totals == totals.max(axis=-1, keepdims=True))
 
 
+def walkers_for(trees: int, simulations: int) -> int:
+    """Return the walkers that fill a batch. Too many for the budget would search blindly."""
+    return max(min(FULL_BATCH // trees, simulations // _SIMULATIONS_A_WALKER), 1)
+
+
 def part_by_part(
     choose: Callable[[Roots, Stacks], Actions],
     parts: Sequence[Roots],
@@ -117,6 +123,7 @@ def search_for(
         start = time.monotonic()
         # The first is never cut short, as it may have had to compile.
         limit = inf if simulations == _TRIAL_SIMULATIONS else deadline
+        rule = rule._replace(walkers=walkers_for(1, simulations))
         found = search([roots], stacks, evaluator, rule, simulations, rng, limit)
         now = time.monotonic()
         fitting = int(0.9 * simulations * (deadline - now) / max(now - start, 1e-9))
@@ -157,7 +164,8 @@ class _Search:
         # One winning move settles a position, but not what the others are worth in a redeal.
         highest = inf if roots.simulator.redeals else roots.simulator.highest_return
         forest = Forest.empty(count, spec.seats, simulations, rule, highest)
-        slots, self._spare = forest.trees["root"].astype(int), len(forest.nodes) + np.arange(count)
+        slots, walkers = forest.trees["root"].astype(int), np.arange(len(forest.walkers))
+        self._spare = len(forest.nodes) + walkers
         self._simulator.load(roots.positions, slots, self._spare[-1] + 1, int(rng.integers(2**63)))
         self._forest = forest.with_room_for(1, int(roots.mask.sum()) * (simulations + 1))
         # What each seat has seen on the way to each node, for a network with several frames.
@@ -166,13 +174,13 @@ class _Search:
         )
         if self._seen:
             self._seen.remember(slots * spec.seats + roots.player, stacks)
-        self._expand(np.arange(count), slots, stacks, roots.mask, roots.player)
+        self._expand(walkers[:: rule.walkers], slots, stacks, roots.mask, roots.player)
         edges = int(self._forest.edges_used[0])
         self._forest.edges["noise"][:edges] = noise_on_logits(rng, edges, rule.is_noisy, rule.blur)
 
     def run(self, deadline: float) -> Findings:
-        spec, trees = self._simulator.spec, len(self._spare)
-        asked = np.zeros((4, trees), np.int64)
+        spec, trees = self._simulator.spec, len(self._forest.trees)
+        asked = np.zeros((4, len(self._spare)), np.int64)
         while (count := growth.descend(self._forest, asked)) and time.monotonic() < deadline:
             self._play(*asked[:, :count])
         policy, q = np.zeros((2, trees, spec.actions), np.float32)
@@ -180,11 +188,13 @@ class _Search:
         growth.report(self._forest, found)
         return found
 
-    def _play(self, trees: Indices, parents: Indices, actions: Indices, children: Indices) -> None:
-        steps, rows = self._simulator.step(parents, actions, children), np.empty_like(trees)
+    def _play(
+        self, walkers: Indices, parents: Indices, actions: Indices, children: Indices
+    ) -> None:
+        steps, rows = self._simulator.step(parents, actions, children), np.empty_like(walkers)
         reward = steps.reward.clip(self._rule.lowest_reward, self._rule.highest_reward)
         outcomes = reward, steps.is_chance, _keys_of(steps), steps.mask
-        if not len(new := rows[: growth.attach(self._forest, trees, *outcomes, rows)]):
+        if not len(new := rows[: growth.attach(self._forest, walkers, *outcomes, rows)]):
             return
         player, stacks = steps.player[new], tuple(leaf[new, None] for leaf in steps.observation)
         if self._seen:
@@ -193,16 +203,16 @@ class _Search:
             self._seen.copy(sources.ravel(), targets.ravel())
             movers = children[new] * len(seats) + player
             stacks = self._seen.push(movers, tuple(stack[:, 0] for stack in stacks))
-        self._expand(trees[new], children[new], stacks, steps.mask[new], player)
+        self._expand(walkers[new], children[new], stacks, steps.mask[new], player)
 
     def _expand(
-        self, trees: Indices, slots: Indices, stacks: Stacks, mask: Masks, player: Indices
+        self, walkers: Indices, slots: Indices, stacks: Stacks, mask: Masks, player: Indices
     ) -> None:
         outputs = self._evaluate(
-            Leaves(stacks, mask, player, self._simulator, slots, self._spare[trees])
+            Leaves(stacks, mask, player, self._simulator, slots, self._spare[walkers])
         )
         self._forest = self._forest.with_room_for(int(np.count_nonzero(mask)))
-        growth.expand(self._forest, trees, player, mask, outputs)
+        growth.expand(self._forest, walkers, player, mask, outputs)
 
 
 def _keys_of(steps: Steps) -> UInt32[np.ndarray, " some"]:
