@@ -23,6 +23,7 @@ import sparring
 from sparring import SparringError
 from sparring.learning import policy_gradient
 from sparring.learning.distributions import barrier
+from sparring.learning.optimiser import Adam, fresh_adam
 from sparring.methods.explorer import Explorer
 
 KINDS = pytest.mark.parametrize("kind", ["a2c", "ppo"])
@@ -40,6 +41,15 @@ def test_the_clip_only_ever_lowers_the_gain():
     ratio, advantage = np.array([1.5, 1.5, 0.5, 0.5, 1.1]), np.array([2.0, -2, 2, -2, 1])
     gain = policy_gradient.clipped_gain(ratio, advantage, 0.2)
     assert gain.tolist() == pytest.approx([2.4, -3, 1, -1.6, 1.1])
+
+
+def test_muon_steps_about_as_far_along_a_weak_direction_as_along_a_strong_one():
+    gradient = np.array([10, 0, 0, 0.5, -3], np.float32)  # a 2 x 2 matrix, and a bias
+    start, muon = np.zeros(5, np.float32), Adam(muon_shapes=((2, 2), (1,)))
+    weights, *_ = muon.step(start, fresh_adam(start), gradient, 1.0)
+    # The matrix moves by 0.2 * sqrt(2) times singular values that are only roughly 1.
+    assert -weights[:4] / (0.2 * 2**0.5) == pytest.approx([0.95, 0, 0, 0.95], rel=0.3)
+    assert weights[4] == pytest.approx(1, abs=1e-4)  # Adam's first step
 
 
 def test_chances_and_entropy_count_only_legal_actions():
@@ -121,9 +131,11 @@ def test_a_users_network_may_have_a_value_head():
 
 
 @pytest.mark.long
-@KINDS
-def test_it_learns_a_masked_game(kind):
-    run = train_actor_critic(probes.Gate, "run", steps=3000, agent={"kind": kind})
+@pytest.mark.parametrize(
+    "agent", [{"kind": "a2c"}, {"kind": "ppo"}, {"acts_behind": True, "optimiser": "muon"}]
+)
+def test_it_learns_a_masked_game(agent):
+    run = train_actor_critic(probes.Gate, "run", steps=3000, agent=agent)
     assert metrics(run)[-1]["eval/return"] == 100
     assert last_policy(run).probabilities(1, [1, 0]).tolist() == [1, 0]
 
@@ -182,6 +194,7 @@ def test_weight_decay_shrinks_weights_that_nothing_else_moves():
     [
         ({"id": "pacman", "action_noise": 0.2, "time_limit": 9}, {"frames": 2}),
         ({"id": probes.Strict}, {"kind": "a2c"}),
+        ({"id": probes.Strict}, {"acts_behind": True, "optimiser": "muon"}),
     ],
 )
 def test_it_resumes_exactly_also_in_mid_rollout(game, agent):

@@ -153,7 +153,7 @@ def test_targets_on_paper():
         ("pettingzoo:simple_tag-v4", {}, "mmd"),
         (f"{plain_games.__file__}:HighCard", {}, "mmd"),
         ("wonders", {}, "mmd"),
-        ("wonders-league", {}, "dqn"),
+        ("wonders-league", {}, "ppo"),
         ("tictactoe", {}, "alphazero"),
     ],
 )

@@ -32,3 +32,17 @@ def test_redeals_are_weighted_by_the_moves_seen():
     # One move in twenty is taken to be random, so a jack has 0.025 to the king's 0.975.
     assert calling_with_a_queen([KING]) == pytest.approx(2 * (0.025 - 0.975), abs=0.08)
     assert calling_with_a_queen([0, KING]) == pytest.approx(0, abs=0.25)
+
+
+@pytest.mark.xdist_group("wonders")
+def test_no_playout_of_7_wonders_ends_by_a_value_in_points():
+    with game_settings({"id": "wonders", "players": 3}).open(1) as games:
+        games.reset(games.everyone, games.everyone)
+        stacks, mask = tuple(leaf[:, None] for leaf in games.turn.observation), games.turn.mask
+        trials = Trials(
+            *games.roots(games.everyone), stacks, mask.argmax()[None, None], mask[:, :1] | True
+        )
+        playing = Playing(
+            lambda _, mask: 0.0 * mask, True, 1.0, lambda _, mask: np.full(len(mask), 50)
+        )
+        assert 0 < abs(play_out(trials, 4, playing, np.random.default_rng(0))).max() <= 1

@@ -1,4 +1,4 @@
-"""No move and no search changes when only hidden things do, whatever kind of game it is."""
+"""No move, search or hint changes when only hidden things do, whatever kind of game it is."""
 
 import random
 from dataclasses import replace
@@ -20,6 +20,7 @@ from sparring.games.adapters.open_spiel import REDEALING
 from sparring.games.catalog import game_settings
 from sparring.games.protocol import random_legal
 from sparring.play.levels import Effort
+from sparring.play.players.appraiser import Appraiser
 from sparring.play.players.entrant import Entrant
 from sparring.search.lookahead import _evidence
 
@@ -98,6 +99,14 @@ def choices(entrant, games, game, seeds=range(6)):
     return [int(player.choose(games, ints(game))[0]) for player in players]
 
 
+def hint(policy, games, game):
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr("sparring.play.players.appraiser._MOST_DEALS", 16)
+        return Appraiser(policy, games, games.spec.seats > 1 or policy is None).opinion(
+            game, np.random.default_rng(0)
+        )
+
+
 def assert_plays_alike(games, searchers=("policy", "mcts-10")):
     """Games 0 and 1 differ only in what their mover cannot see."""
     bare = Entrant("", untrained_for(games))
@@ -105,6 +114,8 @@ def assert_plays_alike(games, searchers=("policy", "mcts-10")):
     for entrant in (bare, *(named[name] for name in searchers)):
         assert choices(entrant, games, 0) == choices(entrant, games, 1)
     assert len(set(choices(bare, games, 0, range(30)))) > 1
+    for adviser in (bare.who, None) if searchers else (bare.who,):
+        assert hint(adviser, games, 0) == hint(adviser, games, 1)
     if not searchers:
         for entrant in named.values():
             with pytest.raises(sparring.SparringError, match="cannot search this game"):

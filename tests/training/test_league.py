@@ -112,6 +112,19 @@ def test_nobody_changes_seat_in_a_game_and_every_table_has_a_learner(monkeypatch
     assert max(map(max, seen.values())) > 20
 
 
+def test_a_learner_with_more_seats_is_dealt_in_more_often(monkeypatch):
+    advance, seated = Loop.advance, []
+
+    def watched(loop):
+        seated.extend(loop.seating.who.ravel())
+        advance(loop)
+
+    monkeypatch.setattr(Loop, "advance", watched)
+    learners = [{"name": "often", "seats": 4}, {"name": "seldom"}]
+    train_dqn(RACE, "run", steps=1000, league={"learners": learners, "frozen": 0})
+    assert np.mean(seated) == pytest.approx(1 / 5, abs=0.06)
+
+
 @pytest.mark.xdist_group("wonders")
 @TRAINERS
 def test_a_league_resumes_exactly(trainer):
@@ -231,7 +244,7 @@ def test_a_bad_league_is_refused_before_training(game, settings, message):
 @pytest.mark.long
 @pytest.mark.xdist_group("wonders")
 def test_the_wonders_recipe_scores_cards_and_exports():
-    settings = {"steps": 64, "parallel_games": 8, "eval.episodes": 2, "agent.replay_size": 500}
+    settings = {"steps": 64, "parallel_games": 8, "eval.episodes": 2}
     run = sparring.train("wonders-league", "new", quiet=True, log={"curve": False}, **settings)
     assert run.finished and run.settings["agent"]["network"]["card_rows"]
     sparring.export("new", "new.onnx")  # which checks its outputs against the policy's

@@ -40,7 +40,7 @@ from sparring.training.distributed.places import Place, free_address, slurm_plac
 from sparring.training.runs.folder import RunFolder
 
 GAMES, MOVES = 8, 6
-LEAGUE = ["wonders-league", "steps=25600", "parallel_games=32", "eval.episodes=8"]
+LEAGUE = ["wonders-league-small", "steps=25600", "parallel_games=32", "eval.episodes=8"]
 LEAGUE += ["agent.batch_size=32", "agent.network.hidden=16", "log.curve=false"]
 
 

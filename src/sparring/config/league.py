@@ -21,6 +21,8 @@ class LearnerSettings(Settings):
     """Names its files and its metrics in the log."""
     objective: dict[str, float] = Field(default_factory=dict)
     """Weights of reward components. The others keep 1, or 0 if they are no part of a return."""
+    seats: float = Field(1.0, gt=0, le=1000)
+    """How often it is dealt a seat, relative to the other learners."""
     start_from: str = ""
     """A policy to take its first weights from."""
 
@@ -71,3 +73,8 @@ class LeagueSettings(Settings):
     @property
     def roster(self) -> tuple[LearnerSettings, ...]:
         return self.learners or (LearnerSettings(name="main"),)
+
+    @property
+    def learner_shares(self) -> Float64[np.ndarray, " learners"]:
+        seats = np.array([learner.seats for learner in self.roster])
+        return seats / seats.sum()

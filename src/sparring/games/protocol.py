@@ -188,6 +188,7 @@ class Simulator(ABC):
     has_rivals: bool
     redeals = False
     knows_the_past = False  # of a redeal: which cards the others held when they moved
+    pays_as_in_training = True  # or else a policy's values are in other units than its rewards
     highest_return = inf  # known only if all rewards come at the end
     slot_bytes = 4096  # roughly
     microseconds = 1.0  # a step's cost, as estimated without a clock

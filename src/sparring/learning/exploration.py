@@ -15,7 +15,9 @@ def legal_softmax(logits: Logits, mask: Masks) -> Logits:
 
 
 def sample_softmax(rng: np.random.Generator, logits: Logits, mask: Masks) -> Actions:
-    return best_legal(logits + rng.gumbel(size=logits.shape), mask)  # the Gumbel-max trick
+    noisy = logits.astype(float)  # the Gumbel-max trick, with no draws for illegal moves
+    noisy[mask] += rng.gumbel(size=np.count_nonzero(mask))
+    return best_legal(noisy, mask)
 
 
 def explore(

@@ -15,10 +15,13 @@ _SMALLEST_BATCH, _USUAL_SLOTS = 16, 512
 
 
 def call_padded(function: Callable[..., Any], usual: int, *batches: Any) -> Any:
-    """Call a compiled function on batches padded to a power of two, or to the `usual` size."""
+    """Call a compiled function on batches padded to a power of two, or to the `usual` size.
+
+    Small batches all get one size, which saves compiling, unless it is usual to have a single row.
+    """
     count = len(jax.tree.leaves(batches)[0])
-    size = max(2 ** (count - 1).bit_length(), _SMALLEST_BATCH)
-    if count != usual:
+    size = max(2 ** (count - 1).bit_length(), 1 if usual == 1 else _SMALLEST_BATCH)
+    if count != usual and not usual < count == size:
         rows = np.minimum(np.arange(min(size, usual) if count < usual else size), count - 1)
         batches = jax.tree.map(lambda array: array[rows], batches)
     return jax.tree.map(lambda array: np.asarray(array)[:count], function(*batches))

@@ -114,7 +114,7 @@ def _by_policy(
         live, mask, movers = live[not_done], steps.mask[not_done], steps.player[not_done]
         stacks = seen.push(live * seats + movers, tuple(x[not_done] for x in steps.observation))
         ends = (movers == players[root[live]]) & (move + 1 >= _MOVES_BEFORE_A_VALUE)
-        if playing.values and ends.any():
+        if playing.values and simulator.pays_as_in_training and ends.any():
             values = playing.values(tuple(stack[ends] for stack in stacks), mask[ends])
             returns[live[ends], movers[ends]] += playing.discount ** (move + 1) * values
             live, mask, stacks = live[~ends], mask[~ends], tuple(x[~ends] for x in stacks)

@@ -2,6 +2,7 @@
 
 from functools import partial
 
+import jax
 import numpy as np
 from jaxtyping import Int64
 
@@ -11,6 +12,7 @@ from sparring.learning.experience.frames import Stacks
 from sparring.learning.experience.rollouts import Outputs, Rollout, Rollouts, StateValues
 from sparring.learning.experience.streams import Decisions, ExperienceLayout
 from sparring.learning.exploration import sample_softmax
+from sparring.learning.lanes import in_spare_lane
 from sparring.learning.optimiser import Weights, fresh_adam
 from sparring.learning.schedules import Clock
 from sparring.methods.actor_critic import update
@@ -25,6 +27,7 @@ from sparring.networks.encoders import Scaling
 from sparring.networks.models import Actor, NetworkArrays
 from sparring.networks.padding import call_padded
 from sparring.runtime.team import Team
+from sparring.storage.archive import State
 
 
 class Sampling(Explorer[ActorCriticSettings, Rollouts]):
@@ -46,7 +49,7 @@ class ActorCritic(OneNetworkLearner[ActorCriticSettings, Rollouts]):
 
     def __init__(self, settings: ActorCriticSettings, experience: Rollouts, setup: Setup) -> None:
         super().__init__(settings, experience, setup)
-        self._games = experience.layout.games
+        self._games, self._steps_waited = experience.layout.games, 0
         self._backend = backend_for(self.network, self._games)
         cure = "agent.rollout_steps, parallel_games or agent.network.hidden"
         self.require_room(1, 10, settings.rollout_steps * self._games, 3, cure)
@@ -92,10 +95,23 @@ class ActorCritic(OneNetworkLearner[ActorCriticSettings, Rollouts]):
         return outputs[:count, self.network.spec.actions]
 
     def learn(self, now: Clock) -> None:
+        if self.settings.acts_behind:
+            return self._learn_beside_play(now)
         while taken := self.experience.take(self.number):
             self.start_update(now, *taken)
             self.finish()  # before the rollout's arrays are written again
             self.after_update(now, taken[0])
+
+    def _learn_beside_play(self, now: Clock) -> None:
+        # Games of one length all end together, so their rollouts are spread out.
+        self._steps_waited += 1
+        is_due = self._steps_waited >= self.settings.rollout_steps - 1 or self.experience.is_full
+        if is_due and (taken := self.experience.take(self.number)):
+            self.finish()
+            self._steps_waited = 0
+            self._behind = in_spare_lane(NetworkArrays(self.trained.weights, self.scaling))
+            self.after_update(now, taken[0])
+            self.start_update(now, *jax.tree.map(np.array, taken))
 
     def start_update(self, now: Clock, rollout: Rollout, last_seen: Stacks) -> None:
         minibatches = self._minibatches(rollout.reward.size)
@@ -110,6 +126,8 @@ class ActorCritic(OneNetworkLearner[ActorCriticSettings, Rollouts]):
 
     def acting(self) -> NetworkArrays:
         """Return the arrays that it plays by."""
+        if self.settings.acts_behind:
+            return self._behind
         return NetworkArrays(self.trained.weights, self.scaling)
 
     def _minibatches(self, moves: int) -> Int64[np.ndarray, "updates ..."]:
@@ -132,3 +150,16 @@ class ActorCritic(OneNetworkLearner[ActorCriticSettings, Rollouts]):
 
     def begin_with(self, weights: Weights, scaling: Scaling) -> None:
         self.set_trained(Trained(weights, fresh_adam(weights), np.zeros_like(weights)), scaling)
+        self._behind = in_spare_lane(NetworkArrays(weights, scaling))
+
+    def state(self) -> State:
+        if not self.settings.acts_behind:
+            return super().state()
+        own = {"acting": np.asarray(self._behind.weights), "waited": self._steps_waited}
+        return super().state() | own
+
+    def restore(self, state: State) -> None:
+        super().restore(state)
+        if self.settings.acts_behind:
+            self._behind = in_spare_lane(NetworkArrays(state["acting"], self.scaling))
+            self._steps_waited = state["waited"]

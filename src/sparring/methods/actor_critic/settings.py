@@ -35,10 +35,14 @@ class ActorCriticSettings(AgentSettings):
     """Bring each rollout's advantages to a mean of 0 and a spread of 1."""
     learning_rate: Amount = Schedule(start=2e-3, end=2e-5)
     """Adam's step size."""
+    optimiser: Literal["adam", "muon"] = "adam"
+    """`muon` steps each matrix of weights by its orthogonalised momentum (Jordan et al. 2024), and the rest by Adam. It suits minibatches of thousands, and a larger learning rate."""  # noqa: E501
     weight_decay: float = Field(0.0, ge=0)
     """Each step also shrinks the weights by this times the step size."""
     max_grad_norm: float = Field(1.0, gt=0)
     """Longer gradients are shortened to this length."""
+    acts_behind: bool = False
+    """Play by weights that are one update old, so that a second core can learn meanwhile."""
     mixes: bool = AUTO
     """Whether the trained policy draws its moves as it did in training, or takes the likeliest. Left open in a game for one player, it does whichever evaluation finds better."""  # noqa: E501
 

@@ -128,7 +128,8 @@ def compiled_update(
     team: Team = ALONE,
     objective: Objective = USUAL_OBJECTIVE,
 ) -> Callable[..., tuple[Trained, Vector]]:
-    optimiser = Adam(1e-5, settings.max_grad_norm, settings.weight_decay)
+    shapes = tuple(network.shapes.values()) if settings.optimiser == "muon" else ()
+    optimiser = Adam(1e-5, settings.max_grad_norm, settings.weight_decay, shapes)
     loss_and_gradient = jax.value_and_grad(objective.loss, has_aux=True)
 
     def learn_from_rollout(

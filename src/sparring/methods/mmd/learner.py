@@ -9,7 +9,6 @@ from sparring.games.plain.wiring import deck_of
 from sparring.learning.experience.frames import Stacks
 from sparring.learning.experience.rollouts import Outputs, Rollout, Rollouts
 from sparring.learning.experience.streams import ExperienceLayout, Moves
-from sparring.learning.lanes import in_spare_lane
 from sparring.learning.optimiser import Weights
 from sparring.learning.schedules import Clock
 from sparring.methods.actor_critic.learner import ActorCritic, Sampling
@@ -38,7 +37,7 @@ class MMD(ActorCritic):
     def __init__(self, settings: MMDSettings, experience: Rollouts, setup: Setup) -> None:
         super().__init__(settings, experience, setup)
         self._strategy = AverageStrategy(self.network)
-        self._averaged_at = self._steps_waited = 0
+        self._averaged_at = 0
         spec = experience.layout.spec
         self._width = usual_width(spec) if settings.network.suit_units else 0  # of the slots shown
 
@@ -56,9 +55,6 @@ class MMD(ActorCritic):
     def kept(self) -> Kept:
         return super().kept() | {loss.AVERAGE: self._average}
 
-    def acting(self) -> NetworkArrays:
-        return self._acting if self.settings.acts_behind else super().acting()
-
     def outputs(self, stacks: Stacks) -> Outputs:
         if not self._width:
             return super().outputs(stacks)
@@ -68,18 +64,6 @@ class MMD(ActorCritic):
         np.put_along_axis(outputs, columns, own[:, :-1], axis=1)
         outputs[:, -1] = own[:, -1]
         return outputs
-
-    def learn(self, now: Clock) -> None:
-        if not self.settings.acts_behind:
-            return super().learn(now)
-        # Games of one length all end together. Their rollouts are spread out, to run beside play.
-        self._steps_waited += 1
-        is_due = self._steps_waited >= self.settings.rollout_steps - 1
-        if is_due and (taken := self.experience.take(self.number)):
-            self.finish()
-            self._steps_waited, self._acting = 0, in_spare_lane(super().acting())
-            self.after_update(now, taken[0])
-            self.start_update(now, *jax.tree.map(np.array, taken))
 
     def start_update(self, now: Clock, rollout: Rollout, last_seen: Stacks) -> None:
         mask = rollout.moves.mask & (rollout.outputs[..., :-1] > RULED_OUT)
@@ -116,21 +100,15 @@ class MMD(ActorCritic):
     def begin_with(self, weights: Weights, scaling: Scaling) -> None:
         super().begin_with(weights, scaling)
         self._average = np.asarray(weights)
-        self._acting = in_spare_lane(NetworkArrays(weights, scaling))
 
     def state(self) -> State:
         averages: State = {"average": self._average, "strategy": self._strategy.state()}
-        if self.settings.acts_behind:
-            averages |= {"acting": np.asarray(self._acting.weights), "waited": self._steps_waited}
         return super().state() | averages | {"averaged_at": self._averaged_at}
 
     def restore(self, state: State) -> None:
         super().restore(state)
         self._average, self._averaged_at = state["average"], state["averaged_at"]
         self._strategy.restore(state["strategy"])
-        if self.settings.acts_behind:
-            self._acting = in_spare_lane(NetworkArrays(state["acting"], self.scaling))
-            self._steps_waited = state["waited"]
 
 
 def _narrowed(rollout: Rollout, width: int) -> Rollout:

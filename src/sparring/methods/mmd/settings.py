@@ -91,8 +91,6 @@ class MMDSettings(PPOSettings):
     """Among rivals, how much a game pays the lead in points and not the win."""
     abstains: Share = Schedule.constant(0)
     """The probability that, for one game of training, a seat gives up one use of one suit, such as discarding hearts."""  # noqa: E501
-    acts_behind: bool = False
-    """Play by weights that are one update old, so that a second core can learn meanwhile."""
     mixes: Literal[True] = True
     """Its policy always draws its moves."""
     network: NetworkSettings = NetworkSettings(dueling=False)

@@ -31,13 +31,14 @@ _EVERY_RUN = {
         "board_blocks": 0,
     },
 }
+_ACTOR_CRITIC: RawSettings = {"optimiser": "adam", "acts_behind": False}
 _AGENTS: dict[str, RawSettings] = {
     "dqn": {"mixes": False, "random_hold": 1},
     "bdpi": {"mixes": False},
-    "a2c": {"mixes": False, "barrier": 0.0},
-    "ppo": {"mixes": False, "barrier": 0.0},
-    "mmd": {"mixes": True, "prunes": False, "sharpness": 1.0, "acts_behind": False}
-    | {"margin": 0.0, "abstains": 0.0},
+    "a2c": _ACTOR_CRITIC | {"mixes": False, "barrier": 0.0},
+    "ppo": _ACTOR_CRITIC | {"mixes": False, "barrier": 0.0},
+    "mmd": _ACTOR_CRITIC
+    | {"mixes": True, "prunes": False, "sharpness": 1.0, "margin": 0.0, "abstains": 0.0},
 }
 _GAMES = {"maze": {"training_moves": 10_000_000}}
 _OUTSIDE_GAME: RawSettings = {"wrappers": [], "pick": [], "drop": [], "figures": []}
@@ -48,6 +49,8 @@ def settings_to_3(settings: RawSettings, given: list[str]) -> list[str]:
     name, kind = settings["game"]["id"], settings["agent"]["kind"]
     game = _OUTSIDE_GAME if _is_outside(name) else _GAMES.get(name, {})
     settings.update(merge(_EVERY_RUN, {"game": game, "agent": _AGENTS.get(kind, {})}, settings))
+    for learner in settings.get("league", {}).get("learners", ()):
+        learner.setdefault("seats", 1.0)
     if not _meant_open_spiels_mcts(settings):
         return given
     league, test = settings["league"], settings["eval"]

@@ -46,14 +46,15 @@ class League(Dealer):
         players, odds = self._candidates()
         who = rng.choice(players, (len(tables), len(seats)), p=odds)
         self.hosts[tables] = hosts = seats == rng.integers(sizes)[:, None]
-        who[hosts] = rng.integers(len(self._settings.roster), size=len(tables))
+        shares = self._settings.learner_shares
+        who[hosts] = rng.choice(len(shares), len(tables), p=shares)
         self._standings.begin_episodes(tables)
         return np.where(seats < sizes[:, None], who, NOBODY)
 
     def _candidates(self) -> tuple[list[int], np.ndarray]:
         settings, dealt, learners = self._settings, self.pool.dealt, len(self._settings.roster)
         live = settings.live + (0 if dealt else settings.frozen)  # until there is a generation
-        odds = [live / learners] * learners + list(settings.bots.values())
+        odds = [*live * settings.learner_shares, *settings.bots.values()]
         odds += [settings.frozen / len(dealt) for _ in dealt]
         return [*range(learners + len(settings.bots)), *dealt], np.array(odds) / sum(odds)
 

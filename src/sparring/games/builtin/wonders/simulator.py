@@ -14,7 +14,7 @@ _CLEAR_LEAD = 8  # in points
 
 
 class WondersSimulator(CompiledSimulator):
-    redeals, highest_return = True, 1.0
+    redeals, pays_as_in_training, highest_return = True, False, 1.0
 
     def load(self, positions: Any, slots: Indices, capacity: int, seed: int) -> None:
         games = positions.copy()
