@@ -61,11 +61,12 @@ def main(run: str = "") -> None:
     show_arena(["rules", *["builder"] * 3], GAMES)
     if run:
         learners = sorted(Path(run, "learners").iterdir())
-        for player in ("rules", *map(str, learners)):
-            print(Path(player).stem, style_of(player))
+        for player in ("rules", *(f"{path}@sims=0" for path in learners)):
+            print(Path(player).name, style_of(player))
         generations = sorted(Path(run, "generations").glob(f"{learners[0].stem}-*"))
-        show_arena([*map(str, generations[::4]), str(learners[0])], 3 * GAMES, game={"players": 4})
-        show_arena([f"{run}@{strength}" for strength in (0, 0.25, 0.5, 0.75, 0.9, 1)], GAMES)
+        versions = [f"{path}@sims=0" for path in (*generations[::4], learners[0])]
+        show_arena(versions, 3 * GAMES, game={"players": 4})
+        show_arena([f"{run}@sims=0@{strength}" for strength in (0, 0.25, 0.5, 0.75, 0.9, 1)], GAMES)
 
 
 if __name__ == "__main__":

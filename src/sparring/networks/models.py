@@ -44,6 +44,7 @@ class NetworkModel(ABC):
     _: KW_ONLY
     stochastic: bool = False  # it draws its move from its distribution
     epsilon: float = 0.0  # the probability that it plays a random legal move in place of its own
+    play_simulations: int = 0
 
     @property
     def spec(self) -> GameSpec:
@@ -69,7 +70,7 @@ class NetworkModel(ABC):
     @property
     def simulations(self) -> int:
         """How many it searches with when nothing else is asked."""
-        return 0
+        return self.play_simulations
 
     @property
     def logits_are_outputs(self) -> bool:
@@ -154,17 +155,12 @@ class PolicyValueNetwork(NetworkModel):
 
     _: KW_ONLY
     discount: float | None = None  # for a search, if not the usual one
-    play_simulations: int = 0
     sharpness: float = 1.0  # multiplies the logits, so that a search can overrule them
     prunes: bool = False  # it leaves out the poor moves that training made only to keep exploring
 
     @property
     def large_return(self) -> float:
         return 1 / self.reward_scale
-
-    @property
-    def simulations(self) -> int:
-        return self.play_simulations
 
     @property
     def logits_are_outputs(self) -> bool:
@@ -194,6 +190,13 @@ NETWORKS: dict[str, Any] = {each.kind: each for each in (QNetwork, Actor, Policy
 def is_solved(model: "Model") -> bool:
     """Return whether it plays an equilibrium, which a search could only make easier to read."""
     return isinstance(model, StrategyTable)
+
+
+def has_own_network(model: "Model") -> bool:
+    """Return whether any network in it is the user's code."""
+    if isinstance(model, Ensemble):
+        return any(map(has_own_network, model.members))
+    return isinstance(model, NetworkModel) and bool(model.architecture.settings.code)
 
 
 def sharpening_of(model: "Model") -> float:

@@ -72,7 +72,8 @@ class Effort(Settings):
                 "A policy with memory cannot search, since it does not know what the other seats "
                 "remember. Leave out sims and seconds."
             )
-        simulations = model.simulations if self.sims is None else self.sims
+        own = 0 if model.memory_units else model.simulations
+        simulations = own if self.sims is None else self.sims
         full = SearchBudget(seconds=self.seconds) if self.seconds else SearchBudget(simulations)
         budget = (full if can_search else SearchBudget()).at_level(self.level or FULL)
         return budget._replace(blur=budget.blur * sharpening_of(model))

@@ -26,6 +26,11 @@ def default_threads(sharers: int = 1) -> int:
     return min(max(cpu_count() // sharers, 1), _MOST_USEFUL_THREADS)
 
 
+def same_threads() -> dict[str, str]:
+    """Return the environment in which another process computes the same bits as this one."""
+    return {_THREADS: str(default_threads())}
+
+
 def start_jax(threads: int | None = None) -> None:
     """Call before the first computation. Without `threads`, any count will do."""
     if not backends_are_initialized():

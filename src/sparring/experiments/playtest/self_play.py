@@ -95,7 +95,11 @@ def self_play(
     rng: np.random.Generator,
     progress: PlaytestProgress,
 ) -> SelfPlay:
-    recorded, courses, turn = _Recorded(player, rng), Courses(len(seeds), games), games.turn
+    recorded, courses, turn = (
+        _Recorded(player, rng),
+        Courses(len(seeds), games.spec.seats),
+        games.turn,
+    )
     turns: list[list[Decision]] = [[] for _ in seeds]
     (wins, scores), is_cut = np.zeros((2, len(seeds), seats)), np.zeros(len(seeds), bool)
     moves = moves_of_episodes(Seating(games, {0: recorded}), seeds, courses)

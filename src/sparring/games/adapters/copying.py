@@ -197,7 +197,8 @@ class Copier:
         return base.__new__(type(thing), items)
 
     def _copy_object(self, thing: Any, memo: Memo) -> Any:
-        new = memo[id(thing)] = object.__new__(kind := type(thing))
+        kind: Any = type(thing)
+        new = memo[id(thing)] = object.__new__(kind)
         (held := new.__dict__).update(thing.__dict__)
         for name, item in thing.__dict__.items():
             if type(item) not in _shared:

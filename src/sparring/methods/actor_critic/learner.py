@@ -58,7 +58,12 @@ class ActorCritic(OneNetworkLearner[ActorCriticSettings, Rollouts]):
         self._update = update.compiled_update(
             settings, self.network, self.losses, self.team, self.objective
         )
-        model = Actor(self.network, settings.reward_scale, stochastic=bool(settings.mixes))
+        model = Actor(
+            self.network,
+            settings.reward_scale,
+            stochastic=bool(settings.mixes),
+            play_simulations=settings.play_simulations,
+        )
         self.begin_as(model, setup)
 
     @staticmethod

@@ -92,6 +92,7 @@ class MMD(ActorCritic):
             self.network,
             self.settings.reward_scale,
             stochastic=True,
+            play_simulations=self.settings.play_simulations,
             prunes=self.settings.prunes,
             sharpness=self.settings.sharpness,
         )

@@ -32,6 +32,7 @@ _SHALLOW = {
 
 # In a long game of cards there is far more to learn than time for it, and little to gain by mixing.
 _CARD_MOVES, _CARD_GAMES, _CARD_WORK, _CARD_STEPS_A_SQUARED_NAT = 8, 128, 450, 4000
+_CARD_SIMULATIONS = 64
 _PASSES_AN_UPDATE, _CARD_LOOP_MICROSECONDS = 2.6, 50
 _BESIDE_LEARNING = 1.4  # play runs slower while another core learns
 _CARDS = {
@@ -116,12 +117,15 @@ class MMDSettings(PPOSettings):
         return own.changed(network=network), preset._replace(steps=int(float(f"{steps:.2g}")))
 
     def _planned_for_cards(self, preset: Preset, traits: Traits) -> tuple[Self, Preset]:
-        network = self.network.with_defaults(convolutions=())
+        network, own = (
+            self.network.with_defaults(convolutions=()),
+            self.unless_given(**_CARDS, gamma=1.0),
+        )
         if network.code or network.remembers or self.frames > 1:
             network = network.with_defaults(hidden=(_WIDTH, _WIDTH))
         else:
             network = network.with_defaults(hidden=(64, 64), suit_units=32)
-        own = self.unless_given(**_CARDS, gamma=1.0)
+            own = own.unless_given(play_simulations=_CARD_SIMULATIONS)
         if not traits.has_stakes:  # the lead guides it at first, but in the end the win counts
             own = own.unless_given(margin=Schedule(start=1, end=0, shape="cosine"))
         nats = traits.length * log(max(traits.branching, 1.5))

@@ -6,19 +6,17 @@ from math import ceil, comb
 from typing import Any
 
 import numpy as np
-from jaxtyping import Float32
 from pydantic import Field
 
 from sparring.games.catalog import GameName, game_settings, only_game_settings
-from sparring.games.protocol import Seeds
 from sparring.games.settings import GameSettings
 from sparring.games.traits import opened_to_play, sides_of, stakes_of
-from sparring.play.matches.courses import NEARLY_ALL, Courses
-from sparring.play.matches.evaluation import batch_size, moves_of_episodes
+from sparring.play.matches.courses import NEARLY_ALL
+from sparring.play.matches.fixtures import Fixtures, Results
 from sparring.play.matches.intervals import Deals, Repeats, mean_interval, share_interval
 from sparring.play.matches.lookup import PlayerName, as_seen_by, entrant_for
 from sparring.play.matches.ratings import Ratings
-from sparring.play.matches.seating import Lineups, Seating
+from sparring.play.matches.seating import Lineups
 from sparring.play.policy_files import Networks
 from sparring.runtime.errors import SparringError
 from sparring.runtime.output import notify
@@ -28,8 +26,6 @@ from sparring.schema.settings import AUTO, Settings
 MAX_PLAYERS, MAX_GAMES = 64, 1_000_000
 
 _USUAL_GAMES = 1000
-
-Results = Float32[np.ndarray, "games seats 2"]  # the share of the win, and the score
 
 _USUAL_RATING, _RATING_A_STAKE = 25, 25 / 3
 
@@ -79,13 +75,11 @@ def arena(
     seats = len(sides)
     lineups, deals = _schedule_for_sides(len(players), sides, options)
     seeds = episode_seeds(stream(options.seed, "test"), deals.max() + 1)[deals]
-    with as_seen_by(entrants, game).open(batch_size(game, len(seeds), entrants)) as batch:
-        rng = stream(options.seed, "moves")
-        seated = {n: entrant.player(batch, rng, sample) for n, entrant in enumerate(entrants)}
-        seating = Seating(batch, seated, lambda n, _: lineups[n])
-        courses = Courses(len(seeds), batch)
-        results = _play(seating, seeds, seats, courses, options.opening)
-        stakes = stakes_of(game, batch)
+    game = as_seen_by(entrants, game)
+    with game.open(1) as probe:
+        notes, stakes = [entrant.notes_in(probe) for entrant in entrants], stakes_of(game, probe)
+    how = options.seed, sample, options.opening
+    results, courses = Fixtures(game, entrants, lineups, seeds, *how).play()
     repeats = courses.repeats([list(players).index(player) for player in players])
     if repeats.any():
         notify(courses.notice())
@@ -112,7 +106,7 @@ def arena(
         if stakes:  # a player who wins less often may well win more
             row["rating"] = _USUAL_RATING + _RATING_A_STAKE * (scores.mean() - mean_score) / stakes
             row["score_low"], row["score_high"] = mean_interval(scores, repeats[played])
-        rows.append(row | {"games": len(wins)} | entrant.notes_in(batch))
+        rows.append(row | {"games": len(wins)} | notes[number])
     report = {"games": len(seeds), "seats": seats, "players": rows}
     report |= {"distinct_games": courses.distinct, "plays_for": "score" if stakes else "win"}
     if len(players) > seats and has_winners:
@@ -170,14 +164,6 @@ def _schedule(players: int, seats: int, options: ArenaOptions) -> tuple[Lineups,
     tables = stream(options.seed, "seats").permuted(tables, axis=-1)
     turned = np.stack([np.roll(tables, turn, axis=-1) for turn in range(seats)], axis=1)
     return turned.reshape(-1, seats)[:games], np.arange(games) // seats
-
-
-def _play(seating: Seating, seeds: Seeds, seats: int, courses: Courses, opening: int) -> Results:
-    games, results = seating.games, np.zeros((len(seeds), seats, 2), np.float32)
-    for playing, episodes in moves_of_episodes(seating, seeds, courses, opening):
-        over = games.turn.over[playing]
-        results[episodes[over]] = games.turn.figures[playing[over], :seats, :2]
-    return results
 
 
 def _ratings(lineups: Lineups, results: Results, repeats: Repeats, seed: int) -> Ratings:

@@ -1,13 +1,14 @@
 """Telling games apart by how they went, to find those that only repeat each other."""
 
 from collections.abc import Sequence
+from typing import Self
 
 import numpy as np
 from jaxtyping import UInt64
 
-from sparring.games.protocol import Actions, Games, Indices
+from sparring.games.protocol import Actions, Indices, Turn
 from sparring.play.matches.intervals import Repeats
-from sparring.play.matches.seating import Lineups
+from sparring.play.matches.seating import Seating
 from sparring.runtime.seeds import stream
 
 HOW_TO_VARY = "To vary them, let a policy sample (PLAYER@sample) or give a strength (PLAYER@0.9)."
@@ -22,21 +23,27 @@ _MIXER, _HALF = np.uint64(0x9E3779B97F4A7C15), np.uint64(32)
 class Courses:
     """A fingerprint of each episode: all that its players saw, did and were paid."""
 
-    def __init__(self, episodes: int, games: Games) -> None:
-        self._turn = games.turn
-        self._lineups = np.zeros((episodes, games.spec.seats), np.int8)
+    def __init__(self, episodes: int, seats: int) -> None:
+        self._lineups = np.zeros((episodes, seats), np.int8)
         self._prints: UInt64[np.ndarray, " episodes"] = np.zeros(episodes, np.uint64)
         self._factors: UInt64[np.ndarray, " words"] = np.zeros(0, np.uint64)
 
+    @classmethod
+    def joined(cls, parts: Sequence[Self]) -> Self:
+        whole = cls(0, 0)
+        whole._lineups = np.concatenate([part._lineups for part in parts])
+        whole._prints = np.concatenate([part._prints for part in parts])
+        return whole
+
     def note_moves(
-        self, who: Lineups, actions: Actions, playing: Indices, episodes: Indices
+        self, seating: Seating, actions: Actions, playing: Indices, episodes: Indices
     ) -> None:
-        self._lineups[episodes] = who[playing]
-        for array in (actions + 1, *self._turn.observation):
+        self._lineups[episodes] = seating.who[playing]
+        for array in (actions + 1, *seating.games.turn.observation):
             self._note(array[playing], episodes)
 
-    def note_rewards(self, playing: Indices, episodes: Indices) -> None:
-        self._note(self._turn.reward[playing], episodes)
+    def note_rewards(self, turn: Turn, playing: Indices, episodes: Indices) -> None:
+        self._note(turn.reward[playing], episodes)
 
     @property
     def distinct(self) -> int:

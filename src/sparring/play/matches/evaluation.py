@@ -106,7 +106,7 @@ def batch_size(game: GameSettings, episodes: int, players: Sequence[Entrant] = (
 
 def summary_of_episodes(seating: Seating, seeds: Seeds, cutoff: Cutoff | None = None) -> Summary:
     games = seating.games
-    courses, stalls = Courses(len(seeds), games), Stalls(games)
+    courses, stalls = Courses(len(seeds), games.spec.seats), Stalls(games)
     results = _unfiltered_results(seating, seeds, courses, stalls=stalls, cutoff=cutoff)
     repeats, notice = courses.repeats(), ""
     if repeats.any():
@@ -137,7 +137,7 @@ def play_match(
     finds_repeats: bool = False,
 ) -> Episodes:
     """Play one episode for each seed. Any that a `cutoff` left no time to start are left out."""
-    courses = Courses(len(seeds), seating.games) if finds_repeats else None
+    courses = Courses(len(seeds), seating.games.spec.seats) if finds_repeats else None
     stalls = Stalls(seating.games)
     results = _unfiltered_results(seating, seeds, courses, opening, stalls, cutoff)
     repeats = courses.repeats() if courses else np.zeros(len(seeds), bool)
@@ -203,10 +203,10 @@ def moves_of_episodes(
             seating.note_move(game, actions[game])
         moves += 1
         if courses:
-            courses.note_moves(seating.who, actions, playing, episode[playing])
+            courses.note_moves(seating, actions, playing, episode[playing])
         games.step(actions)
         if courses:
-            courses.note_rewards(playing, episode[playing])
+            courses.note_rewards(games.turn, playing, episode[playing])
         if stalls:
             stalls.note_step(playing, actions)
         if cutoff:

@@ -30,12 +30,13 @@ def policy_2_to_3(policy: StoredTree) -> None:
         network["network"]["board_blocks"] = 0
         network.update(stochastic=kind.startswith("mix"), epsilon=0.0, extra_heads=[])
         network.setdefault("reward_scale", 0.0)
+        network.setdefault("play_simulations", 0)
         for name, column in network.pop("value_head", {}).items():  # the head's last output
             weights[name] = None if column is None else np.append(weights[name], column, -1)
         if kind in ("mixer", "planner"):
             seats = network["spec"]["seats"] if kind == "planner" else 1
             network.update(kind="policy-value", extra_heads=[seats, 0], sharpness=1.0, prunes=False)
-            network.update({"discount": None, "play_simulations": 0} | network)
+            network.setdefault("discount", None)
         elif "actor" in kind:
             network["kind"] = "actor"
 

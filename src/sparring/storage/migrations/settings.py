@@ -31,7 +31,7 @@ _EVERY_RUN = {
         "board_blocks": 0,
     },
 }
-_ACTOR_CRITIC: RawSettings = {"optimiser": "adam", "acts_behind": False}
+_ACTOR_CRITIC: RawSettings = {"optimiser": "adam", "acts_behind": False, "play_simulations": 0}
 _AGENTS: dict[str, RawSettings] = {
     "dqn": {"mixes": False, "random_hold": 1},
     "bdpi": {"mixes": False},
