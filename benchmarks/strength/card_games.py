@@ -23,6 +23,7 @@ if __name__ == "__main__":
     parser.add_argument("names", nargs="+", choices=GAMES)
     parser.add_argument("--seeds", nargs="+", type=int, default=[0, 1, 2])
     parser.add_argument("--games", type=int, default=2000)
+    parser.add_argument("--duels", type=int, default=0, help="games of search against none")
     parser.add_argument("--out", type=Path, default=Path("runs/cards"))
     parser.add_argument("--set", nargs="*", default=[])
     asked = parser.parse_args()
@@ -41,3 +42,7 @@ if __name__ == "__main__":
                 f"with {own['score']:.1f} points to {other['score']:.1f}",
                 flush=True,
             )
+            if asked.duels:
+                players = [f"{folder}@sims=64", f"{folder}@sims=0"]
+                own, _ = sparring.arena(game, players, games=asked.duels, seed=77)["players"]
+                print("  Search wins {win_share:.1%} ({low:.1%} to {high:.1%})".format(**own))

@@ -144,6 +144,7 @@ def train(what, out, **settings):
 def test_a_card_game_is_learnt_and_its_bundle_plays_alike(tmp_path):
     run = train(Tricks, tmp_path / "run", steps=30_000, game={"options": {"style": "names"}})
     assert run.settings["agent"]["network"]["suit_units"]
+    assert run.policy().model.simulations == 64
     assert sparring.evaluate(run, episodes=400, game=Tricks)["win"]["low"] > 0.5
     sparring.export(run.folder, tmp_path / "bundle", bundle=True)
     spec = importlib.util.spec_from_file_location("opponent", tmp_path / "bundle/opponent.py")
@@ -152,7 +153,7 @@ def test_a_card_game_is_learnt_and_its_bundle_plays_alike(tmp_path):
     while game.scores() is None:
         position = opponent.read(game)
         odds = module.softmax(opponent.evaluate(position)[0])
-        drawn = [policy.choose(game, seed=seed) for seed in range(200)]
+        drawn = [policy.choose(game, sims=0, seed=seed) for seed in range(200)]
         assert [drawn.count(x) / 200 for x in position.moves] == pytest.approx(odds, abs=0.12)
         game.play(opponent.choose(game, sims=16))
 

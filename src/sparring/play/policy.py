@@ -155,8 +155,8 @@ class Policy:
 
         Args:
             game: A game in plain Python, or an OpenSpiel state.
-            sims: Simulations to search with. 0 is the bare network. By default, a policy searches
-                only if it was trained with search.
+            sims: Simulations to search with. 0 is the bare network. By default it is the
+                policy's own number, which is 0 unless search is known to help it.
             seconds: Search for about this long instead.
             level: From 1, a beginner, to 10, its full strength and the default.
             seed: Makes its draw, or the luck within its search, repeatable.

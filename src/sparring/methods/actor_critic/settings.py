@@ -44,7 +44,7 @@ class ActorCriticSettings(AgentSettings):
     acts_behind: bool = False
     """Play by weights that are one update old, so that a second core can learn meanwhile."""
     play_simulations: int = Field(0, ge=0, le=1_000_000)
-    """Simulations that its policy plays with where the game can be searched, unless it is told otherwise. MMD chooses 64 for a long game of cards."""  # noqa: E501
+    """Simulations that its policy plays with unless it is told otherwise, has memory, or cannot search the game. MMD chooses 64 for [some games of cards](methods.md#long-games-of-cards)."""  # noqa: E501
     mixes: bool = AUTO
     """Whether the trained policy draws its moves as it did in training, or takes the likeliest. Left open in a game for one player, it does whichever evaluation finds better."""  # noqa: E501
 

@@ -32,7 +32,8 @@ _SHALLOW = {
 
 # In a long game of cards there is far more to learn than time for it, and little to gain by mixing.
 _CARD_MOVES, _CARD_GAMES, _CARD_WORK, _CARD_STEPS_A_SQUARED_NAT = 8, 128, 450, 4000
-_CARD_SIMULATIONS = 64
+# Search won its matches in games of a few tricks, and only drew in a far longer game.
+_CARD_SIMULATIONS, _MOST_MOVES_TO_SEARCH = 64, 30
 _PASSES_AN_UPDATE, _CARD_LOOP_MICROSECONDS = 2.6, 50
 _BESIDE_LEARNING = 1.4  # play runs slower while another core learns
 _CARDS = {
@@ -104,7 +105,7 @@ class MMDSettings(PPOSettings):
     def planned(self, preset: Preset, spec: GameSpec, traits: Traits) -> tuple[Self, Preset]:
         own_moves = traits.length / spec.seats
         if deck_of(spec) and own_moves >= _CARD_MOVES:
-            return self._planned_for_cards(preset, traits)
+            return self._planned_for_cards(preset, traits, own_moves)
         network = self.network.with_defaults(hidden=(_WIDTH, _WIDTH), convolutions=())
         sight = min(max(own_moves, _SHORTEST_SIGHT), _LONGEST_SIGHT)
         ends_soon = not traits.is_cut and own_moves <= _LONGEST_SIGHT
@@ -116,7 +117,9 @@ class MMDSettings(PPOSettings):
             own, steps = own.with_defaults(**_SHALLOW), min(steps, _SHALLOW_STEPS)
         return own.changed(network=network), preset._replace(steps=int(float(f"{steps:.2g}")))
 
-    def _planned_for_cards(self, preset: Preset, traits: Traits) -> tuple[Self, Preset]:
+    def _planned_for_cards(
+        self, preset: Preset, traits: Traits, own_moves: float
+    ) -> tuple[Self, Preset]:
         network, own = (
             self.network.with_defaults(convolutions=()),
             self.unless_given(**_CARDS, gamma=1.0),
@@ -125,7 +128,8 @@ class MMDSettings(PPOSettings):
             network = network.with_defaults(hidden=(_WIDTH, _WIDTH))
         else:
             network = network.with_defaults(hidden=(64, 64), suit_units=32)
-            own = own.unless_given(play_simulations=_CARD_SIMULATIONS)
+            if own_moves <= _MOST_MOVES_TO_SEARCH:
+                own = own.unless_given(play_simulations=_CARD_SIMULATIONS)
         if not traits.has_stakes:  # the lead guides it at first, but in the end the win counts
             own = own.unless_given(margin=Schedule(start=1, end=0, shape="cosine"))
         nats = traits.length * log(max(traits.branching, 1.5))
