@@ -44,6 +44,12 @@ print("over")
 """
 
 
+@pytest.fixture
+def one_walker(monkeypatch):
+    """Make the policy run one simulation at a time, as a bundle does."""
+    monkeypatch.setattr("sparring.search.tree_search.FULL_BATCH", 1)
+
+
 def bundled(game, folder="bundle", **kind):
     settings = game_settings({"id": game})
     with settings.open(1) as games:
@@ -104,8 +110,8 @@ def test_its_encoding_is_sparrings_also_for_what_was_never_met():
 
 @pytest.mark.long
 @pytest.mark.parametrize("name", ["tictactoe.py:TicTacToe", "isolation.py:Isolation"])
-def test_its_search_picks_the_policys_moves(name, monkeypatch):
-    monkeypatch.setattr("sparring.search.tree_search.FULL_BATCH", 1)  # as a bundle has one walker
+@pytest.mark.usefixtures("one_walker")
+def test_its_search_picks_the_policys_moves(name):
     (policy, bundle, rules), rng = bundled(f"{EXAMPLES}/{name}", plans=True), random.Random(0)
     agreements = []
     while len(agreements) < 60:
@@ -186,6 +192,7 @@ def test_its_search_in_a_hidden_game_makes_the_policys_moves(monkeypatch):
             game.play(min(game.legal_moves()))
 
 
+@pytest.mark.usefixtures("one_walker")
 def test_it_plays_games_in_any_style_as_the_policy_does():
     options = {"state": "InClosures", "moves": "live pieces"}
     policy, bundle, rules = bundled(partial(Heaps, **options), plans=True)

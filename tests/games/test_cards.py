@@ -145,7 +145,7 @@ def test_a_card_game_is_learnt_and_its_bundle_plays_alike(tmp_path):
     run = train(Tricks, tmp_path / "run", steps=30_000, game={"options": {"style": "names"}})
     assert run.settings["agent"]["network"]["suit_units"]
     assert run.policy().model.simulations == 64
-    assert sparring.evaluate(run, episodes=400, game=Tricks)["win"]["low"] > 0.5
+    assert sparring.evaluate(f"{run.folder}@sims=0", episodes=400, game=Tricks)["win"]["low"] > 0.5
     sparring.export(run.folder, tmp_path / "bundle", bundle=True)
     spec = importlib.util.spec_from_file_location("opponent", tmp_path / "bundle/opponent.py")
     spec.loader.exec_module(module := importlib.util.module_from_spec(spec))

@@ -170,7 +170,9 @@ def test_a_simulator_steps_as_its_game_does_and_leaves_it_alone(settings):
             ((simulator, positions, *_),) = games.roots(slots)
             simulator.load(positions, slots, 6, 0)
             simulator.step(slots, random_legal(rng, turn.mask), slots + 3)  # a line not taken
-            steps = simulator.step(slots, actions := random_legal(rng, turn.mask), slots + 3)
+            steps = simulator.step(
+                slots, actions := random_legal(rng, turn.mask), slots
+            )  # in place
             games.step(actions)
             live = ~turn.over
             assert np.array_equal(steps.mask, turn.mask) and not steps.is_chance.any()

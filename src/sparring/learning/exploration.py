@@ -15,8 +15,8 @@ def legal_softmax(logits: Logits, mask: Masks) -> Logits:
 
 
 def sample_softmax(rng: np.random.Generator, logits: Logits, mask: Masks) -> Actions:
-    noisy = logits.astype(float)  # the Gumbel-max trick, with no draws for illegal moves
-    noisy[mask] += rng.gumbel(size=np.count_nonzero(mask))
+    noisy, luck = logits.astype(float), rng.random(logits.shape)[mask]
+    noisy[mask] -= np.log(-np.log(1 - luck))  # the Gumbel-max trick, for the legal moves alone
     return best_legal(noisy, mask)
 
 

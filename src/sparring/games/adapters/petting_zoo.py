@@ -231,7 +231,7 @@ class TurnBasedSimulator(ObjectSimulator):
 
     def _copies_of(self, positions: Sequence[Any], seed: int) -> list[Any]:
         self._copier = Copier(seed)
-        return list(positions)  # each step copies them
+        return list(map(self._copier.copy, positions))
 
     def _after(
         self, positions: list[Any], actions: list[int], in_place: bool

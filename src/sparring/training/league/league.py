@@ -47,7 +47,8 @@ class League(Dealer):
         who = rng.choice(players, (len(tables), len(seats)), p=odds)
         self.hosts[tables] = hosts = seats == rng.integers(sizes)[:, None]
         shares = self._settings.learner_shares
-        who[hosts] = rng.choice(len(shares), len(tables), p=shares)
+        is_even = shares.min() == shares.max()  # then a plain draw of whole numbers will do
+        who[hosts] = rng.choice(len(shares), len(tables), p=None if is_even else shares)
         self._standings.begin_episodes(tables)
         return np.where(seats < sizes[:, None], who, NOBODY)
 
