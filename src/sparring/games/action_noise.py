@@ -15,7 +15,14 @@ _RECORD = np.dtype([("rng", np.uint64), ("whether", np.float64), ("which", np.fl
 _OWN_STREAM = np.uint64(0xA5A5A5A5_00000000)  # sets the noise apart from the game's own draws
 # The methods that the noise does not touch.
 _PASSED_ON = (
-    *("bot", "roots", "require_readable_by", "move_microseconds", "bot_microseconds"),
+    *(
+        "bot",
+        "roots",
+        "afterstates",
+        "require_readable_by",
+        "move_microseconds",
+        "bot_microseconds",
+    ),
     *("describe", "move_name", "scene", "announcement", "doubts", "close"),
 )
 

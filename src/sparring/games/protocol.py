@@ -167,6 +167,16 @@ class Steps(NamedTuple):
     reward: Float64[np.ndarray, "some seats"]
     is_chance: Bool[np.ndarray, " some"]  # the move drew luck, so it may turn out otherwise
 
+    @classmethod
+    def joined(cls, parts: Sequence["Steps"]) -> "Steps":
+        player, seen, *rest = zip(*parts, strict=True)
+        leaves = tuple(map(np.concatenate, zip(*seen, strict=True)))
+        return cls(np.concatenate(player), leaves, *map(np.concatenate, rest))
+
+    def of(self, rows: Indices) -> "Steps":
+        player, seen, *rest = self
+        return Steps(player[rows], tuple(x[rows] for x in seen), *(x[rows] for x in rest))
+
 
 class Past(NamedTuple):
     """The moves that the other seats have made, as they would have seen them in some redeals."""
@@ -211,14 +221,14 @@ class Simulator(ABC):
         """Return the past of the redeals in some slots, if they have one."""
         return None
 
-    def afterstates(self, positions: Any, rows: Indices, actions: Actions, seed: int) -> Steps:
-        """Play each action in a copy of the position in its row, only to see what that is worth.
+    def afterstates(self, positions: Any, actions: Actions, seeds: Seeds) -> Steps:
+        """Play an action in a copy of each position, only to see what that is worth.
 
         So all that their masks and slots need tell is whether the game goes on.
         """
-        count = len(positions)
-        self.load(positions, np.arange(count), count + len(rows), seed)
-        steps = self.step(rows, actions, count + np.arange(len(rows)))
+        slots = np.arange(count := len(positions))
+        self.load(positions, slots, 2 * count, int(seeds[0]))
+        steps = self.step(slots, actions, count + slots)
         self.unload()
         return steps
 
@@ -311,6 +321,17 @@ class Games(ABC):
     def roots(self, which: Indices) -> list[Roots]:
         """Return some games' positions in order, in one part for each simulator that they need."""
         raise NotImplementedError(self.why_no_search)
+
+    def afterstates(self, games: Indices, actions: Actions, seed: int) -> Steps:
+        """Play each action in a copy of its game. `games` are in order, and may repeat.
+
+        A game's moves all get the same seed, or the best would be the luckiest.
+        """
+        parts, rows = [], slice(0)
+        for simulator, positions, *_ in self.roots(games):
+            rows = slice(rows.stop, rows.stop + len(positions))
+            parts.append(simulator.afterstates(positions, actions[rows], seed + games[rows]))
+        return Steps.joined(parts)
 
     def move_microseconds(self, game: int | None = None) -> float:
         """Estimate what a move costs now, in one game or on average, without a clock."""

@@ -41,6 +41,8 @@ class Setup(NamedTuple):
 class Learner(ABC, Generic[S, E]):
     trained: Any
     """A named tuple of all the arrays that an update changes."""
+    acts_beside_updates = False
+    """Whether it can choose moves while an update is in flight, and never waits for that."""
 
     def __init__(self, settings: S, experience: E, setup: Setup) -> None:
         self.settings, self.experience = settings, experience

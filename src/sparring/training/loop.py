@@ -57,6 +57,7 @@ class Loop:
         self.step = 0  # over all the processes of the team
         self.stride = games.count * team.size
         self._sees_noise = next(iter(learners.values())).settings.sees_noise
+        self._learns_first = next(iter(learners.values())).acts_beside_updates
         self._rng = stream(seed, team.own("episodes"))
 
     @property
@@ -93,10 +94,12 @@ class Loop:
         turn, movers = games.turn, games.movers()
         self.timeline.count_work(games, next(iter(self.learners.values())))
         experience.observe(movers, turn, now)
-        if experience.is_full:
+        # Updates start as early as they can, so that they compute on another core meanwhile.
+        if experience.is_full or self._learns_first:
             self._learn(now)
         actions = self.seating.choose()
-        self._learn(now)  # before the games move, so that JAX computes on another core meanwhile
+        if not self._learns_first:
+            self._learn(now)
         recorded = games.as_played(actions) if self._sees_noise else actions
         experience.record(turn, recorded, experience.labels(games, actions))
         games.step(actions)

@@ -94,6 +94,12 @@ class Copier:
         """Copy one of its own copies, whose generators are swapped already."""
         return self._whole(game, {})
 
+    def reseed(self, seed: int) -> None:
+        """Start afresh the luck of all its copies."""
+        self.luck.seed(seed)
+        if self._bits:
+            self._bits.state = self._seen_bits = np.random.PCG64(seed).state
+
     def was_drawn_from(self) -> bool:
         """Return whether any copy has drawn luck since the last call."""
         was_drawn, self.luck.was_drawn = self.luck.was_drawn, False

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from sparring.games.adapters.group import Group
-from sparring.games.outside.workers import WorkerPool
+from sparring.games.outside.pool import WorkerPool
 from sparring.games.protocol import (
     IDLE,
     Actions,
@@ -46,12 +46,15 @@ class OutsideGames(Games):
             self._actions[game] = []
 
     def _step(self, actions: Actions) -> None:
-        with self._watchdog:
-            self._envs.step(actions)
+        self._play(actions)
         self._returns += self.turn.reward[:, 0, 0]
         for played, action in zip(self._actions, actions.tolist(), strict=True):
             if action != IDLE:
                 played.append(action)
+
+    def _play(self, actions: Actions) -> None:
+        with self._watchdog:
+            self._envs.step(actions)
 
     def draw(self, game: int) -> Picture:
         return self._ask(game, "draw")

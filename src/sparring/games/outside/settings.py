@@ -32,9 +32,11 @@ from sparring.games.adapters.wrappers import WrapperSettings
 from sparring.games.fast.game import Game
 from sparring.games.outside.batch import OutsideGames
 from sparring.games.outside.opening import make_environments, open_group
-from sparring.games.outside.workers import WorkerPool
+from sparring.games.outside.pool import WorkerPool
+from sparring.games.outside.shared import SharedGames
 from sparring.games.plain.checks import check_rules
 from sparring.games.plain.costs import is_large
+from sparring.games.plain.group import PlainGroup
 from sparring.games.plain.rules import Rules, is_plain_game
 from sparring.games.plain.surveying import encoding_for
 from sparring.games.plain.walker import PlainWalker
@@ -84,7 +86,7 @@ class OutsideSettings(GameSettings):
     hidden_information: bool = AUTO
     """For a PettingZoo or fast game that does not say: whether it hides anything from a player. With `false` it can be searched, and gets AlphaZero in place of MMD."""  # noqa: E501
     workers: Annotated[int, Free] = Field(0, ge=0, le=256)
-    """Processes that share the games. Worth it from about a millisecond a move. 0 uses none."""
+    """Processes that share the games. Worth it from about a millisecond a move. A plain game needs none, as training shares it among the `threads` by itself."""  # noqa: E501
     timeout: Annotated[float, Free] = Field(120.0, gt=0, le=86_400)
     """Seconds to wait for the game's answer."""
 
@@ -244,7 +246,12 @@ class OutsideSettings(GameSettings):
         source = self._source(drawing, self.is_cooperative)
         if self.workers:
             return OutsideGames(WorkerPool(source, count, self.workers, self.timeout))
-        if not isinstance(opened := open_group(source, count), Game):
+        opened = open_group(source, count)
+        if training and isinstance(opened, PlainGroup):
+            from sparring.runtime.devices import default_threads  # here, as it imports JAX
+
+            return SharedGames(opened, source, default_threads() - 1, self.timeout)
+        if not isinstance(opened, Game):
             return OutsideGames(opened, self.timeout)
         from sparring.games.fast.batch import FastGames  # here, as it imports Numba
 

@@ -16,6 +16,7 @@ from sparring.games.plain.rules import Rules, moves_by_text, moves_of
 from sparring.games.plain.sheet import Sheet
 from sparring.games.plain.values import exact_text, is_constant, text_of
 from sparring.games.plain.writers import Inputs, writer_for
+from sparring.runtime.memory import collector_paused
 
 # On a 2.5 GHz core. On the example games, the estimates are within a factor of two.
 _MICROSECONDS_AN_EVENT = {"opcode": 0.008, "call": 0.07, "c_call": 0.45}
@@ -39,15 +40,16 @@ def microseconds_of(work: Callable[[], object]) -> float:
 
     earlier = sys.gettrace(), sys.getprofile()
     sys._getframe().f_trace_opcodes = True  # from Python 3.12, some frame must ask beforehand
-    sys.settrace(trace)
-    sys.setprofile(profile)
-    try:
-        work()
-    finally:
-        sys.settrace(earlier[0])
-        sys.setprofile(earlier[1] if callable(earlier[1]) else None)
-        if isinstance(earlier[1], Profile):  # it is no function, and hooks itself in
-            earlier[1].enable()
+    with collector_paused():  # what a collection calls would be counted too
+        sys.settrace(trace)
+        sys.setprofile(profile)
+        try:
+            work()
+        finally:
+            sys.settrace(earlier[0])
+            sys.setprofile(earlier[1] if callable(earlier[1]) else None)
+            if isinstance(earlier[1], Profile):  # it is no function, and hooks itself in
+                earlier[1].enable()
     return sum(each * events[event] for event, each in _MICROSECONDS_AN_EVENT.items())
 
 

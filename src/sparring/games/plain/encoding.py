@@ -79,9 +79,15 @@ class Encoding:
         sheet.end_row()
 
     def batch(
-        self, sheet: Sheet, seats: Sequence[int], legal: Sequence[LegalMoves]
+        self,
+        sheet: Sheet,
+        seats: Sequence[int],
+        legal: Sequence[LegalMoves],
+        room: int | None = None,
     ) -> tuple[Observations, Masks]:
-        inputs, mask = sheet.rows(self.size), np.zeros((len(legal), self.moves.actions), bool)
+        """With `room`, the masks and slots have only that many actions."""
+        inputs = sheet.rows(self.size)
+        mask = np.zeros((len(legal), room or self.moves.actions), bool)
         rows = np.arange(len(legal)).repeat(list(map(len, legal)))
         slots = np.fromiter(chain.from_iterable(legal), np.int64, len(rows))
         mask[rows, slots] = True

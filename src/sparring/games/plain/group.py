@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable
 from contextlib import ExitStack
-from functools import partial
+from functools import cached_property, partial
 from typing import Any
 
 from sparring.games.adapters.seated import SeatedGroup
@@ -12,6 +12,8 @@ from sparring.games.plain.game import PlainGame
 from sparring.games.plain.rules import Rules
 from sparring.games.plain.sheet import Sheet
 from sparring.games.plain.surveying import encoding_for
+from sparring.games.protocol import Actions, Indices, Simulator, Steps
+from sparring.runtime.errors import GameError
 
 
 class PlainGroup(SeatedGroup):
@@ -40,6 +42,26 @@ class PlainGroup(SeatedGroup):
 
     def be_read_by(self, game: int, encoding: str) -> None:
         encoding_for(self._rules, encoding)
+
+    def afterstates(self, games: Indices, actions: Actions, seed: int) -> Steps:
+        positions = [self._plain[game].position() for game in games.tolist()]
+        return self._simulator.afterstates(positions, actions, seed + games)
+
+    @cached_property
+    def _simulator(self) -> Simulator:
+        return self.ask(0, "give_simulator")
+
+    def play_an_episode_again(self, game: int, actions: list[int]) -> None:
+        """Bring a game from its start to where `turn` shows it, after another process played it."""
+        plain = self._plain[game]
+        for action in actions:
+            if action not in plain.legal:
+                raise GameError(
+                    "The same moves now give different results. All the game's luck must come "
+                    "from its rng, and nothing may depend on the order of a set."
+                )
+            plain.step(action)
+        self._moves[game] = len(actions)
 
     def _for_each(self, work: Callable[[int, int], None], jobs: Iterable[tuple[int, int]]) -> None:
         which = self._unshown = []

@@ -12,7 +12,7 @@ from sparring.games.plain.encoding import NO_MOVES, Encoding
 from sparring.games.plain.moves import LegalMoves
 from sparring.games.plain.rules import mover_of, moves_of, rewards_for, scores_of
 from sparring.games.plain.sheet import Sheet
-from sparring.games.protocol import LONGEST_PLAYOUT, Actions, Indices, Masks, Steps
+from sparring.games.protocol import LONGEST_PLAYOUT, Actions, Indices, Masks, Seeds, Steps
 
 Position = tuple[Any, LegalMoves]
 """What a slot holds, and what is loaded: a game, and its legal moves."""
@@ -52,14 +52,12 @@ class PlainSimulator(ObjectSimulator):
         copy = None if in_place else self._copy
         return self._played(positions, actions, copy, seeds=None, lists_moves=True)
 
-    def afterstates(self, positions: Any, rows: Indices, actions: Actions, seed: int) -> Steps:
-        """The moves of a position all get the same luck, or the best would be the luckiest."""
-        self._copier, seeds = copier_for(positions[0][0], seed), iter((seed + rows).tolist())
-        parents = [positions[row] for row in rows.tolist()]
+    def afterstates(self, positions: Any, actions: Actions, seeds: Seeds) -> Steps:
+        """What a move leads to depends on no other move of the batch."""
+        self._copier = copier_for(positions[0][0], 0)
         has_grid = bool(self._encoding.grid)  # which shows the legal moves too
-        return self._safely(
-            self._played, parents, actions.tolist(), self._copier.copy, seeds, has_grid
-        )[1]
+        how = self._copier.copy, iter(seeds.tolist()), has_grid
+        return self._safely(self._played, positions, actions.tolist(), *how)[1]
 
     def _played(
         self,
@@ -76,7 +74,7 @@ class PlainSimulator(ObjectSimulator):
         for i, ((parent, moves), action) in enumerate(zip(positions, actions, strict=True)):
             game = copy(parent) if copy else parent
             if seeds:
-                copier.luck.seed(next(seeds))
+                copier.reseed(next(seeds))
             are_its_own = moves.are_constant or not copy
             game.play((moves if are_its_own else number(moves_of(game)))[action])
             if (scores := scores_of(game, seats)) is None:
@@ -88,7 +86,8 @@ class PlainSimulator(ObjectSimulator):
                 reached.append(_OVER)
                 sheet.end_row()
             is_chance[i] = copier.was_drawn_from()
-        seen, mask = encoding.batch(sheet, players, [moves for _, moves in reached])
+        legal = [moves for _, moves in reached]
+        seen, mask = encoding.batch(sheet, players, legal, None if lists_moves else 1)
         if not lists_moves:
             mask = np.array([[game is not None] for game, _ in reached])
         return reached, Steps(np.array(players), seen, mask, reward, np.array(is_chance))

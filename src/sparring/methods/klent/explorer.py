@@ -5,7 +5,7 @@ from typing import NamedTuple, Protocol
 import numpy as np
 from jaxtyping import Float, Float32, Int64
 
-from sparring.games.protocol import Actions, Games, Indices, Roots
+from sparring.games.protocol import Actions, Games, Indices
 from sparring.learning.experience.frames import Stacks
 from sparring.learning.schedules import Clock
 from sparring.methods.explorer import TrainingPlayer
@@ -71,21 +71,20 @@ class Improver(TrainingPlayer[KLENTSettings, SelfPlay]):
         counts, order = np.bincount(rows), np.lexsort((-self._noisy(odds), rows))
         ranks = np.arange(len(rows)) - (counts.cumsum() - counts)[rows]
         tried = order[(ranks < self.settings.afterstates) & (counts[rows] > 1)]
-        worth, first = np.full(len(rows), np.inf), 0
-        for roots in games.roots(which):
-            own = tried[(rows[tried] >= first) & (rows[tried] < first + len(roots.player))]
-            if len(own):
-                worth[own] = self._worth(roots, rows[own] - first, actions[own])
-            first += len(roots.player)
+        worth = np.full(len(rows), np.inf)
+        if len(tried):
+            worth[tried] = self._worth(games, which[rows[tried]], actions[tried])
         # Those that were not tried count as the worst that was.
         lowest = np.where(counts > 1, np.minimum.reduceat(worth, counts.cumsum() - counts), 0)
         return np.where(np.isinf(worth), lowest[rows], worth)
 
-    def _worth(self, roots: Roots, parents: Indices, actions: Actions) -> np.ndarray:
-        settings, seed = self.settings, int(self.rng.integers(2**62))
-        steps = roots.simulator.afterstates(roots.positions, parents, actions, seed)
+    def _worth(self, games: Games, tables: Indices, actions: Actions) -> np.ndarray:
+        settings, steps = (
+            self.settings,
+            games.afterstates(tables, actions, int(self.rng.integers(2**62))),
+        )
         values = self._network.shaped_values(tuple(x[:, None] for x in steps.observation))
-        each, mover = np.arange(len(parents)), roots.player[parents]
+        each, mover = np.arange(len(tables)), games.turn.player[tables]
         later = values[each, (mover - steps.player) % values.shape[1]] * steps.mask.any(axis=-1)
         reward = steps.reward[each, mover].clip(*settings.reward_range) * settings.reward_scale
         return reward + settings.gamma * later

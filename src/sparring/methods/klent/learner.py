@@ -29,6 +29,8 @@ _SCALING_RATE, _FULL_LEARNING_RATE = 0.05, 1.5e-3
 
 
 class KLENT(OneNetworkLearner[KLENTSettings, SelfPlay]):
+    acts_beside_updates = True
+
     def __init__(self, settings: KLENTSettings, experience: SelfPlay, setup: Setup) -> None:
         super().__init__(settings, experience, setup)
         self.require_room(1, 10, settings.replay_size, 1, "agent.replay_size")

@@ -1,96 +1,61 @@
-"""Environments shared among worker processes, behind the same calls as one `Group`."""
+"""A process that holds a group of games, and makes calls on it for its parent."""
 
 import os
 import signal
 import threading
 import time
-from collections.abc import Sequence
+from collections.abc import Callable
 from contextlib import suppress
 from multiprocessing.connection import Connection
 from typing import Any
 
 import cloudpickle
-import numpy as np
 import psutil
 from loky.backend import get_context
 
-from sparring.games.adapters.group import Description, Group
+from sparring.games.adapters.group import Group
 from sparring.games.adapters.sources import EnvSource
 from sparring.games.outside.opening import open_group
-from sparring.games.protocol import Actions, Indices, Seeds, Turn
 from sparring.runtime.errors import GameError, SparringError
 from sparring.runtime.output import forgiving_output
 from sparring.runtime.process import STOP_SIGNALS
 
-_START_SECONDS = 60  # on top of the timeout, for Python to start and import the game
 _CLOSE_SECONDS = 2
+_LOW_PRIORITY = getattr(psutil, "BELOW_NORMAL_PRIORITY_CLASS", 10)  # the first is for Windows
+
+Call = Callable[[Any], Any]
+"""It is given the group."""
 
 
-class WorkerPool:
-    def __init__(self, source: EnvSource, count: int, workers: int, timeout: float) -> None:
+class Worker:
+    """Its first answer is the group's description."""
+
+    def __init__(self, number: int, source: EnvSource, count: int) -> None:
         try:
             packed_source = cloudpickle.dumps(source)
         except Exception as error:
             raise GameError(f"{source.id} cannot be sent to a worker: {error}.") from error
-        self._timeout = timeout
-        self._workers: list[_Worker] = []
-        try:
-            for number, games in enumerate(np.array_split(np.arange(count), min(workers, count))):
-                self._workers.append(_Worker(number, range(games[0], games[-1] + 1), packed_source))
-            descriptions = [worker.answer(timeout + _START_SECONDS) for worker in self._workers]
-        except BaseException:
-            self.close()
-            raise
-        self.description: Description = descriptions[0]
-        self.turn = Turn.empty(self.description.spec, count)
-
-    def reset(self, which: Indices, seeds: Seeds) -> None:
-        asked = []
-        for worker in self._workers:
-            own = (which >= worker.games.start) & (which < worker.games.stop)
-            if own.any():
-                worker.ask("reset", which[own] - worker.games.start, seeds[own])
-                asked.append(worker)
-        self._collect(asked)
-
-    def step(self, actions: Actions) -> None:
-        for worker in self._workers:
-            worker.ask("step", actions[worker.games])
-        self._collect(self._workers)
-
-    def ask(self, game: int, method: str, *arguments: Any) -> Any:
-        worker = next(worker for worker in self._workers if game in worker.games)
-        worker.ask("ask", game - worker.games.start, method, *arguments)
-        return worker.answer(self._timeout)
-
-    def close(self) -> None:
-        for worker in self._workers:
-            worker.connection.close()
-        for worker in self._workers:
-            worker.end()
-
-    def _collect(self, workers: Sequence["_Worker"]) -> None:
-        for worker in workers:
-            answer = worker.answer(self._timeout)
-            for whole, part in zip(self.turn.arrays(), answer.arrays(), strict=True):
-                whole[worker.games.start : worker.games.stop] = part
-
-
-class _Worker:
-    def __init__(self, number: int, games: range, packed_source: bytes) -> None:
         # loky neither forks, which breaks JAX, nor runs the user's script again, as spawn does.
         context = get_context("loky")
-        self.games = games
         self.connection, far_end = context.Pipe()
-        arguments = (far_end, packed_source, len(games), os.getpid())
+        arguments = (far_end, packed_source, count, os.getpid())
         self._process = context.Process(target=_serve, args=arguments)
         self._process.start()
         far_end.close()
         self._name = f"Game worker {number} (process {self._process.pid})"
 
-    def ask(self, method: str, *arguments: Any) -> None:
+    @property
+    def has_answered(self) -> bool:
+        return self.connection.poll()
+
+    def give_way(self) -> None:
+        """Have it run only on cores that nothing else wants."""
+        with suppress(psutil.Error):
+            psutil.Process(self._process.pid).nice(_LOW_PRIORITY)
+
+    def ask(self, call: Call) -> None:
         with suppress(ConnectionError):  # `answer` reports the death
-            self.connection.send_bytes(cloudpickle.dumps((method, arguments)))
+            self.connection.send_bytes(cloudpickle.dumps(call))
 
     def answer(self, timeout: float) -> Any:
         try:
@@ -107,8 +72,10 @@ class _Worker:
             raise GameError(f"{self._name}: {answer}")
         return answer
 
-    def end(self) -> None:
-        self._process.join(_CLOSE_SECONDS)
+    def end(self, seconds: float = _CLOSE_SECONDS) -> None:
+        """Give it this long to close its games, and then kill it."""
+        self.connection.close()
+        self._process.join(seconds)
         if self._process.is_alive():
             psutil.Process(self._process.pid).kill()
             self._process.join()
@@ -127,8 +94,7 @@ def _serve(connection: Connection, packed_source: bytes, count: int, parent: int
             try:
                 connection.send(group.description)
                 while True:
-                    method, arguments = connection.recv()
-                    connection.send_bytes(cloudpickle.dumps(getattr(group, method)(*arguments)))
+                    connection.send_bytes(cloudpickle.dumps(connection.recv()(group)))
             finally:
                 group.close()
         except SparringError as error:
