@@ -11,7 +11,8 @@ from plain_games import EXAMPLES
 
 import sparring
 from sparring.games.catalog import game_settings
-from sparring.play.matches import fixtures
+from sparring.play.matches import company
+from sparring.runtime.seeds import stream
 from sparring.runtime.shards import shared_out
 
 
@@ -48,24 +49,30 @@ def test_a_helper_that_fails_is_told_of_and_is_gone(failure, message, tmp_path):
 
 
 @pytest.mark.long
-def test_an_arena_is_the_same_whoever_plays_its_shards(monkeypatch, tmp_path):
+@pytest.mark.parametrize("command", ["arena", "evaluate", "playtest"])
+def test_results_are_the_same_whoever_plays_their_shards(monkeypatch, tmp_path, command):
     game, bot = f"{EXAMPLES}/leduc.py:Leduc", "mcts-10"
     with game_settings({"id": game}).open(1) as games:
         untrained_for(games, spread=0.3).save(policy := tmp_path / "policy.safetensors")
-    play, own = fixtures.moves_of_episodes, []
+    commands = {
+        "arena": lambda: sparring.arena(game, [f"{policy}@sims=8", bot], games=140),
+        "evaluate": lambda: sparring.evaluate(bot, episodes=140, game=game),
+        "playtest": lambda: sparring.playtest(game, "random", games=140),
+    }
+    own, earlier, had_helper = [], set(psutil.Process().children()), []
 
-    def arena(cores):
-        monkeypatch.setattr("sparring.play.matches.fixtures.cpu_count", lambda: cores)
-        return sparring.arena(game, [f"{policy}@sims=8", bot], games=140)
+    def result(cores):
+        monkeypatch.setattr(company, "cpu_count", lambda: cores)
+        return commands[command]()
 
-    def play_once_the_helper_is_done(*shard):
+    def once_the_helper_is_done(*shard):
         own.append(shard)
         wait_for(lambda: had_helper.append(bool(helpers())) or (any(had_helper) and not helpers()))
-        return play(*shard)
+        return stream(*shard)
 
     def helpers():
         return set(psutil.Process().children()) - earlier
 
-    alone, earlier, had_helper = arena(1), set(psutil.Process().children()), []
-    monkeypatch.setattr(fixtures, "moves_of_episodes", play_once_the_helper_is_done)
-    assert arena(2) == alone and len(own) == 1
+    alone = result(1)
+    monkeypatch.setattr(company, "stream", once_the_helper_is_done)  # each shard begins with it
+    assert result(2) == alone and len(own) == 1

@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+from jaxtyping import Float64
 from pydantic import Field
 
 from sparring.experiments.playtest import budget, figures
@@ -18,12 +19,13 @@ from sparring.experiments.playtest.moves import moves_of, times_offered
 from sparring.experiments.playtest.page import write_page
 from sparring.experiments.playtest.probes import Probe, probe
 from sparring.experiments.playtest.progress import PlaytestProgress
-from sparring.experiments.playtest.self_play import SelfPlay, self_play
+from sparring.experiments.playtest.self_play import BATCH, SelfPlay, self_play
 from sparring.experiments.report.templating import require_html
 from sparring.games.catalog import GameName, game_settings, only_game_settings
-from sparring.games.protocol import MAX_SEATS, Games
+from sparring.games.protocol import MAX_SEATS, Games, Seeds
 from sparring.games.settings import GameSettings
 from sparring.games.traits import opened_to_play, stakes_of
+from sparring.play.matches.company import Company, Shard
 from sparring.play.matches.evaluation import moves_of_episodes
 from sparring.play.matches.lookup import PlayerName, as_seen_by, entrant_for
 from sparring.play.matches.seating import one_against_the_rest
@@ -39,7 +41,7 @@ from sparring.schema.settings import AUTO, Settings, merge
 
 MAX_GAMES, MAX_VARIANTS = 100_000, 16
 
-_BATCH, _SAMPLE_BATCH, _WEAKER_LEVEL = 128, 16, 5
+_SAMPLE_BATCH, _WEAKER_LEVEL = 16, 5
 
 
 class PlaytestOptions(Settings):
@@ -131,6 +133,18 @@ def _affordable_games(test: "_Playtest") -> int:
     return count
 
 
+def _ends_of_shard(company: Company, shard: Shard) -> Float64[np.ndarray, "games figures"]:
+    """Return how the first entrant's games ended."""
+    first, seeds, rng = shard
+    with company.game.open(min(len(seeds), BATCH)) as games:
+        seating = one_against_the_rest(company.entrants, games, rng, True, None, first)
+        ends = np.zeros((len(seeds), len(games.spec.figures)))
+        for playing, episodes in moves_of_episodes(seating, seeds):
+            # What a game's last move writes stays.
+            ends[episodes] = seating.first_players_mean(playing, games.turn.figures)
+    return ends
+
+
 class _Playtest:
     def __init__(
         self,
@@ -178,15 +192,13 @@ class _Playtest:
         rng, seeds = stream(seed, "moves"), episode_seeds(stream(seed, "test"), count)
         rivals = self._weaker_rivals()
         skill_games = budget.skill_games(count, self.seconds_a_game, len(rivals))
-        with self.game.open(min(count, _BATCH)) as games:
-            # A policy draws its moves, or a game without luck would be played only once.
-            player = self.player.player(games, rng, sample=True)
-            played = self_play(games, player, seeds, self._seats, self._stakes, rng, self._progress)
-            skill = [
-                self._skill(games, level, rival, seeds[:skill_games], rng)
-                for level, rival in rivals.items()
-                if skill_games
-            ]
+        company = Company(self.game, [self.player])
+        played = self_play(company, seeds, seed, self._seats, self._stakes, self._progress)
+        skill = [
+            self._skill(level, rival, seeds[:skill_games], seed)
+            for level, rival in rivals.items()
+            if skill_games
+        ]
         with self.game.open(1) as games:
             appraiser = Appraiser(self._policy, games, True, self._stakes)
             plan, probes = self._probed(games, appraiser, played, rng)
@@ -229,25 +241,12 @@ class _Playtest:
             rivals[_WEAKER_LEVEL] = player.at_level(_WEAKER_LEVEL)
         return rivals
 
-    def _skill(
-        self,
-        games: Games,
-        level: int | None,
-        rival: Entrant,
-        seeds: np.ndarray,
-        rng: np.random.Generator,
-    ) -> dict[str, Any]:
+    def _skill(self, level: int | None, rival: Entrant, seeds: Seeds, seed: int) -> dict[str, Any]:
         """Play it in one seat, with the rival in all the others."""
         against = f"itself at level {level}" if level else "random play"
         self._progress.begin(f"Playing {len(seeds):,} games against {against}.")
-        seating = one_against_the_rest([self.player, rival], games, rng, sample=True)
-        moves, ends = (
-            moves_of_episodes(seating, seeds),
-            np.zeros((len(seeds), len(games.spec.figures))),
-        )
-        for playing, episodes in self._progress.following(moves, games, len(seeds)):
-            # What a game's last move writes stays.
-            ends[episodes] = seating.first_players_mean(playing, games.turn.figures)
+        company = Company(self.game, [self.player, rival])
+        ends = np.concatenate(company.play(_ends_of_shard, seeds, seed, self._progress.update))
         row = {"against": "itself" if level else RANDOM, "level": level, "games": len(seeds)}
         row |= share(np.nan_to_num(ends[:, 0])).to_json("win_share")
         return row | {"score": figures.mean_score(ends[:, 1])} if self._stakes else row

@@ -52,7 +52,7 @@ def probe(
                 chances = wins[actions.index(turn.action)].mean(axis=0)
                 won = played.wins[game, chances == chances.max()].mean()
                 probes.append(Probe(game, stage, tried, halves, float(won)))
-                progress.status = f"{len(probes):,} of {STAGES * plan.games:,} positions are done"
+                progress.update(f"{len(probes):,} of {STAGES * plan.games:,} positions are done.")
             appraiser.play(np.array([turn.action]))
     return probes
 

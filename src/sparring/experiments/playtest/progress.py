@@ -1,15 +1,11 @@
 """Saying how far a playtest is. The clock decides when that is said, and nothing else."""
 
-from collections.abc import Iterator
 from threading import Event, Thread
 from typing import Self
 
-from sparring.games.protocol import Games, Indices
 from sparring.runtime.output import notify
 
 _SECONDS_BETWEEN = 5.0
-
-Moves = Iterator[tuple[Indices, Indices]]
 
 
 class PlaytestProgress:
@@ -29,16 +25,11 @@ class PlaytestProgress:
         self._thread.join()
 
     def begin(self, stage: str) -> None:
-        self.status = "still at it"
+        self.status = "Still at it."
         notify(stage)
 
-    def following(self, moves: Moves, games: Games, count: int) -> Moves:
-        """Pass on the steps of `count` games, and keep the status up with them."""
-        over = made = 0
-        for playing, episodes in moves:
-            over, made = over + int(games.turn.over[playing].sum()), made + len(playing)
-            self.status = f"{over:,} of {count:,} games are over, after {made:,} moves"
-            yield playing, episodes
+    def update(self, status: str) -> None:
+        self.status = status
 
     def _repeat(self) -> None:
         while not self._is_over.wait(_SECONDS_BETWEEN):

@@ -5,11 +5,12 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 import numpy as np
-from jaxtyping import Float64
+from jaxtyping import Float64, Int32
 
 from sparring.experiments.playtest.budget import SHARE_ASKED_AGAIN
 from sparring.experiments.playtest.progress import PlaytestProgress
 from sparring.games.protocol import Actions, Games, Indices, Seeds
+from sparring.play.matches.company import Company, Shard
 from sparring.play.matches.courses import Courses
 from sparring.play.matches.evaluation import moves_of_episodes
 from sparring.play.matches.intervals import Repeats
@@ -17,6 +18,8 @@ from sparring.play.matches.seating import Seating
 from sparring.play.players.appraiser import as_chance
 from sparring.play.players.player import Player
 from sparring.play.players.wrappers import Wrapper
+
+BATCH = 128
 
 
 class Decision(NamedTuple):
@@ -43,6 +46,14 @@ class MoveNames:
         elif is_chosen and key == action:
             self.names[number] = min(self.names[number], games.move_name(game, action), key=len)
         return number
+
+    def numbers_for(self, other: "MoveNames") -> Int32[np.ndarray, " theirs"]:
+        """Take in another's moves, and return their numbers here."""
+        for key, name in zip(other._numbers, other.names, strict=True):
+            if (number := self._numbers.setdefault(key, len(self.names))) == len(self.names):
+                self.names.append(name)
+            self.names[number] = min(self.names[number], name, key=len)
+        return np.array([self._numbers[key] for key in other._numbers], np.int32)
 
 
 class SelfPlay(NamedTuple):
@@ -86,34 +97,51 @@ class _Recorded(Wrapper):
         return actions
 
 
+class _Part(NamedTuple):
+    """What one shard played. Its moves have numbers of its own."""
+
+    turns: list[list[Decision]]
+    ends: Float64[np.ndarray, "games seats 2"]  # the share of the win, and the score
+    is_cut: np.ndarray
+    names: MoveNames
+    courses: Courses
+
+
 def self_play(
-    games: Games,
-    player: Player,
-    seeds: Seeds,
-    seats: int,
-    stakes: float,
-    rng: np.random.Generator,
-    progress: PlaytestProgress,
+    company: Company, seeds: Seeds, seed: int, seats: int, stakes: float, progress: PlaytestProgress
 ) -> SelfPlay:
-    recorded, courses, turn = (
-        _Recorded(player, rng),
-        Courses(len(seeds), games.spec.seats),
-        games.turn,
-    )
-    turns: list[list[Decision]] = [[] for _ in seeds]
-    (wins, scores), is_cut = np.zeros((2, len(seeds), seats)), np.zeros(len(seeds), bool)
-    moves = moves_of_episodes(Seating(games, {0: recorded}), seeds, courses)
-    for playing, episodes in progress.following(moves, games, len(seeds)):
-        for game, episode in zip(playing.tolist(), episodes.tolist(), strict=True):
-            turns[episode].append(recorded.latest[game])
-        over = turn.over[playing]
-        wins[episodes[over]] = np.nan_to_num(turn.figures[playing[over], :seats, 0])
-        scores[episodes[over]] = (
-            np.nan_to_num(turn.figures[playing[over], :seats, 1]) if stakes else 0
-        )
-        is_cut[episodes[over]] = turn.truncated[playing[over]].any(axis=-1)
+    parts = company.play(_play_shard, seeds, seed, progress.update)
+    names, turns = MoveNames(), []
+    for part in parts:
+        new = names.numbers_for(part.names)
+        turns += [
+            [x._replace(legal=new[x.legal], chosen=int(new[x.chosen])) for x in game]
+            for game in part.turns
+        ]
+    ends = np.nan_to_num(np.concatenate([part.ends for part in parts]))[:, :seats]
+    wins, scores = ends[..., 0], ends[..., 1] * bool(stakes)
     wins[~wins.any(axis=-1)] = 1 / seats  # nobody won
-    names = recorded.names.names
+    is_cut = np.concatenate([part.is_cut for part in parts])
+    courses = Courses.joined([part.courses for part in parts])
     return SelfPlay(
-        seeds, turns, wins, scores, stakes, is_cut, names, courses.repeats(), courses.distinct
+        seeds, turns, wins, scores, stakes, is_cut, names.names, courses.repeats(), courses.distinct
     )
+
+
+def _play_shard(company: Company, shard: Shard) -> _Part:
+    _, seeds, rng = shard
+    with company.game.open(min(len(seeds), BATCH)) as games:
+        # A policy draws its moves, or a game without luck would be played only once.
+        recorded = _Recorded(company.entrants[0].player(games, rng, sample=True), rng)
+        turn, seats, count = games.turn, games.spec.seats, len(seeds)
+        ends, is_cut = np.zeros((count, seats, 2)), np.zeros(count, bool)
+        part = _Part([[] for _ in seeds], ends, is_cut, recorded.names, Courses(count, seats))
+        for playing, episodes in moves_of_episodes(
+            Seating(games, {0: recorded}), seeds, part.courses
+        ):
+            for game, episode in zip(playing.tolist(), episodes.tolist(), strict=True):
+                part.turns[episode].append(recorded.latest[game])
+            over = turn.over[playing]
+            ends[episodes[over]] = turn.figures[playing[over], :, :2]
+            is_cut[episodes[over]] = turn.truncated[playing[over]].any(axis=-1)
+    return part

@@ -1,22 +1,25 @@
 """Players against each other, with seats rotated and deals shared."""
 
 from collections.abc import Sequence
+from functools import partial
 from itertools import combinations
 from math import ceil, comb
 from typing import Any
 
 import numpy as np
+from jaxtyping import Float32
 from pydantic import Field
 
 from sparring.games.catalog import GameName, game_settings, only_game_settings
 from sparring.games.settings import GameSettings
 from sparring.games.traits import opened_to_play, sides_of, stakes_of
-from sparring.play.matches.courses import NEARLY_ALL
-from sparring.play.matches.fixtures import Fixtures, Results
+from sparring.play.matches.company import Company, Shard
+from sparring.play.matches.courses import NEARLY_ALL, Courses
+from sparring.play.matches.evaluation import batch_size, moves_of_episodes
 from sparring.play.matches.intervals import Deals, Repeats, mean_interval, share_interval
 from sparring.play.matches.lookup import PlayerName, as_seen_by, entrant_for
 from sparring.play.matches.ratings import Ratings
-from sparring.play.matches.seating import Lineups
+from sparring.play.matches.seating import Lineups, Seating
 from sparring.play.policy_files import Networks
 from sparring.runtime.errors import SparringError
 from sparring.runtime.output import notify
@@ -28,6 +31,8 @@ MAX_PLAYERS, MAX_GAMES = 64, 1_000_000
 _USUAL_GAMES = 1000
 
 _USUAL_RATING, _RATING_A_STAKE = 25, 25 / 3
+
+Results = Float32[np.ndarray, "games seats 2"]  # the share of the win, and the score
 
 
 class ArenaOptions(Settings):
@@ -78,8 +83,9 @@ def arena(
     game = as_seen_by(entrants, game)
     with game.open(1) as probe:
         notes, stakes = [entrant.notes_in(probe) for entrant in entrants], stakes_of(game, probe)
-    how = options.seed, sample, options.opening
-    results, courses = Fixtures(game, entrants, lineups, seeds, *how).play()
+    play = partial(_play_shard, lineups, sample, options.opening)
+    by_shard, followed = zip(*Company(game, entrants).play(play, seeds, options.seed), strict=True)
+    results, courses = np.concatenate(by_shard), Courses.joined(followed)
     repeats = courses.repeats([list(players).index(player) for player in players])
     if repeats.any():
         notify(courses.notice())
@@ -198,3 +204,18 @@ def _cross_table(lineups: Lineups, results: Results, by_score: bool) -> list[lis
         [a / m if m else None for a, m in zip(*row, strict=True)]
         for row in zip(ahead.tolist(), met.tolist(), strict=True)
     ]
+
+
+def _play_shard(
+    lineups: Lineups, sample: bool, opening: int, company: Company, shard: Shard
+) -> tuple[Results, Courses]:
+    (first, seeds, rng), seats = shard, lineups.shape[1]
+    results = np.zeros((len(seeds), seats, 2), np.float32)
+    with company.game.open(batch_size(company.game, len(seeds), company.entrants)) as games:
+        players = {n: x.player(games, rng, sample) for n, x in enumerate(company.entrants)}
+        seating = Seating(games, players, lambda episode, _: lineups[first + episode])
+        courses = Courses(len(seeds), games.spec.seats)
+        for playing, episodes in moves_of_episodes(seating, seeds, courses, opening):
+            over = games.turn.over[playing]
+            results[episodes[over]] = games.turn.figures[playing[over], :seats, :2]
+    return results, courses

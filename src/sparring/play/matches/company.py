@@ -1,20 +1,18 @@
-"""The games of an arena, in shards that any process can play."""
+"""A game and its players, whose episodes are divided into shards that any process can play."""
 
 import time
+from collections.abc import Callable
 from dataclasses import dataclass, replace
+from functools import partial
 from math import ceil
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
-from jaxtyping import Float32
 from loky import cpu_count
 
 from sparring.games.protocol import Seeds
 from sparring.games.settings import GameSettings
 from sparring.networks.models import has_own_network
-from sparring.play.matches.courses import Courses
-from sparring.play.matches.evaluation import batch_size, moves_of_episodes
-from sparring.play.matches.seating import Lineups, Seating
 from sparring.play.players.entrant import Entrant
 from sparring.play.policy import Policy
 from sparring.play.policy_files import policy_from_state
@@ -24,43 +22,50 @@ from sparring.runtime.seeds import stream
 from sparring.runtime.shards import shared_out
 from sparring.usercode.code import CALLABLE
 
-_MOST_SHARDS, _SMALLEST_SHARD, _SMALLEST_COMPILED_SHARD = 16, 48, 512
+_MOST_SHARDS = 16
+_SMALLEST_MCTS_SHARD, _SMALLEST_SHARD, _SMALLEST_COMPILED_SHARD = 8, 48, 512
 _MOST_PROCESSES, _SECONDS_BETWEEN_NEWS = 8, 15
 
-Results = Float32[np.ndarray, "games seats 2"]  # the share of the win, and the score
+Result = TypeVar("Result")
 
 
-class Played(NamedTuple):
-    results: Results
-    courses: Courses
+class Shard(NamedTuple):
+    first: int  # the number of its first episode
+    seeds: Seeds
+    rng: np.random.Generator  # for its players
 
 
 @dataclass
-class Fixtures:
-    """Who is to play each game, and its seed. No result depends on the number of helpers."""
+class Company:
+    """No result depends on the number of helpers."""
 
     game: GameSettings
     entrants: list[Entrant]
-    lineups: Lineups
-    seeds: Seeds
-    seed: int
-    sample: bool
-    opening: int
 
-    def play(self) -> Played:
-        shards, said_at = ceil(len(self.seeds) / self._shard_size), time.monotonic()
+    @property
+    def searches(self) -> bool:
+        return any(x.may_search or x.is_mcts for x in self.entrants)
 
-        def tell(parts: list[Played]) -> None:
+    def play(
+        self,
+        play_shard: Callable[["Company", Shard], Result],
+        seeds: Seeds,
+        seed: int,
+        tell: Callable[[str], None] | None = None,
+    ) -> list[Result]:
+        """Return what `play_shard` makes of each shard, in order. `tell` hears how far they are."""
+        size, said_at = max(ceil(len(seeds) / _MOST_SHARDS), self._smallest_shard), time.monotonic()
+
+        def follow(parts: list[Result]) -> None:
             nonlocal said_at
-            if len(parts) < shards and time.monotonic() - said_at >= _SECONDS_BETWEEN_NEWS:
-                said_at, over = time.monotonic(), sum(len(part.results) for part in parts)
-                notify(f"{over:,} of {len(self.seeds):,} games are over.")
+            is_due = tell or time.monotonic() - said_at >= _SECONDS_BETWEEN_NEWS
+            if is_due and (over := size * len(parts)) < len(seeds):
+                said_at = time.monotonic()
+                (tell or notify)(f"About {over:,} of {len(seeds):,} games are over.")
 
+        work = partial(self._play_shard, play_shard, seeds, size, seed)
         helpers = min(cpu_count(), _MOST_PROCESSES) - 1 if self._can_be_shared() else 0
-        results, courses = zip(
-            *shared_out(self._play_shard, shards, helpers, same_threads(), tell), strict=True
-        )
-        return Played(np.concatenate(results), Courses.joined(courses))
+        return shared_out(work, ceil(len(seeds) / size), helpers, same_threads(), follow)
 
     def __getstate__(self) -> dict[str, Any]:
         """A helper gets each policy as its file would hold it."""
@@ -79,11 +84,12 @@ class Fixtures:
         ]
 
     @property
-    def _shard_size(self) -> int:
-        searches = any(x.may_search or x.is_mcts for x in self.entrants)
-        is_quick = self.game.compiled and not searches
-        least = _SMALLEST_COMPILED_SHARD if is_quick else _SMALLEST_SHARD
-        return max(ceil(len(self.seeds) / _MOST_SHARDS), least)
+    def _smallest_shard(self) -> int:
+        """A network or a compiled game gains from a large batch, and random playouts do not."""
+        if self.game.compiled and not self.searches:
+            return _SMALLEST_COMPILED_SHARD
+        has_network = any(isinstance(x.who, Policy) for x in self.entrants)
+        return _SMALLEST_MCTS_SHARD if self.searches and not has_network else _SMALLEST_SHARD
 
     def _can_be_shared(self) -> bool:
         """A program's own callables may keep state, and a search by the clock wants every core."""
@@ -96,16 +102,13 @@ class Fixtures:
             or getattr(self.game, "workers", None)
         )
 
-    def _play_shard(self, number: int) -> Played:
-        own = slice(number * self._shard_size, (number + 1) * self._shard_size)
-        seeds, lineups = self.seeds[own], self.lineups[own]
-        rng, seats = stream(self.seed, f"moves of shard {number}"), lineups.shape[1]
-        results = np.zeros((len(seeds), seats, 2), np.float32)
-        with self.game.open(batch_size(self.game, len(seeds), self.entrants)) as games:
-            players = {n: x.player(games, rng, self.sample) for n, x in enumerate(self.entrants)}
-            seating = Seating(games, players, lambda episode, _: lineups[episode])
-            courses = Courses(len(seeds), games.spec.seats)
-            for playing, episodes in moves_of_episodes(seating, seeds, courses, self.opening):
-                over = games.turn.over[playing]
-                results[episodes[over]] = games.turn.figures[playing[over], :seats, :2]
-        return Played(results, courses)
+    def _play_shard(
+        self,
+        play_shard: Callable[["Company", Shard], Result],
+        seeds: Seeds,
+        size: int,
+        seed: int,
+        number: int,
+    ) -> Result:
+        first, rng = number * size, stream(seed, f"moves of shard {number}")
+        return play_shard(self, Shard(first, seeds[first : first + size], rng))

@@ -1,6 +1,7 @@
 """Playing whole episodes without learning, and summing them up."""
 
 from collections.abc import Iterator, Sequence
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -10,11 +11,12 @@ from pydantic import Field
 from sparring.games.protocol import IDLE, Indices, Seeds
 from sparring.games.settings import GameSettings
 from sparring.games.traits import opened_to_play
+from sparring.play.matches.company import Company, Shard
 from sparring.play.matches.courses import HOW_TO_VARY, Courses
 from sparring.play.matches.cutoff import Cutoff
 from sparring.play.matches.intervals import Repeats, Values, mean_interval, share_interval
 from sparring.play.matches.lookup import PlayerName, arrange_match, opponents_for
-from sparring.play.matches.seating import Seating, one_against_the_rest
+from sparring.play.matches.seating import SELF, Seating, one_against_the_rest
 from sparring.play.matches.stalls import Stalls
 from sparring.play.players.entrant import Entrant
 from sparring.play.policy_files import Networks
@@ -92,11 +94,27 @@ def evaluate(
     count = batch_size(match.game, options.episodes, [match.player])
     with opened_to_play(match.game, count) as (game, games):
         entrants = [match.player, *opponents_for(game, games.spec.seats, against, network)]
-        seating = one_against_the_rest(entrants, games, stream(options.seed, "moves"), sample)
-        summary = summary_of_episodes(seating, options.seeds())
+        # A search is slow enough to share among the cores. A lone player is watched for stalls.
+        if (company := Company(game, entrants)).searches and games.spec.seats > 1:
+            parts = company.play(partial(_play_shard, sample), options.seeds(), options.seed)
+            results = {name: np.concatenate([x[name] for x, _ in parts]) for name in parts[0][0]}
+            is_alone = all(x.who == SELF for x in entrants[1:])
+            courses = Courses.joined([x for _, x in parts])
+            summary = _summary(results, courses, is_alone, games.spec.seats)
+        else:
+            seating = one_against_the_rest(entrants, games, stream(options.seed, "moves"), sample)
+            summary = summary_of_episodes(seating, options.seeds())
     if summary.notice:
         notify(summary.notice)
     return {"episodes": options.episodes, **match.player.notes_in(games), **summary.stats}
+
+
+def _play_shard(sample: bool, company: Company, shard: Shard) -> tuple[Results, Courses]:
+    game, entrants = company.game, company.entrants
+    with game.open(batch_size(game, len(shard.seeds), entrants)) as games:
+        seating = one_against_the_rest(entrants, games, shard.rng, sample, None, shard.first)
+        courses = Courses(len(shard.seeds), games.spec.seats)
+        return _unfiltered_results(seating, shard.seeds, courses), courses
 
 
 def batch_size(game: GameSettings, episodes: int, players: Sequence[Entrant] = ()) -> int:
@@ -108,20 +126,25 @@ def summary_of_episodes(seating: Seating, seeds: Seeds, cutoff: Cutoff | None = 
     games = seating.games
     courses, stalls = Courses(len(seeds), games.spec.seats), Stalls(games)
     results = _unfiltered_results(seating, seeds, courses, stalls=stalls, cutoff=cutoff)
+    summary = _summary(results, courses, len(seating.players) == 1, games.spec.seats)
+    return summary._replace(notice=f"{summary.notice}\n{stalls.notice()}".strip())
+
+
+def _summary(results: Results, courses: Courses, is_alone: bool, seats: int) -> Summary:
     repeats, notice = courses.repeats(), ""
     if repeats.any():
         notice = courses.notice()
-        if len(seating.players) == 1:  # the score is then no estimate: it is what the policy gets
+        if is_alone:  # the score is then no estimate: it is what the policy gets
             repeats[:] = False
             notice = (
-                f"Of {len(seeds):,} episodes, {courses.distinct_in_words}, so the intervals say "
+                f"Of {len(repeats):,} episodes, {courses.distinct_in_words}, so the intervals say "
                 f"nothing about other starts. {HOW_TO_VARY}"
             )
     stats = {}
     for name, values in reported(results).items():
-        kept = repeats if len(values) == len(seeds) else repeats[~np.isnan(results[name])]
-        stats[name] = summarise(values, kept, name == "win" and games.spec.seats > 1)
-    return Summary(stats, courses.distinct, f"{notice}\n{stalls.notice()}".strip())
+        kept = repeats if len(values) == len(repeats) else repeats[~np.isnan(results[name])]
+        stats[name] = summarise(values, kept, name == "win" and seats > 1)
+    return Summary(stats, courses.distinct, notice)
 
 
 def play_episodes(seating: Seating, seeds: Seeds, opening: int = 0) -> Results:

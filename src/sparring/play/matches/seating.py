@@ -79,6 +79,7 @@ def one_against_the_rest(
     rng: np.random.Generator,
     sample: bool = False,
     override: Override | None = None,
+    first_episode: int = 0,
 ) -> Seating:
     """Move the first entrant round the table, and let the others fill it in turn.
 
@@ -90,7 +91,7 @@ def one_against_the_rest(
     rest = [number if number in players else 0 for number in range(1, len(entrants))]
 
     def rota(episode: int, seats: int) -> Sequence[int]:
-        laps, own_seat = divmod(episode, seats)
+        laps, own_seat = divmod(first_episode + episode, seats)
         others = [rest[(laps + n) % len(rest)] for n in range(seats - 1)]
         return [*others[:own_seat], 0, *others[own_seat:]]
 
