@@ -8,7 +8,7 @@ import argparse
 import sparring
 from benchmarks.measure import TEST_SEED
 from benchmarks.strength.league import share
-from sparring.play.matches import fixtures
+from sparring.play.matches import company
 from sparring.search import tree_search
 
 if __name__ == "__main__":
@@ -18,10 +18,10 @@ if __name__ == "__main__":
     parser.add_argument("--sims", type=int, default=200)
     parser.add_argument("--times", nargs="+", type=int, default=[1, 3])
     parser.add_argument("--games", type=int, default=400)
-    asked, walkers_for = parser.parse_args(), tree_search.walkers_for
+    asked, batched = parser.parse_args(), tree_search.batched
     # The players are told apart by their budgets. A helper process would not know of this.
-    tree_search.walkers_for = lambda _, sims: 1 if sims == asked.sims else walkers_for(1, sims)
-    fixtures.cpu_count = lambda: 1
+    tree_search.batched = lambda rule, _, n: rule if n == asked.sims else batched(rule, 1, n)
+    company.cpu_count = lambda: 1
     for times in asked.times:
         players = [f"{asked.run}@sims={sims}" for sims in (times * asked.sims + 1, asked.sims)]
         result = sparring.arena(asked.game, players, games=asked.games, seed=TEST_SEED, opening=4)

@@ -47,7 +47,7 @@ print("over")
 @pytest.fixture
 def one_walker(monkeypatch):
     """Make the policy run one simulation at a time, as a bundle does."""
-    monkeypatch.setattr("sparring.search.tree_search.FULL_BATCH", 1)
+    monkeypatch.setattr("sparring.search.tree_search.batched", lambda rule, *_: rule)
 
 
 def bundled(game, folder="bundle", **kind):

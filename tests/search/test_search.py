@@ -94,7 +94,8 @@ def findings(game, simulations, rule, count=1, **options):
         return search(games.roots(games.everyone), stacks, by_playouts(rng), rule, simulations, rng)
 
 
-def test_walkers_share_the_budget_and_bring_their_leaves_in_batches():
+@pytest.mark.parametrize("waves", [1, 2])
+def test_walkers_share_the_budget_and_bring_their_leaves_in_batches(waves):
     def searched(path, walkers):
         simulator, sizes = PathSimulator(), []
 
@@ -103,7 +104,8 @@ def test_walkers_share_the_budget_and_bring_their_leaves_in_batches():
             assert len({simulator.paths[slot] for slot in leaves.slots}) == sizes[-1]
             return simulator.evaluator(leaves)
 
-        shown, rule = simulator.shown([path]), SearchRule(1.0, 0.9, walkers=walkers)
+        shown, rule = simulator.shown([path]), SearchRule(1.0, 0.9)
+        rule = rule._replace(walkers=walkers * waves, waves=waves) if walkers > 1 else rule
         roots, stacks = Roots(simulator, [path], shown.player, shown.mask), shown.observation
         found = search([roots], (stacks[0][:, None],), evaluator, rule, 90, luck_of(path))
         assert len(simulator.paths) <= 1 + 90
@@ -114,7 +116,7 @@ def test_walkers_share_the_budget_and_bring_their_leaves_in_batches():
     assert together[:, 1].sum() < alone[:, 1].sum() / 3
 
 
-@pytest.mark.parametrize("how", [{}, {"is_uct": True}, {"walkers": 8}])
+@pytest.mark.parametrize("how", [{}, {"is_uct": True}, {"walkers": 8}, {"walkers": 8, "waves": 2}])
 def test_it_solves_small_games_for_two_and_for_three(how):
     rule = SearchRule(1.0, **how)
     for stones, move in ((7, 0), (8, 1)):
@@ -124,9 +126,9 @@ def test_it_solves_small_games_for_two_and_for_three(how):
     assert findings(Nim, 50, rule, stones=3, players=3).value.tolist() == [[-0.5, 1, -0.5]]
 
 
-@pytest.mark.parametrize("walkers", [1, 8])
-def test_a_die_is_worth_its_mean_and_not_its_first_throw(walkers):
-    found = findings(Gamble, 400, SearchRule(6.0, walkers=walkers), count=16)
+@pytest.mark.parametrize(("walkers", "waves"), [(1, 1), (8, 1), (8, 2)])
+def test_a_die_is_worth_its_mean_and_not_its_first_throw(walkers, waves):
+    found = findings(Gamble, 400, SearchRule(6.0, walkers=walkers, waves=waves), count=16)
     assert set(found.action) == {1} and set(found.q[:, 1]) == {4}  # "die" is 0, and "sure" is 1
     assert found.q[:, 0].mean() == pytest.approx(3.5, abs=0.12)
     assert set(findings(Gamble, 400, SearchRule(6.0), count=16, sure=3).action) == {0}

@@ -15,7 +15,13 @@ _SMALLEST_BATCH, _USUAL_SLOTS = 16, 512
 
 
 def call_padded(function: Callable[..., Any], usual: int, *batches: Any) -> Any:
-    """Call a compiled function on batches padded to a power of two, or to the `usual` size.
+    """Call a compiled function on `padded` batches, and return the rows that were asked for."""
+    count = len(jax.tree.leaves(batches)[0])
+    return jax.tree.map(lambda array: np.asarray(array)[:count], function(*padded(usual, batches)))
+
+
+def padded(usual: int, batches: Any) -> Any:
+    """Pad batches to a power of two, or to the `usual` size.
 
     Small batches all get one size, which saves compiling, unless it is usual to have a single row.
     """
@@ -24,7 +30,7 @@ def call_padded(function: Callable[..., Any], usual: int, *batches: Any) -> Any:
     if count != usual and not usual < count == size:
         rows = np.minimum(np.arange(min(size, usual) if count < usual else size), count - 1)
         batches = jax.tree.map(lambda array: array[rows], batches)
-    return jax.tree.map(lambda array: np.asarray(array)[:count], function(*batches))
+    return batches
 
 
 def without_unused_slots(spec: GameSpec, stacks: Stacks) -> Stacks:

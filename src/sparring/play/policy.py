@@ -278,7 +278,7 @@ class Policy:
                 return lookahead.choose(roots, own, rule, simulations, seconds)
             if seconds:
                 return search.search_for(roots, own, evaluator, rule, seconds, rng)
-            batched = rule._replace(walkers=search.walkers_for(len(roots.player), simulations))
+            batched = search.batched(rule, len(roots.player), simulations)
             return search.search([roots], own, evaluator, batched, simulations, rng).action
 
         return search.part_by_part(choose, parts, stacks, 1 if seconds else 0)

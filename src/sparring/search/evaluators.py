@@ -19,7 +19,7 @@ from sparring.networks.models import (
     sharpening_of,
     values_every_seat,
 )
-from sparring.networks.padding import call_padded, legal_slots, usual_width, with_slots
+from sparring.networks.padding import call_padded, legal_slots, padded, usual_width, with_slots
 from sparring.search.forest import SearchRule
 from sparring.search.playouts import Playing
 
@@ -32,8 +32,8 @@ _LOGITS_A_Q_VALUE = 15  # so that a Q-network's usual error counts for one, as a
 
 def network_evaluator(model: Model, arrays: Any, usual_batch: int) -> "Evaluator":
     def evaluator(leaves: "Leaves") -> Any:
-        forward = partial(_compiled(model, leaves.simulator.has_rivals), arrays)
-        return call_padded(forward, usual_batch, leaves.stacks, leaves.mask)
+        forward = _compiled(model, leaves.simulator.has_rivals)
+        return forward(arrays, *padded(usual_batch, (leaves.stacks, leaves.mask)))
 
     return evaluator
 

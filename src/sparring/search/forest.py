@@ -81,6 +81,7 @@ class SearchRule(NamedTuple):
     blur: float = 0.0  # of the root's logits, for a weak level
     values_forced_moves: bool = False  # or else a root with one move is not searched
     walkers: int = 1  # in each tree
+    waves: int = 1  # into which they are divided, and which take turns
 
 
 class Forest(NamedTuple):

@@ -30,13 +30,17 @@ class Findings(NamedTuple):
 
 
 @kernel
-def descend(forest: Forest, asked: Int64[np.ndarray, "4 walkers"]) -> int:
+def descend(forest: Forest, asked: Int64[np.ndarray, "4 walkers"], wave: int, waves: int) -> int:
     """Fill in each request's walker, parent, action and child, and return how many there are."""
-    count, each = 0, len(forest.walkers) // len(forest.trees)
+    count, each = 0, len(forest.walkers) // len(forest.trees) // waves
     for t in range(len(forest.trees)):
         tree, tries = forest.trees[t], _TRIES_A_WALKER * each
         tree.round += 1
-        for w in range(t * each, (t + 1) * each):
+        first = (t * waves + wave) * each
+        for w in range(t * waves * each, (t + 1) * waves * each):
+            if not first <= w < first + each and forest.walkers[w].at != NONE:
+                _mark_path(forest, tree, forest.walkers[w])
+        for w in range(first, first + each):
             walker = forest.walkers[w]
             outcome = _walk(forest, tree, walker)
             # The path of a blocked try stays pending, which sends the next one elsewhere.
@@ -53,6 +57,16 @@ def descend(forest: Forest, asked: Int64[np.ndarray, "4 walkers"]) -> int:
 
 
 @kernel
+def _mark_path(forest: Forest, tree: Any, walker: Any) -> None:
+    """Count a walker of another wave as pending in this round too."""
+    number = walker.at
+    while number != tree.root:
+        edge = forest.edges[forest.nodes[number].edge]
+        edge.pending, edge.round = selection.pending(tree, edge) + 1, tree.round
+        number = forest.nodes[number].parent
+
+
+@kernel
 def _walk(forest: Forest, tree: Any, walker: Any) -> int:
     """Go on until it needs a move played. It is blocked if another is waiting for that move."""
     root = forest.nodes[tree.root]
@@ -65,6 +79,8 @@ def _walk(forest: Forest, tree: Any, walker: Any) -> int:
         if forest.nodes[walker.at].is_solved:
             _back_up(forest, tree, walker, walker.at)
             continue
+        if not forest.nodes[walker.at].edges:  # another wave waits for its value
+            return _BLOCKED
         walker.edge = selection.select_edge(forest, tree, walker.at)
         edge = forest.edges[walker.edge]
         others = selection.pending(tree, edge)
@@ -127,7 +143,7 @@ def attach(
             walker.child = NONE
             _back_up(forest, forest.trees[walker.tree], walker, edge.child)
         else:
-            new_rows[count] = row
+            walker.at, new_rows[count] = walker.child, row
             count += 1
     return count
 

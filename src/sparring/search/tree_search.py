@@ -3,11 +3,12 @@
 import time
 import zlib
 from collections.abc import Callable, Iterator, Sequence
+from itertools import cycle
 from math import inf, isqrt
 from typing import NamedTuple
 
 import numpy as np
-from jaxtyping import Float32, UInt32
+from jaxtyping import ArrayLike, Float32, UInt32
 
 from sparring.games.protocol import Actions, Indices, Masks, Roots, Simulator, Steps, random_legal
 from sparring.learning.experience.frames import Stacks, StreamMemory
@@ -34,8 +35,20 @@ class Leaves(NamedTuple):
     spare: Indices  # a slot for each that holds nothing
 
 
-Evaluator = Callable[[Leaves], Float32[np.ndarray, "some outputs"]]
-"""Gives each action's logit, and then each seat's value, from the mover's on."""
+Outputs = Float32[ArrayLike, "rows outputs"]
+"""Each action's logit, then each seat's value from the mover's on. There may be spare rows."""
+
+Evaluator = Callable[[Leaves], Outputs]
+"""It may return while another core still computes."""
+
+
+class _Valuation(NamedTuple):
+    """Some new nodes, whose values may still be on their way."""
+
+    walkers: Indices
+    player: Indices
+    mask: Masks
+    outputs: Outputs
 
 
 def by_playouts(rng: np.random.Generator) -> Evaluator:
@@ -89,9 +102,11 @@ def search_redeals(
     return random_legal(rng, totals == totals.max(axis=-1, keepdims=True))
 
 
-def walkers_for(trees: int, simulations: int) -> int:
-    """Return the walkers that fill a batch. Too many for the budget would search blindly."""
-    return max(min(FULL_BATCH // trees, simulations // _SIMULATIONS_A_WALKER), 1)
+def batched(rule: SearchRule, trees: int, simulations: int) -> SearchRule:
+    """Give it walkers to fill a batch or two. Too many for the budget would search blindly."""
+    affordable = simulations // _SIMULATIONS_A_WALKER
+    waves = 2 if trees == 1 and affordable >= 1.5 * FULL_BATCH else 1
+    return rule._replace(walkers=waves * max(min(FULL_BATCH // trees, affordable), 1), waves=waves)
 
 
 def part_by_part(
@@ -123,7 +138,7 @@ def search_for(
         start = time.monotonic()
         # The first is never cut short, as it may have had to compile.
         limit = inf if simulations == _TRIAL_SIMULATIONS else deadline
-        rule = rule._replace(walkers=walkers_for(1, simulations))
+        rule = batched(rule, 1, simulations)
         found = search([roots], stacks, evaluator, rule, simulations, rng, limit)
         now = time.monotonic()
         fitting = int(0.9 * simulations * (deadline - now) / max(now - start, 1e-9))
@@ -174,15 +189,26 @@ class _Search:
         )
         if self._seen:
             self._seen.remember(slots * spec.seats + roots.player, stacks)
-        self._expand(walkers[:: rule.walkers], slots, stacks, roots.mask, roots.player)
+        self._expand(self._value(walkers[:: rule.walkers], slots, stacks, roots.mask, roots.player))
         edges = int(self._forest.edges_used[0])
         self._forest.edges["noise"][:edges] = noise_on_logits(rng, edges, rule.is_noisy, rule.blur)
 
     def run(self, deadline: float) -> Findings:
         spec, trees = self._simulator.spec, len(self._forest.trees)
         asked = np.zeros((4, len(self._spare)), np.int64)
-        while (count := growth.descend(self._forest, asked)) and time.monotonic() < deadline:
-            self._play(*asked[:, :count])
+        # While one wave's positions are valued, the next wave's moves are played.
+        valuing, idle = dict[int, _Valuation](), 0
+        for wave in cycle(range(waves := self._rule.waves)):
+            if wave in valuing:
+                self._expand(valuing.pop(wave))
+                idle = 0
+            if idle >= waves and not valuing:
+                break
+            is_in_time = time.monotonic() < deadline
+            count = growth.descend(self._forest, asked, wave, waves) if is_in_time else 0
+            if count and (valuation := self._play(*asked[:, :count])):
+                valuing[wave] = valuation
+            idle = 0 if count else idle + 1
         policy, q = np.zeros((2, trees, spec.actions), np.float32)
         found = Findings(np.zeros(trees, np.int64), policy, q, np.zeros((trees, spec.seats), "f"))
         growth.report(self._forest, found)
@@ -190,12 +216,12 @@ class _Search:
 
     def _play(
         self, walkers: Indices, parents: Indices, actions: Indices, children: Indices
-    ) -> None:
+    ) -> _Valuation | None:
         steps, rows = self._simulator.step(parents, actions, children), np.empty_like(walkers)
         reward = steps.reward.clip(self._rule.lowest_reward, self._rule.highest_reward)
         outcomes = reward, steps.is_chance, _keys_of(steps), steps.mask
         if not len(new := rows[: growth.attach(self._forest, walkers, *outcomes, rows)]):
-            return
+            return None
         player, stacks = steps.player[new], tuple(leaf[new, None] for leaf in steps.observation)
         if self._seen:
             seats = np.arange(self._simulator.spec.seats)
@@ -203,16 +229,18 @@ class _Search:
             self._seen.copy(sources.ravel(), targets.ravel())
             movers = children[new] * len(seats) + player
             stacks = self._seen.push(movers, tuple(stack[:, 0] for stack in stacks))
-        self._expand(walkers[new], children[new], stacks, steps.mask[new], player)
+        return self._value(walkers[new], children[new], stacks, steps.mask[new], player)
 
-    def _expand(
+    def _value(
         self, walkers: Indices, slots: Indices, stacks: Stacks, mask: Masks, player: Indices
-    ) -> None:
-        outputs = self._evaluate(
-            Leaves(stacks, mask, player, self._simulator, slots, self._spare[walkers])
-        )
+    ) -> _Valuation:
+        leaves = Leaves(stacks, mask, player, self._simulator, slots, self._spare[walkers])
+        return _Valuation(walkers, player, mask, self._evaluate(leaves))
+
+    def _expand(self, valuation: _Valuation) -> None:
+        walkers, player, mask, outputs = valuation
         self._forest = self._forest.with_room_for(int(np.count_nonzero(mask)))
-        growth.expand(self._forest, walkers, player, mask, outputs)
+        growth.expand(self._forest, walkers, player, mask, np.asarray(outputs))
 
 
 def _keys_of(steps: Steps) -> UInt32[np.ndarray, " some"]:
