@@ -1,65 +1,90 @@
-"""How quick AlphaZero's self-play is, and where its time goes. Learning is counted too.
+"""Where the CPU time of self-play goes. Learning is counted too.
 
-python -m benchmarks.speed.search_speed GAME [key=value ...]
+python -m benchmarks.speed.self_play_costs GAME [--seconds 10] [--functions] [key=value ...]
 
-A timer samples the running code between a fifth of the run and its end.
+The run has one thread of Python, which a timer samples. All that other threads do is the network's
+arithmetic. Calling the network and waiting for it count as Sparring's own.
 """
 
+import argparse
 import signal
-import sys
 import tempfile
 import time
 from collections import Counter
 
 import sparring
 from sparring.cli.arguments import read_assignments
+from sparring.training.loop import Loop
 from sparring.usercode.importing import is_library_file
 
-NETWORK = {"call_padded", "finish", "start_round"}  # which run it, or wait for it
-PARTS = {"copying.py": "copying", "writers.py": "encoding", "encoding.py": "encoding"}
+GAME, NETWORK, REST = "the game's own code", "the network", "the rest"
+ENCODING = ("copying.py", "writers.py", "encoding.py", "moves.py")
+WARM_STEPS = 160  # of the batch. By then it has begun to learn.
 
 
 def part_of(frame) -> str:
     while frame:
         file = frame.f_code.co_filename
         if not is_library_file(file) and file != __file__ and not file.startswith("<"):
-            return "the game's own code"
-        if frame.f_code.co_name in NETWORK:
-            return "the network"
-        if part := PARTS.get(file.rpartition("/")[2]):
-            return part
+            return GAME
+        if file.endswith(ENCODING):
+            return "copying and encoding"
         frame = frame.f_back
-    return "the tree and the rest"
+    return REST
 
 
-def main(game: str, *words: str) -> None:
-    spent, marks, sampled_at = Counter(), [], [0.0]
+def function_of(frame) -> str:
+    """Name the innermost function of Sparring's."""
+    while frame.f_back and "/sparring/" not in frame.f_code.co_filename:
+        frame = frame.f_back
+    return f"{frame.f_code.co_filename.rpartition('/')[2]}:{frame.f_code.co_name}"
+
+
+class DoneError(Exception):
+    pass
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("game")
+    parser.add_argument("settings", nargs="*")
+    parser.add_argument("--seconds", type=float, default=10)
+    parser.add_argument("--functions", action="store_true", help="list Sparring's slowest")
+    asked = parser.parse_intermixed_args()
+    parts, functions, marks, sampled_at = Counter(), Counter(), [], [0.0]
 
     def sample(_number, frame) -> None:
         # Python handles a signal only after compiled code returns, so each sample has a weight.
-        spent[part_of(frame)] += (now := time.process_time()) - sampled_at[0]
-        sampled_at[0] = now
+        seconds = time.thread_time() - sampled_at[0]
+        parts[part := part_of(frame)] += seconds
+        functions[function_of(frame)] += seconds * (part != GAME)
+        sampled_at[0] = time.thread_time()
 
-    def follow(progress: sparring.Progress) -> None:
-        if 0.2 <= progress.step / progress.steps < 0.98:
-            if not marks:
-                sampled_at[0] = time.process_time()
-                signal.setitimer(signal.ITIMER_REAL, 0.002, 0.002)
-            marks.append((progress.step, time.process_time()))
-        elif marks:
-            signal.setitimer(signal.ITIMER_REAL, 0)
+    def advance(loop: Loop, advance=Loop.advance) -> None:
+        advance(loop)
+        if loop.step == WARM_STEPS * loop.stride:
+            sampled_at[0] = time.thread_time()
+            signal.setitimer(signal.ITIMER_REAL, 0.002, 0.002)
+        if loop.step >= WARM_STEPS * loop.stride:
+            marks.append((loop.step, time.process_time(), time.thread_time()))
+            if marks[-1][1] - marks[0][1] > asked.seconds:
+                signal.setitimer(signal.ITIMER_REAL, 0)
+                raise DoneError
 
     signal.signal(signal.SIGALRM, sample)
-    quiet = ["threads=1", "eval.episodes=2", "eval.every=1000000000", "log.curve=false"]
+    Loop.advance = advance
+    settings = read_assignments(["threads=1", "eval.every=1000000000", *asked.settings])
     with tempfile.TemporaryDirectory() as folder:
-        settings = read_assignments([*quiet, "agent.kind=alphazero", *words])
-        run = sparring.train(game, folder, quiet=True, callback=follow, **settings)
-        weights, simulations = run.policy().parameters, run.settings["agent"]["simulations"]
-    (first, start), *_, (last, end) = marks
-    moves = (last - first) / (end - start)
-    print(f"{weights:,} weights: {moves:,.0f} moves of {simulations} simulations a CPU-second")
-    print(", ".join(f"{part} {x / spent.total():.0%}" for part, x in spent.most_common()))
+        try:
+            sparring.train(asked.game, folder, quiet=True, **settings)
+        except DoneError:
+            moves, seconds, in_python = (b - a for a, b in zip(marks[0], marks[-1], strict=True))
+    parts[NETWORK] = seconds - in_python
+    shares = ", ".join(f"{part} {x / parts.total():.0%}" for part, x in parts.most_common())
+    print(f"{moves / seconds:,.0f} moves a CPU-second: {shares}")
+    for name, x in functions.most_common(24 * asked.functions):
+        print(f"{x / parts.total():6.1%} {name}")
 
 
 if __name__ == "__main__":
-    main(*sys.argv[1:])
+    main()

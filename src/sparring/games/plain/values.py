@@ -2,11 +2,12 @@
 
 import zlib
 from collections import deque
-from collections.abc import Iterable, Mapping, Set
+from collections.abc import Callable, Iterable, Mapping, Set
 from dataclasses import fields, is_dataclass
 from enum import Enum
 from functools import cache, cached_property
 from numbers import Real
+from operator import attrgetter
 from types import FunctionType, MemberDescriptorType, SimpleNamespace
 from typing import Any, Literal
 
@@ -17,6 +18,7 @@ Form = Literal["value", "list", "set", "dict"]
 
 _NUMBERS = (int, float, Real, np.bool)  # the quickest to test first
 _LISTS = (list, tuple, deque, range, bytes, bytearray, np.ndarray)
+_OWN_LISTS = frozenset((list, tuple, str))
 _NAMED = (type, FunctionType)  # which stand for themselves, as a kind of piece may
 _ONLY_INTS = {int}
 _DEEPEST_OBJECTS = 4  # within each other
@@ -121,7 +123,7 @@ def bits_of(number: Any, width: int) -> list[int]:
 
 def as_list(value: Any) -> Any:
     """Return its items in order, or none if it has no order."""
-    if type(value) in (list, tuple, str):
+    if type(value) in _OWN_LISTS:
         return value
     if isinstance(value, np.ndarray):
         return np.atleast_1d(value).tolist()
@@ -138,6 +140,21 @@ def as_dict(value: Any) -> Mapping[Any, Any]:
     held = {name: getattr(value, name) for name in _slots_of(kind) if hasattr(value, name)}
     held |= getattr(value, "__dict__", {})
     return {k: x for k, x in held.items() if not isinstance(getattr(kind, k, 0), cached_property)}
+
+
+def entries_of(value: Any) -> Iterable[tuple[Any, Any]]:
+    """Return the items of `as_dict`, in the quickest way for its class."""
+    return _entry_reader(value.__class__)(value)
+
+
+@cache
+def _entry_reader(kind: Any) -> Callable[[Any], Iterable[tuple[Any, Any]]]:
+    if issubclass(kind, Mapping):
+        return kind.items
+    if (names := _field_names(kind)) and len(names) > 1:
+        read = attrgetter(*names)
+        return lambda record: zip(names, read(record), strict=False)
+    return lambda value: as_dict(value).items()
 
 
 @cache

@@ -3,7 +3,7 @@
 A writer owns some of the inputs, and notes on a `Sheet` what they are to hold.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
 from functools import partial
 from itertools import chain, product, repeat
@@ -24,6 +24,7 @@ from sparring.games.plain.values import (
     bits_of,
     checksum,
     class_name,
+    entries_of,
     form_of,
     is_constant,
     is_number,
@@ -33,7 +34,7 @@ from sparring.runtime.errors import GameError
 
 MAX_INPUTS = 100_000
 _SPARE, _SPARE_COUNTS = 2, 8
-_MOST_MARKS, _MOST_RECORDS, _LONGEST_RECORD = 20_000, 512, 8
+_MOST_MARKS, _MOST_RECORDS, _LONGEST_RECORD = 20_000, 2048, 8
 _SEQUENCES = {list, tuple, str}
 _LARGEST = 1e30  # within float32
 _ABSENT = object()
@@ -41,6 +42,7 @@ _NEW_CODES = Lock()  # the tables of a server share an encoding, each from its o
 
 
 Writer = Callable[[Any, Sheet], None]
+Notes = tuple[list[int], list[int], list[float]]  # the ones, places and numbers of a sheet
 
 
 class Board(NamedTuple):
@@ -313,43 +315,43 @@ def _dict(schema: Schema, inputs: Inputs) -> Writer:
         by_text[text] = (first := inputs.take_flags(is_sparse)), writer_for(own, inputs)
         spans[text] = range(first, inputs.size)
     inputs.containers.append(Container(spans))
-    by_key: dict[Any, tuple[int, Writer]] = {}
     spare = inputs.take_flags(_SPARE_COUNTS)
+    by_key = _ByConstant(lambda key: by_text.get(text_of(key)), _MOST_MARKS)
 
-    def write_entries(entries: Any, sheet: Sheet) -> None:
+    def write_entries(entries: Iterable[tuple[Any, Any]], sheet: Sheet) -> None:
         for key, item in entries:
-            if not (known := by_key.get(key) or by_text.get(text_of(key))):
+            if known := by_key[key]:
+                if is_sparse:
+                    sheet.ones.append(known[0])
+                known[1](item, sheet)
+            else:
                 bits = checksum(text_of((key, item))) | 1
                 sheet.ones += (spare + n for n in range(_SPARE_COUNTS) if bits >> n & 1)
-                continue
-            if key not in by_key and is_constant(key):
-                by_key[key] = known
-            is_there, writer = known
-            if is_sparse:
-                sheet.ones.append(is_there)
-            writer(item, sheet)
 
-    def notes_for(entries: tuple[Any, ...]) -> Sheet:
-        write_entries(entries, sheet := Sheet())
-        return sheet
-
-    remembered = _ByConstant(notes_for, _MOST_RECORDS)
+    remembered: dict[tuple[Any, ...], Notes] = {}
 
     def write_record(value: Any, sheet: Sheet) -> None:
         """The same small records keep coming up, so what they write is remembered."""
-        entries = tuple(as_dict(value).items())
+        entries = tuple(entries_of(value))
         try:
-            notes = remembered[entries]
+            ones, places, numbers = remembered[entries]
         except TypeError:  # some have no hash
             return write_entries(entries, sheet)
-        sheet.ones += notes.ones
-        sheet.places += notes.places
-        sheet.numbers += notes.numbers
+        except KeyError:
+            first_one, first_place = len(sheet.ones), len(sheet.places)
+            write_entries(entries, sheet)
+            if len(remembered) < _MOST_RECORDS and is_constant(entries):
+                by_place = sheet.places[first_place:], sheet.numbers[first_place:]
+                remembered[entries] = sheet.ones[first_one:], *by_place
+            return None
+        sheet.ones += ones
+        sheet.places += places
+        sheet.numbers += numbers
 
     kinds = [own["kind"] for own in schema["fields"].values()]
     if len(kinds) <= _LONGEST_RECORD and set(kinds) == {"value"}:
         return write_record
-    return lambda value, sheet: write_entries(as_dict(value).items(), sheet)
+    return lambda value, sheet: write_entries(entries_of(value), sheet)
 
 
 def _parts(schema: Schema, inputs: Inputs) -> Writer:
