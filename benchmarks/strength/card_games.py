@@ -9,6 +9,7 @@ from pathlib import Path
 
 import sparring
 from benchmarks.measure import ROOT
+from benchmarks.strength.league import share
 from sparring.cli.arguments import read_assignments
 
 GAMES = {
@@ -45,4 +46,4 @@ if __name__ == "__main__":
             if asked.duels:
                 players = [f"{folder}@sims=64", f"{folder}@sims=0"]
                 own, _ = sparring.arena(game, players, games=asked.duels, seed=77)["players"]
-                print("  Search wins {win_share:.1%} ({low:.1%} to {high:.1%})".format(**own))
+                print(f"{name}, seed {seed}: search wins {share(own)}", flush=True)
