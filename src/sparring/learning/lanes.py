@@ -12,7 +12,7 @@ from typing import Any, Self
 import jax
 from jax.sharding import AxisType, Mesh, NamedSharding, PartitionSpec
 
-from sparring.runtime.devices import devices_in_use
+from sparring.runtime.devices import devices_in_use, own_cpu
 
 _AXIS = "lanes"
 
@@ -61,3 +61,12 @@ def in_spare_lane(arrays: Any) -> Any:
     """Put arrays where work on them runs beside other work, if the CPU has threads for that."""
     first, last = devices_in_use()[0], devices_in_use()[-1]
     return jax.device_put(arrays, last if first.platform == "cpu" else first)
+
+
+def lone_lane(purpose: str) -> jax.Device:
+    """Return a device with one thread, whose bits are the same on any number of cores.
+
+    It leaves the other cores to the games, and loses no time in handing work between threads.
+    """
+    first, *others = devices_in_use()
+    return own_cpu(1, purpose) if others and first.platform == "cpu" else first

@@ -137,7 +137,11 @@ class Learner(ABC, Generic[S, E]):
         }
 
     def set_trained(self, trained: Any, scaling: Scaling) -> None:
-        self.trained, self.scaling = jax.device_put((trained, scaling))
+        self.trained, self.scaling = self.placed((trained, scaling))
+
+    def placed(self, arrays: Any) -> Any:
+        """Put arrays where its updates compute."""
+        return jax.device_put(arrays)
 
     def state(self) -> State:
         self.finish()

@@ -1,11 +1,13 @@
-"""Starting JAX. Its thread count changes the bits of a result, and is fixed once it has started."""
+"""Starting JAX, and choosing its devices. Their thread count changes the bits of a result."""
 
 import os
 import platform
+from functools import cache
 from importlib.metadata import version
 from typing import Any
 
 import jax
+from jax._src.lib import xla_client
 from jax._src.xla_bridge import backends_are_initialized
 from loky import cpu_count
 
@@ -16,9 +18,14 @@ from sparring.runtime.process import is_for_one_run
 _THREADS = "PJRT_NPROC"
 _MOST_USEFUL_THREADS = 4  # beyond this, networks of our size wait more than they gain
 
+_own_threads: dict[Any, int] = {}  # of each device that `own_cpu` has made
+
 
 def default_threads(sharers: int = 1) -> int:
     """Return the threads for each of this many processes that share the machine."""
+    chosen = jax.config.values["jax_default_device"]
+    if sharers == 1 and chosen in _own_threads:
+        return _own_threads[chosen]
     if sharers == 1 and _THREADS in os.environ:
         return int(os.environ[_THREADS])
     if sharers == 1 and backends_are_initialized():
@@ -32,18 +39,13 @@ def same_threads() -> dict[str, str]:
 
 
 def start_jax(threads: int | None = None) -> None:
-    """Call before the first computation. Without `threads`, any count will do."""
+    """Call before the first computation. The first call fixes the `threads` of JAX's own CPU."""
     if not backends_are_initialized():
         os.environ[_THREADS] = str(threads or default_threads())
         # For learning/lanes.py. Work that is not shared out stays on the first.
         if jax.config.values["jax_num_cpu_devices"] == -1:
             jax.config.update("jax_num_cpu_devices", default_threads())
         _prepare_for_gpu()
-    elif threads not in (None, default_threads()):
-        raise SparringError(
-            f"This run needs threads = {threads}, but JAX already runs in this process with "
-            f"{default_threads()}. Start the run in a new process."
-        )
     folder = cache_folder("jax")
     if folder and jax.config.values["jax_compilation_cache_dir"] is None:
         heal_jax_cache(folder)
@@ -75,6 +77,25 @@ def devices(kind: str) -> list[jax.Device]:
         ) from error
 
 
+def device_for_run(kind: str, threads: int) -> jax.Device:
+    """Start JAX, and return where a run is to compute. It holds back nothing else in a program."""
+    start_jax(threads if is_for_one_run() else None)
+    return own_cpu(threads) if kind == "cpu" and threads != default_threads() else devices(kind)[0]
+
+
+@cache
+def own_cpu(threads: int, purpose: str = "") -> jax.Device:
+    """Return a device with a pool of threads of its own, beside JAX's. Each purpose gets one."""
+    usual, os.environ[_THREADS] = os.environ.get(_THREADS), str(threads)
+    try:
+        device = xla_client.make_cpu_client(num_devices=threads).local_devices()[0]
+    finally:
+        del os.environ[_THREADS]
+        os.environ.update({_THREADS: usual} if usual else {})
+    _own_threads[device] = threads
+    return device
+
+
 def for_playing(arrays: Any) -> Any:
     """Put a policy's arrays on the CPU, unless a run in progress has chosen its device.
 
@@ -87,7 +108,8 @@ def for_playing(arrays: Any) -> Any:
 def devices_in_use() -> list[jax.Device]:
     """Return all those of the kind that computes by default, which a run sets to its `device`."""
     chosen = jax.config.values["jax_default_device"]
-    return jax.local_devices(backend=getattr(chosen, "platform", chosen))
+    is_device = isinstance(chosen, jax.Device)
+    return chosen.client.local_devices() if is_device else jax.local_devices(backend=chosen)
 
 
 def platform_summary() -> str:

@@ -1,13 +1,14 @@
 """KLENT's learner."""
 
 from functools import partial
+from typing import Any
 
 import jax
 import numpy as np
 
 from sparring.learning.experience.frames import Stacks
 from sparring.learning.experience.streams import ExperienceLayout
-from sparring.learning.lanes import in_spare_lane
+from sparring.learning.lanes import in_spare_lane, lone_lane
 from sparring.learning.optimiser import Weights, fresh_adam
 from sparring.learning.schedules import Clock
 from sparring.methods.augmentation import augment
@@ -44,6 +45,8 @@ class KLENT(OneNetworkLearner[KLENTSettings, SelfPlay]):
         self._recent = Recent(settings.replay_size, like=experience.samples(self.number, 0, 0))
         self._update = update.compiled_update(settings, self.network, self.losses, self.team)
         self._uses, self._owed = settings.uses, 0.0  # the second counts updates
+        self._is_narrow = settings.lone_threads and self.team.size == 1
+        self._acted_scaling: Scaling | None = None
         self.begin_as(model, setup)
 
     @staticmethod
@@ -75,7 +78,17 @@ class KLENT(OneNetworkLearner[KLENTSettings, SelfPlay]):
 
     def _act_by(self, arrays: NetworkArrays) -> None:
         """Play is a step behind and in its own lane, so it never waits for an update."""
-        self._acting = in_spare_lane(arrays)
+        if not self._is_narrow:
+            self._acting = in_spare_lane(arrays)
+        elif arrays.scaling is self._acted_scaling:  # which seldom changes
+            weights = jax.device_put(np.asarray(arrays.weights), lone_lane("acting"))
+            self._acting = self._acting._replace(weights=weights)
+        else:
+            self._acting = jax.device_put(jax.device_get(arrays), lone_lane("acting"))
+        self._acted_scaling = arrays.scaling
+
+    def placed(self, arrays: Any) -> Any:
+        return jax.device_put(arrays, lone_lane("learning") if self._is_narrow else None)
 
     def learn(self, now: Clock) -> None:
         settings, experience = self.settings, self.experience
@@ -107,7 +120,7 @@ class KLENT(OneNetworkLearner[KLENTSettings, SelfPlay]):
         rate = _SCALING_RATE * min(self.learning_rate(*now) / _FULL_LEARNING_RATE, 1)
         seen, was = tuple(stack[:, -1] for stack in stacks), jax.device_get(self.scaling)
         scaling = drifted_scaling(self.network.spec, seen, settings.network, was, rate)
-        self.scaling = jax.device_put(self.team.leaders(scaling))
+        self.scaling = self.placed(self.team.leaders(scaling))
 
     def begin_with(self, weights: Weights, scaling: Scaling) -> None:
         self.set_trained(Trained(weights, fresh_adam(np.asarray(weights))), scaling)

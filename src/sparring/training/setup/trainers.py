@@ -17,7 +17,7 @@ from sparring.games.protocol import GameSpec
 from sparring.networks.encoders import no_scaling
 from sparring.play.policy import Policy
 from sparring.play.policy_files import policy_from_state
-from sparring.runtime.devices import default_threads, devices, platform_summary, start_jax
+from sparring.runtime.devices import default_threads, device_for_run, platform_summary
 from sparring.runtime.errors import SparringError
 from sparring.runtime.output import notify, said_if_slow
 from sparring.runtime.stopwatch import Stopwatch
@@ -140,8 +140,7 @@ class TrainerFactory:
         return _trainer(parts, loop, sequence, teacher, saved)
 
     def _use_device(self, threads: int, kind: str) -> None:
-        start_jax(threads)
-        self.resources.enter_context(jax.default_device(devices(kind)[0]))
+        self.resources.enter_context(jax.default_device(device_for_run(kind, threads)))
 
 
 def _trainer(
