@@ -2,10 +2,12 @@
 
     python -m benchmarks.peers.race [--games cartpole ...] [--seeds 3] [--fresh] [--plot FILE.png]
     python -m benchmarks.peers.race --tune [--games ...]
+    python -m benchmarks.peers.race --against COMMIT
 
 The first call installs each peer in an environment of its own. Results are kept per machine, so a
 stopped race goes on, and --fresh begins again. --tune tries each of the peers' settings on a seed
-that does not race. The quickest are written in RACES.
+that does not race. The quickest are written in RACES. --against races only our own rows, in turns
+with an earlier commit.
 """
 
 import argparse
@@ -23,6 +25,7 @@ from typing import NamedTuple
 
 from benchmarks.measure import ROOT
 from benchmarks.peers.entrants.peer_settings import PLANS
+from benchmarks.speed.against_release import source_of
 
 HERE = Path(__file__).resolve().parent
 KEPT = HERE / ".peers"
@@ -45,6 +48,7 @@ class Library(NamedTuple):
 
 LIBRARIES = {
     "Sparring": Library("ours.py"),
+    "Floor": Library("floor.py"),  # whose `bound` is a number of moves
     "SB3": Library("baselines.py", "sb3", "stable_baselines3"),
     "SBX": Library("baselines.py", "sbx", "sbx"),
     "Rejax": Library("compiled.py", "rejax"),
@@ -98,7 +102,7 @@ def python_of(library: Library) -> Path:
     return python
 
 
-def entered(name: str, method: str, game: str, seed: int, bound=inf, width=0) -> dict:
+def entered(name: str, method: str, game: str, seed: int, bound=inf, width=0, source=None) -> dict:
     library = LIBRARIES[name]
     command = [python_of(library), HERE / "entrants" / library.script]
     order = {"module": library.module, "method": method, "game": game, "seed": seed}
@@ -106,6 +110,8 @@ def entered(name: str, method: str, game: str, seed: int, bound=inf, width=0) ->
         environment = os.environ | {"TMPDIR": folder}
         if library.environment:  # for Pacman and MinAtar
             environment["PYTHONPATH"] = str(ROOT / "src")
+        if source:
+            environment["PYTHONPATH"] = str(source)
         if method == COLD:
             environment["SPARRING_CACHE"] = folder
         if method == ONE_THREAD:
@@ -159,7 +165,7 @@ def race(game: str, seeds: int, results: Results) -> dict[str, tuple[float, bool
         first = results.of(*RACES[game][0], game, seed)
         bound = PATIENCE * first["seconds"]
         turns.append([results.of(*entrant, game, seed, bound) for entrant in RACES[game]])
-    print(f"\n{game}: seconds by seed, their median, its ratio to ours, misses, peak MB")
+    print(f"\n{game}: seconds by seed, their median, its ratio to ours, misses, peak MB, floor")
     medians, ours = {}, None
     for (name, method), *runs in zip(RACES[game], *turns, strict=True):
         label = f"{name} {method.split()[0] if name in TUNED else method}"
@@ -168,8 +174,30 @@ def race(game: str, seeds: int, results: Results) -> dict[str, tuple[float, bool
         cells = [", ".join(f"{'' if run['met'] else 'over '}{run['seconds']}" for run in runs)]
         cells += [f"{over}{seconds}", f"{over}{seconds / ours:.1f}"]
         cells += [sum(not run["met"] for run in runs), max(run["megabytes"] for run in runs)]
+        cells.append(floor_of(method, game, runs) if name != "Rejax" else "")
         print(f"| {name} {method} |", *(f"{cell} |" for cell in cells), flush=True)
     return medians
+
+
+def floor_of(method: str, game: str, runs: list[dict]) -> str:
+    """Return the seconds of the game alone, for the median of some runs' steps."""
+    steps = int(median(run["step"] for run in runs))
+    return "" if "compiled" in method else str(entered("Floor", "", game, 0, steps)["seconds"])
+
+
+def against(source: Path, game: str, seeds: int) -> None:
+    print(f"\n{game}: seconds by seed, their median, the floor, and the median then")
+    for method in (method for name, method in RACES[game] if name == "Sparring"):
+        sides = None, source
+        for side in sides * (method != COLD):
+            entered("Sparring", method, game, 100, WARM_UP_SECONDS, source=side)
+        turns = [
+            [entered("Sparring", method, game, n, source=x) for x in sides] for n in range(seeds)
+        ]
+        now, then = map(list, zip(*turns, strict=True))
+        cells = ", ".join(str(run["seconds"]) for run in now), median_time(now)[0]
+        cells += floor_of(method, game, now), median_time(then)[0]
+        print(f"| {method} |", *(f"{cell} |" for cell in cells), flush=True)
 
 
 def speeds(seeds: int, results: Results) -> None:
@@ -210,7 +238,13 @@ def main() -> None:
     parser.add_argument("--fresh", action="store_true")
     parser.add_argument("--tune", action="store_true")
     parser.add_argument("--plot", type=Path)
+    parser.add_argument("--against", metavar="COMMIT")
     options = parser.parse_args()
+    if options.against:
+        with source_of(options.against) as source:
+            for game in filter(RACES.__contains__, options.games):
+                against(source, game, options.seeds)
+        return
     results = Results(options.fresh)
     if options.tune:
         for game in filter(PLANS.__contains__, options.games):

@@ -1,46 +1,56 @@
 """Seconds until a bare network scores 30% at Connect Four against OpenSpiel's mcts-100.
 
     pip install mctx==0.0.71 pgx==2.6.0 flax orbax-checkpoint
-    python -m benchmarks.peers.search_race [ENTRANT ...] [--seeds 3]
+    python -m benchmarks.peers.search_race [ENTRANT ...] [--seeds 0 1 2]
 
-Each entrant has a process of its own and one thread. Its CPU-seconds run from the start of that
-process, and stop while the referee plays. `openspiel` only reports how fast its self-play is.
+Each entrant has a process of its own and all the cores, and they take turns. Its seconds run from
+the start of that process, and stop while the referee plays. `openspiel` only reports how fast its
+self-play is.
 """
 
 import argparse
-import os
 import random
 import subprocess
 import sys
 import tempfile
 import time
+from itertools import product
 
 import numpy as np
+import psutil
 import pyspiel
 
 from benchmarks.measure import ROOT
 
 TARGET, GAMES, OPENING = 0.30, 400, 2
-STEPS, LOOK_EVERY = 384_000, 16_000
-SMALL = {"network": {"hidden": [128] * 5}, "updates": 6}
+STEPS, PEERS_STEPS, LOOK_EVERY = 256_000, 384_000, 16_000
+# Tuned for time, on seed 10. The peer gets the same, which suit it too.
+SMALL = {
+    "network": {"hidden": [128, 64]},
+    "simulations": 32,
+    "updates": 8,
+    "td_lambda": 0.6,
+    "learning_rate": {"start": 8e-3},
+}
 GAME = pyspiel.load_game("connect_four")
 COMPILED = f"{ROOT}/examples/connect_four.py:ConnectFour"
 
 
 class Referee:
-    def __init__(self) -> None:
-        self._own_seconds, self._looks = 0.0, 0
+    def __init__(self, steps: int) -> None:
+        self._steps = steps
+        self._start, self._looks = psutil.Process().create_time(), 0
 
     def look(self, step: int, make_player) -> bool:
         """Return whether the target is met. A player maps an OpenSpiel state to a column."""
         if step // LOOK_EVERY <= self._looks:
             return False
-        self._looks, start = self._looks + 1, time.process_time()
-        player, seconds = make_player(), start - self._own_seconds
+        self._looks, player = self._looks + 1, make_player()
+        seconds = time.time() - self._start
         score = float(np.mean([self._play(player, game) for game in range(GAMES)]))
-        self._own_seconds += time.process_time() - start
-        if score >= TARGET or step >= STEPS:
-            print(f"{score:.1%} after {step:,} steps and {seconds:.0f} CPU-seconds", flush=True)
+        self._start = time.time() - seconds
+        if score >= TARGET or step >= self._steps:
+            print(f"{score:.1%} after {step:,} steps and {seconds:.1f} seconds", flush=True)
         return score >= TARGET
 
     def _play(self, player, game: int) -> float:
@@ -75,17 +85,18 @@ def ours(what: str, seed: int, **settings) -> None:
         if referee.look(progress.step, lambda: player(progress.policy())):
             progress.stop()
 
-    referee, settings = Referee(), settings | {"seed": seed, "steps": STEPS, "threads": 1}
+    referee, settings = Referee(STEPS), settings | {"seed": seed, "steps": STEPS}
     settings["eval"] = {"every": STEPS}  # the peers make no tests of their own
     with tempfile.TemporaryDirectory() as folder:
         sparring.train(what, folder, quiet=True, callback=follow, **settings)
 
 
 def mctx_with_pgx(seed: int) -> None:
-    from entrants.gumbel_pgx import snapshots
+    from benchmarks.peers.entrants.gumbel_pgx import snapshots
 
-    referee = Referee()
-    for step, logits_of in snapshots(seed, STEPS):
+    referee = Referee(PEERS_STEPS)
+    sizes = SMALL["network"]["hidden"], SMALL["simulations"], SMALL["updates"]
+    for step, logits_of in snapshots(seed, PEERS_STEPS, *sizes, SMALL["learning_rate"]["start"]):
 
         def player(state, logits_of=logits_of) -> int:
             logits = np.asarray(logits_of(planes_of(state)[None, ::-1]))[0]
@@ -123,17 +134,15 @@ ENTRANTS = {
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("entrants", nargs="*", default=list(ENTRANTS))
-    parser.add_argument("--seeds", type=int, default=3)
+    parser.add_argument("--seeds", nargs="+", type=int, default=[0, 1, 2])
     parser.add_argument("--only-seed", type=int, help="run it in this process")
     options = parser.parse_args()
-    for name in options.entrants:
-        if options.only_seed is not None:
-            ENTRANTS[name](options.only_seed)
-            continue
-        for seed in range(options.seeds):
-            print(f"{name}, seed {seed}: ", end="", flush=True)
-            command = [sys.executable, "-m", __spec__.name, name, "--only-seed", str(seed)]
-            subprocess.run(command, check=True, env=os.environ | {"PJRT_NPROC": "1"})
+    if options.only_seed is not None:
+        return ENTRANTS[options.entrants[0]](options.only_seed)
+    for seed, name in product(options.seeds, options.entrants):
+        print(f"{name}, seed {seed}: ", end="", flush=True)
+        command = [sys.executable, "-m", __spec__.name, name, "--only-seed", str(seed)]
+        subprocess.run(command, check=True)
 
 
 if __name__ == "__main__":
