@@ -14,15 +14,18 @@ from threading import Timer
 from types import SimpleNamespace
 
 import jax
+import numpy as np
 import probes
 import psutil
 import pytest
-from helpers import PROBES, SPARRING, metrics, train, wait_until
+from helpers import PROBES, SPARRING, last_policy, metrics, train, wait_until
+from plain_games import EXAMPLES
 
+import sparring
 from sparring import SparringError
 from sparring.runtime import caches, memory
 from sparring.runtime.children import Child
-from sparring.runtime.devices import devices
+from sparring.runtime.devices import default_threads, devices
 from sparring.storage import files
 from sparring.training.distributed.launcher import LostTeammateError, _explanation
 from sparring.training.distributed.places import Place, free_address
@@ -232,3 +235,22 @@ def test_what_nccl_says_reaches_the_user():
     child = SimpleNamespace(library_output=f"NCCL version 2\n{warning}\n")
     message = str(_explanation([Place("a:1", 0)], [child], [result], set(), False, Path("run")))
     assert message.splitlines()[1:3] == [error, warning]
+
+
+@pytest.mark.long
+def test_a_run_has_its_own_threads_and_klents_bits_do_not_depend_on_them():
+    usual, game = default_threads(), f"{EXAMPLES}/othello.py:Othello"
+    settings = {"game": {"options": {"size": 4}}, "steps": 400, "parallel_games": 8, "quiet": True}
+    settings["agent"] = {
+        "kind": "klent",
+        "lone_threads": True,
+        "rollout_steps": 8,
+        "batch_size": 16,
+    }
+    settings["eval"] = {"episodes": 2, "simulations": 0}
+    seen = []
+    for threads in (1, 3):
+        follow = lambda _: seen.append(default_threads())  # noqa: E731
+        sparring.train(game, f"run-{threads}", threads=threads, callback=follow, **settings)
+    assert set(seen) == {1, 3} and default_threads() == usual
+    np.testing.assert_array_equal(*(last_policy(f"run-{n}").arrays.weights for n in (1, 3)))

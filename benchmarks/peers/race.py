@@ -18,6 +18,7 @@ import subprocess
 import sys
 import tempfile
 import time
+from functools import partial
 from math import inf
 from pathlib import Path
 from statistics import median
@@ -111,7 +112,8 @@ def entered(name: str, method: str, game: str, seed: int, bound=inf, width=0, so
         if library.environment:  # for Pacman and MinAtar
             environment["PYTHONPATH"] = str(ROOT / "src")
         if source:
-            environment["PYTHONPATH"] = str(source)
+            environment["PYTHONPATH"] = os.pathsep.join(map(str, (source, HERE / "entrants")))
+            command[1] = source.parent / "ours.py"
         if method == COLD:
             environment["SPARRING_CACHE"] = folder
         if method == ONE_THREAD:
@@ -185,6 +187,14 @@ def floor_of(method: str, game: str, runs: list[dict]) -> str:
     return "" if "compiled" in method else str(entered("Floor", "", game, 0, steps)["seconds"])
 
 
+def entrant_at(commit: str) -> str:
+    """Return our entrant as that commit has it, since it uses names within Sparring."""
+    git = partial(subprocess.check_output, cwd=ROOT, text=True)
+    files = git(["git", "ls-tree", "-r", "--name-only", commit]).splitlines()
+    (file,) = (name for name in files if name.endswith("entrants/ours.py"))
+    return git(["git", "show", f"{commit}:{file}"])
+
+
 def against(source: Path, game: str, seeds: int) -> None:
     print(f"\n{game}: seconds by seed, their median, the floor, and the median then")
     for method in (method for name, method in RACES[game] if name == "Sparring"):
@@ -242,6 +252,7 @@ def main() -> None:
     options = parser.parse_args()
     if options.against:
         with source_of(options.against) as source:
+            (source.parent / "ours.py").write_text(entrant_at(options.against))
             for game in filter(RACES.__contains__, options.games):
                 against(source, game, options.seeds)
         return

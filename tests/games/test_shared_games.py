@@ -38,10 +38,10 @@ def helped(monkeypatch):
     """Open games with one helper, and wait until it has been taken on or turned down."""
     monkeypatch.setattr(shared, "SECONDS_ALONE", 0)
     monkeypatch.setattr(shared, "_RATE", 0)  # so that it is never found late
-    monkeypatch.setattr("sparring.runtime.devices.default_threads", lambda: 2)
 
     def opened(game):
         games, deadline = game.open(6, training=True), time.monotonic() + 60
+        games.share_among(2)
         while (games._unstarted or games._starting) and time.monotonic() < deadline:
             games.reset(games.everyone, games.everyone)
             time.sleep(0.05)

@@ -12,6 +12,7 @@ from jax._src.xla_bridge import backends_are_initialized
 from loky import cpu_count
 
 from sparring.runtime.caches import cache_folder, heal_jax_cache
+from sparring.runtime.compiling import add_compiling
 from sparring.runtime.errors import SparringError, how_to_install
 from sparring.runtime.process import is_for_one_run
 
@@ -46,11 +47,20 @@ def start_jax(threads: int | None = None) -> None:
         if jax.config.values["jax_num_cpu_devices"] == -1:
             jax.config.update("jax_num_cpu_devices", default_threads())
         _prepare_for_gpu()
+    _count_compiling()
     folder = cache_folder("jax")
     if folder and jax.config.values["jax_compilation_cache_dir"] is None:
         heal_jax_cache(folder)
         jax.config.update("jax_compilation_cache_dir", str(folder))
         jax.config.update("jax_persistent_cache_min_compile_time_secs", 0)
+
+
+@cache  # so that it is done once
+def _count_compiling() -> None:
+    def note(event: str, duration_secs: float, **_: object) -> None:
+        add_compiling(duration_secs * (event == "/jax/core/compile/backend_compile_duration"))
+
+    jax.monitoring.register_event_duration_secs_listener(note)
 
 
 def _prepare_for_gpu() -> None:
@@ -88,11 +98,11 @@ def own_cpu(threads: int, purpose: str = "") -> jax.Device:
     """Return a device with a pool of threads of its own, beside JAX's. Each purpose gets one."""
     usual, os.environ[_THREADS] = os.environ.get(_THREADS), str(threads)
     try:
-        device = xla_client.make_cpu_client(num_devices=threads).local_devices()[0]
+        client: Any = xla_client.make_cpu_client(num_devices=threads)
     finally:
         del os.environ[_THREADS]
         os.environ.update({_THREADS: usual} if usual else {})
-    _own_threads[device] = threads
+    _own_threads[device := client.local_devices()[0]] = threads
     return device
 
 

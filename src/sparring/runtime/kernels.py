@@ -7,9 +7,11 @@ from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numba
+from numba.core import event
 from numba.core.caching import FunctionCache
 
 from sparring.runtime.caches import cache_folder, heal_numba_cache
+from sparring.runtime.compiling import add_compiling
 
 KERNEL_SOURCES = (
     "runtime/kernels.py",
@@ -56,6 +58,19 @@ def inner_kernel(function: _Function) -> _Function:
 def inlined_kernel(function: _Function) -> _Function:
     """Compile a function that is given kernels. Only inlined can its callers be cached."""
     return cast(_Function, numba.njit(inline="always")(function))
+
+
+class _CompilingTimer(event.TimingListener):
+    _counted = 0.0
+
+    def on_end(self, ended: Any) -> None:
+        super().on_end(ended)
+        if self.done:
+            add_compiling(self.duration - self._counted)
+            self._counted = self.duration
+
+
+event.register("numba:compile", _CompilingTimer())
 
 
 class _LightCache(FunctionCache):

@@ -40,13 +40,16 @@ class _Helper:
 class SharedGames(OutsideGames):
     """Each episode is begun here too, so that it can be brought back by playing its moves again."""
 
-    def __init__(self, own: PlainGroup, source: EnvSource, helpers: int, timeout: float) -> None:
+    def __init__(self, own: PlainGroup, source: EnvSource, timeout: float) -> None:
         super().__init__(own, timeout)
         self._own, self._timeout = own, timeout
         self._source = replace(source, encoding=self.spec.encoding)
-        self._unstarted, self._slow_seconds = min(helpers, self.count - 1), 0.0
+        self._unstarted, self._slow_seconds = 0, 0.0
         self._starting, self._helpers = list[Worker](), list[_Helper]()
         self._places = np.zeros(self.count, np.int64)  # 0 is here, and then come the helpers
+
+    def share_among(self, cores: int) -> None:
+        self._unstarted = min(cores, self.count) - 1
 
     def reset(self, which: Indices, seeds: Seeds) -> None:
         super().reset(which, seeds)

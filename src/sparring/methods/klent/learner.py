@@ -98,10 +98,13 @@ class KLENT(OneNetworkLearner[KLENTSettings, SelfPlay]):
             self._follow_scales(now)
         if not self.team.all(self._recent.count > 0):
             return
+        own_games = experience.layout.games / len(experience.layout.rules)
+        self._owed += self._uses * own_games / settings.batch_size
+        if self._owed < 1:  # so the update in flight may take several steps
+            return
         self.finish()
         self._act_by(NetworkArrays(self.trained.weights, self.scaling))
-        rates, share = self.rates(update.RATES, now), len(experience.layout.rules)
-        self._owed += self._uses * experience.layout.games / settings.batch_size / share
+        rates = self.rates(update.RATES, now)
         while self._owed >= 1:
             self._owed -= 1
             batch = self._recent.draw(self.rng, settings.batch_size)

@@ -60,7 +60,7 @@ class KLENTSettings(AgentSettings):
     most_uses: float = Field(AUTO, gt=0, le=1000)
     """`uses` rises up to this if the game gets much slower as play improves, and leaves time for it."""  # noqa: E501
     lone_threads: bool = AUTO
-    """The network learns on one thread and acts on another, so that its bits do not depend on `threads`. It is chosen where the game takes longer than learning."""  # noqa: E501
+    """The network learns on one thread and acts on another, so that its bits do not depend on `threads`. It is chosen unless learning takes far longer than playing."""  # noqa: E501
     learning_rate: Amount = Schedule(start=1.5e-3, end=5e-5, shape="cosine")
     """Adam's step size."""
     weight_decay: float = Field(0.02, ge=0)
@@ -94,7 +94,7 @@ class KLENTSettings(AgentSettings):
         games = _FEWEST_GAMES if own.afterstates else 2 * _FEWEST_GAMES
         own = own.with_defaults(
             uses=min(max(_uses_beside(playing, updating), 1), _MOST_USES),
-            lone_threads=updating < playing,
+            lone_threads=updating < 1.5 * playing,
             most_uses=own.uses or float(_MOST_USES),
             # Targets grow stale in replay, and a slow game has few moves to renew them with.
             replay_size=(2 if playing > _SLOW_MOVE else 4) * _MOVES_A_ROLLOUT,

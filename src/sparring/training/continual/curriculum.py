@@ -13,6 +13,7 @@ from sparring.config.tasks import shared_out
 from sparring.games.mixed import MixedGames
 from sparring.games.protocol import Games
 from sparring.games.settings import GameSettings
+from sparring.runtime.devices import default_threads
 
 
 @dataclass(frozen=True)
@@ -42,4 +43,6 @@ class Curriculum:
         return MixedGames([self.open(n, end - start) for n, (start, end) in enumerate(shares)])
 
     def open(self, task: int, count: int) -> Games:
-        return self.resources.enter_context(self.games[task].open(count, training=True))
+        games = self.resources.enter_context(self.games[task].open(count, training=True))
+        games.share_among(default_threads())
+        return games

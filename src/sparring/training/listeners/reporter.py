@@ -8,6 +8,7 @@ from threading import Event
 from sparring.config.budget import EVALUATIONS, LOG_LINES
 from sparring.config.evaluation import EvalSettings
 from sparring.config.logging import LogSettings
+from sparring.runtime.compiling import seconds_compiling
 from sparring.runtime.output import notify, said_if_slow
 from sparring.storage.archive import State
 from sparring.training.continual.sequence import Sequence, Tester
@@ -77,7 +78,8 @@ class Reporter(Listener):
         self._unreported: dict[str, float] | None = None  # training's metrics, taken already
         self._has_evaluated = False
         self._starting = ExitStack()  # closed at the first report
-        self._drawn_at, self._clock_origin = time.monotonic(), time.monotonic() - seconds
+        self._drawn_at, self._trained = time.monotonic(), seconds
+        self._clock_origin = time.monotonic() - seconds_compiling() - seconds
 
     @contextmanager
     def following(self, callback: Callback, quiet: bool, stop: Event) -> Iterator[None]:
@@ -178,7 +180,10 @@ class Reporter(Listener):
         return part * allowance.for_closing()
 
     def _seconds(self) -> float:
-        return round(time.monotonic() - self._clock_origin, 3)
+        """Compiling is left out, or a machine's first run would seem to learn more slowly."""
+        now = time.monotonic() - seconds_compiling() - self._clock_origin
+        self._trained = max(round(now, 3), self._trained)
+        return self._trained
 
     def _draw(self) -> None:
         if self._settings.curve:
