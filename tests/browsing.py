@@ -7,6 +7,9 @@ import pytest
 from playwright.sync_api import sync_playwright
 
 NASTY = "<img src=x onerror=alert(1)>&amp;\"'{{7*7}}"
+CUT_OFF = (
+    "[...document.querySelectorAll('.card')].filter(x => x.scrollWidth > x.clientWidth).length"
+)
 QUIET = ["--disable-background-networking", "--disable-component-update", "--disable-quic"]
 
 

@@ -7,12 +7,12 @@ from pathlib import Path
 import numpy as np
 import plain_games
 import pytest
-from browsing import NASTY, chromium, watched_tab
+from browsing import CUT_OFF, NASTY, chromium, watched_tab
 from helpers import DATA
 from plain_games import EXAMPLES
 
 import sparring
-from sparring.experiments.playtest import budget
+from sparring.experiments.playtest import answers, budget
 from sparring.experiments.playtest.estimates import ratio
 
 pytestmark = pytest.mark.xdist_group("search")
@@ -109,9 +109,22 @@ def test_figures_that_can_be_worked_out(monkeypatch):
         (result["length"], 3203 / 420),
     ]:
         assert figure["low"] < truth < figure["high"] < figure["low"] + 0.15
+    seat = result["seats"][0]
+    assert (seat["wins"], seat["losses"]) == pytest.approx((737 / 1260, 363 / 1260), abs=0.04)
+    said = next(iter(result["answers"].values()))
+    assert f"wins {seat['wins']:.1%}, draws {seat['draws']:.1%} and loses" in said
     first, *_, last = result["foresight"]
     assert first["win_share"] < last["win_share"] and result["skill"] == []
     assert result["choices"]["real"]["low"] > 3 < result["choices"]["legal"]["mean"] < 6
+
+
+def test_the_words_on_seats_agree_with_their_interval():
+    def said(low):
+        seat = {"seat": 1, "win_share": 0.6, "wins": 0.6, "low": low, "high": 0.69, "advantage": 0}
+        counts = {"games": 100, "distinct_games": 100, "too_few": [], "is_sure": False}
+        return answers._on_seats({"seats": [seat, seat], "plays_for": "win", **counts})
+
+    assert said(0.502).startswith("Perhaps") and said(0.498).startswith("None that")
 
 
 def test_a_mean_over_turns_takes_each_game_as_one_sample():
@@ -134,6 +147,15 @@ def test_variants_stand_side_by_side_in_words_in_json_and_on_a_page(cli):
         tab.goto(Path("playtest.html").resolve().as_uri())
         assert tab.locator(".answer").count() == 16 and NASTY in tab.locator("body").inner_text()
         assert tab.evaluate("document.documentElement.scrollWidth") == 390
+        assert (
+            tab.locator(".card")
+            .first.inner_text()
+            .startswith("The first seat's share of the wins: from")
+        )
+        assert (
+            tab.evaluate(CUT_OFF) == 0 and tab.locator(".track").first.bounding_box()["width"] > 300
+        )
+        assert len(set(tab.locator(".ends").all_inner_texts())) <= 1  # one scale
     fair, unfair = json.loads(cli(*words, "--json")[1])["variants"]
     assert unfair["settings"] == {"game.options.head_start": 6}
     assert {"games", "seats", "draws", "length", "moves"} <= fair.keys()

@@ -7,11 +7,11 @@ import board_games
 import numpy as np
 import probes
 import pytest
-from browsing import NASTY, chromium, watched_tab
+from browsing import CUT_OFF, NASTY, chromium, watched_tab
 from helpers import stop_at, train, train_dqn
 
 import sparring
-from sparring.experiments.report.charts import curve_of
+from sparring.experiments.report.charts import Scale, curve_of
 from sparring.experiments.report.run_groups import find_records, studies_of
 
 
@@ -58,6 +58,11 @@ def test_settings_are_compared_over_seeds_in_a_browser(page):
     assert page.locator(".series:visible").count() == 1
     page.set_viewport_size({"width": 390, "height": 800})
     assert page.evaluate("document.documentElement.scrollWidth") == 390
+    assert (
+        page.evaluate(CUT_OFF) == 0
+        and page.locator(".up span:visible").first.bounding_box()["height"] > 12
+    )
+    assert page.locator(".verdict").inner_text().startswith("4 seeds cannot tell these apart")
 
 
 @pytest.mark.long
@@ -139,7 +144,19 @@ def test_intervals_stay_on_the_page_and_equal_seeds_are_named():
             copy_of(run, f"study/{gamma}/{seed}", seed, gamma, score)
     text = sparring.report("study", replay=False).read_text()
     assert all(words in text for words in ("-45.8 to 55.8", "one seed", "all seeds alike"))
-    assert 'style="left:0.0%;width:100.0%"' in text
+    assert 'style="left:0.0%;width:100.0%"' not in text  # as it would be if it were cut off
+    assert "One seed cannot tell these apart" in text and "not clearly the best" in text
+    shutil.rmtree("study/0.5")
+    for seed, score in enumerate([3.1, 3.2], 1):
+        copy_of(run, f"study/0.8/{seed}", seed, 0.8, score)
+    assert "gamma=0.8 is ahead with 3.100" in sparring.report("study", replay=False).read_text()
+
+
+def test_a_win_rates_axis_ends_at_all_the_games():
+    for wins in ([1, 1], [0.2, 1], [0, 0], [0.97, 1]):
+        scale = Scale.covering(np.array(wins), 100, is_share=True)
+        assert 0 <= scale.ticks[0] <= min(wins) <= max(wins) <= scale.ticks[-1] <= 1
+        assert all(label.endswith("%") for _, label in scale.labels())
 
 
 @pytest.mark.parametrize(

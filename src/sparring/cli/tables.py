@@ -94,10 +94,12 @@ def exploit_summary(result: dict[str, Any]) -> str:
 
 
 def playtest_summary(result: dict[str, Any]) -> str:
-    from sparring.experiments.playtest.page import name_of
+    from sparring.experiments.playtest.comparison import name_of
 
     first, *_ = variants = result.get("variants", [result])
     lines = ["{games:,} games with {player} in every seat, and 95% intervals.".format(**first)]
+    if comparison := result.get("comparison"):
+        lines += ["", "How do the variants compare?", *map(_INDENTED.fill, comparison)]
     for question in first["answers"]:
         lines += ["", question]
         for variant in variants:

@@ -1,5 +1,6 @@
 """A playtest's figures as plain sentences."""
 
+from math import isclose
 from typing import Any
 
 from sparring.experiments.playtest.budget import ENOUGH_GAMES, FEWEST_GAMES
@@ -39,12 +40,15 @@ def answers_to(result: Result) -> dict[str, str]:
     return {QUESTIONS[topic]: answer for topic, answer in answers.items()}
 
 
+def mean_of(figure: Result) -> float:
+    return next(figure[key] for key in ("mean", "win_share", "share") if key in figure)
+
+
 def percent(figure: Result | None, style: str = ".1%") -> str:
     """Write a figure with its interval."""
     if not figure or figure["low"] is None:
         return "unknown"
-    mean = next(figure[key] for key in ("mean", "win_share", "share") if key in figure)
-    return f"{mean:{style}} ({figure['low']:{style}} to {figure['high']:{style}})"
+    return f"{mean_of(figure):{style}} ({figure['low']:{style}} to {figure['high']:{style}})"
 
 
 def number(figure: Result | None) -> str:
@@ -57,7 +61,15 @@ def points(figure: Result | None) -> str:
 
 
 def _outcome(row: Result) -> str:
-    return f"scores {points(row['score'])} a game" if "score" in row else f"wins {percent(row)}"
+    if "score" in row:
+        return f"scores {points(row['score'])} a game"
+    if isclose(row["wins"], row["win_share"]):
+        return f"wins {percent(row)}"
+    drawn = f", draws {row['draws']:.1%}" if row["draws"] else ""
+    return (
+        f"wins {row['wins']:.1%}{drawn} and loses {row['losses']:.1%}, or with ties split a share "
+        f"of {percent(row)}"
+    )
 
 
 def _on_seats(result: Result) -> str:
@@ -70,6 +82,8 @@ def _on_seats(result: Result) -> str:
     else:
         best = max(seats, key=lambda x: x["score"]["mean"] if "score" in x else x["win_share"])
         verdict = "This player is too weak to tell" if is_too_weak else "None that these games show"
+        if any(_leans(seat, len(seats)) for seat in seats):
+            verdict = "Perhaps, but it takes more games to be sure"
         verdict = _TOO_FEW if "seats" in result["too_few"] else verdict
         sentence = f"{verdict}. Seat {best['seat']} does best, and {_outcome(best)}"
     is_for_wins = result["plays_for"] == "win"
@@ -81,6 +95,12 @@ def _on_seats(result: Result) -> str:
     if 2 * result["distinct_games"] < result["games"]:
         sentence += f" Only {result['distinct_games']:,} of the games differ from each other."
     return sentence
+
+
+def _leans(seat: Result, seats: int) -> bool:
+    """Return whether its own interval leaves out an even result, as one may by chance."""
+    figure, even = (seat["score"], 0) if "score" in seat else (seat, 1 / seats)
+    return figure["low"] is not None and not figure["low"] <= even <= figure["high"]
 
 
 def _on_draws(draws: Result) -> str:
@@ -112,8 +132,8 @@ def _on_skill(result: Result) -> str:
     verdict = "Luck matters more than skill" if gain < _SOME_SKILL else verdict
     verdict = "No skill shows" if over_random["low"] <= even else verdict
     doubt = " A stronger player may show more skill." if gain <= _MOSTLY_SKILL else ""
-    weaker = "".join(f", and {percent(x)} against itself at level {x['level']}" for x in others)
-    return f"{verdict}: the player wins {percent(over_random)} against random play{weaker}.{doubt}"
+    weaker = "".join(f" Against itself at level {x['level']}, it {_outcome(x)}." for x in others)
+    return f"{verdict}: against random play, the player {_outcome(over_random)}.{weaker}{doubt}"
 
 
 def _on_choices(choices: Result) -> str:
@@ -142,7 +162,7 @@ def _on_strong_moves(result: Result) -> str:
     sentence = "None clearly does, in the first half of a game."
     if lifting:
         top = max(lifting, key=lambda move: move["lift"]["low"])
-        gain = "scores {} more" if "is_score" in top["lift"] else "wins {} points more often"
+        gain = "scores {} more" if "is_score" in top["lift"] else "takes {} points more of the wins"
         sentence = (
             f"Most clearly {top['move']}: whoever plays it in the first half "
             f"{gain.format(points(top['lift']))} than their seat does."
@@ -177,14 +197,21 @@ def _on_foresight(result: Result) -> str:
             return _too_few_played(result)
         return f"{_TOO_FEW}: the budget does not cover playing on from {ENOUGH_GAMES} of them."
     if not (stages := result["foresight"]):
-        return "That needs a game that can be searched."
+        is_drawn = result["probed_games"]
+        return (
+            "No game that was probed had a winner."
+            if is_drawn
+            else "That needs a game that can be searched."
+        )
     known = next((n for n, x in enumerate(stages) if x["win_share"] >= _FOREGONE), None)
     shown = len(stages) - 1 if known is None else known
-    opening = "Not before the end. Even in" if known is None else "In"
+    is_unsure = stages[-1]["high"] >= _FOREGONE
+    opening = "In" if known is not None or is_unsure else "Not before the end. Even in"
+    among = " Draws are left out." if result["draws"]["share"] else ""
     first = f", against {percent(stages[0])} in the first" if shown else ""
     return (
         f"{opening} the {_STAGES[shown]} fifth of a game, whoever is ahead goes on to win "
-        f"{percent(stages[shown])}{first}."
+        f"{percent(stages[shown])}{first}.{among}"
     )
 
 

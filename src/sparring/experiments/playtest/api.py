@@ -14,6 +14,7 @@ from pydantic import Field
 
 from sparring.experiments.playtest import budget, figures
 from sparring.experiments.playtest.answers import answers_to
+from sparring.experiments.playtest.comparison import comparison_of
 from sparring.experiments.playtest.estimates import share
 from sparring.experiments.playtest.moves import moves_of, times_offered
 from sparring.experiments.playtest.page import write_page
@@ -75,8 +76,8 @@ def playtest(
     Returns:
         `games`, `player`, `seats`, `draws`, `length`, `skill`, `choices`, `moves`, `foresight`,
         `too_few` for the figures that lacked games, and `answers` in sentences. With several
-        variants, only `variants`: a list of such results, each with its `settings`. With `out`,
-        `page` is its path, or None if it could not be written.
+        variants, only `variants`, a list of such results with their `settings`, and a `comparison`
+        in sentences. With `out`, `page` is its path, or None if it could not be written.
 
     Raises:
         SparringError: The game has no rivals, or the player cannot play it, or is too slow for
@@ -103,7 +104,8 @@ def playtest(
             results.append(test.run(count, options.seed))
     result = results[0]
     if len(results) > 1:
-        result = {"variants": [{"settings": c} | r for c, r in zip(changes, results, strict=True)]}
+        compared = [{"settings": c} | r for c, r in zip(changes, results, strict=True)]
+        result = {"variants": compared, "comparison": comparison_of(compared)}
     if page:
         try:
             write_page(page, tests[0].game.id, result)
@@ -133,15 +135,17 @@ def _affordable_games(test: "_Playtest") -> int:
     return count
 
 
-def _ends_of_shard(company: Company, shard: Shard) -> Float64[np.ndarray, "games figures"]:
-    """Return how the first entrant's games ended."""
+def _ends_of_shard(company: Company, shard: Shard) -> Float64[np.ndarray, "games 3"]:
+    """Return the first entrant's share of each win, its score, and 1 if the game was a draw."""
     first, seeds, rng = shard
     with company.game.open(min(len(seeds), BATCH)) as games:
         seating = one_against_the_rest(company.entrants, games, rng, True, None, first)
-        ends = np.zeros((len(seeds), len(games.spec.figures)))
+        ends, turn = np.zeros((len(seeds), 3)), games.turn
         for playing, episodes in moves_of_episodes(seating, seeds):
             # What a game's last move writes stays.
-            ends[episodes] = seating.first_players_mean(playing, games.turn.figures)
+            ends[episodes, :2] = seating.first_players_mean(playing, turn.figures)[:, :2]
+            winners = (turn.figures[playing, :, 0] > 0).sum(axis=-1)
+            ends[episodes, 2] = winners % turn.seats[playing] == 0
     return ends
 
 
@@ -201,6 +205,8 @@ class _Playtest:
         ]
         with self.game.open(1) as games:
             appraiser = Appraiser(self._policy, games, True, self._stakes)
+            # Random rivals give nothing away and can be bluffed, so against them a fold never pays.
+            trusts_leads = bool(self._policy) or not games.hides
             plan, probes = self._probed(games, appraiser, played, rng)
         self._progress.begin("Summing up.")
         is_short = {
@@ -224,8 +230,8 @@ class _Playtest:
             "skill": skill,
             "choices": figures.choices_of(played),
             "distinct_moves": int(np.count_nonzero(offered)),
-            "moves": moves_of(played, offered, probes),
-            "foresight": figures.foresight_of(probes),
+            "moves": moves_of(played, offered, probes, trusts_leads),
+            "foresight": figures.foresight_of(probes, played),
             "too_few": [figure for figure, short in is_short.items() if short],
         }
         return result | {"answers": answers_to(result)}
@@ -247,8 +253,10 @@ class _Playtest:
         self._progress.begin(f"Playing {len(seeds):,} games against {against}.")
         company = Company(self.game, [self.player, rival])
         ends = np.concatenate(company.play(_ends_of_shard, seeds, seed, self._progress.update))
-        row = {"against": "itself" if level else RANDOM, "level": level, "games": len(seeds)}
-        row |= share(np.nan_to_num(ends[:, 0])).to_json("win_share")
+        row: dict[str, Any] = {"against": "itself" if level else RANDOM, "level": level}
+        row["games"] = len(seeds)
+        shares = np.nan_to_num(ends[:, 0])
+        row |= share(shares).to_json("win_share") | figures.outcomes_of(shares, ends[:, -1] > 0)
         return row | {"score": figures.mean_score(ends[:, 1])} if self._stakes else row
 
     def _probed(

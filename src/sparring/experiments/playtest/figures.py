@@ -24,9 +24,20 @@ def seats_of(played: SelfPlay) -> list[dict[str, Any]]:
             if low is not None and high is not None:
                 sign = (min(strict.low, low) > even) - (max(strict.high, high) < even)
         rows.append({"seat": seat + 1, **estimate.to_json("win_share"), "advantage": sign})
+        rows[-1] |= outcomes_of(wins, played.are_draws)
         if played.stakes:
             rows[-1]["score"] = mean_score(played.scores[:, seat], played.repeats)
     return rows
+
+
+def outcomes_of(shares: np.ndarray, are_draws: np.ndarray) -> dict[str, float]:
+    """A win that is shared with some of the others is a win, and one shared with all is a draw."""
+    wins, losses = (shares > 0) & ~are_draws, (shares == 0) & ~are_draws
+    return {
+        "wins": float(wins.mean()),
+        "draws": float(are_draws.mean()),
+        "losses": float(losses.mean()),
+    }
 
 
 def mean_score(scores: np.ndarray, repeats: Repeats | None = None) -> dict[str, Any]:
@@ -35,8 +46,9 @@ def mean_score(scores: np.ndarray, repeats: Repeats | None = None) -> dict[str, 
 
 
 def draws_of(played: SelfPlay) -> dict[str, Any]:
-    are_draws = played.wins.min(axis=-1) > 0
-    return share(are_draws, played.repeats).to_json("share") | {"cut": int(played.is_cut.sum())}
+    return share(played.are_draws, played.repeats).to_json("share") | {
+        "cut": int(played.is_cut.sum())
+    }
 
 
 def length_of(played: SelfPlay) -> dict[str, Any]:
@@ -69,8 +81,10 @@ def choices_of(played: SelfPlay) -> dict[str, Any]:
     return {name: estimate and estimate.to_json() for name, estimate in figures.items()}
 
 
-def foresight_of(probes: list[Probe]) -> list[dict[str, Any]]:
-    """Return how often the favourite in each stage of a game went on to win."""
+def foresight_of(probes: list[Probe], played: SelfPlay) -> list[dict[str, Any]]:
+    """Return how often the favourite in each stage went on to win, in games that had a winner."""
+    are_draws = played.are_draws
+    probes = [x for x in probes if not are_draws[x.game]]
     by_stage = ([x.favourite_won for x in probes if x.stage == stage] for stage in range(STAGES))
     return [
         {"until": stage / STAGES, **share(np.array(won)).to_json("win_share")}

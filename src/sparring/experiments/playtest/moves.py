@@ -59,7 +59,9 @@ def times_offered(played: SelfPlay) -> np.ndarray:
     return counts
 
 
-def moves_of(played: SelfPlay, offered: np.ndarray, probes: list[Probe]) -> list[dict[str, Any]]:
+def moves_of(
+    played: SelfPlay, offered: np.ndarray, probes: list[Probe], trusts_leads: bool
+) -> list[dict[str, Any]]:
     """List the moves that were `offered`, or the commonest of them, the most often chosen first."""
     counts = offered.tolist()
     commonest = sorted(range(len(counts)), key=lambda move: (-counts[move], played.names[move]))
@@ -71,7 +73,7 @@ def moves_of(played: SelfPlay, offered: np.ndarray, probes: list[Probe]) -> list
     doubt = 0 if played.repeats.any() else DOUBT / max(len(tallies), 1)
     rows = [
         _row(played.names[move], tally, played.stakes)
-        | {"verdict": _verdict(tally, doubt, turns, seats)}
+        | {"verdict": _verdict(tally, doubt, turns, seats, trusts_leads)}
         for move, tally in tallies.items()
     ]
     return sorted(rows, key=lambda row: (-row["chosen"] / row["legal"], row["move"]))
@@ -126,7 +128,7 @@ def _row(name: str, tally: _Tally, stakes: float) -> dict[str, Any]:
     return row
 
 
-def _verdict(tally: _Tally, doubt: float, turns: int, seats: int) -> str | None:
+def _verdict(tally: _Tally, doubt: float, turns: int, seats: int, trusts_leads: bool) -> str | None:
     """Judge a move by intervals that are wide enough for all the moves together."""
 
     def bounds(figure: str, doubt: float = doubt) -> tuple[float, float]:
@@ -139,14 +141,14 @@ def _verdict(tally: _Tally, doubt: float, turns: int, seats: int) -> str | None:
     at_best, at_worst = (bounds(f"lead when it looks {x}", DOUBT) for x in ("best", "worse"))
     clear = _CLEAR_LEAD if blind < _ONE_OF_TWO else _CLEAR_LEAD_OF_TWO
     trails_at_best = at_best[1] < -clear or tally.is_rare("best")
-    never_pays = bounds("lead")[1] < -_CLEAR_LEAD and trails_at_best
+    never_pays = trusts_leads and bounds("lead")[1] < -_CLEAR_LEAD and trails_at_best
     if most < _HARDLY_EVER * blind or (most < blind and never_pays):
         return USELESS
     # Such a move only finishes a game that other moves have won.
     if tally.sums("chosen")[1].sum() < _OFTEN_LEGAL * turns and tally.mean("ends") > 0.5:
         return None
     leads_at_worst = at_worst[0] > clear or tally.is_rare("worse")
-    always_pays = bounds("lead")[0] > _CLEAR_LEAD and leads_at_worst
+    always_pays = trusts_leads and bounds("lead")[0] > _CLEAR_LEAD and leads_at_worst
     decides = bounds("lift")[0] > _DECISIVE_LIFT * (1 - 1 / seats)
     if least > _NEARLY_ALWAYS or (least > blind and always_pays) or decides:
         return OVERPOWERED

@@ -20,7 +20,7 @@ class Probe(NamedTuple):
     stage: int
     tried: np.ndarray  # the `legal` moves of its `Decision`, or only the one `chosen`
     chances: Float64[np.ndarray, "2 tried"]  # the mover's, from two separate halves of the playouts
-    favourite_won: float  # the share of the win that went to the seat that was then ahead
+    favourite_won: float  # the share of the seats that were then ahead that went on to win
 
 
 def probe(
@@ -50,7 +50,7 @@ def probe(
                     wins = appraiser.wins(0, DEALS, rng)
                 halves = wins[..., turn.seat].reshape(len(actions), 2, -1).mean(axis=-1).T
                 chances = wins[actions.index(turn.action)].mean(axis=0)
-                won = played.wins[game, chances == chances.max()].mean()
+                won = (played.wins[game, chances == chances.max()] > 0).mean()
                 probes.append(Probe(game, stage, tried, halves, float(won)))
                 progress.update(f"{len(probes):,} of {STAGES * plan.games:,} positions are done.")
             appraiser.play(np.array([turn.action]))

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 import numpy as np
-from jaxtyping import Float64, Int32
+from jaxtyping import Bool, Float64, Int32
 
 from sparring.experiments.playtest.budget import SHARE_ASKED_AGAIN
 from sparring.experiments.playtest.progress import PlaytestProgress
@@ -66,6 +66,10 @@ class SelfPlay(NamedTuple):
     names: list[str]
     repeats: Repeats
     distinct: int
+
+    @property
+    def are_draws(self) -> Bool[np.ndarray, " games"]:
+        return self.wins.min(axis=-1) > 0
 
     @property
     def worth(self) -> Float64[np.ndarray, "games seats"]:

@@ -22,12 +22,18 @@ Series = Float[np.ndarray, " points"]
 class Scale:
     ticks: Series
     length: float
+    is_share: bool = False
 
     @classmethod
-    def covering(cls, values: Series, length: float, ticks: int = 6) -> "Scale":
+    def covering(
+        cls, values: Series, length: float, ticks: int = 6, is_share: bool = False
+    ) -> "Scale":
         low, high = values.min(), values.max()
         margin = (high == low) * (abs(high) / 10 or 0.5)
         locator = MaxNLocator(ticks, steps=[1, 2, 2.5, 5, 10])
+        if is_share and 0 <= low <= high <= 1:
+            places = locator.tick_values(max(low - margin, 0), min(high + margin, 1))
+            return cls(np.unique(np.round(places, 10).clip(0, 1)), length, is_share)
         return cls(np.asarray(locator.tick_values(low - margin, high + margin)), length)
 
     def __call__(self, value: Series | float) -> Series:
@@ -36,8 +42,13 @@ class Scale:
         return (np.clip(value, first, last) - first) / (last - first) * self.length
 
     def labels(self) -> list[tuple[float, str]]:
+        """Return each tick's place in percent, and its text."""
         short = EngFormatter(sep="") if abs(self.ticks).max() >= 10_000 else "{:g}".format
-        return [(round(float(self(tick)), 1), short(round(tick, 10) + 0)) for tick in self.ticks]
+        texts = (
+            f"{100 * x:.4g}%" if self.is_share else short(round(x, 10) + 0) for x in self.ticks
+        )
+        places = (self(self.ticks) / self.length * 100).round(1).tolist()
+        return list(zip(places, texts, strict=True))
 
 
 class Curve(NamedTuple):
@@ -57,6 +68,7 @@ class Chart(NamedTuple):
     across: Scale
     up: Scale
     lines: list[Line]
+    has_curves: bool  # and not only a point or two
 
 
 def chart_of(groups: list[Group], axis: str, key: str) -> Chart | None:
@@ -67,7 +79,9 @@ def chart_of(groups: list[Group], axis: str, key: str) -> Chart | None:
     if not (curves := {number: curve for number, curve in found.items() if curve}):
         return None
     across = Scale.covering(np.array([0, *(c.across[-1] for c in curves.values())]), WIDTH, 10)
-    up = Scale.covering(np.concatenate([c.shown for c in curves.values()]), HEIGHT)
+    up = Scale.covering(
+        np.concatenate([c.shown for c in curves.values()]), HEIGHT, 6, key.endswith("/win")
+    )
 
     def points(x: Series, y: Series) -> str:
         return " ".join(map("{:.0f},{:.1f}".format, across(x), HEIGHT - up(y)))
@@ -76,7 +90,7 @@ def chart_of(groups: list[Group], axis: str, key: str) -> Chart | None:
     for number, (x, y, band, _) in reversed(curves.items()):  # so that the best is drawn on top
         outline = "" if band is None else points(np.r_[x, x[::-1]], np.r_[band[0], band[1][::-1]])
         lines.append(Line(number, points(np.r_[x[0], x], np.r_[y[0], y]), outline))
-    return Chart(across, up, lines)
+    return Chart(across, up, lines, any(len(curve.across) > 2 for curve in curves.values()))
 
 
 def curve_of(records: list[Record], axis: str, key: str, in_detail: bool = True) -> Curve | None:

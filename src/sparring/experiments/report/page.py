@@ -14,6 +14,7 @@ from sparring.experiments.records import AXES
 from sparring.experiments.report import charts, panels
 from sparring.experiments.report.run_groups import Study, find_records, studies_of
 from sparring.experiments.report.templating import environment, require_html
+from sparring.experiments.report.verdict import figure, verdict_on
 from sparring.experiments.statistics import probability_of_beating
 from sparring.experiments.sweeps.plan import text_of
 from sparring.runtime.errors import SparringError
@@ -71,12 +72,20 @@ def _section(study: Study, replay_bytes: int) -> dict[str, Any]:
         for source in ("eval", "train")
         for axis in AXES
     }
-    scores = [group.scores for group in scored]
+    scores = [
+        x for group in scored for x in (*group.scores, *(group.estimate or ())) if x is not None
+    ]
+    is_share, evaluated = study.metric == "win", drawn["eval", "step"]
     return {
         "study": study,
         "charts": drawn,
         "scored": scored,
-        "scale": charts.Scale.covering(np.concatenate(scores), 100, 5) if scores else None,
+        "scale": charts.Scale.covering(np.array(scores), 100, 4, is_share) if scores else None,
+        "verdict": verdict_on(scored, study.metric),
+        # One or two evaluations are no curve.
+        "source": "train"
+        if drawn["train", "step"] and not (evaluated and evaluated.has_curves)
+        else "eval",
         "rivals": rivals,
         "chances": [[probability_of_beating(a.scores, b.scores) for b in rivals] for a in rivals],
         "best": best,
@@ -89,14 +98,8 @@ def _section(study: Study, replay_bytes: int) -> dict[str, Any]:
 def _template() -> jinja2.Template:
     templates = environment()
     templates.filters |= {
-        "figure": _figure,
+        "figure": figure,
         "setting": lambda value: text_of(value)[:_LONGEST_VALUE] or '""',
         "duration": lambda seconds: str(timedelta(seconds=round(seconds))),
     }
     return templates.get_template("page.html")
-
-
-def _figure(value: float, metric: str = "") -> str:
-    if metric == "win":
-        return f"{value:.1%}"
-    return f"{value:,.{0 if abs(value) >= 100 else 1 if abs(value) >= 10 else 3}f}"
