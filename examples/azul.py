@@ -3,6 +3,9 @@
 Take all the tiles of one colour from a factory or the centre, and put them on one of your lines.
 When the table is bare, each full line adds a tile to your wall, and tiles on the floor cost points.
 The game ends with the round in which somebody completes a row. A tie on points is a draw.
+
+A tile scores the length of each run that it joins on the wall. At the end, a full row is worth 2, a
+full column 7, and all five of a colour 10.
 """
 
 from __future__ import annotations
@@ -103,6 +106,36 @@ class Board:
         colours = sum(all(self.wall[r][self.column(r, t)] for r in range(5)) for t in Tile)
         return 2 * rows + 7 * columns + 10 * colours
 
+    def view(self, seat):
+        """The lines on the left, the wall on the right, and the floor below."""
+        rows = []
+        for r, line in enumerate(self.lines):
+            spaces = [{}] * (line.size - line.count) + [
+                tile(line.colour) for _ in range(line.count)
+            ]
+            named = [space | {"name": (seat, "line", r)} for space in spaces]
+            wall = [tile(Tile((c - r) % 5)) | {"dim": not self.wall[r][c]} for c in range(5)]
+            rows.append([*[None] * (5 - line.size), *named, None, *wall])
+        floor = [
+            {
+                "piece": -cost,
+                "colour": "grey" if n < self.floor else None,
+                "name": (seat, "line", None),
+            }
+            for n, cost in enumerate(FLOOR_COSTS)
+        ]
+        rows += [[None] * 11, floor + [None] * 4]
+        board = {
+            "cells": rows,
+            "rows": [1, 2, 3, 4, 5, "", "floor"],
+            "heights": [1, 1, 1, 1, 1, 0.3, 1],
+        }
+        return {"board": board, "points": self.score}
+
+
+def tile(colour, text=""):
+    return {"piece": text, "colour": colour.name.lower()}
+
 
 class Azul:
     players = 2
@@ -181,6 +214,38 @@ class Azul:
             "bag": self.bag,
             "marker": None if self.marker is None else "me" if self.marker == player else "rival",
         }
+
+    def view(self, player):
+        """What a browser shows. `clicks` makes a move out of the things that have a name."""
+
+        def offered(source, colour, count=""):
+            return tile(colour, count) | {"name": (source, colour)}
+
+        rows = [
+            [offered(n, x) for x in sorted(own.elements(), key=str)]
+            for n, own in enumerate(self.factories)
+        ]
+        rows = [[*row, *[{}] * (4 - len(row)), None] for row in rows]
+        rows.append([offered(None, x, self.centre[x]) if self.centre[x] else {} for x in Tile])
+        table = {"board": {"cells": rows, "rows": [*range(1, len(rows)), "centre"]}}
+        table["starts next"] = "not taken" if self.marker is None else f"Seat {self.marker + 1}"
+        seats = player, 1 - player
+        return {"Factories": table} | {f"Seat {n + 1}": self.boards[n].view(n) for n in seats}
+
+    def clicks(self, move):
+        return [(move.factory, move.colour), (self.player, "line", move.line)]
+
+    def narrate(self, before, move, player):
+        old, new = before.boards[before.player], self.boards[before.player]
+        left = [*before.factories, before.centre]
+        taken = left[-1 if move.factory is None else move.factory][move.colour]
+        told = [f"That was {taken} tile{'s' * (taken > 1)}."]
+        if sum(tiles.total() for tiles in left) > taken:
+            return told + [f"{new.floor - old.floor} went to the floor."] * (new.floor > old.floor)
+        gains = [
+            after.score - was.score for was, after in zip(before.boards, self.boards, strict=True)
+        ]
+        return [*told, *(f"Seat {n + 1} scored {gain} this round." for n, gain in enumerate(gains))]
 
     def __str__(self):
         def show(tiles):

@@ -1,10 +1,13 @@
 """Backgammon, the traditional game, without the cube.
 
-A move is the whole turn: a tuple of steps, empty if the player cannot move.
+Each die moves one checker towards point 1, and a double counts twice. Two rival checkers block a
+point, and a lone one is sent to the bar. With all fifteen on the last six points, bear them off.
+The first to bear off all wins. Click where each step starts and ends, until the turn is whole.
 """
 
 from __future__ import annotations
 
+from itertools import permutations
 from typing import NamedTuple
 
 BAR, OFF = 25, 0  # each player counts points from their own side, and moves from 24 down to 1
@@ -62,7 +65,7 @@ class Backgammon:
         self.dice = tuple(sorted((self.rng.randint(1, 6), self.rng.randint(1, 6)), reverse=True))
 
     def legal_moves(self):
-        """One turn for each position that can be reached.
+        """One turn, a tuple of steps, for each position that can be reached.
 
         As many dice as possible must be used, or else the higher.
         """
@@ -103,6 +106,60 @@ class Backgammon:
 
     def observe(self, player):
         return {"mine": self.sides[player], "theirs": self.sides[1 - player], "dice": self.dice}
+
+    def view(self, player):
+        """What a browser shows: the points as this player counts them, with home at lower right."""
+        mine, theirs = self.sides[player], self.sides[1 - player]
+
+        def stack(count, owner, name, ground):
+            cells = [{"owner": owner} if n < count else {} for n in range(5)]
+            cells[-1]["piece"] = count if count > 5 else ""
+            return [cell | {"name": name, "ground": ground} for cell in cells]
+
+        def point(n):
+            count, owner = (mine[n], player) if mine[n] else (theirs[25 - n], 1 - player)
+            return stack(count, owner, n, "brown" if n % 2 else "orange")
+
+        def half(points, side, owner):
+            bar, off = (
+                stack(side[n], owner, n if owner == player else None, "grey") for n in (BAR, OFF)
+            )
+            stacks = [*map(point, points[:6]), bar, *map(point, points[6:]), off]
+            return list(zip(*stacks, strict=True)), [*points[:6], "bar", *points[6:], "off"]
+
+        top, top_names = half(range(13, 25), theirs, 1 - player)
+        bottom, names = half(range(12, 0, -1), mine, player)
+        cells = [top_names, *top, [None] * 14, *bottom[::-1]]
+        board = {
+            "cells": cells,
+            "rows": [""],
+            "columns": names,
+            "heights": [0.7, *[1] * 5, 0.5, *[1] * 5],
+        }
+        dice = [{"piece": "⚀⚁⚂⚃⚄⚅"[die - 1]} for die in self.dice]
+        return {"": dice, "board": board, "your pips": pips(mine), "their pips": pips(theirs)}
+
+    def clicks(self, turn):
+        """The steps may be clicked in any order in which they can be played."""
+        ways = []
+        for steps in sorted(set(permutations(turn))):
+            position = self.sides[self.player], self.sides[1 - self.player]
+            for step in steps:
+                if not any(step in steps_for(*position, die) for die in self.dice):
+                    break
+                position = after(*position, step)
+            else:
+                ways.append([point for step in steps for point in step])
+        return ways if turn else []
+
+    def announce(self, turn, player):
+        return " ".join(map(str, turn)) or "pass"
+
+    def narrate(self, before, turn, player):
+        hits = self.sides[self.player][BAR] - before.sides[self.player][BAR]
+        told = [f"It hit {'a checker' if hits == 1 else f'{hits} checkers'}."] * (hits > 0)
+        roll = f"Seat {self.player + 1} rolled {self.dice[0]} and {self.dice[1]}."
+        return told if self.scores() else [*told, roll]
 
     def __str__(self):
         x, o = self.sides

@@ -1,6 +1,7 @@
 """Briscola for two: a traditional trick-taking game with hands of three and a trump suit.
 
 There is no need to follow suit. The trick's winner draws first, and leads. Most points win.
+From the highest, the cards are A (11 points), 3 (10), K (4), Q (3), J (2), 7, 6, 5, 4 and 2.
 """
 
 POINTS = [0, 0, 0, 0, 0, 2, 3, 4, 10, 11]  # by rank, from the weakest
@@ -71,6 +72,15 @@ class Briscola:
             "Led": [name_of(self.led)] if self.led else [],
             "Your hand": [{"card": name_of(x), "move": x} for x in sorted(self.hands[player])],
         }
+
+    def narrate(self, before, card, player):
+        """What a browser tells of a move, once it is played."""
+        if before.led is None:
+            return None
+        trick = f"{name_of(before.led)} and {name_of(card)}"
+        points = self.points[self.player] - before.points[self.player]
+        drawn = [f"You drew {name_of(x)}." for x in self.hands[player] - before.hands[player]]
+        return [f"Seat {self.player + 1} took {trick}, worth {points}.", *drawn]
 
     def resample(self, player):
         if self.deck:  # after that, both know where every card is

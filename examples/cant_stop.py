@@ -122,6 +122,40 @@ class CantStop:
             "dice": self.dice,
         }
 
+    def view(self, player):
+        """What a browser shows. A runner is a yellow tile, and a row is a height."""
+
+        def cell(column, height):
+            if height > HEIGHTS[column]:
+                return None
+            if column in self.owners:
+                return {"owner": self.owners[column], "dim": height < HEIGHTS[column]}
+            if self.runners.get(column) == height:
+                return {"colour": "yellow"}
+            here = [seat for seat, own in enumerate(self.markers) if own[column] == height]
+            sharers = "+".join(str(seat + 1) for seat in here) if len(here) > 1 else ""
+            return {
+                "owner": player if player in here else min(here, default=None),
+                "piece": sharers,
+            }
+
+        cells = [[cell(column, height) for column in HEIGHTS] for height in range(13, 0, -1)]
+        dice = [{"piece": "⚀⚁⚂⚃⚄⚅"[die - 1]} for die in self.dice or ()]
+        climbs = [{"card": move, "move": move} for move in (self.climbs() if self.dice else ())]
+        table = {"": dice or [{"piece": "⚀", "dim": True}] * 4, "Ways to climb": climbs}
+        return table | {"board": {"cells": cells, "columns": list(HEIGHTS)}}
+
+    def narrate(self, before, move, player):
+        won = [
+            f"Seat {self.owners[x] + 1} won column {x}."
+            for x in self.owners
+            if x not in before.owners
+        ]
+        if move is Choice.ROLL and not self.runners:
+            return f"No runner could move! Seat {before.player + 1} lost this turn's climb."
+        is_skipped = move is Choice.STOP and self.player != (before.player + 1) % self.players
+        return [*won, *["The next player's first roll moved nothing."] * is_skipped]
+
     def __str__(self):
         lines = []
         for column, top in HEIGHTS.items():

@@ -46,6 +46,7 @@ def report(rules, game, seat, figures):
 
 
 def ConnectFour():
+    """Drop a disc into a column. Four of yours in a line, in any direction, win."""
     return fast.Game(
         state={
             "board": (np.int8, (ROWS, COLUMNS)),

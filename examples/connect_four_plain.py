@@ -4,6 +4,8 @@ LINES = (0, 1), (1, 0), (1, 1), (1, -1)
 
 
 class ConnectFour:
+    """Drop a disc into a column. Four of yours in a line, in any direction, win."""
+
     players = 2
     hidden_information = False
 

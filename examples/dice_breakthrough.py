@@ -40,3 +40,20 @@ class DiceBreakthrough:
 
     def observe(self, player):
         return {"board": self.board, "die": self.die}
+
+    def view(self, player):
+        """What a browser shows."""
+        owners = {"a": 0, "b": 1}
+        cells = [
+            [
+                {"owner": owners.get(x), "ground": "grey" if c == self.die else None}
+                for c, x in enumerate(row)
+            ]
+            for row in self.board
+        ]
+        die = [{"piece": "⚀⚁⚂⚃⚄⚅"[self.die]}]
+        return {"": die, "board": {"cells": cells, "chequered": True}}
+
+    def narrate(self, before, move, player):
+        closed = f"column {'abcde'[self.die]}" if self.die < 5 else "no column"
+        return self.winner is None and f"The die closes {closed}."

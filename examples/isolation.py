@@ -1,6 +1,6 @@
 """Isolation, whose turns have two steps: move like a king, then take a square off the board.
 
-A player who cannot move is out, and the last one left wins. `game.options.players=3` adds one.
+A player who cannot move is out, and the last one left wins.
 """
 
 STEPS = [(r, c) for r in (-1, 0, 1) for c in (-1, 0, 1) if r or c]
@@ -10,6 +10,7 @@ class Isolation:
     hidden_information = False
 
     def __init__(self, rng, size=5, players=2):
+        """`game.options.players=3` adds one."""
         self.size, self.players = size, players
         self.pawns = [(0, size // 2), (size - 1, size // 2), (size // 2, 0)][:players]
         self.free = {(r, c) for r in range(size) for c in range(size)} - set(self.pawns)
@@ -50,6 +51,32 @@ class Isolation:
             if other not in self.out:
                 board[pawn] = f"pawn {(other - player) % self.players}"
         return {"board": board, "has moved": self.has_moved}
+
+    def view(self, player):
+        """What a browser shows."""
+        cells = {pawn: {"owner": seat} for seat, pawn in enumerate(self.pawns)}
+        cells |= {square: {} for square in self.free}
+        side = range(self.size)
+        rows = [[cells.get((r, c), {"ground": "black"}) for c in side] for r in side]
+        task = (
+            "Take a square off the board."
+            if self.has_moved
+            else "Step to a square beside the pawn."
+        )
+        names = {"rows": [n + 1 for n in side], "columns": [chr(ord("a") + n) for n in side]}
+        return {"": task, "board": {"cells": rows, "chequered": True, **names}}
+
+    def narrate(self, before, move, player):
+        return [f"Seat {seat + 1} could not move." for seat in self.out - before.out]
+
+    def clicks(self, move):
+        kind, r, c = move
+        row, column = self.pawns[self.player] if kind == "step" else (0, 0)
+        return [(row + r, column + c)]
+
+    def announce(self, move, player):
+        ((row, column),) = self.clicks(move)
+        return f"{move[0]} {chr(ord('a') + column)}{row + 1}"
 
     def __str__(self):
         marks = dict.fromkeys(self.free, ".") | {p: "ABC"[n] for n, p in enumerate(self.pawns)}

@@ -55,6 +55,25 @@ class Leduc:
     def announce(self, move, player):
         return move
 
+    def view(self, player):
+        """What a browser shows."""
+        is_showdown = self.is_over and self.loser is None
+        table = {
+            "pot": sum(self.staked),
+            "Table": [RANKS[self.table] if len(self.rounds) == 2 else "?"],
+        }
+        for seat in (1 - player, player):
+            card = RANKS[self.cards[seat]] if seat == player or is_showdown else "?"
+            table[f"Seat {seat + 1}"] = {"": [card], "bet": self.staked[seat]}
+        return table
+
+    def narrate(self, before, move, player):
+        if self.is_over and self.loser is None:
+            return [
+                f"Seat {seat + 1} showed {RANKS[card]}." for seat, card in enumerate(self.cards)
+            ]
+        return len(self.rounds) > len(before.rounds) and f"The table's card is {RANKS[self.table]}."
+
     def resample(self, player):
         unseen = [0, 0, 1, 1, 2, 2]
         unseen.remove(self.cards[player])

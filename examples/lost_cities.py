@@ -83,6 +83,53 @@ class LostCities:
     def announce(self, move, player):
         return " ".join(map(str, move))
 
+    def view(self, player):
+        """What a browser shows: a column for each colour, with the discards between the players."""
+
+        def top(colour, values, name=None):
+            face = {"piece": values[-1] or "W", "colour": colour} if values else {}
+            return face | {"name": name, "tip": " ".join(str(x or "W") for x in values)}
+
+        def side(seat):
+            piles = self.expeditions[seat].items()
+            tops = [top(colour, values, (seat, colour)) for colour, values in piles]
+            wagers = [
+                f"x{1 + values.count(WAGER)}" if WAGER in values else "" for _, values in piles
+            ]
+            return [[f"{points(values):+}" if values else "" for _, values in piles], wagers, tops]
+
+        discards = [top(x, values, x) | {"ground": "grey"} for x, values in self.discards.items()]
+        rows = [[*row, None] for row in side(1 - player)]
+        rows += [[*discards, {"piece": len(self.deck), "colour": "black", "name": "deck"}]]
+        rows += [[*row, None] for row in reversed(side(player))]
+        board = {
+            "cells": rows,
+            "rows": ["points", "", "theirs", "discards", "yours", "", "points"],
+            "columns": [*COLOURS, "deck"],
+            "heights": [0.6, 0.6, 1, 1, 1, 0.6, 0.6],
+        }
+        hand = [
+            {"piece": x.value or "W", "colour": x.colour, "name": x}
+            for x in sorted(self.hands[player])
+        ]
+        task = (
+            "Draw from the deck or a discard pile."
+            if self.must_draw
+            else "Pick a card, and its pile."
+        )
+        return {"": task, "Your hand": hand, "board": board}
+
+    def clicks(self, move):
+        if self.must_draw:
+            return ["deck" if move[0] == "draw" else move[1]]
+        where, card = move
+        return [card, (self.player, card.colour) if where == "play" else card.colour]
+
+    def narrate(self, before, move, player):
+        if move[0] == "take" or (move[0] == "draw" and player == before.player):
+            return f"It was {self.hands[before.player][-1]}."
+        return None
+
     def resample(self, player):
         unseen = self.deck + self.hands[1 - player]
         self.rng.shuffle(unseen)

@@ -2,15 +2,19 @@
 
 Each holds one secret card. On your turn, draw a second, and play one of the two:
 
-    1  Name a card, and a player who holds it is out      4  Nobody can pick you for a round
-    2  Look at a player's card                            5  Nothing happens
-    3  Compare cards with a player: the lower is out      6  You are out
+    1  Name a card, and a player who holds it is out
+    2  Look at a player's card
+    3  Compare cards with a player: the lower is out
+    4  Nobody can pick you for a round
+    5  Nothing happens
+    6  You are out
 
 The last one left wins, or else the highest card when the deck runs out.
 """
 
 from collections import Counter
 
+USES = [None, "Guess a card", "Look at a card", "Duel", "Be safe", "Nothing", "You are out"]
 CARDS = [1] * 6 + [2] * 3 + [3] * 3 + [4] * 3 + [5] * 2 + [6]
 
 
@@ -82,8 +86,37 @@ class Masquerade:
     def announce(self, move, player):
         """Everybody sees every move, though not what it reveals."""
         card, ahead, name = move
-        target = f" on seat {(self.player + ahead) % self.players + 1}" if ahead else ""
+        other = (self.player + ahead) % self.players
+        target = "" if not ahead else " on you" if other == player else f" on Seat {other + 1}"
         return f"{card}{target}" + (f", naming {name}" if name else "")
+
+    def view(self, player):
+        """What a browser shows."""
+        moves = self.legal_moves() if player == self.player and self.scores() is None else []
+        hand = [
+            {"card": card, "note": USES[card], "moves": [x for x in moves if x[0] == card]}
+            for card in sorted(self.hands[player])
+        ]
+        played = [f"{card} ({n}x)" for card, n in sorted(Counter(self.shown).items())]
+        table = {"deck": len(self.deck), "Your hand": hand, "Played": played}
+        for seat in (seat for seat in range(self.players) if seat != player):
+            cards = self.hands[seat] if self.scores() else [self.known[player][seat] or "?"]
+            state = "Safe for this round" if self.last[seat] == 4 else "In the game"
+            table[f"Seat {seat + 1}"] = (
+                {"": state, "Cards": cards} if self.hands[seat] else {"": "Out"}
+            )
+        return table
+
+    def narrate(self, before, move, player):
+        card, ahead, _ = move
+        me, other = before.player, (before.player + ahead) % self.players
+        why = {1: "it was named", 3: "it lost the duel"}.get(card, "the 6 was played")
+        out = [seat for seat in range(self.players) if before.hands[seat] and not self.hands[seat]]
+        told = [f"That put Seat {seat + 1} out, holding a {self.shown[-1]}: {why}." for seat in out]
+        seen = {me: other, other: me if card == 3 else None}.get(player)
+        if ahead and card in (2, 3) and seen is not None and seen not in out:
+            told.append(f"You saw that Seat {seen + 1} holds a {self.known[player][seen]}.")
+        return told or (ahead and card == 1 and "The guess was wrong.")
 
     def resample(self, player):
         """Deal afresh all that the player cannot see."""

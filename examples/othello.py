@@ -1,8 +1,7 @@
 """Othello, by Goro Hasegawa after the older Reversi.
 
 Place a disc so that it closes a line of the rival's discs, which then turn over. A player who
-cannot must pass. After two passes in a row, whoever has more discs wins. X is black, and starts.
-`game.options.size=6` gives a smaller board.
+cannot must pass. After two passes in a row, whoever has more discs wins. Black starts.
 """
 
 from string import ascii_lowercase
@@ -23,6 +22,7 @@ class Othello:
     hidden_information = False
 
     def __init__(self, rng, size=8):
+        """`game.options.size=6` gives a smaller board. X is black."""
         self.size, self.player, self.passes = size, 0, 0
         self.board, half = [["."] * size for _ in range(size)], size // 2
         self.board[half - 1][half - 1 : half + 1] = "OX"
@@ -58,6 +58,18 @@ class Othello:
 
     def observe(self, player):
         return self.board
+
+    def view(self, player):
+        """What a browser shows."""
+        owners, cells = {"X": 0, "O": 1}, [mark for row in self.board for mark in row]
+        board = [
+            [{"owner": owners.get(mark), "ground": "green"} for mark in row] for row in self.board
+        ]
+        return {"black": cells.count("X"), "white": cells.count("O"), "board": {"cells": board}}
+
+    def narrate(self, before, move, player):
+        turned = 0 if move == "pass" else len(before.flips(*move))
+        return turned and f"It turned {turned} disc{'s' * (turned > 1)}."
 
     def __str__(self):
         letters = "   " + " ".join(ascii_lowercase[: self.size])

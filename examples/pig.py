@@ -1,4 +1,7 @@
-"""Pig, a game of dice. Roll as often as you dare: a 1 loses the pot, and holding banks it."""
+"""Pig, a game of dice. Roll as often as you dare: a 1 loses the pot, and holding banks it.
+
+Whoever reaches the goal first wins.
+"""
 
 
 class Pig:
@@ -26,6 +29,22 @@ class Pig:
 
     def observe(self, player):
         return {"mine": self.banked[player], "theirs": self.banked[1 - player], "pot": self.pot}
+
+    def view(self, player):
+        """What a browser shows."""
+        banks = {f"Seat {seat + 1}": points for seat, points in enumerate(self.banked)}
+        return {"pot": self.pot, "Banked": banks | {"goal": self.goal}}
+
+    def narrate(self, before, move, player):
+        """What a browser tells of a move, once it is played."""
+        mover = before.player
+        gain = self.pot + self.banked[mover] - before.pot - before.banked[mover]
+        if move == "hold":
+            return f"Seat {mover + 1} banked {before.pot}."
+        if gain > 0:
+            return f"{'⚀⚁⚂⚃⚄⚅'[gain - 1]} A {gain}, which makes {before.pot + gain}."
+        lost = f"a pot of {before.pot}" if before.pot else "the turn"
+        return f"⚀ A 1! Seat {mover + 1} lost {lost}."
 
 
 def hold_at_20(game):

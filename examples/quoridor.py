@@ -1,7 +1,6 @@
 """Quoridor on a 7x7 board with six walls each. The game is by Mirko Marchesi.
 
 Step your pawn or place a wall, which may not shut anybody in. The first to the far row wins.
-`game.options.size=9 game.options.walls=10` gives the published board.
 """
 
 from __future__ import annotations
@@ -47,6 +46,11 @@ class Wall:
             pairs = [((r, c), (r, c + 1)), ((r + 1, c), (r + 1, c + 1))]
         return set(pairs) | {(b, a) for a, b in pairs}
 
+    def places(self):
+        """The three cells that it covers in the view."""
+        down, across = (0, 1) if self.lie is Lie.ACROSS else (1, 0)
+        return [(2 * self.row + 1 + n * down, 2 * self.col + 1 + n * across) for n in (-1, 0, 1)]
+
     def __str__(self):
         return f"{'abcdefghi'[self.col]}{self.row + 1}{self.lie.value}"
 
@@ -59,6 +63,7 @@ class Quoridor:
     hidden_information = False
 
     def __init__(self, rng, size=7, walls=6):
+        """`game.options.size=9 game.options.walls=10` gives the published board."""
         self.size = size
         self.pawns = [Square(0, size // 2), Square(size - 1, size // 2)]
         self.goal_rows = (size - 1, 0)
@@ -149,6 +154,37 @@ class Quoridor:
 
     def observe(self, player):
         return {"pawns": self.pawns, "walls": self.walls, "walls_left": self.walls_left}
+
+    def view(self, player):
+        """What a browser shows: the grooves for walls are thin cells between the squares."""
+        built = {place for wall in self.walls for place in wall.places()}
+
+        def cell(r, c):
+            if r % 2 or c % 2:
+                return {"ground": "red"} if (r, c) in built else {}
+            square = r // 2, c // 2
+            return {"owner": self.pawns.index(square)} if square in self.pawns else {}
+
+        side = range(2 * self.size - 1)
+        sizes = [0.4 if n % 2 else 1 for n in side]
+        board = {
+            "cells": [[cell(r, c) for c in side] for r in side],
+            "rows": ["" if n % 2 else n // 2 + 1 for n in side],
+            "columns": ["" if n % 2 else "abcdefghi"[n // 2] for n in side],
+            "widths": sizes,
+            "heights": sizes,
+        }
+        walls = {f"Seat {seat + 1}'s walls": left for seat, left in enumerate(self.walls_left)}
+        return walls | {"board": board, "": "For a wall, click the two grooves that it fills."}
+
+    def clicks(self, move):
+        if isinstance(move, Step):
+            return [(2 * move.to.row, 2 * move.to.col)]
+        one, _, other = move.places()
+        return [[one, other], [other, one]]
+
+    def narrate(self, before, move, player):
+        return isinstance(move, Wall) and f"Your way is {self.distance(player)} steps long."
 
     def __str__(self):
         lines = []

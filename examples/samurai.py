@@ -51,6 +51,11 @@ class Tile:
     def is_swift(self):
         return self.kind in ("ronin", "ship")
 
+    @property
+    def mark(self):
+        is_for_all = self.kind in ("samurai", "ronin", "ship")
+        return f"{'*' if is_for_all else self.kind[0].upper()}{self.strength}"
+
     def influence(self, caste):
         return self.strength if self.kind in (caste.value, "samurai", "ronin", "ship") else 0
 
@@ -169,6 +174,46 @@ class Samurai:
             for name, seat in seats.items()
         }
         return sides | {"figures": self.figures, "aside": self.aside, "turn": self.this_turn}
+
+    def view(self, player):
+        """What a browser shows. Each hex spans two columns, so that the rows can interlock."""
+
+        def cell(at):
+            if at not in HEXES:
+                return None
+            look = {"span": 2, "ground": {"~": "blue", ".": None}.get(HEXES[at], "green")}
+            if at in self.placed:
+                owner, tile = self.placed[at]
+                return look | {"owner": owner, "piece": tile.mark, "tip": tile}
+            return look | {"piece": "".join(x.name[0] for x in self.figures.get(at, ()))}
+
+        def side(seat):
+            hand = [{"card": x, "name": x if seat == player else None} for x in self.hands[seat]]
+            return {"Tiles": hand} | {caste.value: n for caste, n in self.captured[seat].items()}
+
+        cells = [[cell((r, c)) for c in range(len(MAP[0]))] for r in range(len(MAP))]
+        board = {"cells": cells, "widths": [0.5] * len(MAP[0]), "heights": [1.3] * len(MAP)}
+        key = f"H is a helmet, B a buddha and R rice. * counts for all. {self.aside} are aside."
+        return {"board": board, "": key} | {f"Seat {n + 1}": side(n) for n in (player, 1 - player)}
+
+    def clicks(self, move):
+        return [] if move == END_TURN else [move.tile, move.at]
+
+    def announce(self, move, player):
+        return (
+            move
+            if move == END_TURN
+            else f"{move.tile} in row {move.at[0] + 1}, hex {move.at[1] // 2 + 1}"
+        )
+
+    def narrate(self, before, move, player):
+        taken = [
+            f"Seat {seat + 1} captured a {caste.value} figure."
+            for seat in (0, 1)
+            for caste in Caste
+            for _ in range(self.captured[seat][caste] - before.captured[seat][caste])
+        ]
+        return taken + ["A tied figure was set aside."] * (self.aside - before.aside)
 
     def __str__(self):
         def show(at):

@@ -88,6 +88,22 @@ class Spades:
     def announce(self, move, player):
         return f"bid {move[1]}" if move[0] == "bid" else name_of(move[1])
 
+    def view(self, player):
+        """What a browser shows."""
+        seats = [f"Seat {seat + 1}" for seat in range(4)]
+        seats[(player + 2) % 4] += ", partner"
+        sheet = {"columns": ["", *seats], "rows": [["bid", *self.bids], ["tricks", *self.tricks]]}
+        hand = [{"card": name_of(x), "move": ("play", x)} for x in sorted(self.hands[player])]
+        bids = [{"card": tricks or "nil", "move": ("bid", tricks)} for tricks in range(14)]
+        is_playing = self.bids[player] is not None
+        more = {} if is_playing else {"Your bid": bids}
+        return {"": sheet, "Trick": list(map(name_of, self.trick)), "Your hand": hand} | more
+
+    def narrate(self, before, move, player):
+        if len(before.trick) < 3:
+            return None
+        return f"Seat {self.player + 1} took {' '.join(map(name_of, [*before.trick, move[1]]))}."
+
     def resample(self, player):
         """Swap the others' cards at random, but give nobody a suit that they are out of."""
         others = [seat for seat in range(4) if seat != player]

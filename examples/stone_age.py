@@ -22,6 +22,7 @@ from dataclasses import dataclass, field
 from itertools import combinations
 
 WORTH = {"food": 2, "wood": 3, "brick": 4, "stone": 5, "gold": 6}
+COLOURS = {"food": "green", "wood": "brown", "brick": "red", "stone": "grey", "gold": "yellow"}
 RESOURCES = ["wood", "brick", "stone", "gold"]
 VILLAGE = {"toolmaker": 1, "field": 1, "hut": 2}  # with the people that each takes
 COSTS = "wwb wws wbb wwg wbs wbs wss bbs wbg wbg bbg bss wsg wsg bsg bsg ssg"
@@ -185,6 +186,55 @@ class StoneAge:
             "roll": self.roll,
             "rounds left": self.rounds_left,
         }
+
+    def view(self, player):
+        """What a browser shows. A click on a place offers how many people to send there."""
+        moves = self.legal_moves() if player == self.player and not (self.roll or self.over) else []
+        notes = {good: f"1 for each {worth} rolled" for good, worth in WORTH.items()}
+        notes |= {"toolmaker": "A better tool", "field": "1 food a round", "hut": "Two get a child"}
+        notes |= {k: f"{' '.join(x.cost or '-')}, {x.left} left" for k, x in self.sites.items()}
+
+        def place(name):
+            there = [
+                f"Seat {n + 1}: {x.sent[name]}" for n, x in enumerate(self.tribes) if name in x.sent
+            ]
+            own = [move for move in moves if move.place == name]
+            card = {"card": name, "note": notes[name], "footer": "\n".join(there), "moves": own}
+            return card | {"colour": COLOURS.get(name, "purple"), "dim": bool(moves and not own)}
+
+        def row(seat, x):
+            tools = "+".join(map(str, x.unused_tools))
+            return [
+                f"Seat {seat + 1}",
+                x.score,
+                f"{x.idle} of {x.people}",
+                x.fields,
+                tools,
+                *x.goods.values(),
+            ]
+
+        columns = ["", "points", "idle", "fields", "tools", *WORTH]
+        lines = zip(columns, *(row(seat, x) for seat, x in enumerate(self.tribes)), strict=True)
+        head, *rows = map(list, lines)
+        task = (
+            "A roll of {1} for {0}. Add tools?".format(*self.roll) if self.roll else "Send people."
+        )
+        table = {"": f"{task} Rounds left: {self.rounds_left}.", "Places": list(map(place, notes))}
+        return table | {"Tribes": {"columns": head, "rows": rows}}
+
+    def narrate(self, before, move, player):
+        told = []
+        for seat, (was, now) in enumerate(zip(before.tribes, self.tribes, strict=True)):
+            old, new = (
+                {"points": x.score, "people": x.people, "fields": x.fields, "tools": sum(x.tools)}
+                | x.goods
+                for x in (was, now)
+            )
+            if changes := [
+                f"{new[name] - old[name]:+} {name}" for name in new if new[name] != old[name]
+            ]:
+                told.append(f"Seat {seat + 1}: {', '.join(changes)}.")
+        return told
 
     def __str__(self):
         def listed(counts):

@@ -39,11 +39,13 @@ def report(rules, game, seat, figures):
     figures[:] = seat == game.player
 
 
-def stones(opening: int = 0) -> fast.Game:
-    """Take one to three. The last stone wins, but in every fourth opening it loses.
+def describe(rules, game, seat):
+    return f"Stones left: {game.stones}\nThe last one {'loses' if game.last_loses else 'wins'}."
 
-    So an opening often favours one player from both seats. With an `opening`, there is no luck.
-    """
+
+def stones(opening: int = 0) -> fast.Game:
+    """Take one to three. The last stone wins, but in every fourth opening it loses."""
+    # So an opening often favours one player from both seats. With an `opening`, there is no luck.
     return fast.Game(
         state={"stones": np.int8, "last_loses": np.int8},
         observation_space=Box(0, 1, (MOST + 1,), np.uint8),
@@ -55,4 +57,6 @@ def stones(opening: int = 0) -> fast.Game:
         observe=observe,
         report=report,
         figures=("win", "score"),
+        describe=describe,
+        move_names=("take 1", "take 2", "take 3"),
     )

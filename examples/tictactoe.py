@@ -2,6 +2,8 @@
 
 
 class TicTacToe:
+    """Mark a free square. Three of your marks in a row, a column or a diagonal win."""
+
     players = 2
     hidden_information = False
 

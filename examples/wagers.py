@@ -2,7 +2,10 @@
 
 
 class Wagers:
-    """Each makes five bets that are worth the same on average. The higher total wins."""
+    """Each makes five bets that are worth the same on average. The higher total wins.
+
+    A safe bet pays 3 to 5, an even one 2 to 6, and a bold one 0 to 8.
+    """
 
     hidden_information = False
 
@@ -35,3 +38,11 @@ class Wagers:
             "first": self.first,
             "joker": self.holder,
         }
+
+    def view(self, player):
+        totals = {f"Seat {seat + 1}": total for seat, total in enumerate(self.totals)}
+        return {"bets left": 5 * self.players - self.turns, "Totals": totals}
+
+    def narrate(self, before, move, player):
+        seat = before.player
+        return f"Seat {seat + 1} won {self.totals[seat] - before.totals[seat]}."

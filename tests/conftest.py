@@ -19,6 +19,7 @@ if hasattr(signal, "SIGHUP"):  # and `nohup` does the same with this one
 @pytest.fixture(autouse=True)
 def in_empty_folder(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("SPARRING_STATE", f"{tmp_path}-state")
 
 
 @pytest.fixture(autouse=True, scope="module")

@@ -49,7 +49,7 @@ class Secrets:
 
 
 class Rude:
-    """Every text that a game can give is markup."""
+    """Every text that a game can give is markup, such as <img src=x onerror=alert(1)>."""
 
     players, hidden_information = 2, False
 
@@ -71,14 +71,37 @@ class Rude:
     def describe(self, player):
         return NASTY
 
+    def narrate(self, before, move, player):
+        return NASTY
+
     def view(self, player):
         card = dict.fromkeys(["card", "note", "footer", "tip", "colour"], NASTY)
-        return {NASTY: {"n": "<b>1</b>", "text": NASTY, "hand": [card], "board": [[NASTY]]}}
+        cell = dict.fromkeys(["piece", "colour", "ground", "name", "owner", "span"], NASTY)
+        board = {"cells": [[cell]], "rows": [NASTY], "columns": [NASTY], "widths": [NASTY]}
+        more = {"sheet": {"columns": [NASTY], "rows": [[NASTY]]}, "map": board}
+        return {NASTY: {"n": "<b>1</b>", "text": NASTY, "hand": [card], "board": [[NASTY]]}} | more
+
+
+class Menu(Rude):
+    """It has too many moves for a button each."""
+
+    def legal_moves(self):
+        return [
+            (verb, good, n)
+            for verb in ("buy", "sell")
+            for good in ("wool", "ore")
+            for n in range(6)
+        ]
+
+    def view(self, player):
+        return {"moves": self.moves}
 
 
 @contextmanager
-def serving(game, *players, seed=0, adviser=None, host=None, save=None, **settings):
-    with Server(set_up(game, players, seed, adviser, save=save, game=settings), host, 0) as server:
+def serving(game, *players, seed=0, adviser=None, host=None, port=0, save=None, **settings):
+    with Server(
+        set_up(game, players, seed, adviser, save=save, game=settings), host, port
+    ) as server:
         yield server
 
 

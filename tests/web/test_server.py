@@ -17,7 +17,7 @@ import psutil
 import pytest
 from helpers import DATA, SPARRING, assert_listens_on_loopback
 from plain_games import EXAMPLES
-from tables import HERE, TIC_TAC_TOE, Client, serving
+from tables import BRISCOLA, HERE, TIC_TAC_TOE, Client, serving
 
 import sparring
 from sparring.games.catalog import game_settings
@@ -86,7 +86,7 @@ def test_an_illegal_repeated_or_stale_move_is_explained_and_changes_nothing():
             answers = threads.map(lambda _: one.http.post(f"{one.path}/move", json=move), range(4))
             assert sorted(answer.status_code for answer in answers) == [200, 409, 409, 409]
         assert one.ask("move", action=0).json()["error"] == "It is not your turn."
-        other.play("(0, 0)")
+        other.play("a1")
         before = one.state, other.state
         assert "earlier position" in one.ask("move", **move | {"action": 8}).json()["error"]
         for action in (4, -1, 99, "8", True, 8.0, None, [8]):
@@ -131,9 +131,8 @@ def test_in_7_wonders_neither_hands_nor_choices_reach_another_seat():
     for choice in (0, -1):
         with serving("wonders", "human", "human", "human") as server:
             clients = [Client(server, link) for link in server.links]
-            first = next(client for client in clients if client.state["moves"])
+            first, second, _ = clients
             first.play(first.state["moves"][choice]["name"])
-            second = next(client for client in clients if client.state["moves"])
             seen.append(second.ask("hint").text)
             hands = [{x["text"] for x in c.state["parts"][1]["cards"]} for c in (first, second)]
             secret = hands[0] - hands[1]
@@ -183,7 +182,10 @@ def test_no_undo_lets_a_person_know_the_dice_and_a_policy_gives_hints_at_any_lev
         assert (
             client.ask("new", level=11).status_code == client.ask("new", seat=2).status_code == 422
         )
-        assert client.ask("new", seat=1, level=9).json()["players"] == ["Computer, level 9", "You"]
+        assert client.ask("new", seat=1, level=9).json()["players"] == [
+            "the agent, level 9",
+            "a person",
+        ]
 
 
 def test_tables_are_limited_and_a_long_think_stalls_only_its_own(monkeypatch):
@@ -200,9 +202,9 @@ def test_tables_are_limited_and_a_long_think_stalls_only_its_own(monkeypatch):
     with serving(TIC_TAC_TOE, "human", slow_at_first) as server:
         try:
             slow, quick, _ = (Client(server) for _ in range(3))
-            slow.play("(1, 1)")
+            slow.play("b2")
             assert has_begun.wait(60)
-            quick.play("(1, 1)")
+            quick.play("b2")
             assert len(quick.until(lambda state: state["moves"])["log"]) == 2
             assert slow.state["status"] == "Seat 2 is thinking"
         finally:
@@ -264,3 +266,63 @@ def test_a_finished_game_is_saved_and_replays():
     with game_settings({"id": f"{HERE}:Secrets"}).open(1) as games:
         assert [seat for seat, _ in saved.replay(games)] == [0, 1, 0]
     assert saved.people == (0,) and saved.moves[-1].name == "guess opal"
+
+
+def test_a_save_that_fails_costs_no_result(capsys):
+    with serving(SECRETS, "human", "random", save=Path("kept")) as server:
+        Path("kept").rmdir()
+        Path("kept").touch()
+        (client := Client(server)).play("pass")
+        state = client.play("guess opal").json()
+    assert "win" in state["status"] and "could not be saved" in state["trouble"]
+    assert "Cannot write" in capsys.readouterr().err
+
+
+def test_a_bot_that_would_see_what_is_hidden_is_refused_at_the_start(cli):
+    game, bot = (f"{plain_games.__file__}:{name}" for name in ("HighCard", "perfect_nim"))
+    status, _, errors = cli("play", game, "human", bot, "--web")
+    assert status == 2 and "Give the game a resample" in errors
+
+
+def test_answers_do_not_wait_for_an_acknowledgement():
+    with serving(TIC_TAC_TOE, "human", "human") as server:
+        (client := Client(server, server.links[0])).look()
+        (connection,) = server._uvicorn.server_state.connections
+        own = connection.transport.get_extra_info("socket")
+        assert own.getsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY) and client.state
+
+
+def test_without_any_code_a_seat_is_told_what_changed_in_its_view():
+    with serving(f"{plain_games.__file__}:Nim", "human", "human", options={"stones": 7}) as server:
+        one, other = (Client(server, link) for link in server.links)
+        one.play("two")
+        (entry,) = other.state["log"]
+    assert entry["name"] == "two" and "5" in entry["events"][0]
+
+
+def test_a_game_tells_each_seat_only_its_own_events():
+    with serving(BRISCOLA, "human", "human") as server:
+        clients = [Client(server, link) for link in server.links]
+        for client in clients:
+            client.play(client.state["moves"][0]["name"])
+        ours, theirs = (client.state["log"][-1]["events"] for client in clients)
+        assert {ours[0][:8], theirs[0][:8]} in ({"You took", "Seat 1 t"}, {"You took", "Seat 2 t"})
+        assert ours[1].startswith("You drew") and ours[1][9:-1] not in clients[1].look().text
+
+
+@pytest.mark.long
+def test_in_7_wonders_people_choose_at_once_and_learn_of_it_together():
+    with serving("wonders", "human", "human", "human") as server:
+        clients = [Client(server, link) for link in server.links]
+        before = clients[0].look().content
+        for client in clients[:0:-1]:
+            state = client.play(client.state["moves"][0]["name"]).json()
+            assert not state["moves"] and len(state["log"]) == 1
+            assert client.ask("move", action=0).status_code == 409
+        assert clients[0].look().content == before
+        clients[0].play(clients[0].state["moves"][0]["name"])
+        for _ in range(5):
+            for client in clients:
+                client.play(client.state["moves"][-1]["name"])  # a sale
+        events = [event for entry in clients[0].state["log"] for event in entry["events"]]
+    assert events.count("Seat 2 sold a card.") == 5 and events[-1].startswith("War on the right")

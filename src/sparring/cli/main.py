@@ -204,6 +204,7 @@ def play(
     seed: int | None = None,
     adviser: str | None = None,
     save: Path | None = None,
+    resume: bool = False,
     web: bool = False,
     host: str | None = None,
     port: int | None = None,
@@ -218,6 +219,8 @@ def play(
         seed: Which deal to play: by default a new one.
         adviser: Who gives hints: by default the first policy at the table, or bot.
         save: A folder for each finished game, which `demonstrations=FOLDER` learns from.
+        resume: In the terminal, go on with the game that these players left last. In a browser,
+            every table goes on by itself.
         web: Serve the game to a browser, and print its address.
         host: The address to listen on: by default only this computer's. 0.0.0.0 is all of them.
         port: The port to listen on: by default 8000, or any that is free.
@@ -228,7 +231,8 @@ def play(
     if not web:
         if host is not None or port is not None:
             raise SparringError("--host and --port are for a browser: add --web.")
-        return terminal.play(game, names, seed, adviser, network, save, **_game_changes(settings))
+        changes = _game_changes(settings)
+        return terminal.play(game, names, seed, adviser, network, save, resume, **changes)
     for module in ("starlette", "uvicorn"):
         require_extra("web", "Playing in a browser", module)
     from sparring.web.server import serve

@@ -23,7 +23,16 @@ _PASSED_ON = (
         "move_microseconds",
         "bot_microseconds",
     ),
-    *("describe", "move_name", "scene", "announcement", "doubts", "close"),
+    *(
+        "describe",
+        "move_name",
+        "scene",
+        "announcement",
+        "narrator",
+        "doubts",
+        "share_among",
+        "close",
+    ),
 )
 
 

@@ -12,7 +12,7 @@ from gymnasium import Space
 from jaxtyping import Bool, Float32, Float64, Int64, UInt8
 
 from sparring.games.compound import Compound, compound_from
-from sparring.games.scenes import Scene
+from sparring.games.scenes import Narrator, Scene
 from sparring.games.spaces import Leaf, Observations, read_mask, with_tuples
 from sparring.runtime.errors import GameError, SparringError
 from sparring.runtime.seeds import episode_seeds
@@ -197,6 +197,7 @@ class Simulator(ABC):
     spec: GameSpec
     has_rivals: bool
     redeals = False
+    has_bots = False  # for `bot_moves`
     knows_the_past = False  # of a redeal: which cards the others held when they moved
     pays_as_in_training = True  # or else a policy's values are in other units than its rewards
     highest_return = inf  # known only if all rewards come at the end
@@ -216,6 +217,10 @@ class Simulator(ABC):
     @abstractmethod
     def step(self, parents: Indices, actions: Actions, children: Indices) -> Steps:
         """Copy each parent slot to a child slot, and play a move there."""
+
+    def bot_moves(self, name: str, slots: Indices, mask: Masks) -> Actions:
+        """Return what a bot of the game's would play in some slots."""
+        raise NotImplementedError
 
     def past(self, slots: Indices) -> Past | None:
         """Return the past of the redeals in some slots, if they have one."""
@@ -347,6 +352,9 @@ class Games(ABC):
             return 0.0
         return self.roots(self.everyone[:1])[0].simulator.copy_microseconds
 
+    def share_among(self, cores: int) -> None:  # noqa: B027
+        """Let a batch that was opened for training use this many, if it can and that pays."""
+
     def require_readable_by(self, encoding: str) -> None:  # noqa: B027
         """Refuse a policy whose encoding cannot read this game, if it is a plain one."""
 
@@ -369,6 +377,18 @@ class Games(ABC):
     def announcement(self, game: int, action: int, seat: int) -> str:
         """Return what a seat may be told of a legal move before it is played, if the game says."""
         return ""
+
+    def narrator(self, game: int, action: int) -> Narrator | None:
+        """Before a legal move is played, return what will tell of it, if the game can."""
+        return None
+
+    def choosers(self, game: int) -> list[int]:
+        """Return the seat to move, and any whose coming move does not depend on that one's."""
+        return [int(self.turn.player[game])] if self.turn.mask[game].any() else []
+
+    def as_mover(self, game: int, seat: int) -> AbstractContextManager[None]:
+        """Show the game for a while as if one of its `choosers` were the first to move."""
+        return nullcontext()
 
     def doubts(self, game: int) -> list[str]:
         """List what looks like a slip of its author's in the game now, and breaks no rule."""

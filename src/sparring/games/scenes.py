@@ -1,5 +1,6 @@
 """What a person in one seat may see of a game, in whichever forms the game can give."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -13,6 +14,7 @@ class Grid:
 
     cells: list[list[Any]]
     origin: tuple[int, int] = (0, 0)  # what the game calls its first row and column
+    layout: dict[str, Any] | None = None  # the rest of a board that a view describes
 
 
 @dataclass(frozen=True)
@@ -22,6 +24,16 @@ class Scene:
     picture: np.ndarray | None = None
     planes: Grid | None = None  # a guess at the board, from an observation that is only numbers
     moves: dict[int, Any] = field(default_factory=dict)  # the game's own, if it is this seat's turn
+    clicks: dict[int, list[Any]] = field(default_factory=dict)  # as a plain game's `clicks` gives
+
+
+Narrator = Callable[[int], list[str]]
+"""Once a move has been played, it tells a seat what happened, in sentences."""
+
+
+def ways_in(clicks: list[Any]) -> list[list[Any]]:
+    """A move's clicks are one list of names, or a list of such lists."""
+    return clicks if isinstance(clicks[0], list) else [clicks]
 
 
 def grid_of_planes(planes: Shaped[np.ndarray, "rows columns kinds"]) -> Grid | None:

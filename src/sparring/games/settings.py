@@ -46,6 +46,7 @@ def why_hidden(hidden_information: bool | None) -> str:
 
 class GameSettings(Settings):
     summary: ClassVar[str]
+    goal: ClassVar[str] = ""  # in words, for a person who plays it
     compiled: ClassVar[bool] = False
     can_be_searched: ClassVar[bool] = False
     maker: ClassVar[str]  # of a batch: named and not imported, so that settings load no Numba
@@ -68,6 +69,10 @@ class GameSettings(Settings):
 
     def bot_names(self) -> list[str]:
         return [*self.bots, *(("mcts", "mcts-N") if self.can_be_searched else ())]
+
+    def rules_in_words(self) -> str:
+        """Return what a person who plays it is told of its rules."""
+        return self.goal
 
     def information(self) -> Information | None:
         """Return which it is, if it has several players and that is known."""

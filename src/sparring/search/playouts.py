@@ -6,7 +6,15 @@ from typing import NamedTuple
 import numpy as np
 from jaxtyping import Float64, Int64
 
-from sparring.games.protocol import LONGEST_PLAYOUT, Actions, Indices, Masks, Roots, best_legal
+from sparring.games.protocol import (
+    LONGEST_PLAYOUT,
+    Actions,
+    Indices,
+    Masks,
+    Roots,
+    Simulator,
+    best_legal,
+)
 from sparring.learning.experience.frames import Stacks, StreamMemory
 from sparring.learning.exploration import Logits
 from sparring.runtime.memory import collector_paused
@@ -39,9 +47,9 @@ class Trials(NamedTuple):
 
 
 def play_out(
-    trials: Trials, deals: int, playing: Playing | None, rng: np.random.Generator
+    trials: Trials, deals: int, playing: Playing | str | None, rng: np.random.Generator
 ) -> Float64[np.ndarray, "roots moves deals seats"]:
-    """Return what each move brings each seat. With no way of `playing`, all play at random.
+    """Return what each move brings each seat. `playing` may name a bot, or be None for random.
 
     Where playouts end by a value, only the searcher's returns are whole.
     """
@@ -53,7 +61,7 @@ def play_out(
 
 
 def _play_group(
-    trials: Trials, of_root: Indices, playing: Playing | None, rng: np.random.Generator
+    trials: Trials, of_root: Indices, playing: Playing | str | None, rng: np.random.Generator
 ) -> Float64[np.ndarray, "deals moves seats"]:
     """Redeal each root named, and play out all its moves."""
     simulator, deals = trials.roots.simulator, len(of_root)
@@ -61,19 +69,22 @@ def _play_group(
     deal, column = np.nonzero(trials.is_tried[of_root])  # of each playout
     if not len(deal):
         return returns
-    reads_the_table = playing and simulator.knows_the_past and trials.stacks[0].shape[1] == 1
+    policy = playing if isinstance(playing, Playing) else None
+    reads_the_table = policy and simulator.knows_the_past and trials.stacks[0].shape[1] == 1
     of_candidate = of_root.repeat(_CANDIDATES_A_DEAL if reads_the_table else 1)
     dealt = np.arange(len(of_candidate))
     root, slots = of_root[deal], len(dealt) + np.arange(len(deal))
     with collector_paused():  # it would look through every copy of the game, many times over
         positions, seed = trials.roots.of(of_candidate).positions, int(rng.integers(2**63))
         simulator.load(positions, dealt, len(dealt) + len(slots), seed)
-        if playing and reads_the_table:
-            weights = log_likelihoods(simulator.past(dealt), len(dealt), playing.logits)
+        if policy and reads_the_table:
+            weights = log_likelihoods(simulator.past(dealt), len(dealt), policy.logits)
             dealt = drawn_by_weight(weights, of_candidate, of_root, rng)
         first_moves = dealt[deal], trials.moves[root, column], slots
-        if playing:
-            returns[deal, column] = _by_policy(trials, root, deal, *first_moves, playing, rng)
+        if policy:
+            returns[deal, column] = _by_policy(trials, root, deal, *first_moves, policy, rng)
+        elif isinstance(playing, str):
+            returns[deal, column] = _by_bot(simulator, playing, *first_moves)
         else:
             returns[deal, column] = _at_random(trials.roots, *first_moves, rng)
         simulator.unload()
@@ -88,6 +99,20 @@ def _at_random(
     if (not_done := steps.mask.any(axis=-1)).any():
         live = slots[not_done]
         returns[not_done] += roots.simulator.play_out(live, steps.mask[not_done], live, rng)
+    return returns
+
+
+def _by_bot(
+    simulator: Simulator, bot: str, parents: Indices, actions: Actions, slots: Indices
+) -> Float64[np.ndarray, "playouts seats"]:
+    returns, live = np.zeros((len(slots), simulator.spec.seats)), np.arange(len(slots))
+    for _ in range(LONGEST_PLAYOUT):
+        steps = simulator.step(parents, actions, slots[live])
+        returns[live] += steps.reward
+        if not (not_done := steps.mask.any(axis=-1)).any():
+            break
+        parents = slots[live := live[not_done]]
+        actions = simulator.bot_moves(bot, parents, steps.mask[not_done])
     return returns
 
 

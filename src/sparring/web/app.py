@@ -47,11 +47,11 @@ def app_for(lobby: Lobby, hosts: Sequence[str]) -> Starlette:
         return JSONResponse({"link": await lobby.open_table()}, 201)
 
     async def look(request: Request) -> Response:
-        host, person = lobby.seat_of(request.path_params["link"])
+        host, person = await lobby.seat_of(request.path_params["link"])
         return _answer(await host.snapshot(person, request.query_params.get("seen", "")))
 
     async def act(request: Request) -> Response:
-        host, person = lobby.seat_of(request.path_params["link"])
+        host, person = await lobby.seat_of(request.path_params["link"])
         if not (change := _REQUESTS.get(request.path_params["verb"])):
             raise RefusedError(f"A seat may ask for: {', '.join(_REQUESTS)}.", 404)
         await host.carry_out(partial(change, host.table, person, await _object_in(request)))

@@ -1,155 +1,120 @@
-"""How to draw a game's boards, and which cells its moves name.
+"""How one of a game's boards is drawn for a seat: its pieces, its side, and its coordinates."""
 
-No game declares either. Random games show it: the right reading of a move names cells that change.
-"""
-
-from collections import Counter, defaultdict
-from collections.abc import Iterator
 from dataclasses import dataclass, field
-from statistics import fmean
-from typing import Any, NamedTuple
+from string import ascii_lowercase
+from typing import Any
 
-from sparring.games.protocol import Games, random_legal, restarts
+from sparring.games.plain.values import as_list, is_number
 from sparring.games.scenes import Grid
-from sparring.runtime.seeds import stream
-from sparring.web.panels import PanelLayout, label_of
-from sparring.web.readings import READINGS, Cell, Move, Reading
+from sparring.web.panels import Part, described, is_described, target_named
+from sparring.web.readings import Cell, Move, Reading
+from sparring.web.words import label_of
 
-_MOVES, _FEWEST_HITS, _LEAST_SHARE = 240, 4, 0.9
-_BLANK = {"", ".", "·"}
-_BLANK_IF_COMMONEST = {"0", "-1", "-", "_", "no", "empty", "none"}
+BLANK = {"", ".", "·"}
 
-
-class _Sample(NamedTuple):
-    seat: int
-    move: Move
-    before: Grid
-    after: Grid
-    changed: set[Cell]
+Contents = dict[Cell, Part]
+"""What each cell shows. A hole in the board has no entry."""
 
 
 @dataclass(frozen=True)
 class BoardStyle:
     look: str = "letters"  # or drop, marks or stones
     blank: str = ""  # one more label of an empty cell
-    pieces: tuple[str, ...] = ()  # the labels that are drawn as the first and second piece
-    own: dict[int, int] = field(default_factory=dict)  # the piece that each seat sees itself play
+    # For each seat that looks, how a label is drawn: its `piece`, and any `text` on it.
+    pieces: dict[int, dict[str, Part]] = field(default_factory=dict)
+    own: dict[int, int] = field(default_factory=dict)  # the piece that each seat plays
     readings: dict[str, Reading] = field(default_factory=dict)  # by the form of a move
     drops_along: int | None = None
     is_upside_down: bool = False
+    is_clicked_by_place: bool = False  # the game's `clicks` name cells by their rows and columns
+    turned: frozenset[int] = frozenset()  # the seats that begin at the top, and see it turned round
 
     def path(self, move: Move, grid: Grid) -> list[Cell]:
         reading = self.readings.get(move.form)
         return reading.path(move, grid) if reading else []
 
-    def target(self, cell: Cell) -> str:
+    def contents(self, title: str, grid: Grid, seat: int) -> Contents:
+        cells = (((r, c), x) for r, row in enumerate(grid.cells) for c, x in enumerate(row))
+        return {
+            cell: {"target": self.target(title, cell)} | self._content(value, seat)
+            for cell, value in cells
+            if value is not None or grid.layout is None
+        }
+
+    def target(self, title: str, cell: Cell) -> str:
         """Name what a click on a cell picks: that cell, or its whole line."""
-        return (
-            f"{cell[0]},{cell[1]}" if self.drops_along is None else f"{cell[1 - self.drops_along]}"
-        )
+        place = f"{cell[0]},{cell[1]}" if self.drops_along is None else cell[1 - self.drops_along]
+        return f"{title} {place}"
 
-    def shown_order(self, grid: Grid) -> list[list[Cell]]:
-        """Return its cells as they lie on the page, where pieces drop downwards."""
-        rows = [[(r, c) for c in range(len(row))] for r, row in enumerate(grid.cells)]
-        rows = list(map(list, zip(*rows, strict=True))) if self.drops_along == 1 else rows
-        return rows[::-1] if self.is_upside_down else rows
+    def name_of(self, move: Move, grid: Grid) -> str:
+        """Put a move that is written in numbers in the board's own coordinates, or return ""."""
+        if not (path := self.path(move, grid)):
+            return ""
+        if self.drops_along is not None:
+            return f"column {path[0][1 - self.drops_along] + 1}"
+        each = self.readings[move.form].numbers_a_cell
+        is_whole = each and len(move.numbers()) <= each * len(path)
+        return self.in_squares(move, path, grid) if is_whole else ""
 
-    def content(self, value: Any) -> dict[str, Any]:
-        if (label := label_of(value)) in self.pieces:
-            return {"text": label, "piece": self.pieces.index(label)}
-        return {"text": "" if label in _BLANK or label == self.blank else label}
+    def in_squares(self, move: Move, path: list[Cell], grid: Grid) -> str:
+        """Name a move by the cells that are clicked for it, if they have coordinates."""
+        rows, columns = self._coordinates(grid)
+        if not (rows and columns):
+            return ""
+        squares = (f"{columns[c]}{',' * columns[c].isdigit()}{rows[r]}" for r, c in path)
+        return " ".join([*move.words(), " to ".join(squares)])
 
+    def drawn(self, grid: Grid, cells: Contents, seat: int) -> Part:
+        """Lay it out as the page shows it, where pieces drop downwards."""
+        layout, (height, width) = grid.layout or {}, (len(grid.cells), len(grid.cells[0]))
+        rows = [[cells.get((r, c)) for c in range(width)] for r in range(height)]
+        row_names, column_names = self._coordinates(grid)
+        heights, widths = _sizes(layout.get("heights"), height), _sizes(layout.get("widths"), width)
+        if self.drops_along is not None:
+            rows = list(map(list, zip(*rows, strict=True))) if self.drops_along == 1 else rows
+            rows = rows[::-1] if self.is_upside_down else rows
+            heights, widths = [1.0] * len(rows), [1.0] * len(rows[0])
+            row_names, column_names = [], [str(n + 1) for n in range(len(widths))]
+        elif seat in self.turned:
+            rows = [row[::-1] for row in rows[::-1]]
+            for along in (row_names, column_names, heights, widths):
+                along.reverse()
+        is_chequered = layout.get("chequered", grid.layout is None)
+        look = {"look": self.look, "isChequered": bool(is_chequered), "rows": rows}
+        names = {"rowNames": row_names, "columnNames": column_names}
+        return look | names | {"heights": heights, "widths": widths}
 
-class Styles(NamedTuple):
-    by_title: dict[str, BoardStyle]
-    uses_planes: bool
+    def _content(self, value: Any, seat: int) -> Part:
+        if is_described(value):
+            span = value.get("span")
+            return described(value) | ({"span": int(span)} if is_number(span) and span > 1 else {})
+        label = label_of(value)
+        plain = {"text": "" if label in BLANK or label == self.blank else label}
+        return self.pieces.get(seat, {}).get(label, plain)
 
-
-def learn_styles(games: Games) -> Styles:
-    """Play a batch of one game at random. It also shows any fault in the game's view at once."""
-    by_title, are_planes = defaultdict(list), False
-    for title, sample, is_planes in _samples(games):
-        by_title[title].append(sample)
-        are_planes |= is_planes
-    styles = {title: _style_of(samples, are_planes) for title, samples in by_title.items()}
-    # Planes have no labels to show, so they serve only as two kinds of piece that can be clicked.
-    return Styles(styles, are_planes and all(x.readings and x.pieces for x in styles.values()))
-
-
-def changed_cells(before: Grid, after: Grid) -> set[Cell]:
-    return {
-        (r, c)
-        for r, rows in enumerate(zip(before.cells, after.cells, strict=False))
-        for c, (old, new) in enumerate(zip(*rows, strict=False))
-        if old != new
-    }
-
-
-def _samples(games: Games) -> Iterator[tuple[str, _Sample, bool]]:
-    rng, turn = stream(0, "boards"), games.turn
-    for _ in restarts(games, rng, _MOVES):
-        seat, actions = int(turn.player[0]), random_legal(rng, turn.mask)
-        scene, move = games.scene(0, seat), Move(int(actions[0]), games.move_name(0, actions[0]))
-        if scene.picture is not None:
-            return
-        games.step(actions)
-        later = PanelLayout(games.scene(0, seat), uses_planes=True).grids
-        for title, before in PanelLayout(scene, uses_planes=True).grids.items():
-            if after := later.get(title):
-                sample = _Sample(seat, move, before, after, changed_cells(before, after))
-                yield title, sample, scene.planes is not None
-
-
-def _style_of(samples: list[_Sample], are_planes: bool) -> BoardStyle:
-    by_form = defaultdict(list)
-    for sample in samples:
-        by_form[sample.move.form].append(sample)
-    readings = {form: found for form, own in by_form.items() if (found := _best_reading(own))}
-    drops_along = next((x.drops_along for x in readings.values()), None)
-    readings = {form: x for form, x in readings.items() if x.drops_along == drops_along}
-    landings = [
-        (sample, cell)
-        for sample in samples
-        if (reading := readings.get(sample.move.form)) and (cell := _landing(reading, sample))
-    ]
-    labels = Counter(label_of(x) for sample in samples for row in sample.after.cells for x in row)
-    commonest = labels.most_common(1)[0][0]
-    blank = commonest if are_planes or commonest.lower() in _BLANK_IF_COMMONEST else ""
-    placed = Counter((x.seat, label_of(x.after.cells[r][c])) for x, (r, c) in landings)
-    own = {seat: label for (seat, label), _ in reversed(placed.most_common())}
-
-    kinds = sorted(
-        labels.keys() - _BLANK - {blank}, key=lambda x: (_usual_place(x), x != own.get(0), x)
-    )
-    pieces = tuple(kinds) if len(kinds) <= 2 else ()
-    size = len(samples[0].before.cells), len(samples[0].before.cells[0])
-    are_marks = size == (3, 3) or {kind.upper() for kind in kinds} == {"X", "O"}
-    look = "drop" if drops_along is not None else "marks" if are_marks else "stones"
-    is_upside_down = drops_along is not None and (
-        fmean(cell[drops_along] for _, cell in landings) < (size[drops_along] - 1) / 2
-    )
-    by_seat = {seat: pieces.index(label) for seat, label in own.items() if label in pieces}
-    look = look if pieces or look == "drop" else "letters"
-    return BoardStyle(look, blank, pieces, by_seat, readings, drops_along, is_upside_down)
+    def _coordinates(self, grid: Grid) -> tuple[list[str], list[str]]:
+        """Return the names of its rows and its columns: the view's own, or those that moves use."""
+        height, width, layout = len(grid.cells), len(grid.cells[0]), grid.layout or {}
+        if not (self.readings or (self.is_clicked_by_place and not layout.keys() - {"chequered"})):
+            return _names(layout.get("rows"), height), _names(layout.get("columns"), width)
+        upwards = any(reading.counts_upwards for reading in self.readings.values())
+        rows = layout.get("rows") or (range(height, 0, -1) if upwards else range(1, height + 1))
+        letters = ascii_lowercase if width <= len(ascii_lowercase) else range(1, width + 1)
+        return _names(rows, height), _names(layout.get("columns") or letters, width)
 
 
-def _usual_place(label: str) -> int:
-    """Put X, black and red first, and O, white and yellow second, as they are drawn."""
-    initial = label[:1].lower()
-    return -1 if initial in "xbr" else 1 if initial in "owy" else 0
+def names_of_cells(grid: Grid, cells: Contents) -> dict[str, str]:
+    """Return the target of each name that `clicks` may use. A cell is also `(row, column)`."""
+    top, left = grid.origin
+    by_place = {target_named((top + r, left + c)): x["target"] for (r, c), x in cells.items()}
+    return by_place | {cell["target"]: cell["target"] for cell in cells.values()}
 
 
-def _best_reading(samples: list[_Sample]) -> Reading | None:
-    hits = [sum(_landing(reading, x) is not None for x in samples) for reading in READINGS]
-    is_sure = max(hits) >= max(_FEWEST_HITS, _LEAST_SHARE * len(samples))
-    return READINGS[hits.index(max(hits))] if is_sure else None
+def _names(given: Any, count: int) -> list[str]:
+    names = [label_of(name) for name in as_list(given)[:count]]
+    return names and names + [""] * (count - len(names))
 
 
-def _landing(reading: Reading, sample: _Sample) -> Cell | None:
-    """Return the last cell that the move names, if all that it names have changed."""
-    if not (path := reading.path(sample.move, sample.before)):
-        return None
-    if (axis := reading.drops_along) is None:
-        return path[-1] if sample.changed.issuperset(path) else None
-    in_line = [cell for cell in sample.changed if cell[1 - axis] == path[0][1 - axis]]
-    return in_line[0] if len(in_line) == 1 else None
+def _sizes(given: Any, count: int) -> list[float]:
+    sizes = [float(x) if is_number(x) and 0 < x < 100 else 1.0 for x in as_list(given)[:count]]
+    return sizes + [1.0] * (count - len(sizes))

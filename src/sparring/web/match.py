@@ -1,30 +1,35 @@
 """One game from its deal to its end, and what each person at the table may know of it."""
 
 from collections.abc import Sequence
+from contextlib import nullcontext
 from copy import deepcopy
 from typing import NamedTuple
 
 import numpy as np
 
 from sparring.games.protocol import Games
+from sparring.games.scenes import Narrator
 from sparring.play.matches.saved_games import SavedMove, save_game
 from sparring.play.matches.seating import Seating
 from sparring.play.players.appraiser import Appraiser
 from sparring.play.players.entrant import Entrant
-from sparring.runtime.errors import GameError
+from sparring.runtime.errors import GameError, SparringError
+from sparring.runtime.output import notify
 from sparring.runtime.seeds import episode_seeds, stream
 from sparring.storage.archive import State
-from sparring.web.readings import Move
+from sparring.web.changes import changes_between
+from sparring.web.panels import MOST_ITEMS, Part
 from sparring.web.setup import Setup
 from sparring.web.sight import Marks, Sight
+from sparring.web.words import LONGEST_TEXT, addressed
 
 
 class Ply(NamedTuple):
     seat: int
     action: int
     name: str
-    saved: SavedMove
     told: dict[int, str]  # to each watching seat. It is empty where the move is a secret.
+    events: dict[int, list[str]]  # what each saw come of it
     marks: dict[int, Marks]  # the latest change that each had seen, after it
     is_chance: bool
     memories: dict[int, State]  # of the computer's players, before a person's move
@@ -55,6 +60,10 @@ class Match:
         self._seating = Seating(games, players)
         self._seating.who[0, : len(lineup)] = range(len(lineup))
         self.plies: list[Ply] = []
+        self.choices: list[SavedMove] = []  # as they were made, which may be ahead of their turn
+        self.early: dict[int, Part] = {}  # by seat: the moves that wait for their turn
+        self._saved: list[SavedMove] = []  # as they were played
+        self.is_unsaved = False  # the folder for finished games could not be written
         deal(self.appraiser, games, seed)
         self._look()
 
@@ -67,30 +76,79 @@ class Match:
     def marks_of(self, seat: int) -> Marks:
         return self.plies[-1].marks[seat] if self.plies else {}
 
-    def play_computers_move(self) -> None:
-        self.play(int(self._seating.choose()[0]))
+    def may_move(self, seat: int) -> bool:
+        return seat in self.games.choosers(0) and seat not in self.early
 
-    def play(self, action: int) -> None:
-        games, seat, before = self.games, int(self.games.turn.player[0]), self.sights
-        move = Move(action, games.move_name(0, action))
+    def play_computers_move(self) -> None:
+        assert self.mover is not None
+        self.choose(self.mover, int(self._seating.choose()[0]))
+
+    def choose(self, seat: int, action: int) -> None:
+        """Take a move of one of the game's `choosers`, and play all whose turn has come."""
+        with self.games.as_mover(0, seat):
+            choice = SavedMove.about_to_be_played(self.games, action)
+        sight = Sight(self.games, seat, self._setup.styles, only=[action])
+        self.early[seat] = sight.moves[0]
+        while (mover := self.mover) in self.early:
+            self._play(mover, self.early.pop(mover))
+        self.choices.append(choice)
+        if self.mover is None:
+            self._save()
+
+    def choose_again(self, choice: SavedMove) -> None:
+        """Repeat a move of a game that was kept."""
+        seat, games = choice.seat, self.games
+        with games.as_mover(0, seat) if self.may_move(seat) else nullcontext():
+            action = choice.action_again(games)
+        if (entrant := self.lineup[seat]) and entrant.remembers:
+            self._seating.choose()
+            self._seating.note_move(0, action)
+        self.choose(seat, action)
+
+    def _play(self, seat: int, move: Part) -> None:
+        games, action, before = self.games, move["action"], self.sights
         knows = {viewer: self.is_open or viewer == seat for viewer in self.viewers}
-        name = games.announcement(0, action, seat) or before[self.viewers[0]].name_of(move)
-        told = {v: games.announcement(0, action, v) or name * knows[v] for v in self.viewers}
+        told = {
+            v: games.announcement(0, action, v) or move["name"] * knows[v] for v in self.viewers
+        }
         is_chance, memories = self._may_undo and self._draws_luck(action), {}
         if self._may_undo and not self.lineup[seat]:
             memories = {n: deepcopy(x.state()) for n, x in self._seating.players.items()}
-        saved = SavedMove(seat=seat, action=action, name=move.name)
+        self._saved.append(SavedMove.about_to_be_played(games, action))
+        narrator = games.narrator(0, action)
         self.appraiser.play(np.array([action]))
         self._look()
-        marks = {
-            v: sight.changes_since(before[v], move if knows[v] else None) or self.marks_of(v)
-            for v, sight in self.sights.items()
-        }
-        self.plies.append(Ply(seat, action, name, saved, told, marks, is_chance, memories))
-        if self._setup.save and self.mover is None:
-            people = [seat for seat, entrant in enumerate(self.lineup) if not entrant]
-            moves = [ply.saved for ply in self.plies]
-            save_game(self._setup.save, self._setup.game.id, self.seed, people, moves)
+        events = {v: self._events(v, before[v], narrator) for v in self.viewers}
+        clicked = {target for path in move["paths"] for target in path}
+        marks = {v: self._marks(v, seat, before[v], clicked if knows[v] else set()) for v in knows}
+        self.plies.append(Ply(seat, action, move["name"], told, events, marks, is_chance, memories))
+
+    def _events(self, viewer: int, before: Sight, narrator: Narrator | None) -> list[str]:
+        if narrator:
+            reader = viewer if self._setup.people else None
+            return [addressed(x[:LONGEST_TEXT], reader) for x in narrator(viewer)[:MOST_ITEMS]]
+        parts = self.sights[viewer].layout.parts
+        is_picture = parts[-1]["kind"] == "picture"  # whose counters change at every move
+        return [] if is_picture else changes_between(before.layout.parts, parts)
+
+    def _marks(self, viewer: int, mover: int, before: Sight, clicked: set[str]) -> Marks:
+        """A turn of several moves, such as a double jump, is marked as a whole."""
+        old, new = self.marks_of(viewer), self.sights[viewer].changes_since(before, clicked)
+        is_same_turn = (
+            self.is_open and len(self.lineup) > 1 and self.plies and self.plies[-1].seat == mover
+        )
+        if not is_same_turn:
+            return new or old
+        return {title: old.get(title, {}) | new.get(title, {}) for title in old | new}
+
+    def _save(self) -> None:
+        people = [seat for seat, entrant in enumerate(self.lineup) if not entrant]
+        try:
+            if self._setup.save:
+                save_game(self._setup.save, self._setup.game.id, self.seed, people, self._saved)
+        except SparringError as error:  # which must not cost the result
+            self.is_unsaved = True
+            notify(f"Error: {error}")
 
     def why_no_undo(self, seat: int) -> str:
         if self._setup.people != 1:
@@ -108,7 +166,7 @@ class Match:
         last = self._last_ply_of(seat) or 0
         for number, memory in self.plies[last].memories.items():
             self._seating.players[number].restore(memory)
-        del self.plies[last:]
+        del self.plies[last:], self.choices[last:], self._saved[last:]
         deal(self.appraiser, self.games, self.seed)
         for ply in self.plies:
             replay(self.appraiser, self.games, ply)
@@ -126,4 +184,5 @@ class Match:
         return bool(simulator.step(only, np.array([action]), only).is_chance[0])
 
     def _look(self) -> None:
-        self.sights = {seat: Sight(self.games, seat, self._setup.styles) for seat in self.viewers}
+        how = self._setup.styles, self._setup.people > 0
+        self.sights = {seat: Sight(self.games, seat, *how) for seat in self.viewers}

@@ -1,8 +1,7 @@
-"""From a scene's plain data to the parts of a page: sections, counters, text, cards and boards."""
+"""From a scene's plain data to the parts of a page: sections, counters, cards, boards and so on."""
 
 import base64
 import io
-from enum import Enum
 from typing import Any
 
 import numpy as np
@@ -21,28 +20,39 @@ from sparring.games.plain.values import (
     text_of,
 )
 from sparring.games.scenes import Grid, Scene
+from sparring.web.words import LONGEST_TEXT, as_heading, label_of
 
 Part = dict[str, Any]
 
-MOST_ITEMS, LONGEST_SIDE, LONGEST_TEXT = 300, 128, 20_000
+MOST_ITEMS, LONGEST_SIDE = 300, 128
 _DEEPEST, _LONGEST_COUNTER, _SMALLEST_BOARD = 8, 32, 3
-_CARD_FIELDS = ("note", "footer", "tip", "colour")
+_NOTHING = "\N{EN DASH}"
+_TEXTS = ("note", "footer", "tip", "colour", "ground")
+_OF_A_THING = {"card", "piece", "owner", "name", "dim", "span", "move", "moves", *_TEXTS}
+_OF_A_BOARD = {"cells", "rows", "columns", "widths", "heights", "chequered"}
 
 
-def label_of(value: Any) -> str:
-    if isinstance(value, bool | np.bool):
-        return "yes" if value else "no"
-    if isinstance(value, Enum):
-        return value.name
-    if is_number(value) and value % 1:
-        return f"{float(value):.4g}"
-    return "" if value is None else str(value).strip()[:LONGEST_TEXT]
+def described(thing: dict[str, Any]) -> Part:
+    """Return what a page needs of a card or a cell that a view gives as a dict."""
+    part: Part = {key: label_of(thing[key]) for key in _TEXTS if thing.get(key) is not None}
+    part["text"] = label_of(thing.get("card", thing.get("piece")))
+    if is_number(thing.get("owner")):
+        part["piece"] = int(thing["owner"])
+    if "name" in thing:
+        part["target"] = target_named(thing["name"])
+    return part | ({"isDim": True} if thing.get("dim") else {})
+
+
+def target_named(name: Any) -> str:
+    return f"name {text_of(name)}"
 
 
 class PanelLayout:
     """A board's part has only its `board`, which is its key in `grids`. Its cells come later."""
 
-    def __init__(self, scene: Scene, uses_planes: bool) -> None:
+    def __init__(self, scene: Scene, uses_planes: bool, reader: int | None = None) -> None:
+        """`reader` is the seat that is called "you"."""
+        self._reader, self.card_targets = reader, set[str]()
         self.grids: dict[str, Grid] = {}
         self.card_of: dict[int, str] = {}  # the target that each action is made by, if any
         self._legal = LegalMoves(scene.moves)
@@ -52,13 +62,15 @@ class PanelLayout:
         self.parts = [] if data is None else self._parts("", data, "", 0)
         self.text = scene.text[:LONGEST_TEXT] if self.parts else ""  # to look up beside them
         if scene.picture is not None:
-            self.parts = [{"kind": "picture", "source": _as_address(scene.picture)}]
+            self.parts.append({"kind": "picture", "source": _as_address(scene.picture)})
         self.parts = self.parts or [{"kind": "text", "text": scene.text[:LONGEST_TEXT]}]
 
     def _parts(self, title: str, value: Any, place: str, depth: int) -> list[Part]:
         if grid := _grid_in(title, value):
             self.grids[place] = grid
             return [{"kind": "board", "title": title, "board": place}]
+        if _is_table(value):
+            return [self._table(title, value)]
         if _is_card(value):
             value = [value]
         # An ordinary object is shown by its own text, which may leave out what is face down.
@@ -78,25 +90,37 @@ class PanelLayout:
     def _entries(self, entries: Any, place: str, depth: int) -> list[Part]:
         parts: list[Part] = []
         for key, item in list(entries.items())[:MOST_ITEMS]:
-            title = label_of(key)
+            title = as_heading(label_of(key).replace("_", " "), self._reader)
             if (label := _as_counter(title, item)) is None:
-                parts += self._parts(title, item, f"{place}/{title}", depth + 1)
+                parts += self._parts(title, item, f"{place}/{label_of(key)}", depth + 1)
                 continue
             if not (parts and parts[-1]["kind"] == "counters"):
                 parts.append({"kind": "counters", "counters": []})
-            parts[-1]["counters"].append([title, label or "none"])
+            parts[-1]["counters"].append([title, as_heading(label, self._reader) or _NOTHING])
         return parts
+
+    def _table(self, title: str, table: dict[str, Any]) -> Part:
+        lines = [table["columns"], *as_list(table["rows"])[:MOST_ITEMS]]
+        head, *rows = (
+            [as_heading(label_of(x), self._reader) for x in as_list(line)[:LONGEST_SIDE]]
+            for line in lines
+        )
+        return {"kind": "table", "title": title, "head": head, "rows": rows}
 
     def _card(self, title: str, item: Any) -> Part:
         self._cards += 1
         own = item if _is_card(item) else {"card": item}
-        card: Part = {key: label_of(own[key]) for key in _CARD_FIELDS if key in own}
-        card |= {"text": label_of(own["card"]), "target": f"card {self._cards}"}
+        card: Part = {"target": f"card {self._cards}", "isTile": "piece" in own} | described(own)
+        self.card_targets.add(card["target"])
+        if lines := card.get("footer", "").splitlines():
+            card["footer"] = "\n".join(as_heading(line, self._reader) for line in lines)
         card["asks"] = "moves" in own  # a click shows its moves, even if there is only one
-        itself = [own["move"]] if "move" in own else [own["card"]] * holds_cards(title)
-        for action in map(self._legal.action_of, own.get("moves", itself)):
-            if action is not None:
-                self.card_of.setdefault(action, card["target"])
+        itself = [own["move"]] if "move" in own else [own.get("card")] * holds_cards(title)
+        actions = [x for x in map(self._legal.action_of, own.get("moves", itself)) if x is not None]
+        if len(earlier := {self.card_of.get(action) for action in actions}) == 1:
+            card["target"] = earlier.pop() or card["target"]  # equal cards are one target
+        for action in actions:
+            self.card_of.setdefault(action, card["target"])
         return card
 
 
@@ -111,8 +135,18 @@ def _as_counter(title: str, value: Any) -> str | None:
 
 def _is_card(value: Any) -> bool:
     """Tell a described card from a dict of an observation that happens to have that key."""
-    known = {"card", "move", "moves", *_CARD_FIELDS}
-    return isinstance(value, dict) and "card" in value and value.keys() <= known
+    return is_described(value) and not {"card", "piece"}.isdisjoint(value)
+
+
+def is_described(value: Any) -> bool:
+    return isinstance(value, dict) and value.keys() <= _OF_A_THING
+
+
+def _is_table(value: Any) -> bool:
+    is_named = isinstance(value, dict) and value.keys() == {"columns", "rows"}
+    return is_named and all(
+        form_of(x) == "list" for x in (*value.values(), *as_list(value["rows"]))
+    )
 
 
 def _fits_a_card(item: Any) -> bool:
@@ -123,6 +157,12 @@ def _grid_in(title: str, value: Any) -> Grid | None:
     is_named, form = "board" in title.lower(), form_of(value)
     if isinstance(value, Grid):
         grid = value
+    elif isinstance(value, dict) and "cells" in value and value.keys() <= _OF_A_BOARD:
+        layout = {key: item for key, item in value.items() if key != "cells"}
+        grid, is_named = (
+            Grid([list(as_list(x)) for x in as_list(value["cells"])], layout=layout),
+            True,
+        )
     elif is_named and form in ("dict", "set") and _are_near_places(value):
         grid = grid_of_places(value)
     elif form == "list":
@@ -135,7 +175,9 @@ def _grid_in(title: str, value: Any) -> Grid | None:
     sides = len(grid.cells), *{len(row) for row in grid.cells}
     smallest = 1 if is_named else _SMALLEST_BOARD
     is_regular = len(sides) == 2 and smallest <= min(sides) and max(sides) <= LONGEST_SIDE
-    return grid if is_regular and not any(_is_card(row[0]) for row in grid.cells) else None
+    if not is_regular:
+        return None
+    return None if any(_is_card(x) and "card" in x for x, *_ in grid.cells) else grid
 
 
 def _are_near_places(value: Any) -> bool:

@@ -6,6 +6,7 @@ from functools import partial
 from typing import NamedTuple
 
 from sparring.games.scenes import Grid
+from sparring.web.words import label_of
 
 Cell = tuple[int, int]
 
@@ -16,6 +17,7 @@ _NUMBER, _SQUARE = re.compile(r"(?<!\d)-?\d+"), re.compile(r"([a-z])(\d+)", re.I
 class Move(NamedTuple):
     action: int
     name: str
+    seat: int
 
     @property
     def form(self) -> str:
@@ -25,10 +27,17 @@ class Move(NamedTuple):
     def numbers(self) -> list[int]:
         return list(map(int, _NUMBER.findall(_LABELS.sub("", self.name))))
 
+    def words(self) -> list[str]:
+        """Return what it says besides its numbers, such as the kind of move that it is."""
+        words = re.findall(r"[^\W\d_]{2,}", _LABELS.sub("", self.name))
+        return [word for word in words if word != "None"]
+
 
 class Reading(NamedTuple):
     cells: Callable[[Move, Grid], list[Cell]]
     drops_along: int | None = None  # the axis of the line that it names, as in Connect Four
+    numbers_a_cell: int | None = None  # if it reads numbers, which a person is shown as squares
+    counts_upwards: bool = False
 
     def path(self, move: Move, grid: Grid) -> list[Cell]:
         """Return the cells that the move names, in order, or none if any is off the board."""
@@ -64,10 +73,27 @@ def _line(first: int, axis: int, move: Move, grid: Grid) -> list[Cell]:
     return [(line, 0) if axis else (0, line)]
 
 
+def _from_own_piece(pieces: dict[int, str], move: Move, grid: Grid) -> list[Cell]:
+    starts = cells_with(pieces.get(move.seat), grid)
+    if len(starts) != 1 or len(step := move.numbers()) != 2:
+        return []
+    return [(starts[0][0] + step[0], starts[0][1] + step[1])]
+
+
+def cells_with(label: str | None, grid: Grid) -> list[Cell]:
+    rows = enumerate(grid.cells)
+    return [(r, c) for r, row in rows for c, value in enumerate(row) if label_of(value) == label]
+
+
+def steps_of(pieces: dict[int, str]) -> Reading:
+    """Read a move as a step down and across, of the one piece that each seat has."""
+    return Reading(partial(_from_own_piece, pieces), numbers_a_cell=2)
+
+
 READINGS = [
-    *(Reading(partial(_pairs, first, step)) for first in (0, 1) for step in (1, -1)),
-    *(Reading(partial(_squares, counts_upwards)) for counts_upwards in (True, False)),
-    *(Reading(partial(_counted, first)) for first in (0, 1)),
-    Reading(_by_action),
+    *(Reading(partial(_pairs, first, step), None, 2) for first in (0, 1) for step in (1, -1)),
+    *(Reading(partial(_squares, upwards), counts_upwards=upwards) for upwards in (True, False)),
+    *(Reading(partial(_counted, first), None, 1) for first in (0, 1)),
+    Reading(_by_action, None, 1),
     *(Reading(partial(_line, first, axis), axis) for first in (0, 1) for axis in (0, 1)),
 ]

@@ -7,12 +7,14 @@ import socket
 import threading
 import time
 from ipaddress import ip_address
+from pathlib import Path
 from typing import Any, Self
 
 import psutil
 import uvicorn
 from uvicorn.protocols.http.h11_impl import H11Protocol
 
+from sparring.play.matches.journal import folder_for, journals_in
 from sparring.runtime.errors import SparringError
 from sparring.web.app import app_for
 from sparring.web.lobby import Lobby
@@ -32,6 +34,8 @@ class _Connection(H11Protocol):
     def connection_made(self, transport: Any) -> None:
         super().connection_made(transport)
         self._made_at = time.monotonic()
+        # An answer's head and body are written apart, and the second would wait 40 ms.
+        transport.get_extra_info("socket").setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
         if len(self.connections) >= MOST_CONNECTIONS:
             idle: list[Any] = [x for x in self.connections if _is_idle(x)]
             oldest = min(idle, key=lambda connection: connection._made_at)
@@ -47,9 +51,12 @@ class Server:
     """It serves from a thread, which leaves the signals to the command: Ctrl-C ends it at once."""
 
     def __init__(self, setup: Setup, host: str | None = None, port: int | None = None) -> None:
-        self._lobby = Lobby(setup)
-        self._socket = _listening(host := host or LOOPBACK, port)
+        # Each port has its own tables, so no two servers share any.
+        kept = folder_for(*setup.identity, host := host or LOOPBACK)
+        self._socket = _listening(host, [port] if port is not None else _ports_to_try(kept))
         bound, port, *_ = self._socket.getsockname()
+        self._lobby = Lobby(setup, kept / str(port))
+        self.goes_on = self._lobby.goes_on
         names = _own_names() if ip_address(bound).is_unspecified else [host, bound]
         names = [f"[{name}]" if ":" in name else name for name in names]
         self.address, self.is_local = f"http://{names[0]}:{port}/", ip_address(bound).is_loopback
@@ -93,24 +100,32 @@ def serve(setup: Setup, host: str | None, port: int | None) -> None:
         lines = lines or [f"{'Play' if setup.people else 'Watch'} at {server.address}"]
         if server.links:
             lines.append("Give each person their own link, since it shows what that seat sees.")
+        if server.goes_on:
+            lines.append("The games that were kept go on, and their earlier links still work.")
         if server.is_local:
             lines.append("Only this computer can connect. With --host 0.0.0.0, your network can.")
-        print(*lines, "Ctrl-C ends the server.", sep="\n", flush=True)
+        print(*lines, "Ctrl-C ends the server, and loses no game.", sep="\n", flush=True)
         server.wait()
 
 
-def _listening(host: str, port: int | None) -> socket.socket:
-    """With no `port`, take the usual one, or else any that is free."""
-    if port is not None and not 0 <= port < 2**16:
+def _ports_to_try(kept: Path) -> list[int]:
+    """Return any that this command has tables at, the usual one, and then any that is free."""
+    earlier = [int(x.name) for x in kept.glob("*") if x.name.isdigit() and journals_in(x)]
+    return [*sorted(earlier, key=lambda port: port != USUAL_PORT), USUAL_PORT, 0]
+
+
+def _listening(host: str, ports: list[int]) -> socket.socket:
+    """Take the first that is free."""
+    port, *others = ports
+    if not 0 <= port < 2**16:
         raise SparringError(f"--port {port}: a port is a number from 0 to 65535.")
     family = socket.AF_INET6 if ":" in host else socket.AF_INET
     try:
-        return socket.create_server((host, USUAL_PORT if port is None else port), family=family)
+        return socket.create_server((host, port), family=family)
     except OSError as error:
-        if port is None and error.errno == errno.EADDRINUSE:
-            return _listening(host, 0)
-        place = f"{host}, port {USUAL_PORT if port is None else port}"
-        raise SparringError(f"Cannot listen on {place}: {error.strerror}.") from None
+        if others and error.errno == errno.EADDRINUSE:
+            return _listening(host, others)
+        raise SparringError(f"Cannot listen on {host}, port {port}: {error.strerror}.") from None
 
 
 def _own_names() -> list[str]:

@@ -18,11 +18,14 @@ from sparring.play.matches.lookup import as_seen_by, entrant_for
 from sparring.play.matches.saved_games import make_folder_for_games
 from sparring.play.matches.terminal import HUMAN, require_fair_play
 from sparring.play.players.appraiser import Appraiser
+from sparring.play.players.bots import RANDOM
 from sparring.play.players.entrant import Entrant
 from sparring.play.policy import Policy
 from sparring.play.policy_files import Networks
 from sparring.runtime.errors import SparringError
-from sparring.web.boards import Styles, learn_styles
+from sparring.web.sight import Buttons, learn_buttons
+from sparring.web.styles import Styles, learn_styles
+from sparring.web.words import spaced
 
 
 @dataclass(frozen=True)
@@ -31,6 +34,8 @@ class Setup:
     lineup: tuple[Entrant | None, ...]  # in seat order, with None for a person
     adviser: Policy | None
     styles: Styles
+    buttons: Buttons
+    rules: str  # in words
     seed: int | None  # of each table's first game
     save: Path | None = None  # the folder for finished games
     stakes: float = 0  # the usual size of a return, if the game is played for it
@@ -47,13 +52,24 @@ class Setup:
     def title(self) -> str:
         """The last word of the game's id, with its words apart: `Connect Four`."""
         name = re.split(r"[:/]", re.sub(r"\(.*\)$", "", self.game.id))[-1]
-        return re.sub(r"_|(?<=[a-z])(?=[A-Z])", " ", name)
+        return spaced(name)
+
+    @property
+    def identity(self) -> tuple[Any, ...]:
+        """What a later command has to share with this one, to go on with its games."""
+        return self.game.remembered(), [x and x.name for x in self.lineup], self.seed
+
+    @property
+    def bot(self) -> str:
+        """The best bot at hand that can play on in a copy: the game's own, or one at the table."""
+        seated = [str(x.who) for x in self.lineup if x and not x.has_levels and x.who != RANDOM]
+        return next(iter([*reversed(self.game.bots), *seated]), "")
 
     def open(self) -> Games:
         return self.game.open(1, drawing=len(self.lineup) == 1)
 
     def appraiser_for(self, games: Games) -> Appraiser:
-        return Appraiser(self.adviser, games, self.has_rivals, self.stakes)
+        return Appraiser(self.adviser, games, self.has_rivals, self.stakes, self.bot)
 
 
 def set_up(
@@ -88,5 +104,6 @@ def set_up(
             require_fair_play(entrant, games)
             entrant.player(games, np.random.default_rng(0))
         folder = save and make_folder_for_games(save)
-        own = learn_styles(games), seed, folder, stakes_of(game, games)
-        return Setup(game, lineup, next(policies, None), *own)
+        shown = (styles := learn_styles(games)), learn_buttons(games, styles), game.rules_in_words()
+        own = seed, folder, stakes_of(game, games)
+        return Setup(game, lineup, next(policies, None), *shown, *own)

@@ -6,6 +6,8 @@ from typing import Any
 import numpy as np
 
 from sparring.play.levels import FULL
+from sparring.play.matches.journal import Header
+from sparring.play.matches.saved_games import SavedMove
 from sparring.play.players.appraiser import Opinion
 from sparring.runtime.errors import brief
 from sparring.runtime.seeds import MAX_SEED
@@ -32,11 +34,12 @@ class Table:
         self.seats = [seat for seat, entrant in enumerate(setup.lineup) if not entrant] or [0]
         levels = (x.level for x in setup.lineup if x and x.has_levels)
         self.level = next(levels, None)
+        self._new_level: int | None = None  # for all the players, once a person has chosen one
         # A ticket names a person's position. It counts only what that person did or saw done.
         self.tickets = [0] * len(self.seats)
         self.review: Review | None = None
         self._rng = np.random.default_rng(setup.seed)
-        self._begin(list(setup.lineup), setup.seed)
+        self._begin(list(range(len(setup.lineup))), setup.seed)
 
     @property
     def has_work(self) -> bool:
@@ -59,7 +62,7 @@ class Table:
         if type(action := request.get("action")) is not int or action not in legal:
             raise RefusedError(f"{brief(action)} is not a legal move here.", 422)
         self._moved(person)
-        self.match.play(action)
+        self.match.choose(self.seats[person], action)
 
     def step(self, person: int, request: Body) -> None:
         """Play the next move of a game that is only watched."""
@@ -74,7 +77,8 @@ class Table:
         if not self.match.appraiser.has_opinions:
             raise RefusedError("Nobody here can judge moves. Name a policy with --adviser.")
         if person not in self.hints:
-            self.hints[person] = self.match.appraiser.opinion(0, self._rng)
+            with self._games.as_mover(0, self.seats[person]):
+                self.hints[person] = self.match.appraiser.opinion(0, self._rng)
 
     def undo(self, person: int, request: Body) -> None:
         self._require_fresh(person, request)
@@ -97,28 +101,52 @@ class Table:
     def new_game(self, person: int, request: Body) -> None:
         """One person may start again at any time. Several must all ask, and change seats."""
         self._require_fresh(person, request)
-        lineup = list(self.match.lineup)
+        order = list(self._order)
         if self.setup.people > 1:
             self.wanting_rematch.add(person)
             if len(self.wanting_rematch) < self.setup.people:
                 return
-            self.seats = [(seat + 1) % len(lineup) for seat in self.seats]
-            lineup.insert(0, lineup.pop())
+            self.seats = [(seat + 1) % len(order) for seat in self.seats]
+            order.insert(0, order.pop())
         else:
-            seat = _number(request, "seat", self.seats[0], range(len(lineup)))
+            seat = _number(request, "seat", self.seats[0], range(len(order)))
             level = _number(request, "level", self.level or FULL, range(1, FULL + 1))
             if self.setup.people:
-                lineup.insert(seat, lineup.pop(self.seats[0]))
+                order.insert(seat, order.pop(self.seats[0]))
                 self.seats = [seat]
             if self.level and level != self.level:
-                lineup, self.level = [x and x.at_level(level) for x in lineup], level
-        self._begin(lineup, None)
+                self.level = self._new_level = level
+        self._begin(order, None)
+
+    def outline(self) -> Header:
+        """Return all that `restore` needs besides the moves. No move changes it."""
+        tickets = [x - self._moves_by(person) for person, x in enumerate(self.tickets)]
+        places = {"seats": self.seats, "order": self._order, "level": self._new_level}
+        return {"deal": self.match.seed, "tickets": tickets, **places}
+
+    def restore(self, outline: Header, choices: list[SavedMove]) -> None:
+        self.seats, self._new_level = outline["seats"], outline["level"]
+        self.level = self._new_level or self.level
+        self._begin(outline["order"], outline["deal"])
+        # Ahead of any that a page has seen, in case the game cannot be brought back.
+        self.tickets = [x + len(choices) + 1 for x in outline["tickets"]]
+        for choice in choices:
+            self.match.choose_again(choice)
+        self.tickets = [x + self._moves_by(n) for n, x in enumerate(outline["tickets"])]
+
+    def _moves_by(self, person: int) -> int:
+        seat, is_watched = self.seats[person], not self.setup.people
+        return sum(is_watched or choice.seat == seat for choice in self.match.choices)
 
     def close(self) -> None:
         self._drop_review()
         self._games.close()
 
-    def _begin(self, lineup: list[Any], seed: int | None) -> None:
+    def _begin(self, order: list[int], seed: int | None) -> None:
+        """`order` has each seat's place in the lineup that the command gave."""
+        self._order, lineup = order, [self.setup.lineup[place] for place in order]
+        if self._new_level:
+            lineup = [x and x.at_level(self._new_level) for x in lineup]
         self._drop_review()
         self.tickets = [ticket + 1 for ticket in self.tickets]
         self.hints: dict[int, Opinion] = {}
@@ -153,7 +181,7 @@ class Table:
 
     def _require_turn(self, person: int, request: Body) -> None:
         self._require_live(person, request)
-        if not self.setup.people or self.match.mover != self.seats[person]:
+        if not self.setup.people or not self.match.may_move(self.seats[person]):
             raise RefusedError("It is not your turn.")
 
 

@@ -11,7 +11,7 @@ import numpy as np
 from sparring.games.adapters.sources import game_error
 from sparring.games.compound import compound_of
 from sparring.games.protocol import IDLE, Actions, Games, GameSpec, Indices, Picture, Seeds, Turn
-from sparring.games.scenes import Scene
+from sparring.games.scenes import Narrator, Scene
 from sparring.games.spaces import MASK_KEY, read_action_space, read_leaves
 from sparring.runtime.errors import GameError
 from sparring.usercode.code import USER_FAULTS
@@ -77,6 +77,12 @@ class Group(ABC):
 
     def announce_a_move(self, game: int, action: int, seat: int) -> str:
         return ""
+
+    def prepare_to_narrate(self, game: int, action: int) -> Narrator | None:
+        return None
+
+    def narrate_a_move(self, game: int, narrator: Narrator, seat: int) -> list[str]:
+        return narrator(seat)
 
     def describe(self, game: int, seat: int) -> str:
         raise GameError("Only games for several players can be shown as text.")

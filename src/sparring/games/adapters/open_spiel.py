@@ -10,10 +10,11 @@ import numpy as np
 from gymnasium import spaces
 
 from sparring.games.adapters.object_simulator import ObjectSimulator, mask_of
+from sparring.games.adapters.open_spiel_views import pit_name, scene_of
 from sparring.games.adapters.seated import Outcome, SeatedGame
 from sparring.games.pictures import text_picture
 from sparring.games.protocol import Indices, Past, Picture, Simulator, Steps
-from sparring.games.scenes import Scene, grid_of_planes
+from sparring.games.scenes import Narrator, Scene, grid_of_planes
 from sparring.games.settings import simulations_of, why_hidden
 from sparring.runtime.errors import GameError, did_you_mean, require_extra
 
@@ -144,6 +145,8 @@ class OpenSpielGame(SeatedGame):
         return self._state.action_to_string(self.player, action)
 
     def scene(self, seat: int) -> Scene:
+        if scene := scene_of(self._state, seat):
+            return scene
         planes = None
         if not self.hides and len(self._shape) == 3:
             numbers = np.reshape(getattr(self._state, self._tensor)(seat), self._shape)
@@ -152,7 +155,25 @@ class OpenSpielGame(SeatedGame):
         return Scene(text=self.describe(seat), planes=planes)
 
     def announcement(self, action: int, seat: int) -> str:
-        return self.move_name(action) if self._game.get_type().short_name in _OPENLY_PLAYED else ""
+        if (name := self._game.get_type().short_name) == "mancala":
+            return pit_name(action)
+        return self.move_name(action) if name in _OPENLY_PLAYED else ""
+
+    def narrator(self, action: int) -> Narrator | None:
+        """Where nothing is hidden, tell of the luck that follows the move."""
+        kind = self._game.get_type()
+        if self.hides or kind.chance_mode != kind.ChanceMode.EXPLICIT_STOCHASTIC:
+            return None
+        after = self._state.child(action)
+
+        def narrate(seat: int) -> list[str]:
+            state, told = after.clone(), []
+            for outcome in self._state.history()[len(after.history()) :]:
+                told.append(f"Luck: {state.action_to_string(_CHANCE, outcome)}.")
+                state.apply_action(outcome)
+            return told
+
+        return narrate
 
     def draw(self) -> Picture:
         return text_picture(str(self._state))

@@ -11,7 +11,7 @@ from jaxtyping import Bool, Float64
 
 from sparring.games.adapters.group import DEFAULT_TIME_LIMIT, Description, Group, spec_of
 from sparring.games.protocol import MAX_SEATS, Games, Picture, Simulator
-from sparring.games.scenes import Scene
+from sparring.games.scenes import Narrator, Scene
 from sparring.games.settings import MAX_TIME_LIMIT
 from sparring.games.spaces import read_mask
 from sparring.runtime.errors import GameError, SparringError
@@ -67,6 +67,9 @@ class SeatedGame(Protocol):
 
     def announcement(self, action: int, seat: int) -> str:
         return ""
+
+    def narrator(self, action: int) -> Narrator | None:
+        return None
 
     def draw(self) -> Picture: ...
 
@@ -124,6 +127,9 @@ class SeatedGroup(Group):
 
     def announce_a_move(self, game: int, action: int, seat: int) -> str:
         return self._games[game].announcement(action + self._spec.first_action, seat)
+
+    def prepare_to_narrate(self, game: int, action: int) -> Narrator | None:
+        return self._games[game].narrator(action + self._spec.first_action)
 
     def move_by_bot(self, game: int, name: str, seed: int) -> int:
         return self._games[game].bot_move(name, seed)

@@ -49,7 +49,7 @@ class FastGames(CompiledGames):
         self._examples, self.frames_per_second = examples, own.frames_per_second
         space, records, draw = own.observation_space, np.zeros(count, record), partial(_drawn, own)
         time_limit = time_limit or own.time_limit
-        super().__init__(spec, space, own.rules, records, kernels, draw, time_limit)
+        super().__init__(spec, space, own.rules, records, kernels, draw, time_limit, own.move_names)
         self.why_no_search = why_hidden(own.hidden_information if hides is None else hides)
 
     def reset(self, which: Indices, seeds: Seeds) -> None:
@@ -102,8 +102,9 @@ class FastGames(CompiledGames):
         seen, mask = np.zeros_like(self._examples["observation"]), np.ones(own.actions, bool)
         with blamed_on("The game's observe"):
             self._observe(own.rules, record, seat, seen, mask)
-        text = self.describe(game, seat) if own.describe else str(seen)
-        return Scene(text=text, planes=grid_of_planes(seen))
+        if own.describe:
+            return Scene(text=self.describe(game, seat), planes=grid_of_planes(seen))
+        return Scene({"observation": seen}, planes=grid_of_planes(seen))
 
 
 def _report_nothing(rules: Any, game: Any, seat: int, figures: Any) -> None:
@@ -131,6 +132,8 @@ def _spec_of(own: Game, record: np.dtype) -> GameSpec:
     for name, most in {"actions": 2**62, "time_limit": 2**62, "seats": protocol.MAX_SEATS}.items():
         if not (isinstance(count := getattr(own, name), int | np.integer) and 1 <= count <= most):
             raise GameError(f"The game's {name} cannot be {brief(count)}.")
+    if own.move_names and not len(own.move_names) == len({*own.move_names}) == own.actions:
+        raise GameError(f"The game's move_names should be {own.actions} different texts.")
     if bool(own.figures) != bool(own.report) or isinstance(own.figures, str):
         raise GameError("The game's figures are a tuple of names, which its report fills in.")
     if own.seats > 1 and tuple(own.figures[:2]) != ("win", "score"):

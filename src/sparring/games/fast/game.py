@@ -37,4 +37,6 @@ class Game:
     """`draw(rules, game)` gives an RGB array. It is not compiled."""
     describe: Callable[[Any, Any, int], str] | None = None
     """`describe(rules, game, seat)` gives the text for `sparring play`. It is not compiled."""
+    move_names: tuple[str, ...] = ()
+    """What a person is shown of each action, in place of its number."""
     frames_per_second: float = 10

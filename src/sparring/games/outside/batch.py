@@ -19,7 +19,7 @@ from sparring.games.protocol import (
     Seeds,
     Simulator,
 )
-from sparring.games.scenes import Scene
+from sparring.games.scenes import Narrator, Scene
 from sparring.storage.archive import State
 from sparring.usercode.watchdog import Watchdog
 
@@ -70,6 +70,12 @@ class OutsideGames(Games):
 
     def announcement(self, game: int, action: int, seat: int) -> str:
         return self._ask(game, "announce_a_move", action, seat)
+
+    def narrator(self, game: int, action: int) -> Narrator | None:
+        if not isinstance(self._envs, Group):  # it has to see the game move
+            return None
+        narrator = self._ask(game, "prepare_to_narrate", action)
+        return narrator and (lambda seat: self._ask(game, "narrate_a_move", narrator, seat))
 
     def doubts(self, game: int) -> list[str]:
         return self._envs.ask(game, "doubts")

@@ -1,5 +1,6 @@
 """The settings of an outside game."""
 
+import inspect
 import os
 import re
 import sys
@@ -19,6 +20,7 @@ from sparring.games.adapters.open_spiel import (
     load_game,
     why_no_search,
 )
+from sparring.games.adapters.open_spiel_views import rules_of
 from sparring.games.adapters.open_spiel_walker import OpenSpielWalker, can_be_walked
 from sparring.games.adapters.selection import Selection
 from sparring.games.adapters.sources import (
@@ -131,6 +133,18 @@ class OutsideSettings(GameSettings):
         ours = ["mcts", "mcts-N"] if self._outline().can_be_searched else []
         has_theirs = (game := self._open_spiel_game()) and has_mcts(game)
         return [*ours, "openspiel-mcts", "openspiel-mcts-N"] if has_theirs else ours
+
+    def rules_in_words(self) -> str:
+        """Return the docstring of the user's class or function, or else that of its file."""
+        if game := self._open_spiel_game():
+            return rules_of(game)
+        make: Any = self._source().code()
+        make = getattr(make, "func", make)
+        texts = getattr(make, "__doc__", None), getattr(inspect.getmodule(make), "__doc__", None)
+        # A dataclass that has none gets its signature.
+        made_up = f"{getattr(make, '__name__', '')}("
+        own = (text for text in texts if make and text and not text.startswith(made_up))
+        return inspect.cleandoc(next(own, ""))
 
     def information(self) -> Information | None:
         seats, hides, can_be_searched = self._outline()
@@ -248,9 +262,7 @@ class OutsideSettings(GameSettings):
             return OutsideGames(WorkerPool(source, count, self.workers, self.timeout))
         opened = open_group(source, count)
         if training and isinstance(opened, PlainGroup):
-            from sparring.runtime.devices import default_threads  # here, as it imports JAX
-
-            return SharedGames(opened, source, default_threads() - 1, self.timeout)
+            return SharedGames(opened, source, self.timeout)
         if not isinstance(opened, Game):
             return OutsideGames(opened, self.timeout)
         from sparring.games.fast.batch import FastGames  # here, as it imports Numba

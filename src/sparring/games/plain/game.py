@@ -15,13 +15,13 @@ from sparring.games.plain.checks import require_fair_copies
 from sparring.games.plain.copies import copier_for, redeal
 from sparring.games.plain.encoding import NO_MOVES, Encoding
 from sparring.games.plain.rules import Rules, mover_of, moves_of, rewards_for, scores_of
-from sparring.games.plain.simulator import PlainSimulator, Position
+from sparring.games.plain.simulator import PlainSimulator, Position, action_of_bot
 from sparring.games.plain.surveying import version_of
 from sparring.games.plain.values import name_of
 from sparring.games.protocol import Picture, Simulator
-from sparring.games.scenes import Scene
-from sparring.runtime.errors import GameError, brief
-from sparring.usercode.code import Code, blamed_on
+from sparring.games.scenes import Narrator, Scene
+from sparring.runtime.errors import GameError
+from sparring.usercode.code import Code
 
 _MICROSECONDS_IN_A_PLAYOUT = 4
 
@@ -75,7 +75,22 @@ class PlainGame(SeatedGame):
             data, has_board = self._encoding.with_grids(game.observe(seat))
             data = data if has_board or not text else None
         moves = dict(self.legal) if seat == game.player else {}
-        return Scene(deepcopy(data), text, moves=moves)  # the data may be the game's own lists
+        clicked = moves.items() if hasattr(game, "clicks") else ()
+        clicks = {action: list(game.clicks(move) or ()) for action, move in clicked}
+        # The data may be the game's own lists.
+        return Scene(deepcopy(data), text, moves=moves, clicks=clicks)
+
+    def narrator(self, action: int) -> Narrator | None:
+        if not hasattr(self._game, "narrate"):
+            return None
+        # Copied together, since a move may hold pieces of its game.
+        before, move = copier_for(self._game, 0).copy((self._game, self.legal[action]))
+
+        def narrate(seat: int) -> list[str]:
+            told = self._game.narrate(before, move, seat) or ()
+            return [told] if isinstance(told, str) else [str(each) for each in told if each]
+
+        return narrate
 
     def announcement(self, action: int, seat: int) -> str:
         if not hasattr(self._game, "announce"):
@@ -125,11 +140,4 @@ class PlainGame(SeatedGame):
             )
         if self.hides:
             redeal(game, copier.luck)
-        with blamed_on(f"The bot {bot.name}"):
-            move = bot.load("bot", "a player")(game)
-        if (action := self.legal.action_of(move)) is None:
-            raise GameError(
-                f"The bot {bot.name} chose {brief(move)}, but the legal moves are "
-                f"{brief(list(self.legal.values()), 200)}."
-            )
-        return action
+        return action_of_bot(bot, game, self.legal)

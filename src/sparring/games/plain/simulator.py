@@ -13,6 +13,8 @@ from sparring.games.plain.moves import LegalMoves
 from sparring.games.plain.rules import mover_of, moves_of, rewards_for, scores_of
 from sparring.games.plain.sheet import Sheet
 from sparring.games.protocol import LONGEST_PLAYOUT, Actions, Indices, Masks, Seeds, Steps
+from sparring.runtime.errors import GameError, brief
+from sparring.usercode.code import Code, blamed_on
 
 Position = tuple[Any, LegalMoves]
 """What a slot holds, and what is loaded: a game, and its legal moves."""
@@ -21,6 +23,8 @@ _OVER = None, NO_MOVES
 
 
 class PlainSimulator(ObjectSimulator):
+    has_bots = True
+
     def __init__(
         self, encoding: Encoding, has_rivals: bool, pays_the_win: bool, redeals: bool
     ) -> None:
@@ -92,6 +96,11 @@ class PlainSimulator(ObjectSimulator):
             mask = np.array([[game is not None] for game, _ in reached])
         return reached, Steps(np.array(players), seen, mask, reward, np.array(is_chance))
 
+    def bot_moves(self, name: str, slots: Indices, mask: Masks) -> Actions:
+        bot, positions = Code.of(name), (self._slots[slot] for slot in slots.tolist())
+        with self.guard:
+            return np.array([action_of_bot(bot, self._copy(x), legal) for x, legal in positions])
+
     def play_out(
         self, slots: Indices, mask: Masks, spare: Indices, rng: np.random.Generator
     ) -> np.ndarray:
@@ -109,3 +118,15 @@ class PlainSimulator(ObjectSimulator):
             if (scores := scores_of(game, seats)) is not None:
                 return rewards_for(scores, self._pays_the_win)
         return [0.0] * seats
+
+
+def action_of_bot(bot: Code, copy: Any, legal: LegalMoves) -> int:
+    """Ask the user's function, which may do as it likes with its copy of the game."""
+    with blamed_on(f"The bot {bot.name}"):
+        move = bot.load("bot", "a player")(copy)
+    if (action := legal.action_of(move)) is None:
+        raise GameError(
+            f"The bot {bot.name} chose {brief(move)}, but the legal moves are "
+            f"{brief(list(legal.values()), 200)}."
+        )
+    return action

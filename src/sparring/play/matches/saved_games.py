@@ -51,6 +51,14 @@ class SavedMove(Settings):
             fitting = alike if self.action in alike or len(alike) == 1 else []
         return self.action if self.action in fitting else next(iter(fitting), None)
 
+    def action_again(self, games: Games) -> int:
+        """Do the same for a live game that is being brought back."""
+        if (action := self.action_in(games)) is None:
+            raise SparringError(
+                "The game that was kept cannot go on, as the rules no longer allow its moves."
+            )
+        return action
+
 
 class SavedGame(Settings):
     format: int = Field(_FORMAT, ge=1)

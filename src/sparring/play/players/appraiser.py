@@ -4,6 +4,7 @@ It reads only what the mover may see: its observation, and redeals.
 """
 
 import time
+from copy import copy
 from math import inf
 from typing import Any, Literal, NamedTuple
 
@@ -16,21 +17,27 @@ from sparring.learning.exploration import legal_softmax
 from sparring.networks.models import values_every_seat
 from sparring.play.players.bots import uct_for
 from sparring.play.policy import Policy
+from sparring.search.certainties import Returns, pays_only_the_win, settled_moves, shares_of
 from sparring.search.evaluators import playing_by, rule_for, sharpness_of
 from sparring.search.playouts import Trials, play_out
 
 _SIMULATIONS, _FEWEST_A_MOVE = 1400, 16  # shared among a position's moves
 _PLAYOUT_MICROSECONDS, _NETWORK_MICROSECONDS = 1_000_000, 15
-_DEALS_AT_ONCE, _MOST_DEALS, _USUAL_PLAYOUT = 16, 256, 25
+_FEWEST_DEALS, _MOST_DEALS, _USUAL_PLAYOUT = 16, 256, 25
+_SLOW_BOTS_DEALS = 4  # at once, so that the deadline is looked at in time
 _LONGEST_SECONDS = 8  # for a game whose playouts are far longer than usual
 
-Measure = Literal["search", "playouts", "random playouts", "preference"]
+Measure = Literal[
+    "search", "random search", "playouts", "bot playouts", "random playouts", "preference"
+]
 """How it came by its figures. All but a preference, which is a probability to play, are chances."""
 
 
 class Opinion(NamedTuple):
     measure: Measure
-    by_action: dict[int, float]
+    by_action: dict[int, float]  # from the best move. Equal chances are ranked by their margins.
+    playouts: int = 0  # of each move
+    losing: frozenset[int] = frozenset()  # the moves that lose at once
 
 
 def as_chance(score: Any, stakes: float) -> Any:
@@ -43,12 +50,17 @@ def as_score(chance: float, stakes: float) -> float:
 
 
 class Appraiser:
-    """With no policy, it judges by random play. `stakes` are as `stakes_of` gives them."""
+    """With no policy, it judges by a `bot` or by random play. `stakes` are from `stakes_of`."""
 
     def __init__(
-        self, policy: Policy | None, games: Games, has_rivals: bool, stakes: float = 0
+        self,
+        policy: Policy | None,
+        games: Games,
+        has_rivals: bool,
+        stakes: float = 0,
+        bot: str = "",
     ) -> None:
-        self._policy, self._games, self.stakes = policy, games, stakes
+        self._policy, self._games, self.stakes, self._bot = policy, games, stakes, bot
         remembers, streams = policy and policy.remembers, games.count * games.spec.seats
         self._can_play_on = has_rivals and not (games.why_no_search or remembers)
         self._memory = (
@@ -83,37 +95,48 @@ class Appraiser:
         """Judge the moves of the seat to move, in about a second."""
         which, turn = np.array([game]), self._games.turn
         legal, policy = np.flatnonzero(turn.mask[game]), self._policy
-        measure: Measure
         if not self._can_play_on:
             assert policy
             logits = policy.logits_of(self._stacks(which), turn.mask[which])
             shares = legal_softmax(sharpness_of(policy.model) * logits, turn.mask[which])
-            measure, figures = "preference", shares[0, legal]
-        elif self._suits_a_tree(roots := self._games.roots(which)[0]):
-            measure, figures = "search", self._by_trees(roots, self._stacks(which), legal, rng)
+            return Opinion("preference", _ranked(legal, shares[0, legal]))
+        (root,) = self._games.roots(which)
+        is_plain_sight = not (root.simulator.redeals or self.stakes)
+        if is_plain_sight and (tree_root := self._for_a_tree(root, rng)):
+            chances = self._by_trees(tree_root, self._stacks(which), legal, rng)
+            opinion = Opinion("search" if policy else "random search", _ranked(legal, chances))
         else:
-            figures = self._by_playouts(game, len(legal), rng)
-            measure = "playouts" if policy else "random playouts"
-        return Opinion(measure, dict(zip(legal.tolist(), figures.tolist(), strict=True)))
+            opinion = self._by_playouts(game, root, rng)
+        if not is_plain_sight:
+            return opinion
+        settled = settled_moves(root, self.returns[game, : turn.seats[game]])
+        losing = frozenset(action for action, share in settled.items() if not share)
+        known = opinion.by_action | settled
+        order = sorted(known, key=lambda action: (action in losing, -known[action]))
+        return opinion._replace(by_action={x: known[x] for x in order}, losing=losing)
 
     def wins(
         self, game: int, deals: int, rng: np.random.Generator
     ) -> Float64[np.ndarray, "legal deals seats"]:
         """Play each legal move out, and return each seat's share of each win, or its worth."""
+        return self._worth(self._returns(game, deals, rng))
+
+    def _worth(self, returns: Returns) -> Returns:
+        return as_chance(returns, self.stakes) if self.stakes else shares_of(returns)
+
+    def _returns(
+        self, game: int, deals: int, rng: np.random.Generator, bot: str = ""
+    ) -> Float64[np.ndarray, "legal deals seats"]:
         games, which, playing = self._games, np.array([game]), None
         (roots,), legal = games.roots(which), np.flatnonzero(games.turn.mask[game])[None]
         if policy := self._policy:  # it draws its moves, or all its playouts would be alike
             playing = playing_by(policy.model, policy.logits_of, rule_for(policy.model, False))
             playing = playing._replace(mixes=True, discount=1.0)
         trials = Trials(roots, self._stacks(which), legal, np.ones(legal.shape, bool))
-        returns = play_out(trials, deals, playing, rng)[0]
+        returns = play_out(trials, deals, playing or bot or None, rng)[0]
         if roots.simulator.highest_return == inf:  # it may have paid along the way
             returns += self.returns[game]
-        returns = returns[..., : games.turn.seats[game]]
-        if self.stakes:
-            return as_chance(returns, self.stakes)
-        is_best = returns == returns.max(axis=-1, keepdims=True)
-        return is_best / is_best.sum(axis=-1, keepdims=True)
+        return returns[..., : games.turn.seats[game]]
 
     def microseconds_a_step(self) -> float:
         """Estimate the cost of a move in a playout, without a clock."""
@@ -122,25 +145,34 @@ class Appraiser:
             return simulator.microseconds + _NETWORK_MICROSECONDS
         return simulator.playout_microseconds or simulator.microseconds
 
-    def _by_playouts(
-        self, game: int, moves: int, rng: np.random.Generator
-    ) -> Float64[np.ndarray, " legal"]:
-        cost = moves * _USUAL_PLAYOUT * self.microseconds_a_step() * _DEALS_AT_ONCE
-        deadline, batches = time.monotonic() + _LONGEST_SECONDS, []
-        for _ in range(
-            int(np.clip(_PLAYOUT_MICROSECONDS / cost, 1, _MOST_DEALS // _DEALS_AT_ONCE))
-        ):
-            batches.append(self.wins(game, _DEALS_AT_ONCE, rng)[..., self._games.turn.player[game]])
-            if time.monotonic() > deadline:
-                break
-        return np.mean(batches, axis=(0, 2))
+    def _by_playouts(self, game: int, root: Roots, rng: np.random.Generator) -> Opinion:
+        legal, simulator = np.flatnonzero(root.mask[0]), root.simulator
+        moves, step, bot = len(legal) * _USUAL_PLAYOUT, self.microseconds_a_step(), ""
+        if self._bot and simulator.has_bots and not self._policy:
+            slower = simulator.microseconds + self._games.bot_microseconds(self._bot, game)
+            if moves * slower * _SLOW_BOTS_DEALS <= 2 * _PLAYOUT_MICROSECONDS:
+                step, bot = slower, self._bot
+        wanted = np.clip(_PLAYOUT_MICROSECONDS / (moves * step), _FEWEST_DEALS, _MOST_DEALS)
+        at_once = _SLOW_BOTS_DEALS if bot and wanted == _FEWEST_DEALS else _FEWEST_DEALS
+        batches = [self._returns(game, at_once, rng, bot)]  # which may have had to compile
+        deadline = time.monotonic() + _LONGEST_SECONDS
+        while len(batches) < wanted // at_once and time.monotonic() < deadline:
+            batches.append(self._returns(game, at_once, rng, bot))
+        returns, seat = np.hstack(batches), root.player[0]
+        chances, margins = (x[..., seat].mean(axis=1) for x in (self._worth(returns), returns))
+        measure: Measure = (
+            "playouts" if self._policy else "bot playouts" if bot else "random playouts"
+        )
+        return Opinion(measure, _ranked(legal, chances, margins), returns.shape[1])
 
-    def _suits_a_tree(self, roots: Roots) -> bool:
-        """Return whether a tree's values are chances: nothing is hidden, and a win pays 1."""
-        simulator, policy = roots.simulator, self._policy
-        has_values = policy is None or values_every_seat(policy.model)
-        is_a_chance = simulator.highest_return == 1 and not self.stakes
-        return has_values and is_a_chance and not simulator.redeals
+    def _for_a_tree(self, root: Roots, rng: np.random.Generator) -> Roots | None:
+        """Return it as a tree needs it, if that tree's values would be chances: a win pays 1."""
+        if self._policy and not values_every_seat(self._policy.model):
+            return None
+        if self._games.is_compiled and pays_only_the_win(root, rng):  # which it cannot declare
+            root = root._replace(simulator=copy(root.simulator))
+            root.simulator.highest_return = 1.0
+        return root if root.simulator.highest_return == 1 else None
 
     def _by_trees(
         self, root: Roots, stacks: Stacks, legal: Indices, rng: np.random.Generator
@@ -169,3 +201,8 @@ class Appraiser:
     def _stacks(self, which: Indices) -> Stacks:
         seen = tuple(leaf[which] for leaf in self._games.turn.observation)
         return self._memory.stack(self._games.movers()[which], seen)
+
+
+def _ranked(legal: Indices, figures: np.ndarray, *tie_breaks: np.ndarray) -> dict[int, float]:
+    order = np.lexsort((*(-x for x in tie_breaks), -figures))
+    return dict(zip(legal[order].tolist(), figures[order].tolist(), strict=True))

@@ -45,6 +45,11 @@ class Entrant:
     def may_search(self) -> bool:
         return isinstance(self.who, Policy) and self.effort.budget(self.who.model).searches
 
+    @property
+    def remembers(self) -> bool:
+        """Whether it has to be shown each of its positions."""
+        return isinstance(self.who, Policy) and (self.who.remembers or self.who.model.frames > 1)
+
     def samples(self, is_asked: bool = False) -> bool:
         """Return whether it draws its moves, where a command `is_asked` to let policies do so."""
         if self.sample is not None:

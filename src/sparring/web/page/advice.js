@@ -1,20 +1,13 @@
 // The side panels that give the agent's opinion: a hint, and the review.
 
-import { badge, hasStakes, make, percent, worth } from "./dom.js";
+import { badge, make, percent, worth } from "./dom.js";
 
 const MOST_ADVICE = 8;
-const MEASURES = {
-  search: "Your chance to win after each move, by the agent's search. A draw counts as half.",
-  playouts: "Your chance to win after each move, if all then play like the agent.",
-  "random playouts": "Your chance to win after each move, if all then play at random.",
-  preference: "How likely the agent is to play each move.",
-};
 
-export function drawAdvice(moves, measure) {
-  const ranked = moves.toSorted((a, b) => b.chance - a.chance).slice(0, MOST_ADVICE);
+export function drawAdvice(moves, basis) {
+  const ranked = moves.toSorted((a, b) => a.rank - b.rank).slice(0, MOST_ADVICE);
   const rows = ranked.map((move) => make("li", {}, make("span", {}, move.name), badge(move.chance)));
-  const meaning = hasStakes() ? MEASURES[measure].replace("chance to win", "mean score") : MEASURES[measure];
-  return [make("h3", {}, "Hint"), make("ol.ranking", {}, rows), make("p.muted", {}, meaning)];
+  return [make("h3", {}, "Hint, from the best move"), make("ol.ranking", {}, rows), make("p.muted", {}, basis)];
 }
 
 /** A bar for each move: what it kept, and above that what the best move would have. */
@@ -37,5 +30,6 @@ export function drawReview(review, shown, onShow) {
     bars.length && make("div.chart", {}, bars),
     entry && make("ol.ranking", {}, line("You played", entry.played), line("Best was", entry.best)),
     bars.length && make("p.muted", {}, "Each bar is one of your moves. Pick one to see its position."),
+    bars.length && make("p.muted", { id: "basis" }, (entry ?? review.moves[0]).basis),
   ].filter(Boolean);
 }

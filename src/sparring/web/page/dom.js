@@ -20,7 +20,6 @@ let stakes = 0;
 
 /** In a game that is played for its score, a chance of 1 stands for winning this much. */
 export const setStakes = (usual) => (stakes = usual ?? 0);
-export const hasStakes = () => stakes > 0;
 
 const withinBounds = (chance) => Math.min(Math.max(chance, 0), 1);
 export const percent = (share) => `${Math.round(100 * withinBounds(share))}%`;

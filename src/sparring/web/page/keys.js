@@ -1,44 +1,34 @@
 // The keyboard. Tab, Enter and Space work as on any page, and these come on top.
 
+import { digitsOf, nameTowards } from "./buttons.js";
 import { byId } from "./dom.js";
 
 const STEPS = { ArrowUp: [-1, 0], ArrowDown: [1, 0], ArrowLeft: [0, -1], ArrowRight: [0, 1] };
-const MOVES = {
-  ArrowUp: ["up", "forward", "north"],
-  ArrowDown: ["down", "south"],
-  ArrowLeft: ["left", "turn left", "west"],
-  ArrowRight: ["right", "turn right", "east"],
-  " ": ["stop", "fire", "noop"],
-};
-const BUTTONS = { h: "hint", u: "undo", r: "ask-review" };
+const WAYS = { ArrowUp: "up", ArrowDown: "down", ArrowLeft: "left", ArrowRight: "right", " ": "stop" };
+const BUTTONS = { h: "hint", r: "ask-review" };
 
-const named = (moves, key) =>
-  MOVES[key]?.map((name) => moves.find((move) => move.name.toLowerCase() === name)).find(Boolean);
+const drops = () => document.querySelector(".board.drop");
 
-const isDigit = (move) => /^\d$/.test(move.name);
-
-/** The digit for each move on a button: its own name if that is one, and else its place. */
-export const digitsOf = (moves) =>
-  moves.map((move, n) => (moves.some(isDigit) ? isDigit(move) && move.name : n < 9 && `${n + 1}`));
-
-export function helpOnKeys(moves) {
-  const arrows = Object.keys(STEPS).some((key) => named(moves, key))
+export function helpOnKeys(state) {
+  const arrows = Object.keys(STEPS).some((key) => nameTowards(state, WAYS[key]))
     ? "The arrow keys move. "
     : document.querySelector(".board") ? "Arrow keys and Enter pick a cell. " : "";
-  return `${arrows}A digit picks a button or a column. H is a hint, U undo, and Esc lets go.`;
+  const digits = drops() ? "A digit picks a column. " : byId("moves").querySelector("kbd") ? "A digit picks a button. " : "";
+  return `${arrows}${digits}${state.canJudge ? "H is a hint. " : ""}Esc lets go.`;
 }
 
-/** `page` gives the current `picking`, and can `play` a move or `letGo` of what is picked. */
 export function onKey(event, page) {
-  if (event.ctrlKey || event.metaKey || event.altKey || event.target.matches("select")) return;
-  if (event.key === " " && event.target.closest("button, summary")) return;
-  const { all, ready } = page.picking;
-  const drop = all.find((move) => move.name === `column ${event.key}`);
-  const move = named(all, event.key) ?? drop ?? ready[digitsOf(ready).indexOf(event.key)];
+  const isPress = ["Enter", " "].includes(event.key) && event.target.closest("button, summary");
+  if (isPress && event.repeat) event.preventDefault(); // a held key would press whatever comes next
+  if (isPress || event.ctrlKey || event.metaKey || event.altKey || event.target.closest("select, dialog")) return;
+  const { state } = page;
+  const column = drops() && /^[1-9]$/.test(event.key) && `column ${event.key}`;
+  const fixed = state.buttons[digitsOf(state.buttons).indexOf(event.key)];
+  const name = state.people && ((WAYS[event.key] && nameTowards(state, WAYS[event.key])) || column || fixed);
   const button = byId(BUTTONS[event.key.toLowerCase()]);
-  if (move) page.play(move, event.repeat);
+  if (name) page.playNamed(name, event.repeat);
   else if (event.key === "Escape") page.letGo();
-  else if (button && !button.hidden) button.click();
+  else if (button && !button.hidden) event.repeat || button.click();
   else if (!(event.key in STEPS && moveFocus(event.target, ...STEPS[event.key]))) return;
   event.preventDefault();
 }
@@ -47,13 +37,15 @@ export function onKey(event, page) {
 function moveFocus(from, down, across) {
   const board = from.closest(".board");
   if (!board) {
-    const first = from === document.body && document.querySelector('.cell[tabindex="0"]');
+    const isFree = from === document.body || from.id === "status";
+    const first = isFree && (document.querySelector('.cell.open[tabindex="0"]') ?? document.querySelector('.cell[tabindex="0"]'));
     if (first) first.focus();
-    return first || (from === document.body && document.querySelector("#scene img"));
+    return first || (isFree && document.querySelector("#scene img"));
   }
-  const [cells, columns] = [[...board.children], Number(board.dataset.columns)];
-  const at = cells.indexOf(from);
-  const column = (at % columns) + across;
-  if (column >= 0 && column < columns) cells[at + down * columns + across]?.focus();
+  // The nearest cell that way, since a board may have holes.
+  const offset = (cell) => [cell.dataset.row - from.dataset.row, cell.dataset.column - from.dataset.column];
+  const ahead = [...board.querySelectorAll(".cell")].filter((cell) => offset(cell)[0] * down + offset(cell)[1] * across > 0);
+  const distance = (cell) => Math.abs(offset(cell)[0]) * (across ? 9 : 1) + Math.abs(offset(cell)[1]) * (down ? 2 : 1);
+  ahead.toSorted((a, b) => distance(a) - distance(b))[0]?.focus();
   return true;
 }

@@ -1,75 +1,115 @@
 // The page: it draws the seat's latest state, and turns clicks into requests.
 
 import { drawAdvice, drawReview } from "./advice.js";
-import { badge, byId, make, setStakes } from "./dom.js";
-import { digitsOf, helpOnKeys, onKey } from "./keys.js";
+import { drawButtons, drawOffer, followSwipes } from "./buttons.js";
+import { byId, make, setStakes } from "./dom.js";
+import { confirmed, guardAgainstDoubleClicks, noteDeed, tell } from "./guards.js";
+import { helpOnKeys, onKey } from "./keys.js";
 import { Picking } from "./picking.js";
-import { drawParts, drawPiece } from "./scene.js";
+import { drawParts } from "./scene.js";
 import { Refusal, Seat } from "./seat.js";
+import { drawLatest, drawLog, drawPlayers, drawRules } from "./story.js";
 
 const LEVELS = 10;
-const NOTHING_YET = { parts: [], moves: [], log: [], scores: [] }; // what a failed game leaves out
+const MOST_QUEUED_MOVES = 4;
+const NOTHING_YET = { parts: [], moves: [], log: [], scores: [], pieces: [] }; // what a failed game leaves out
 
-let seat, state, timer;
+let seat, timer;
 let reviewed = null; // which of the review's positions is shown
 let isPaused = false;
-let isAsking = false;
 let lastMoveAt = 0;
 
 const page = {
+  state: null,
   picking: new Picking([]),
-  /** A key that is held down repeats at the game's own pace. */
-  play(move, isRepeat = false) {
-    if (isRepeat && performance.now() - lastMoveAt < 1000 / state.movesPerSecond) return;
+  words: [], // that the move on a button is to begin with, where there are too many for a button each
+  draw,
+  play(move) {
+    if (seat.isMoving) return tell("Your last move is still on its way, so that one was not made.");
+    noteDeed();
+    ask("move", () => ({ action: move.action }), page.state.ticket);
+  },
+  /** A lone player's moves wait in line, since nobody else can change the game meanwhile. */
+  playNamed(name, isRepeat = false) {
+    const { state } = page;
+    const find = () => page.state.moves.find((move) => move.name === name);
+    if (state.players.length > 1) {
+      if (isRepeat) return;
+      return find() ? page.play(find()) : tell(whyNot(name));
+    }
+    // A key that is held down repeats at the game's own pace.
+    if (isRepeat && (seat.waiting || performance.now() - lastMoveAt < 1000 / state.movesPerSecond)) return;
+    if (seat.waiting >= MOST_QUEUED_MOVES) return tell("The server is behind, so that move was not made.");
     lastMoveAt = performance.now();
-    ask("move", { action: move.action });
+    ask("move", () => {
+      if (!find()) throw new Refusal(whyNot(name));
+      return { action: find().action };
+    });
   },
   letGo() {
-    [page.picking, reviewed] = [new Picking(state.moves), null];
+    [page.picking, page.words, reviewed] = [new Picking(page.state.moves), [], null];
     draw();
   },
 };
 
-const tell = (message) => (byId("notice").textContent = message);
+function whyNot(name) {
+  if (page.state.moves.length) return `You cannot play "${name}" now.`;
+  return page.state.isOver ? "The game is over." : "It is not your turn.";
+}
 
-async function ask(verb, details) {
-  if (isAsking) return;
-  isAsking = true;
+async function ask(verb, details = () => ({}), ticket = undefined) {
   document.body.classList.add("busy");
   tell("");
   try {
-    await seat.ask(verb, details);
+    await seat.ask(verb, details, ticket);
   } catch (error) {
-    tell(error instanceof Refusal ? error.message : "The server does not answer.");
+    if (!(error instanceof Refusal)) seat.reconnect();
+    else tell(error.message);
   }
-  isAsking = false;
-  document.body.classList.remove("busy");
+  document.body.classList.toggle("busy", seat.waiting > 0);
   keepWatching();
 }
 
 function pick(target, asks) {
-  if (!state.moves.length) return;
-  const isLegal = page.picking.all.some((move) => move.path.includes(target));
-  page.picking = page.picking.after(target);
-  if (page.picking.settled && !asks) return page.play(page.picking.settled);
+  if (!page.state.moves.length) return tell(whyNot());
+  const earlier = page.picking;
+  page.picking = earlier.after(target);
+  const isLegal = page.picking.picked.length || earlier.picked.includes(target);
+  if (page.picking.settled && !asks) {
+    const move = page.picking.settled;
+    page.picking = earlier;
+    return page.play(move);
+  }
   tell(isLegal ? "" : "No legal move goes there.");
   draw();
-  if (asks && page.picking.picked.length) byId("moves").firstChild?.focus({ preventScroll: true });
+  document.querySelector(".offer")?.scrollIntoView({ block: "nearest" });
+  if (asks) document.querySelector(".offer button")?.focus({ preventScroll: true });
 }
 
 function onState(given) {
-  const earlier = state;
-  state = { ...NOTHING_YET, ...given };
-  page.picking = new Picking(state.moves, earlier?.ticket === state.ticket ? page.picking.picked : []);
+  const earlier = page.state;
+  const state = (page.state = { ...NOTHING_YET, ...given });
+  const isSameTurn = earlier?.ticket === state.ticket;
+  page.picking = new Picking(state.moves, isSameTurn ? page.picking.picked : []);
+  page.words = isSameTurn ? page.words : [];
   if (!earlier?.review?.moves || !state.review) reviewed = state.review?.worst ?? null;
   if (earlier?.seat !== state.seat || earlier.level !== state.level) drawChoices();
+  if (earlier?.rules !== state.rules) drawRules(state.rules);
+  if (state.trouble && state.trouble !== earlier?.trouble) tell(state.trouble);
   draw(JSON.stringify(earlier?.parts) !== JSON.stringify(state.parts));
   keepWatching();
 }
 
+function onLine(trouble, isFinal) {
+  tell(trouble);
+  byId("way-out").hidden = !isFinal;
+  if (page.state) keepWatching();
+}
+
 function keepWatching() {
+  const { state } = page;
   clearTimeout(timer);
-  if (state.people || state.isOver || isPaused) return;
+  if (state.people || state.isOver || isPaused || seat.isCut || seat.waiting) return;
   const wait = lastMoveAt + 1000 / state.movesPerSecond - performance.now();
   timer = setTimeout(() => {
     lastMoveAt = performance.now();
@@ -78,11 +118,13 @@ function keepWatching() {
 }
 
 function draw(hasMoved = false) {
+  const { state } = page;
   const focused = document.activeElement.dataset?.key;
   setStakes(state.stakes);
   document.title = `${state.status} · ${state.title}`;
+  document.body.classList.toggle("lone", state.players.length === 1);
   byId("title").textContent = state.title;
-  byId("players").replaceChildren(...state.players.map(drawPlayer));
+  drawPlayers(state);
   drawTable(hasMoved);
   drawSide();
   if (focused) refocus(focused);
@@ -95,68 +137,44 @@ function refocus(key) {
   (same ?? byId("status")).focus({ preventScroll: true });
 }
 
-function drawPlayer(name, number) {
-  const score = state.scores[number];
-  return make(
-    number === state.mover ? "li.moving" : "li",
-    {},
-    state.players.length > 1 && make("span.number", {}, `${number + 1}`),
-    name,
-    number === state.seat && state.piece && drawPiece(state.piece),
-    typeof score === "number" && make("b", {}, `${+score.toFixed(2)}`),
-  );
-}
-
 function drawTable(hasMoved) {
+  const { state } = page;
   const entry = state.review?.moves?.[reviewed];
   const table = entry
-    ? { picking: new Picking(entry.moves), played: entry.played.path, onPick() {} }
-    : { picking: page.picking, onPick: pick };
+    ? { picking: new Picking(entry.moves), played: entry.played.paths[0], onPick() {} }
+    : { picking: page.picking, onPick: pick, offer: drawOffer(page) };
   byId("status").textContent = entry ? `Before move ${entry.number}` : state.status;
   byId("status").className = state.isOver ? "over" : state.moves.length ? "yours" : "";
+  byId("head").className = state.isOver && !entry ? "ended" : "";
   byId("scene").className = hasMoved ? "moved" : "";
   byId("scene").replaceChildren(...drawParts((entry ?? state).parts, table));
-
-  const { ready } = page.picking;
-  const digits = digitsOf(ready);
-  const buttons = ready.map((move, n) =>
-    make(
-      "button.move",
-      { "data-key": `move ${move.name}`, onclick: () => page.play(move) },
-      digits[n] && digits[n] !== move.name && make("kbd", { "aria-hidden": "true" }, digits[n]),
-      move.name,
-      badge(move.chance),
-    ),
-  );
-  byId("moves").replaceChildren(...buttons);
+  drawLatest(state, entry);
+  drawButtons(page);
 }
 
 function drawSide() {
+  const { state } = page;
   const show = (id, isShown) => (byId(id).hidden = !isShown);
-  for (const id of ["pause", "step"]) show(id, !state.people && !state.isOver);
-  show("hint", state.canJudge && !state.isOver);
+  // They keep their places when they cannot be used, so that a press can say why.
+  const enable = (id, isUsable) => (byId(id).ariaDisabled = !isUsable);
+  for (const id of ["pause", "step"]) show(id, !state.people), enable(id, !state.isOver);
+  for (const id of ["hint", "ask-review"]) show(id, state.canJudge);
   show("undo", state.people === 1);
-  show("ask-review", state.canJudge && state.isOver && !state.review);
+  enable("hint", state.moves.length);
+  enable("undo", !state.whyNoUndo);
+  enable("ask-review", state.isOver);
+  byId("ask-review").classList.toggle("primary", state.isOver && !state.review);
   show("advice", state.measure);
   show("review", state.review);
   show("again", true);
   show("as-text", state.text);
-  // They stay in reach when they cannot be used, so that a press can say why.
-  byId("hint").ariaDisabled = !state.moves.length;
-  byId("undo").ariaDisabled = Boolean(state.whyNoUndo);
   byId("pause").textContent = isPaused ? "Go on" : "Pause";
   byId("new").textContent = labelForNewGame();
   byId("as-text").lastChild.textContent = state.text;
-  byId("keys").textContent = state.people ? helpOnKeys(state.moves) : "";
-  if (state.measure) byId("advice").replaceChildren(...drawAdvice(state.moves, state.measure));
+  byId("keys").textContent = state.people ? helpOnKeys(state) : "";
+  if (state.measure) byId("advice").replaceChildren(...drawAdvice(state.moves, state.basis));
   if (state.review) byId("review").replaceChildren(...drawReview(state.review, reviewed, showMove));
-
-  const who = (number) => (state.people && number === state.seat ? "You" : `Seat ${number + 1}`);
-  const log = state.log.map((move) =>
-    make("li", { value: move.number }, make("span.muted", {}, who(move.seat)), move.name),
-  );
-  byId("log").replaceChildren(...log);
-  byId("log").scrollTop = byId("log").scrollHeight;
+  drawLog(state);
 }
 
 function showMove(index) {
@@ -165,12 +183,14 @@ function showMove(index) {
 }
 
 function labelForNewGame() {
-  if (state.rematch.includes("you")) return "Waiting for the others to agree";
-  if (state.rematch.length) return "Accept a rematch";
-  return state.isOver ? "Rematch" : "New game";
+  const { rematch, isOver } = page.state;
+  if (rematch.includes("you")) return "Waiting for the others to agree";
+  if (rematch.length) return "Accept a rematch";
+  return isOver ? "Rematch" : "New game";
 }
 
 function drawChoices() {
+  const { state } = page;
   const options = (count, first, chosen) =>
     Array.from({ length: count }, (_, n) => new Option(n + 1, n + first, false, n + first === chosen));
   byId("seat").replaceChildren(...options(state.players.length, 0, state.seat));
@@ -179,20 +199,38 @@ function drawChoices() {
   byId("level-choice").hidden = state.people > 1 || !state.level;
 }
 
+async function undo() {
+  if (page.state.whyNoUndo) return tell(page.state.whyNoUndo);
+  if (await confirmed("Take back your last move?", "Take it back")) ask("undo");
+  refocus();
+}
+
+async function newGame() {
+  const { people, isOver, log } = page.state;
+  const isAtStake = people && !isOver && log.length;
+  noteDeed();
+  if (!isAtStake || (await confirmed("This game is not over. Give it up for a new one?", "Give it up"))) {
+    ask("new", () => ({ seat: +byId("seat").value, level: +byId("level").value }));
+  }
+  refocus(); // or the next Enter would press it again
+}
+
 byId("hint").onclick = () => ask("hint");
 byId("step").onclick = () => ask("step");
 byId("ask-review").onclick = () => ask("review");
-byId("undo").onclick = () => (state.whyNoUndo ? tell(state.whyNoUndo) : ask("undo"));
-byId("new").onclick = () => ask("new", { seat: +byId("seat").value, level: +byId("level").value });
+byId("undo").onclick = undo;
+byId("new").onclick = newGame;
 byId("pause").onclick = () => {
   isPaused = !isPaused;
   drawSide();
   keepWatching();
 };
-document.addEventListener("keydown", (event) => state && onKey(event, page));
+document.addEventListener("keydown", (event) => page.state && onKey(event, page));
+guardAgainstDoubleClicks();
+followSwipes(page);
 
 try {
-  seat = await Seat.take(onState, tell);
+  seat = await Seat.take(onState, onLine);
 } catch (error) {
   byId("status").textContent = error.message;
 }

@@ -8,14 +8,18 @@ async function call(path, options) {
   const response = await fetch(path, options);
   if (response.ok) return response;
   const said = await response.json().catch(() => ({}));
-  throw new Refusal(said.error ?? `The server answered ${response.status}.`);
+  const refusal = new Refusal(said.error ?? `The server answered ${response.status}.`);
+  throw Object.assign(refusal, { status: response.status });
 }
 
 export class Seat {
   #path;
   #version = "";
   #poll = new AbortController();
+  #line = Promise.resolve();
+  #asked = []; // the verbs of the requests that are on their way, or wait for their turn
   state = null;
+  isCut = false;
 
   /** Take the seat in the page's address, or else open a new table. */
   static async take(onState, onTrouble) {
@@ -34,8 +38,35 @@ export class Seat {
     this.#follow();
   }
 
-  async ask(verb, details = {}) {
-    const body = JSON.stringify({ ticket: this.state.ticket, ...details });
+  get waiting() {
+    return this.#asked.length;
+  }
+
+  get isMoving() {
+    return this.#asked.includes("move");
+  }
+
+  /** Requests wait in line. Without a `ticket`, one is for whatever the position is by then. */
+  ask(verb, details, ticket) {
+    this.#asked.push(verb);
+    const answer = this.#line.then(() => this.#send(verb, details(), ticket)).finally(() => this.#asked.shift());
+    this.#line = answer.catch(() => {});
+    return answer;
+  }
+
+  /** After a request was lost, find out when the server is back. */
+  reconnect() {
+    this.#cut();
+    this.#poll.abort();
+  }
+
+  #cut() {
+    this.isCut = true;
+    this.onTrouble("The server does not answer. Trying again.");
+  }
+
+  async #send(verb, details, ticket = this.state.ticket) {
+    const body = JSON.stringify({ ticket, ...details });
     const before = this.#version;
     const response = await call(`${this.#path}/${verb}`, { method: "POST", body });
     const state = await response.json();
@@ -51,21 +82,24 @@ export class Seat {
   }
 
   async #follow() {
-    for (let isCut = false; ; ) {
+    for (;;) {
       if (document.hidden && this.state) await nextEvent("visibilitychange");
+      if (this.isCut) await new Promise((wake) => setTimeout(wake, RETRY_MILLISECONDS));
       this.#poll = new AbortController();
       try {
-        const seen = isCut ? "" : this.#version;
+        const seen = this.isCut ? "" : this.#version;
         const response = await call(`${this.#path}?seen=${seen}`, { signal: this.#poll.signal });
         this.#accept(await response.json(), response);
-        if (isCut) this.onTrouble("");
-        isCut = false;
+        if (this.isCut) {
+          this.isCut = false;
+          this.onTrouble("");
+        }
       } catch (error) {
-        if (error instanceof Refusal) return this.onTrouble(error.message);
-        if (error.name === "AbortError") continue;
-        isCut = true;
-        this.onTrouble("The server does not answer. Trying again.");
-        await new Promise((wake) => setTimeout(wake, RETRY_MILLISECONDS));
+        if (error.status === 404) {
+          this.isCut = true;
+          return this.onTrouble(error.message, true);
+        }
+        if (error.name !== "AbortError") this.#cut();
       }
     }
   }

@@ -7,6 +7,7 @@ from sparring.games.settings import MAX_TIME_LIMIT, GameSettings
 
 class FiveRoomsSettings(GameSettings):
     summary = "Cross a grid of five rooms, through narrow doors, to the far corner"
+    goal = "Find your way through the doors to the far corner."
     compiled, maker = True, "sparring.games.builtin.five_rooms.game:FiveRooms"
     can_be_searched = True
 

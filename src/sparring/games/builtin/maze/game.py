@@ -12,6 +12,7 @@ from sparring.games.builtin.maze.explorer import Explorer
 from sparring.games.builtin.maze.settings import MazeSettings
 from sparring.games.driver import CompiledGames, reset_batch, step_batch
 from sparring.games.protocol import Bot, GameSpec, Indices
+from sparring.games.scenes import Scene
 from sparring.games.settings import MAX_TIME_LIMIT
 from sparring.games.spaces import read_leaves
 from sparring.runtime.kernels import kernel
@@ -52,6 +53,12 @@ class Mazes(CompiledGames):
     def bot(self, name: str, rng: np.random.Generator) -> Bot:
         explorer = Explorer(self.rules, self.records)
         return lambda which: explorer()[which]
+
+    def scene(self, game: int, seat: int) -> Scene:
+        record = self.records[game]
+        seen = record["revealed"] / self.boards.known[game].size
+        counters = {"uncovered": f"{seen:.0%}", "moves left": self.time_limit - record["moves"]}
+        return Scene(counters, picture=self.draw(game))
 
     def state(self) -> State:
         return super().state() | {"boards": [board.copy() for board in self.boards]}

@@ -11,6 +11,7 @@ MAX_LOOP_WINDOW = 256
 
 class MazeSettings(GameSettings):
     summary = "Uncover as much as possible of a foggy maze, new in each episode"
+    goal = "Walk through the fog, and uncover as much of the maze as your moves allow."
     compiled, maker = True, "sparring.games.builtin.maze.game:Mazes"
     compass = (0, -1), (0, 1), (-1, 0), (1, 0)  # left, right, up, down
     bots: ClassVar[dict[str, str]] = {

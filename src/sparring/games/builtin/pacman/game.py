@@ -24,10 +24,19 @@ from sparring.games.builtin.pacman.threat import threat_table
 from sparring.games.builtin.pacman.views import BOARD_PLANES, FULL, WINDOW_PLANES, observe
 from sparring.games.driver import CompiledGames, reset_batch, step_batch
 from sparring.games.protocol import GameSpec
+from sparring.games.scenes import Scene
 from sparring.games.spaces import read_leaves
 from sparring.runtime.kernels import kernel
 
 _MOVES = ("up", "down", "right", "left", "stop")
+
+
+class _Pacmen(CompiledGames):
+    def scene(self, game: int, seat: int) -> Scene:
+        record = self.records[game]
+        return Scene(
+            {"score": record["score"], "dots left": record["dots"]}, picture=self.draw(game)
+        )
 
 
 def pacman(settings: PacmanSettings, count: int, training: bool) -> CompiledGames:
@@ -50,7 +59,7 @@ def pacman(settings: PacmanSettings, count: int, training: bool) -> CompiledGame
     space, records = spaces.Box(0, FULL, shape, np.uint8), np.zeros(count, RECORD)
     spec = GameSpec(read_leaves(space), len(DX), figures=("win", "score"), rules_version=1)
     kernels, draw = (_reset_batch, _step_batch), Artist(rules).draw
-    return CompiledGames(spec, space, rules, records, kernels, draw, settings.time_limit, _MOVES)
+    return _Pacmen(spec, space, rules, records, kernels, draw, settings.time_limit, _MOVES)
 
 
 @lru_cache(maxsize=1)  # through Gymnasium, each of many games is a batch of its own

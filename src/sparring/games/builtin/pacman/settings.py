@@ -11,6 +11,7 @@ from sparring.games.settings import MAX_TIME_LIMIT, GameSettings
 
 class PacmanSettings(GameSettings):
     summary = "Pacman with Berkeley's rules, on any .lay file"
+    goal = "Eat every dot, and keep away from the ghosts. Each move costs a point."
     compiled, maker = True, "sparring.games.builtin.pacman.game:pacman"
     can_be_searched = True
 

@@ -9,6 +9,7 @@ from sparring.games.settings import MAX_TIME_LIMIT, GameSettings
 
 class TableSettings(GameSettings):
     summary = "Dock a robot in the middle of a table, with no reward on the way"
+    goal = "Drive the robot to the middle of the table, and turn it until it docks."
     compiled, maker = True, "sparring.games.builtin.table.game:TableGames"
     can_be_searched = True
 

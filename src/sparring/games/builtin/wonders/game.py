@@ -1,22 +1,31 @@
 """7 Wonders' rules, bots and views, put together for the driver."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any
 
 import numpy as np
 from gymnasium import spaces
 
-from sparring.games.builtin.wonders import bots, view
+from sparring.games.builtin.wonders import bots, narration, view
 from sparring.games.builtin.wonders.deal import reset
 from sparring.games.builtin.wonders.observation import INPUTS, observe
 from sparring.games.builtin.wonders.pieces import MOST_SEATS, tables
 from sparring.games.builtin.wonders.rules import report, step
 from sparring.games.builtin.wonders.settings import WondersSettings
 from sparring.games.builtin.wonders.simulator import WondersSimulator
-from sparring.games.builtin.wonders.state import ACTIONS, COMPONENTS, RECORD, SCORED, Rules
+from sparring.games.builtin.wonders.state import (
+    ACTIONS,
+    CHOOSING,
+    COMPONENTS,
+    RECORD,
+    SCORED,
+    Rules,
+)
 from sparring.games.builtin.wonders.table_view import table_for
 from sparring.games.driver import CompiledGames, reset_batch, step_batch
 from sparring.games.protocol import Actions, Bot, GameSpec, Indices, Picture, best_legal
-from sparring.games.scenes import Scene
+from sparring.games.scenes import Narrator, Scene
 from sparring.games.spaces import Leaf
 from sparring.runtime.kernels import kernel
 
@@ -70,6 +79,34 @@ class Wonders(CompiledGames):
         legal = np.flatnonzero(self.turn.mask[game] & is_mover).tolist()
         data = table_for(self.tables, self._record(game), seat, legal)
         return Scene(data, moves={action: action for action in legal})
+
+    def announcement(self, game: int, action: int, seat: int) -> str:
+        is_mover = seat == self.turn.player[game]
+        return narration.offer(self.tables, self._record(game), action) if is_mover else ""
+
+    def narrator(self, game: int, action: int) -> Narrator:
+        before = self.records[[game]].view(np.recarray)[0]
+        return lambda seat: narration.events(before, self._record(game), seat)
+
+    def choosers(self, game: int) -> list[int]:
+        record, movers = self._record(game), super().choosers(game)
+        return (
+            list(range(record.player, record.seats))
+            if movers and record.phase == CHOOSING
+            else movers
+        )
+
+    @contextmanager
+    def as_mover(self, game: int, seat: int) -> Iterator[None]:
+        shown = [self.records, *self.turn.next_move()]
+        kept, record = [array[game].copy() for array in shown], self._record(game)
+        record.player = record.first_to_choose = self.turn.player[game] = seat
+        self.turn.observation[0][game], self.turn.mask[game] = self.seen_from(game, seat)
+        try:
+            yield
+        finally:
+            for array, saved in zip(shown, kept, strict=True):
+                array[game] = saved
 
     def _record(self, game: int) -> Any:
         """Return a game's record with its fields as attributes, as kernels have it."""

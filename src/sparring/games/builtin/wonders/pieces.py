@@ -72,6 +72,10 @@ class Tables(NamedTuple):
     scoring_cards: Int64[np.ndarray, " some"]  # those whose points depend on the table
 
 
+def stages_of(board: int) -> list[dict[str, Any]]:
+    return _STAGES[board]
+
+
 def tables() -> Tables:
     pieces = np.array([_piece(data) for data in PIECE_DATA], PIECE)
     stages, first = np.full((BOARDS, MOST_STAGES + 1), NONE), CARDS

@@ -12,6 +12,16 @@ _FEWEST, _MOST = 3, 7
 
 class WondersSettings(GameSettings):
     summary = "7 Wonders, for 3 to 7 players"
+    goal = (
+        "Build the city that has the most points after three ages. In each turn, all choose a "
+        "card at once, and then pass their hands on. Build the card, use it for a stage of your "
+        "wonder, or sell it for 3 coins.\n\n"
+        "Resources are never used up. What you lack is bought from your two neighbours, for 2 "
+        "coins each. Some cards make a later one free.\n\n"
+        "After each age you fight both neighbours. More shields win 1, 3 and then 5 points, and "
+        "fewer lose 1. Science scores the square of each symbol's count, and 7 for each set of "
+        "all three. Every 3 coins are a point."
+    )
     can_be_searched = True
     compiled, maker = True, "sparring.games.builtin.wonders.game:Wonders"
     bots: ClassVar[dict[str, str]] = {

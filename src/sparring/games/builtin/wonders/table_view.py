@@ -1,17 +1,20 @@
-"""The table as cards and counters, as one seat may see it, for a page to draw."""
+"""The table as cards, counters and a score sheet, as one seat may see it, for a page to draw."""
 
 from typing import Any
 
 import numpy as np
 
 from sparring.games.builtin.wonders import pieces, state
-from sparring.games.builtin.wonders.pieces import CARD_DATA, CARD_NAMES, CARDS, NONE, Tables
+from sparring.games.builtin.wonders.pieces import CARD_DATA, CARD_NAMES, CARDS, Tables
+from sparring.games.builtin.wonders.trade import UNOBTAINABLE, price
 from sparring.games.builtin.wonders.view import (
     cost_of,
+    counted,
     effects_of,
     held_by,
     moment_of,
     places_around,
+    production_of,
 )
 from sparring.games.driver import Record
 
@@ -21,51 +24,62 @@ def table_for(tables: Tables, game: Record, seat: int, legal: list[int]) -> dict
     title, held = held_by(game, seat)
     data: dict[str, Any] = {"": moment_of(game)}
     if len(held):
-        data[title] = [_in_hand(card, legal) for card in held]
+        data[title] = [_in_hand(tables, game, seat, card, legal) for card in held]
+    else:
+        data["Score sheet"] = None  # which then comes first
     places = places_around(game, seat)
     for other in sorted(range(game.seats), key=lambda other: (other != seat, other not in places)):
-        who = "You" if other == seat else f"Seat {other + 1}"
-        who += f", to your {places[other]}" if other in places else ""
-        data[f"{who}: {pieces.BOARD_NAMES[game.board[other]]}"] = _city(tables, game, other)
-    return data
+        who = f"Seat {other + 1}" + (f", to your {places[other]}" if other in places else "")
+        data[f"{who}: {pieces.BOARD_NAMES[game.board[other]]}"] = _city(game, other)
+    return data | {"Score sheet": _score_sheet(game)}
 
 
-def _in_hand(card: int, legal: list[int]) -> dict[str, Any]:
-    data = CARD_DATA[CARD_NAMES[card]]
+def _in_hand(
+    tables: Tables, game: Record, seat: int, card: int, legal: list[int]
+) -> dict[str, Any]:
+    data, coins = CARD_DATA[name := CARD_NAMES[card]], price(tables, game, seat, card)
+    if game.built[seat, card]:
+        verdict = "✗ You have built one"
+    elif game.phase == state.SEARCHING:
+        verdict, coins = "✓ Free", 0
+    elif coins >= UNOBTAINABLE:
+        verdict = "✗ Nobody sells what you lack"
+    elif coins > game.coins[seat]:
+        verdict = f"✗ You would need {counted(coins, 'coin')}"
+    else:
+        verdict = f"✓ You pay {counted(coins, 'coin')}" if coins else "✓ You pay nothing"
+    later = [other for other, own in CARD_DATA.items() if name in own.get("chain", ())]
+    lines = [f"Costs {cost_of(data)}", *[f"Makes {' and '.join(later)} free"] * bool(later)]
     return {
-        "card": CARD_NAMES[card],
+        "card": name,
         "colour": data["colour"],
         "note": effects_of(data),
-        "footer": f"Costs {cost_of(data)}",
+        "footer": "\n".join([*lines, verdict]),
+        "dim": verdict.startswith("✗"),
         "moves": [action for action in legal if action % CARDS == card and action != state.DECLINE],
     }
 
 
-def _city(tables: Tables, game: Record, seat: int) -> dict[str, Any]:
-    units = zip(pieces.RESOURCE_NAMES, game.supplies[seat, list(pieces.SINGLES)], strict=True)
-    stages = [pieces.PIECE_DATA[x] for x in tables.stages[game.board[seat]] if x != NONE]
+def _city(game: Record, seat: int) -> dict[str, Any]:
     built = [CARD_NAMES[card] for card in np.flatnonzero(game.built[seat])]
     built.sort(key=lambda name: pieces.COUNTED.index(CARD_DATA[name]["colour"]))
+    symbols = zip(pieces.SYMBOLS, game.symbols[seat], strict=True)
     city = {
         "points": int(game.points[seat].sum()),
         "coins": int(game.coins[seat]),
         "shields": int(game.shields[seat]),
-        "last turn": _last_turn(game, seat),
-        "Makes up to": [
-            {"card": f"{count} {name}", "tip": "With any that it has to choose between"}
-            for name, count in units
-            if count
-        ],
+        "Makes": [{"card": text, "colour": "brown"} for text in production_of(game, seat)],
+        "Science": [{"card": f"{n} {name}", "colour": "green"} for name, n in symbols if n],
         "City": [
-            {"card": name, "colour": CARD_DATA[name]["colour"], "tip": effects_of(CARD_DATA[name])}
+            {"card": f"{name}: {effects_of(CARD_DATA[name])}", "colour": CARD_DATA[name]["colour"]}
             for name in built
         ],
         "Wonder": [
             _stage(data, number < game.counts[seat, pieces.STAGE])
-            for number, data in enumerate(stages)
+            for number, data in enumerate(pieces.stages_of(game.board[seat]))
         ],
     }
-    return {title: part for title, part in city.items() if part not in ("", [])}
+    return {title: part for title, part in city.items() if part != []}
 
 
 def _stage(data: dict[str, Any], is_built: bool) -> dict[str, Any]:
@@ -74,11 +88,10 @@ def _stage(data: dict[str, Any], is_built: bool) -> dict[str, Any]:
     return {"card": f"{effects_of(data)}, for {cost_of(data)}"}
 
 
-def _last_turn(game: Record, seat: int) -> str:
-    """Say what all saw it do. A card that is sold, or goes under the wonder, stays face down."""
-    if not game.hand.any() or not (game.age or game.turn):
-        return ""
-    age, turn = (game.age, game.turn - 1) if game.turn else (game.age - 1, pieces.HAND - 2)
-    use, card = divmod(game.played[age, turn, seat], CARDS)
-    face_down = {state.SELL: "sold a card", state.BUILD_STAGE: "built a stage"}
-    return face_down.get(use, CARD_NAMES[card])
+def _score_sheet(game: Record) -> dict[str, Any]:
+    points = game.points[: game.seats]
+    rows = [[part, *own] for part, own in zip(state.SCORED, points.T.tolist(), strict=True)]
+    return {
+        "columns": ["", *(f"Seat {seat + 1}" for seat in range(game.seats))],
+        "rows": [*rows, ["total", *points.sum(axis=1).tolist()]],
+    }

@@ -21,6 +21,8 @@ _POWERS = {
     "seventh_card": "plays the seventh card of each age",
     "copy_guild": "copies a neighbour's guild",
 }
+_NO_CARDS = ("stage", "defeat")
+_CITIES = {1: "your city", 2: "your neighbours' cities", 3: "your and your neighbours' cities"}
 _COLOURS = ("#8d5a34", "#a3a8b0", "#3b7dd8", "#e8c040", "#d8453b", "#3fa55b", "#8f56c4", "#f2ead3")
 _INDENTED = TextWrapper(96, initial_indent="  ", subsequent_indent="    ")
 _ROW, _CHIP, _WIDTH = 50, 22, 620
@@ -83,6 +85,9 @@ def draw(tables: Tables, game: Record) -> Picture:
 def moment_of(game: Record) -> str:
     if not game.hand.any() and game.phase != state.SEARCHING:
         return "The game is over."
+    if game.phase != state.CHOOSING:
+        task = "a seventh card" if game.phase == state.SEVENTH else "a card from the discard pile"
+        return f"{pieces.BOARD_NAMES[game.board[game.player]]} may now play {task}."
     way = "right" if game.age == 1 else "left"
     return f"Age {'I' * (game.age + 1)}, turn {game.turn + 1} of 6. Hands pass to the {way}."
 
@@ -92,13 +97,13 @@ def _headline(tables: Tables, game: Record, seat: int, who: str = "") -> str:
     stages = f"{game.counts[seat, pieces.STAGE]} of {(tables.stages[board] != NONE).sum()} stages"
     return (
         f"Seat {seat + 1}{(f', {who}' if who else '')}: {pieces.BOARD_NAMES[board]}, {stages}, "
-        f"{game.coins[seat]} coins, {game.shields[seat]} shields, {game.points[seat].sum()} points"
+        f"{counted(game.coins[seat], 'coin')}, {counted(game.shields[seat], 'shield')}, "
+        f"{counted(game.points[seat].sum(), 'point')}"
     )
 
 
 def _city(game: Record, seat: int) -> list[str]:
-    units = zip(pieces.RESOURCE_NAMES, game.supplies[seat, list(pieces.SINGLES)], strict=True)
-    parts = {"makes up to": [f"{count} {name}" for name, count in units if count]}
+    parts = {"makes": production_of(game, seat)}
     built = [pieces.CARD_NAMES[card] for card in np.flatnonzero(game.built[seat])]
     parts |= {
         c: [name for name in built if pieces.CARD_DATA[name]["colour"] == c] for c in pieces.COUNTED
@@ -109,13 +114,28 @@ def _city(game: Record, seat: int) -> list[str]:
     return [f"{title}: {', '.join(items)}" for title, items in parts.items() if items]
 
 
+def production_of(game: Record, seat: int) -> list[str]:
+    """List the resources that a city is sure of, and then each choice that it has."""
+    stages = pieces.stages_of(game.board[seat])[: game.counts[seat, pieces.STAGE]]
+    cards = [pieces.PIECE_DATA[card] for card in np.flatnonzero(game.built[seat])]
+    choices = [data["makes_one"] for data in (*cards, *stages) if "makes_one" in data]
+    most = zip(pieces.RESOURCES, game.supplies[seat, list(pieces.SINGLES)], strict=True)
+    sure = {letter: count - "".join(choices).count(letter) for letter, count in most}
+    certain = [f"{count} {_resources(letter)}" for letter, count in sure.items() if count]
+    return [*certain, *(_resources(letters, " or ") for letters in choices)]
+
+
 def _piece_text(data: dict[str, Any]) -> str:
     return f"{effects_of(data)}; costs {cost_of(data)}"
 
 
+def counted(number: int, unit: str) -> str:
+    return f"{number} {unit}{'' if number == 1 else 's'}"
+
+
 def effects_of(data: dict[str, Any]) -> str:
-    units = {"vp": "points", "shields": "shields", "coins": "coins"}
-    effects = [f"{data[key]} {unit}" for key, unit in units.items() if key in data]
+    units = {"vp": "point", "shields": "shield", "coins": "coin"}
+    effects = [counted(data[key], unit) for key, unit in units.items() if key in data]
     if "makes" in data:
         effects.append(f"makes {_resources(data['makes'])}")
     if "makes_one" in data:
@@ -124,10 +144,11 @@ def effects_of(data: dict[str, Any]) -> str:
         effects.append(f"science ({data['science']})")
     if discount := data.get("discount"):
         sides = " and ".join(discount["sides"])
-        effects.append(f"{_resources(discount['on'], '/')} for 1 coin from the {sides}")
+        effects.append(f"{_resources(discount['on'], ', ')} for 1 coin from the {sides}")
     if per := data.get("per"):
-        pays = " and ".join(f"{per[key]} {unit}" for key, unit in units.items() if key in per)
-        effects.append(f"{pays} for each {'/'.join(per['count'])} at {'/'.join(per['at'])}")
+        pays = " and ".join(counted(per[key], unit) for key, unit in units.items() if key in per)
+        things = " or ".join(per["count"]) + " card" * (per["count"][0] not in _NO_CARDS)
+        effects.append(f"{pays} for each {things} in {_CITIES[len(per['at'])]}")
     if "power" in data:
         effects.append(_POWERS[data["power"]])
     return ", ".join(effects)
