@@ -4,10 +4,12 @@ from dataclasses import dataclass
 from enum import Enum
 
 import numpy as np
+import pyspiel
 import pytest
 from helpers import ints
 from plain_games import EXAMPLES
 
+from sparring.games.adapters.open_spiel_views import scene_of
 from sparring.games.catalog import game_settings
 from sparring.web.sight import Sight
 from sparring.web.styles import learn_styles
@@ -134,6 +136,12 @@ class Clicked(Stepping):
         return [move[1:]]
 
 
+class Logged(Stepping):
+    def view(self, player):
+        log = [["seat", n % 2, "stepped"] for n in range(12 - self.left)]
+        return {"log": log, "flags": np.arange(40) == 6}
+
+
 def sights_of(game, *actions):
     with game_settings({"id": game}).open(1) as games:
         styles = learn_styles(games)
@@ -159,6 +167,30 @@ def test_a_step_is_a_click_on_its_square_and_each_seat_sits_at_the_bottom_in_its
 def test_a_move_whose_clicks_are_cells_is_named_by_them():
     first, _ = sights_of(Clicked)
     assert sorted(move["name"] for move in first.moves) == ["b1", "b2", "c2", "d1", "d2"]
+
+
+def test_a_log_is_no_board_and_an_array_is_put_in_words():
+    with game_settings({"id": Logged}).open(1) as games:
+        styles = learn_styles(games)
+        games.reset(games.everyone, ints(0))
+        for _ in range(4):
+            games.step(games.turn.mask.argmax(axis=-1))
+        log, flags = Sight(games, 0, styles).parts({})
+    assert log["rows"][3] == ["4", "seat", "1", "stepped"] and flags["text"].endswith("set: 7")
+
+
+@pytest.mark.parametrize("name", ["kuhn_poker", "leduc_poker"])
+def test_a_poker_table_shows_a_rivals_card_only_at_a_showdown(name):
+    def seen(rivals_card, *moves):
+        state = pyspiel.load_game(name).new_initial_state()
+        for action in (0, rivals_card, *moves):
+            state.apply_action(action)
+        return scene_of(state, 0).data
+
+    bet, fold = (1, 0) if name == "kuhn_poker" else (2, 0)
+    assert seen(1) == seen(2) and seen(1, bet, fold) == seen(2, bet, fold)
+    showdown = (1, 1) if name == "kuhn_poker" else (1, 1, 5, 1, 1)
+    assert seen(2, *showdown)["Seat 2"][""] in (["K"], ["Q♠"])
 
 
 def test_planes_that_show_mine_and_theirs_give_each_seat_one_colour():

@@ -43,12 +43,15 @@ def test_a_move_that_loses_at_once_is_rated_so_and_named(game):
 
 
 @pytest.mark.parametrize("game", FOURS)
-def test_no_adviser_overlooks_such_a_move(game):
+@pytest.mark.parametrize("plans", [False, True])
+def test_no_adviser_overlooks_such_a_move(game, plans):
     with game_settings({"id": game}).open(1) as games:
         games.reset(games.everyone, ints(0))
         for column in (3, 4, 3, 4, 3):
             games.step(ints(column))
-        opinion = Appraiser(untrained_for(games), games, True).opinion(0, np.random.default_rng(0))
+        opinion = Appraiser(untrained_for(games, plans=plans), games, True).opinion(
+            0, np.random.default_rng(0)
+        )
     best, *others = opinion.by_action
     assert best == 3 and {opinion.by_action[action] for action in others} == {0}
 

@@ -4,6 +4,7 @@ import os
 import re
 import socket
 import subprocess
+import time
 from contextlib import contextmanager
 from pathlib import Path
 from types import SimpleNamespace
@@ -13,6 +14,7 @@ import pytest
 from helpers import SPARRING
 from tables import BRISCOLA, TIC_TAC_TOE, Client, serving
 
+from sparring.play.matches.journal import Journal, folder_for
 from sparring.web import lobby
 
 pytestmark = pytest.mark.xdist_group("search")
@@ -98,3 +100,12 @@ def test_a_game_that_was_left_in_the_terminal_goes_on(cli, monkeypatch):
     monkeypatch.setattr("builtins.input", lambda _: next(typed))
     assert "add --resume" in cli(*words)[1]
     assert "Seat 2, human: 10, wins" in cli(*words, "--resume")[1] and not kept_files()
+
+
+def test_a_game_that_was_left_a_month_ago_is_deleted():
+    old, new = (Journal(folder_for("a") / f"{name}.jsonl") for name in ("old", "new"))
+    for journal, days in ((old, 31), (new, 29)):
+        journal.keep({"deal": 0}, [])
+        os.utime(journal.path, (time.time() - days * 86_400,) * 2)
+    folder_for("another command")
+    assert kept_files() == [new.path]

@@ -2,6 +2,7 @@
 
 import base64
 import io
+from collections.abc import Container
 from typing import Any
 
 import numpy as np
@@ -26,6 +27,7 @@ Part = dict[str, Any]
 
 MOST_ITEMS, LONGEST_SIDE = 300, 128
 _DEEPEST, _LONGEST_COUNTER, _SMALLEST_BOARD = 8, 32, 3
+_SHORTEST_VECTOR = 16
 _NOTHING = "\N{EN DASH}"
 _TEXTS = ("note", "footer", "tip", "colour", "ground")
 _OF_A_THING = {"card", "piece", "owner", "name", "dim", "span", "move", "moves", *_TEXTS}
@@ -50,9 +52,11 @@ def target_named(name: Any) -> str:
 class PanelLayout:
     """A board's part has only its `board`, which is its key in `grids`. Its cells come later."""
 
-    def __init__(self, scene: Scene, uses_planes: bool, reader: int | None = None) -> None:
-        """`reader` is the seat that is called "you"."""
-        self._reader, self.card_targets = reader, set[str]()
+    def __init__(
+        self, scene: Scene, uses_planes: bool, reader: int | None = None, logs: Container[str] = ()
+    ) -> None:
+        """`reader` is the seat that is called "you". `logs` are lists that are no boards."""
+        self._reader, self._logs, self.card_targets = reader, logs, set[str]()
         self.grids: dict[str, Grid] = {}
         self.card_of: dict[int, str] = {}  # the target that each action is made by, if any
         self._legal = LegalMoves(scene.moves)
@@ -66,6 +70,10 @@ class PanelLayout:
         self.parts = self.parts or [{"kind": "text", "text": scene.text[:LONGEST_TEXT]}]
 
     def _parts(self, title: str, value: Any, place: str, depth: int) -> list[Part]:
+        if place in self._logs:
+            rows = [[number, *as_list(row)] for number, row in enumerate(as_list(value), 1)]
+            return [self._table(title, {"columns": [], "rows": rows[-MOST_ITEMS:]})]
+        value = _readable(value) if isinstance(value, np.ndarray) else value
         if grid := _grid_in(title, value):
             self.grids[place] = grid
             return [{"kind": "board", "title": title, "board": place}]
@@ -122,6 +130,20 @@ class PanelLayout:
         for action in actions:
             self.card_of.setdefault(action, card["target"])
         return card
+
+
+def _readable(array: np.ndarray) -> Any:
+    """Give a long array of flags by those that are set, and planes as a board of their numbers."""
+    are_flags = np.isin(array, (0, 1)).all()
+    if are_flags and array.ndim == 3:
+        cells = [[label_of(np.flatnonzero(cell) + 1) for cell in row] for row in array]
+        return Grid(cells)
+    if array.ndim == 2 or array.size <= _SHORTEST_VECTOR:
+        return array
+    if are_flags:
+        places = label_of(np.flatnonzero(array) + 1)
+        return f"Of {array.size:,} flags, these are set: {places or 'none'}"
+    return label_of(array.ravel()[:MOST_ITEMS])
 
 
 def _as_counter(title: str, value: Any) -> str | None:

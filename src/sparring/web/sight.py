@@ -38,7 +38,7 @@ class Sight:
         self._reader, may_move = seat if is_playing else None, seat in games.choosers(0)
         with games.as_mover(0, seat) if may_move else nullcontext():
             self._scene = games.scene(0, seat)
-            self.layout = PanelLayout(self._scene, styles.uses_planes, self._reader)
+            self.layout = PanelLayout(self._scene, styles.uses_planes, self._reader, styles.logs)
             self._cells = {
                 title: self._style(title).contents(title, grid, seat)
                 for title, grid in self.layout.grids.items()

@@ -26,6 +26,7 @@ _CROWN = "★"  # on the rarer of a seat's two kinds of piece, where they have n
 class Styles(NamedTuple):
     by_title: dict[str, BoardStyle]
     uses_planes: bool
+    logs: frozenset[str]  # lists of rows that grow, and so only look like boards
 
 
 class _Sample(NamedTuple):
@@ -49,10 +50,20 @@ class _Board:
 def learn_styles(games: Games) -> Styles:
     """Play a batch of one game at random. It also shows any fault in the game's view at once."""
     boards = _watch(games)
+    logs = frozenset(title for title, board in boards.items() if _is_a_log(title, board))
+    boards = {title: board for title, board in boards.items() if title not in logs}
     styles = {title: _style_of(board, games.spec.seats) for title, board in boards.items()}
     # Planes have no labels to show, so they serve only as pieces that can be clicked.
     are_planes = any(board.are_planes for board in boards.values())
-    return Styles(styles, are_planes and all(x.readings and x.pieces for x in styles.values()))
+    return Styles(
+        styles, are_planes and all(x.readings and x.pieces for x in styles.values()), logs
+    )
+
+
+def _is_a_log(title: str, board: _Board) -> bool:
+    grown = [x for x in board.samples if len(x.after.cells) > len(x.before.cells)]
+    is_named = "board" in title.lower() or any(x.after.layout is not None for x in grown)
+    return bool(grown) and not (is_named or any(x.changed for x in grown))
 
 
 def _watch(games: Games) -> dict[str, _Board]:

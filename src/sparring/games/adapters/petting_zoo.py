@@ -2,6 +2,7 @@
 
 from abc import abstractmethod
 from collections.abc import Mapping, Sequence
+from copy import deepcopy
 from typing import Any
 
 import numpy as np
@@ -121,8 +122,14 @@ class PettingZooGame(SeatedGame):
         return _as_text(self._parts_seen_by(seat)) if text is None else str(text)
 
     def scene(self, seat: int) -> Scene:
-        board = np.asarray(self._parts_seen_by(seat).get("observation", 0))
-        return Scene(text=self.describe(seat), planes=grid_of_planes(board))
+        parts = self._parts_seen_by(seat)
+        planes = grid_of_planes(np.asarray(parts.get("observation", 0)))
+        text = None if self.why_no_search else self._rendered("ansi")
+        return (
+            Scene(deepcopy(parts), planes=planes)
+            if text is None
+            else Scene(text=str(text), planes=planes)
+        )
 
     def _parts_seen_by(self, seat: int) -> dict[str, Any]:
         observation = self._shown_to(self._agents[seat])[0]

@@ -13,6 +13,7 @@ from loky import cpu_count
 from sparring.games.protocol import Seeds
 from sparring.games.settings import GameSettings
 from sparring.networks.models import has_own_network
+from sparring.play.players.bots import RANDOM
 from sparring.play.players.entrant import Entrant
 from sparring.play.policy import Policy
 from sparring.play.policy_files import policy_from_state
@@ -22,7 +23,7 @@ from sparring.runtime.seeds import stream
 from sparring.runtime.shards import shared_out
 from sparring.usercode.code import CALLABLE
 
-_MOST_SHARDS = 16
+_MOST_SHARDS, _SMALLEST_BOTS_SHARD = 16, 2
 _SMALLEST_MCTS_SHARD, _SMALLEST_SHARD, _SMALLEST_COMPILED_SHARD = 8, 48, 512
 _MOST_PROCESSES, _SECONDS_BETWEEN_NEWS = 8, 15
 
@@ -61,8 +62,9 @@ class Company:
             is_due = tell or time.monotonic() - said_at >= _SECONDS_BETWEEN_NEWS
             if is_due and (over := size * len(parts)) < len(seeds):
                 said_at = time.monotonic()
-                (tell or notify)(f"About {over:,} of {len(seeds):,} games are over.")
+                (tell or notify)(f"{over:,} of {len(seeds):,} games are over.")
 
+        follow([])
         work = partial(self._play_shard, play_shard, seeds, size, seed)
         helpers = min(cpu_count(), _MOST_PROCESSES) - 1 if self._can_be_shared() else 0
         return shared_out(work, ceil(len(seeds) / size), helpers, same_threads(), follow)
@@ -85,11 +87,13 @@ class Company:
 
     @property
     def _smallest_shard(self) -> int:
-        """A network or a compiled game gains from a large batch, and random playouts do not."""
+        """A network or a compiled game gains from a large batch, and a bot or playouts do not."""
         if self.game.compiled and not self.searches:
             return _SMALLEST_COMPILED_SHARD
         has_network = any(isinstance(x.who, Policy) for x in self.entrants)
-        return _SMALLEST_MCTS_SHARD if self.searches and not has_network else _SMALLEST_SHARD
+        if has_network or all(x.who == RANDOM for x in self.entrants):
+            return _SMALLEST_SHARD
+        return _SMALLEST_MCTS_SHARD if self.searches else _SMALLEST_BOTS_SHARD
 
     def _can_be_shared(self) -> bool:
         """A program's own callables may keep state, and a search by the clock wants every core."""

@@ -28,21 +28,24 @@ def digest_of(content: Any) -> str:
 
 
 def folder_for(*command: Any) -> Path:
-    """Return where the live games of a command are kept."""
-    root = Path(os.environ.get("SPARRING_STATE") or user_state_path("sparring"))
-    return root / "games" / digest_of(command)[:16]
+    """Return where a command keeps its live games, and delete any that were left long ago."""
+    root = Path(os.environ.get("SPARRING_STATE") or user_state_path("sparring")) / "games"
+    for path in root.rglob("*.jsonl"):
+        if _seconds_since_change(path) > _DAYS_KEPT * 86_400:
+            Journal(path).discard()
+    return root / digest_of(command)[:16]
 
 
 def journals_in(folder: Path) -> list["Journal"]:
-    """Return them from the latest, and delete those that nobody has played for a long time."""
-    ages = {}
-    for path in folder.glob("*.jsonl"):
-        with suppress(OSError):
-            if (age := time.time() - path.stat().st_mtime) > _DAYS_KEPT * 86_400:
-                path.unlink()
-            else:
-                ages[path] = age
-    return [Journal(path) for path in sorted(ages, key=ages.__getitem__)]
+    """Return them from the latest."""
+    return list(map(Journal, sorted(folder.glob("*.jsonl"), key=_seconds_since_change)))
+
+
+def _seconds_since_change(path: Path) -> float:
+    try:
+        return time.time() - path.stat().st_mtime
+    except OSError:  # another command has just deleted it
+        return 0
 
 
 class Journal:

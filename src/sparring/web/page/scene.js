@@ -24,7 +24,7 @@ const DRAW = {
   picture: (part) => make("img", { src: part.source, alt: "The game", draggable: "false" }),
   counters: (part) =>
     part.counters.map(([name, value]) => make("span.counter", {}, make("b", {}, value), name)),
-  table: (part) => make("table", {}, drawRow("th", part.head), part.rows.map((row) => drawRow("td", row))),
+  table: (part) => make("table", {}, part.head.length > 0 && drawRow("th", part.head), part.rows.map((row) => drawRow("td", row))),
   cards: (part, table) => {
     const size = sizeOf(part.cards);
     return make("div.cards", {}, part.cards.map((card) => drawCard(card, size, table)));
