@@ -146,8 +146,9 @@ def test_tic_tac_toe_is_played_with_the_keys_alone(sit):
     assert other.locator("#scene .marks .piece-0").count() == 3
 
 
-def test_a_piece_is_moved_by_two_clicks(sit):
-    (tab,) = sit("openspiel:breakthrough(rows=6,columns=6)", "human", "random")
+@each_width
+def test_a_piece_is_moved_by_two_clicks(sit, width):
+    (tab,) = sit("openspiel:breakthrough(rows=6,columns=6)", "human", "random", width=width)
     assert is_live(tab)
     tab.get_by_label("d3:").click()
     expect(tab.locator("#notice")).to_have_text("No legal move goes there.")
@@ -219,8 +220,9 @@ def test_a_move_of_several_parts_is_clicked_part_by_part(sit, width):
     expect(tab.locator("#log li").first).to_contain_text("from factory 1 to line 1")
 
 
-def test_many_buttons_are_offered_word_by_word(sit):
-    (tab,) = sit(f"{HERE}:Menu", "human", "random")
+@each_width
+def test_many_buttons_are_offered_word_by_word(sit, width):
+    (tab,) = sit(f"{HERE}:Menu", "human", "random", width=width)
     assert is_live(tab)
     expect(tab.locator(".move")).to_have_text(["buy …", "sell …"])
     tab.get_by_role("button", name="sell").click()
@@ -271,8 +273,9 @@ def test_pacman_has_a_fixed_pad_arrows_and_swipes_and_can_be_watched(sit, width)
     assert 1 <= tab.locator("#log li").count() <= 5
 
 
-def test_a_games_text_stays_text(sit):
-    (tab,) = sit(f"{HERE}:Rude", "human", "random")
+@each_width
+def test_a_games_text_stays_text(sit, width):
+    (tab,) = sit(f"{HERE}:Rude", "human", "random", width=width)
     assert is_live(tab)
     tab.keyboard.press("h")
     expect(tab.locator("#advice")).to_contain_text(NASTY)
