@@ -12,6 +12,10 @@ MAX_TASKS = 64
 READINGS_PER_TASK = 100
 _EVALUATIONS_PER_TASK, _ESTIMATES_PER_TASK, _PERIODIC_CONSOLIDATIONS = 5, 10, 10
 
+StrategyName = Literal[
+    "naive", "multitask", "boundary", "periodic", "drift", "rehearsal", "rehearsal-ewc"
+]
+
 
 class Task(Settings):
     name: str = ""
@@ -35,6 +39,8 @@ class DriftSettings(Settings):
     """The game has changed when the short average minus the long one falls below this."""
     unit: Literal["std", "return"] = "std"
     """Of the threshold: standard deviations of the earlier readings, or the game's own units."""
+    observations: bool = True
+    """The game has also changed when its episodes begin to look different."""
 
     @model_validator(mode="after")
     def _windows_differ(self) -> Self:
@@ -46,7 +52,7 @@ class DriftSettings(Settings):
 class ContinualSettings(Settings):
     tasks: tuple[Task, ...] = Field((), max_length=MAX_TASKS)
     """Games with the same spaces, learnt in order. Each is a game id or a [table](#a-task)."""
-    strategy: Literal["naive", "multitask", "boundary", "periodic", "drift", "rehearsal"] = "naive"
+    strategy: StrategyName = "naive"
     """[How old skills are kept](../guides/continual.md#strategies)."""
     stiffness: Amount = AUTO
     """How firmly EWC holds the old weights, on a scale that suits any game. At 0 it is `naive`."""
@@ -65,7 +71,7 @@ class ContinualSettings(Settings):
     rehearsal_batch: int = Field(64, ge=1, le=2**16)
     """Old states in each update."""
     rehearse_after: Literal["drift", "boundary"] = "drift"
-    """When `rehearsal` takes in a task's states."""
+    """When either kind of rehearsal takes in a task's states."""
     episodes: int = Field(AUTO, ge=1, le=100_000)
     """Test episodes behind each entry of the matrix, other than those that pick the best policy."""
     drift: DriftSettings = DriftSettings()
@@ -75,7 +81,15 @@ class ContinualSettings(Settings):
         """What makes it consolidate: `boundary`, `periodic`, `drift`, or nothing."""
         if self.strategy in ("naive", "multitask"):
             return ""
-        return self.rehearse_after if self.strategy == "rehearsal" else self.strategy
+        return self.rehearse_after if self.rehearses else self.strategy
+
+    @property
+    def rehearses(self) -> bool:
+        return self.strategy in ("rehearsal", "rehearsal-ewc")
+
+    @property
+    def has_ewc(self) -> bool:
+        return bool(self.trigger) and self.strategy != "rehearsal"
 
     @property
     def evaluations(self) -> int:

@@ -210,7 +210,7 @@ def _sequence_chosen(settings: RunSettings) -> ContinualSettings:
         return continual
     is_periodic = continual.trigger == "periodic"
     continual = continual.with_defaults(every=_steps_between(settings, continual.estimates))
-    if continual.strategy == "rehearsal" or continual.strength is not AUTO:
+    if not continual.has_ewc or continual.strength is not AUTO:
         return continual
     # The consolidations within one task share its weight.
     every = continual.every or horizon / continual.estimates

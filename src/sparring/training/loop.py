@@ -158,7 +158,7 @@ class Loop:
         self.experience.begin_episodes(self.games.streams(tables), lineups.ravel())
         self.tally.begin_episodes(tables)
         for monitor in self._monitors.values():
-            monitor.begin_episodes(tables)
+            monitor.begin_episodes(self.games, tables)
 
     def _end_episodes(self) -> None:
         games, turn = self.games, self.games.turn

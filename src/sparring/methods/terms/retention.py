@@ -38,7 +38,7 @@ _EWC, _REHEARSAL = "ewc", "rehearsal"
 class Retention(ABC):
     """With an ensemble, every array that it keeps has the members as its first axis."""
 
-    term: LossTerm
+    terms: list[LossTerm]
 
     @abstractmethod
     def estimate(self, policy: Policy, moves: Moves, logits: Logits) -> State:
@@ -55,13 +55,35 @@ class Retention(ABC):
     def restore(self, state: State) -> None: ...
 
 
+class Together(Retention):
+    """Several kinds at once, from the same moves."""
+
+    def __init__(self, parts: list[Retention]) -> None:
+        self._parts = parts
+        self.terms = [term for part in parts for term in part.terms]
+
+    def estimate(self, policy: Policy, moves: Moves, logits: Logits) -> State:
+        return {"parts": [part.estimate(policy, moves, logits) for part in self._parts]}
+
+    def consolidate(self, estimate: State, rng: np.random.Generator) -> None:
+        for part, found in zip(self._parts, estimate["parts"], strict=True):
+            part.consolidate(found, rng)
+
+    def state(self) -> State:
+        return {"parts": [part.state() for part in self._parts]}
+
+    def restore(self, state: State) -> None:
+        for part, saved in zip(self._parts, state["parts"], strict=True):
+            part.restore(saved)
+
+
 class EWC(Retention):
     """As its paper has it: the raw Fisher, in a term of the loss."""
 
     def __init__(self, strength: Schedule, decay: float, clip: float) -> None:
         self._decay, self._clip = decay, clip or np.inf
         self._anchor: Anchor | None = None
-        self.term = LossTerm(_EWC, _ewc_loss, strength, kept=lambda: self._anchor)
+        self.terms = [LossTerm(_EWC, _ewc_loss, strength, kept=lambda: self._anchor)]
 
     def estimate(self, policy: Policy, moves: Moves, logits: Logits) -> State:
         assert isinstance(policy.model, NetworkModel)
@@ -91,7 +113,7 @@ class ProximalEWC(EWC):
 
     def __init__(self, stiffness: Schedule, decay: float, clip: float) -> None:
         super().__init__(stiffness, decay, clip)
-        self.term = replace(self.term, loss=_Pull())
+        self.terms = [replace(term, loss=_Pull()) for term in self.terms]
 
     def estimate(self, policy: Policy, moves: Moves, logits: Logits) -> State:
         found = super().estimate(policy, moves, logits)
@@ -126,7 +148,7 @@ class Rehearsal(Retention):
         self._states: State | None = None
         self._consolidations = 0
         loss = _RehearsalLoss(batch_size, are_values)
-        self.term = LossTerm(_REHEARSAL, loss, strength, kept=lambda: self._states)
+        self.terms = [LossTerm(_REHEARSAL, loss, strength, kept=lambda: self._states)]
 
     def estimate(self, policy: Policy, moves: Moves, logits: Logits) -> State:
         return {"observation": list(moves.observation), "mask": moves.mask, "ratings": logits}

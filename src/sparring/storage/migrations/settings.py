@@ -16,6 +16,7 @@ _EVERY_RUN = {
     "device": "cpu",
     "processes": 1,
     "eval.share": 0.0,
+    "continual.drift.observations": False,
     "teacher": {"function": "", "views": 0},
     "demonstrations": {
         "games": [],

@@ -11,8 +11,9 @@ from sparring.games.protocol import Games, best_legal, restarts
 from sparring.learning.drift import MovingAverages
 from sparring.learning.experience.streams import Moves
 from sparring.learning.exploration import Logits, sample_softmax
+from sparring.learning.novelty import EpisodeStarts
 from sparring.methods.settings import AgentSettings
-from sparring.methods.terms.retention import EWC, ProximalEWC, Rehearsal, Retention
+from sparring.methods.terms.retention import EWC, ProximalEWC, Rehearsal, Retention, Together
 from sparring.play.policy import Policy
 from sparring.runtime.seeds import stream
 from sparring.schema.settings import AUTO
@@ -21,11 +22,17 @@ from sparring.training.loop import Loop
 
 
 class Strategy:
-    """`periodic` and `drift` learn of the tasks only through returns and fresh moves."""
+    """`periodic` and `drift` learn of the tasks only through what the games show and pay."""
 
-    def __init__(self, settings: ContinualSettings, retentions: list[Retention], seed: int) -> None:
+    def __init__(
+        self,
+        settings: ContinualSettings,
+        retentions: list[Retention],
+        starts: EpisodeStarts,
+        seed: int,
+    ) -> None:
         """Each learner has a retention, if the strategy consolidates at all."""
-        self._settings, self._retentions = settings, retentions
+        self._settings, self._retentions, self._starts = settings, retentions, starts
         self.consolidations: list[State] = []
         drift = settings.drift
         span = drift.reading_steps or 1  # in the units of `_moment`
@@ -41,7 +48,7 @@ class Strategy:
         settings, before = self._settings, len(self.consolidations)
         has_reading = self._averages.add(loop.tally.latest_returns, self._moment(loop))
         if has_reading and settings.trigger == "drift":
-            self._look_for_drift(loop.step)
+            self._look_for_drift(loop)
         is_regular = settings.trigger in ("periodic", "drift")
         if is_regular and loop.timeline.has_crossed(settings.every, settings.estimates):
             if settings.trigger == "periodic":
@@ -60,12 +67,16 @@ class Strategy:
         if self._settings.trigger == "boundary":
             self._consolidate(self._estimate(loop, fresh_games()), loop.step)
 
-    def _look_for_drift(self, step: int) -> None:
+    def _look_for_drift(self, loop: Loop) -> None:
         drift, averages = self._settings.drift, self._averages
-        if self._trusted and averages.has_dropped(-drift.threshold, drift.unit == "std"):
-            self._consolidate(self._trusted, step)
+        (looks_new,) = loop.team.any(self._starts.have_changed())
+        has_dropped = self._trusted and averages.has_dropped(-drift.threshold, drift.unit == "std")
+        if looks_new or has_dropped:
+            if self._trusted:
+                self._consolidate(self._trusted, loop.step)
             self._newest = self._trusted = None
             averages.start_afresh()
+            self._starts.start_afresh()
         elif self._newest and averages.count >= self._newest["readings"] + drift.short_window:
             self._newest, self._trusted = None, self._newest
 
@@ -109,12 +120,15 @@ class Strategy:
 
 
 def retention_for(continual: ContinualSettings, agent: AgentSettings) -> Retention:
-    if continual.strategy == "rehearsal":
+    parts: list[Retention] = []
+    if continual.rehearses:
         are_values = agent.output == "q-values"
-        return Rehearsal(continual.rehearsal_weight, continual.rehearsal_batch, are_values)
-    if continual.strength is not AUTO:
-        return EWC(continual.strength, continual.decay, continual.fisher_clip)
-    return ProximalEWC(continual.stiffness, continual.decay, continual.fisher_clip)
+        parts.append(Rehearsal(continual.rehearsal_weight, continual.rehearsal_batch, are_values))
+    if continual.has_ewc and continual.strength is AUTO:
+        parts.append(ProximalEWC(continual.stiffness, continual.decay, continual.fisher_clip))
+    elif continual.has_ewc:
+        parts.append(EWC(continual.strength, continual.decay, continual.fisher_clip))
+    return Together(parts) if len(parts) > 1 else parts[0]
 
 
 def fresh_moves(

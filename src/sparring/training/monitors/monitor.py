@@ -8,11 +8,10 @@ from sparring.training.tally import Tally
 
 
 class Monitor(ABC):
-    def begin_episodes(self, tables: Indices) -> None:  # noqa: B027 (most keep nothing by episode)
-        pass
+    def begin_episodes(self, games: Games, tables: Indices) -> None:  # noqa: B027 (optional)
+        """Take note of the games that have just been reset."""
 
-    @abstractmethod
-    def after_step(self, games: Games, actions: Actions, tally: Tally, step: int) -> None:
+    def after_step(self, games: Games, actions: Actions, tally: Tally, step: int) -> None:  # noqa: B027
         """Take note of a step. The games that it ended are not yet reset."""
 
     @abstractmethod

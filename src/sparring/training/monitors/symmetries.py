@@ -33,7 +33,7 @@ class SymmetryMonitor(Monitor):
         self.in_use: list[Symmetry] = []
         self._apply()
 
-    def begin_episodes(self, tables: Indices) -> None:
+    def begin_episodes(self, games: Games, tables: Indices) -> None:
         for table in tables.tolist():
             self._moves[table] = []
 

@@ -9,6 +9,7 @@ from sparring.games.plain.symmetries import symmetries_by_parts
 from sparring.games.protocol import Games, GameSpec
 from sparring.games.symmetries import Symmetry, compass_symmetries, find_symmetries
 from sparring.learning.experience.streams import ExperienceLayout, Labeller, ReturnRule
+from sparring.learning.novelty import EpisodeStarts
 from sparring.methods.learner import Learner, Setup
 from sparring.methods.registry import METHODS
 from sparring.methods.terms.demonstrations import Demonstrations, Imitation
@@ -42,6 +43,7 @@ from sparring.training.loop import Loop
 from sparring.training.monitors.fading import HeldFade
 from sparring.training.monitors.monitor import Monitor
 from sparring.training.monitors.penalties import PenaltyMonitor
+from sparring.training.monitors.starts import StartsMonitor
 from sparring.training.monitors.symmetries import SymmetryMonitor
 from sparring.training.runs.folder import RunFolder
 from sparring.training.runs.logs import Logs
@@ -89,6 +91,9 @@ class Assembly:
         learners = self._learners(games, scaling, teacher, retentions, symmetries)
         if ruinous := settings.agent.needs.ruinous_penalty:
             monitors["penalties"] = PenaltyMonitor(ruinous, list(learners.values()))
+        starts = EpisodeStarts()  # which stays empty, and so sees no change, without its monitor
+        if settings.continual.trigger == "drift" and settings.continual.drift.observations:
+            monitors["starts"] = StartsMonitor(starts)
         dealer = self._league(games, learners) if games.spec.seats > 1 else Dealer(games)
         override = settings.override_function()
         timeline = Timeline(settings.budget, self.stopwatch, self.team, settings.counts_work)
@@ -98,7 +103,7 @@ class Assembly:
             explorer.greedy = dealer.hosts.ravel()
         if not settings.continual.tasks:
             return loop, None
-        strategy = Strategy(settings.continual, retentions, settings.seed)
+        strategy = Strategy(settings.continual, retentions, starts, settings.seed)
         return loop, Sequence(self.curriculum, loop, strategy, self.folder)
 
     def _retentions(self, spec: GameSpec) -> list[Retention]:
@@ -156,7 +161,7 @@ class Assembly:
             seeds = {each.name: seed for each, seed in zip(roster, drawn, strict=True)}
         learners = {}
         for number, (name, seed) in enumerate(seeds.items()):
-            own = [*terms, retentions[number].term] if retentions else terms
+            own = [*terms, *retentions[number].terms] if retentions else terms
             views = symmetries if agent.needs.symmetries else []
             setup = Setup(scaling, seed, number, own, team, views, settings.games[0])
             learners[name] = method(agent, experience, setup)
