@@ -6,7 +6,8 @@ import subprocess
 import sys
 import tempfile
 import time
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent.parent
@@ -25,21 +26,40 @@ def timed(command: list) -> Cost:
     """Run a command to its end, start-up included."""
     with tempfile.TemporaryFile("w+") as log:
         start = time.perf_counter()
-        process = subprocess.Popen([str(word) for word in command], stdout=log, stderr=log)
+        process = subprocess.Popen(list(map(str, command)), stdout=log, stderr=log, cwd=ROOT)
         _, status, usage = os.wait4(process.pid, 0)
         seconds = time.perf_counter() - start
         if status != 0:
             log.seek(0)
-            sys.exit(f"{command} failed:\n{log.read()}")
+            raise RuntimeError(f"{command} failed:\n{log.read()}")
     peak_bytes = usage.ru_maxrss * (1 if sys.platform == "darwin" else 1024)
     return Cost(seconds, usage.ru_utime + usage.ru_stime, peak_bytes / 1e6)
 
 
 def output_of(command: list) -> str:
-    words = [str(word) for word in command]
-    return subprocess.run(words, check=True, capture_output=True, text=True).stdout
+    done = subprocess.run([str(word) for word in command], capture_output=True, text=True, cwd=ROOT)
+    if done.returncode:
+        raise RuntimeError(f"{command} failed:\n{done.stderr}")
+    return done.stdout
+
+
+def train(what: str, seed: int, run: Path, settings: Sequence[str] = ()) -> dict:
+    """Train with one thread, unless the settings say otherwise, and return what that took."""
+    threads = [] if any(word.startswith("threads=") for word in settings) else ["threads=1"]
+    cost = timed([*SPARRING, "train", what, *threads, *settings, f"seed={seed}", "--out", run])
+    return {"steps": metrics_of(run)[-1]["step"], **asdict(cost)}
+
+
+def metrics_of(run: Path) -> list[dict]:
+    return [json.loads(line) for line in (run / "metrics.jsonl").read_text().splitlines()]
 
 
 def evaluate(policy: Path | str, episodes: int, *settings: str) -> dict:
     options = ["--episodes", episodes, "--seed", TEST_SEED, "--json"]
     return json.loads(output_of([*SPARRING, "eval", policy, *settings, *options]))
+
+
+def arena(game: str, *words: object, games: int) -> list[dict]:
+    """Return each player's results."""
+    options = ["--games", games, "--seed", TEST_SEED, "--json"]
+    return json.loads(output_of([*SPARRING, "arena", game, *words, *options]))["players"]
