@@ -9,11 +9,6 @@ from concurrent.futures import ProcessPoolExecutor, as_completed
 from fnmatch import fnmatch
 
 from benchmarks.catalog import BENCHMARKS
-from benchmarks.records import Record
-
-
-def renew(name: str, case: str, seed: int) -> Record:
-    return BENCHMARKS[name].renew(case, seed)
 
 
 def show_all() -> None:
@@ -47,7 +42,7 @@ def main() -> None:
         runs = [run for run in runs if run[1:] in BENCHMARKS[run[0]].missing()]
     # A process for each, so that none finds what another has loaded or compiled.
     with ProcessPoolExecutor(asked.jobs, max_tasks_per_child=1) as pool:
-        started = [pool.submit(renew, *run) for run in runs]
+        started = [pool.submit(BENCHMARKS[name].renew, *run) for name, *run in runs]
         for number, done in enumerate(as_completed(started), 1):
             title = f"{number} of {len(runs)}:"
             if error := done.exception():
