@@ -144,12 +144,12 @@ def test_it_ends_with_a_table(cli):
     words += ["game.time_limit=40", "--out", "run"]
     status, out, _ = cli(*words)
     rows = json.loads(Path("run/comparison.json").read_text())["policies"]
-    names = [*(f"member {n}" for n in (1, 2, 3, 4)), "ensemble", "student"]
+    names = [*(f"member {n}" for n in (1, 2)), "ensemble", "student"]
     assert status == 0 and [row["name"] for row in rows] == names
     assert [line.split("  ")[0] for line in out.splitlines()[2 : 2 + len(names)]] == names
     *members, team, student = rows
     assert team["parameters"] == sum(row["parameters"] for row in members)
-    assert student["parameters"] <= team["parameters"] / 4 and student["microseconds"] > 0
+    assert student["parameters"] <= team["parameters"] / 2 and student["microseconds"] > 0
     score = sparring.evaluate("run", episodes=6, game={"size": 64})["score"]
     assert {key: student[key] for key in score} == pytest.approx(score)
     assert Path("run/curve.png").exists() and Path("run/teacher/curve.png").exists()

@@ -35,13 +35,13 @@ _EVERY_RUN = {
 _ACTOR_CRITIC: RawSettings = {"optimiser": "adam", "acts_behind": False, "play_simulations": 0}
 _AGENTS: dict[str, RawSettings] = {
     "dqn": {"mixes": False, "random_hold": 1},
-    "bdpi": {"mixes": False},
+    "bdpi": {"mixes": False, "sharpness": 1.0},
     "a2c": _ACTOR_CRITIC | {"mixes": False, "barrier": 0.0},
     "ppo": _ACTOR_CRITIC | {"mixes": False, "barrier": 0.0},
     "mmd": _ACTOR_CRITIC
     | {"mixes": True, "prunes": False, "sharpness": 1.0, "margin": 0.0, "abstains": 0.0},
 }
-_GAMES = {"maze": {"training_moves": 10_000_000}}
+_GAMES = {"maze": {"training_moves": 10_000_000, "overview": 0}}
 _OUTSIDE_GAME: RawSettings = {"wrappers": [], "pick": [], "drop": [], "figures": []}
 
 

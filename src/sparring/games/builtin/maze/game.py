@@ -38,11 +38,13 @@ class Mazes(CompiledGames):
             self.boards,
             settings.walls,
             settings.field_of_view,
+            settings.overview,
             settings.loop_window if settings.loop_rule and training else 0,
             settings.loop_share,
             settings.loop_moves,
         )
-        space = spaces.Box(-1, 1, (2 * settings.minimap + 1, 2 * settings.minimap + 1, 2))
+        width = 2 * settings.minimap + 1
+        space = spaces.Box(-1, 1, (width, width, 3 if settings.overview else 2))
         spec = GameSpec(read_leaves(space), len(maze.ROW_STEP), figures=("score",), rules_version=1)
         records, kernels = np.zeros(count, maze.RECORD), (_reset_batch, _step_batch)
         drawing = partial(draw, rules)

@@ -38,6 +38,9 @@ RECORD = np.dtype(
 )
 
 
+Minimap = Float32[np.ndarray, "width width channels"]
+
+
 class Boards(NamedTuple):
     """The part of each game's state whose size is a setting, so that no size compiles anew."""
 
@@ -50,6 +53,7 @@ class Rules(NamedTuple):
     boards: Boards
     walls: float
     sight: int
+    overview: int  # 0 leaves it out
     loop_window: int  # 0 turns the loop rule off
     loop_share: float
     loop_moves: int
@@ -141,9 +145,7 @@ def _score(rules: Rules, game: Record) -> float:
 
 
 @kernel
-def observe(
-    rules: Rules, game: Record, seat: int, minimap: Float32[np.ndarray, "width width 2"], mask: Mask
-) -> None:
+def observe(rules: Rules, game: Record, seat: int, minimap: Minimap, mask: Mask) -> None:
     known, visited_at = rules.boards.known[game.board], rules.boards.visited_at[game.board]
     width, side = len(minimap), len(known)
     top, left = game.row - width // 2, game.column - width // 2
@@ -155,8 +157,35 @@ def observe(
                 minimap[down, across, 0], minimap[down, across, 1] = known[row, column], TRAIL[age]
             else:
                 minimap[down, across, 0], minimap[down, across, 1] = UNSEEN, 0
+    if rules.overview:
+        _draw_overview(rules, game, minimap)
     for action in range(len(mask)):
         mask[action] = known[game.row + ROW_STEP[action], game.column + COLUMN_STEP[action]] == FREE
+
+
+@kernel
+def _draw_overview(rules: Rules, game: Record, minimap: Minimap) -> None:
+    """Show how much of each block of cells is frontier: free, and next to the fog."""
+    known, radius = rules.boards.known[game.board], len(minimap) // 2
+    reach = radius * rules.overview + (rules.overview - 1) // 2
+    rows = range(max(game.row - reach, 1), min(game.row + reach + 1, len(known) - 1))
+    columns = range(max(game.column - reach, 1), min(game.column + reach + 1, len(known) - 1))
+    minimap[:, :, 2] = 0
+    for row in rows:
+        above, level, below = known[row - 1], known[row], known[row + 1]
+        down = radius + _blocks_away(row - game.row, rules.overview)
+        for column in columns:
+            least = min(above[column], below[column], level[column - 1], level[column + 1])
+            if (least == UNSEEN) & (level[column] == FREE):
+                across = radius + _blocks_away(column - game.column, rules.overview)
+                minimap[down, across, 2] = min(minimap[down, across, 2] + 1 / rules.overview, 1)
+
+
+@kernel
+def _blocks_away(cells: int, side: int) -> int:
+    """Round alike in both directions, so that a mirrored maze has the mirrored overview."""
+    blocks = (abs(cells) + side // 2) // side
+    return blocks if cells > 0 else -blocks
 
 
 @kernel

@@ -26,6 +26,8 @@ class MazeSettings(GameSettings):
     """Cells that are revealed to each side of the agent. The border is as wide."""
     minimap: int = Field(8, ge=1, le=64)
     """Cells that the observation reaches to each side."""
+    overview: int = Field(0, ge=0, le=1024)
+    """If not 0, a third channel recalls where the fog begins, in blocks of this side."""
     time_limit: int = Field(1000, ge=1, le=MAX_TIME_LIMIT)
     """Moves after which an episode is cut."""
     training_moves: int = Field(MAX_TIME_LIMIT, ge=1, le=MAX_TIME_LIMIT)
