@@ -27,7 +27,8 @@ class BDPIExplorer(Explorer[BDPISettings, Experience]):
     def explore(self, decisions: Decisions, outputs: Logits) -> Actions:
         mask = decisions.mask
         if self.settings.has_actor:
-            return sample_softmax(self.rng, outputs, mask)
+            sharpness = self.settings.sharpness.at(*self.experience.now)
+            return sample_softmax(self.rng, sharpness * outputs, mask)
         if self.settings.acting == "epsilon-greedy":
             return explore(self.rng, outputs, mask, self._exploration(), noise=0)
         # The Gumbel-max trick, in a form that holds at a temperature of 0.

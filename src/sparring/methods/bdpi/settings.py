@@ -62,8 +62,10 @@ class BDPISettings(QLearningSettings):
 
     acting: Literal["actor", "epsilon-greedy", "softmax"] = "actor"
     """Sample from the actor, or have none and follow one critic, drawn for each episode."""
+    sharpness: Amount = Schedule.constant(1)
+    """Multiplies the actor's logits as it plays in training. Above 1 it explores less."""
     mixes: bool = AUTO
-    """Whether the trained policy draws its moves as it did in training, or takes the likeliest. Left open in a game for one player, it does whichever evaluation finds better."""  # noqa: E501
+    """Whether the trained policy draws its moves from the actor, or takes the likeliest. Left open in a game for one player, it does whichever evaluation finds better."""  # noqa: E501
     epsilon: float = Field(0.1, ge=0, le=1)
     """With `epsilon-greedy`, the probability of a random legal move in the first episode."""
     temperature: float = Field(0.1, ge=0)
