@@ -1,5 +1,15 @@
-"""Every benchmark whose figures are published."""
+"""The benchmarks whose figures the docs take from `results/`."""
 
-from benchmarks.strength import continual
+from benchmarks.strength import by_episode, continual, distillation, solo
 
-BENCHMARKS = {each.name: each for each in (continual.QUICK, continual.CRLMAZE)}
+BENCHMARKS = {
+    each.name: each
+    for each in (
+        solo.PACMAN,
+        solo.GYMNASIUM,
+        distillation.MAZE,
+        by_episode.BDPI,
+        continual.QUICK,
+        continual.CRLMAZE,
+    )
+}

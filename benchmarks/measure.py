@@ -57,9 +57,3 @@ def metrics_of(run: Path) -> list[dict]:
 def evaluate(policy: Path | str, episodes: int, *settings: str) -> dict:
     options = ["--episodes", episodes, "--seed", TEST_SEED, "--json"]
     return json.loads(output_of([*SPARRING, "eval", policy, *settings, *options]))
-
-
-def arena(game: str, *words: object, games: int) -> list[dict]:
-    """Return each player's results."""
-    options = ["--games", games, "--seed", TEST_SEED, "--json"]
-    return json.loads(output_of([*SPARRING, "arena", game, *words, *options]))["players"]

@@ -21,6 +21,7 @@ RECIPES = ROOT / "src/sparring/recipes"
 _MEASURED_CODE = "src", "examples", "benchmarks/*.py"
 
 Figures = dict[str, Any]
+Table = list[list[str]]  # the first row is the head
 
 
 @dataclass(frozen=True)
@@ -46,6 +47,7 @@ class Benchmark:
     name: str
     measure: Callable[..., Figures]  # from a seed, an empty folder and a case's settings
     cases: dict[str, Case]
+    table: Callable[["Benchmark"], Table]  # what the docs show of its figures
 
     @property
     def file(self) -> Path:
@@ -60,8 +62,9 @@ class Benchmark:
         if not (case := self.cases.get(record.case)):
             return False
         settings = json.loads(json.dumps(case.settings))
-        is_same = record.settings == settings and record.recipe == recipe_digest(settings)
-        return is_same and record.seed in case.seeds
+        if (digest := recipe_digest(settings)) and digest == record.recipe:
+            settings["what"] = record.settings["what"]  # a recipe may be renamed
+        return (record.settings, record.recipe) == (settings, digest) and record.seed in case.seeds
 
     def missing(self) -> list[tuple[str, int]]:
         """Return each case and seed that has no current record."""

@@ -235,8 +235,8 @@ class Quiz(gym.Env):
     observation_space = spaces.Box(0, 1, (7,))
     action_space = spaces.Discrete(4)
 
-    def __init__(self, task=0):
-        self.task = task
+    def __init__(self, task=0, looks=None):
+        self.task, self.looks = task, task if looks is None else looks
 
     def reset(self, *, seed=None, options=None):
         super().reset(seed=seed)
@@ -250,7 +250,7 @@ class Quiz(gym.Env):
 
     def ask(self):
         self.question = self.np_random.integers(4)
-        return np.r_[np.eye(3)[self.task], np.eye(4)[self.question]].astype(np.float32)
+        return np.r_[np.eye(3)[self.looks], np.eye(4)[self.question]].astype(np.float32)
 
 
 class Lock(gym.Env):

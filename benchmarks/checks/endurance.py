@@ -33,7 +33,7 @@ KINDS = {
     "bdpi": ["table-bdpi", "episodes=12"],
     "small-dqn": ["cartpole", "steps=100000", "agent.random_hold=10"],
     "teacher": ["cartpole", "steps=60000", "teacher.run.agent.members=2", "teacher.budget=0.1"],
-    "a2c": ["cartpole-a2c", "steps=100000"],
+    "a2c": ["gym:CartPole-v1", "agent.kind=a2c", "steps=100000"],
     "memory": ["cartpole-ppo", "steps=80000", "agent.network.memory=gru"],
     "mmd": ["openspiel:kuhn_poker", "steps=200000", "eval.episodes=40"],
     "alphazero": ["openspiel:tic_tac_toe", "steps=16000", "eval.episodes=16"],

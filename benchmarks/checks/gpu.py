@@ -23,7 +23,7 @@ RUNS = {  # the game, and its settings
     "dqn": ("cartpole", {}),
     "ensemble": ("cartpole", {"agent.members": 2, "steps": 20_000}),
     "bdpi": (POLE, {"agent.kind": "bdpi", "steps": 4000}),
-    "a2c": ("cartpole-a2c", {"steps": 40_000}),
+    "a2c": (POLE, {"agent.kind": "a2c", "steps": 40_000}),
     "ppo": ("cartpole-ppo", {"steps": 20_000}),
     "memory": (POLE, {"agent.network.memory": "gru", "steps": 30_000}),
     "convolutions": ("pacman-conv", {"steps": 64_000}),

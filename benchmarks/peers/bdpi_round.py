@@ -2,7 +2,7 @@
 
 python -m benchmarks.peers.bdpi_round [TURNS]
 
-Sparring's time is a whole step of `table-bdpi-paper`, with sampling, acting and the game. PyTorch
+Sparring's time is a whole step at those settings, with sampling, acting and the game. PyTorch
 gets whichever thread count is faster for it. The first call installs it, apart from Sparring.
 """
 
@@ -13,7 +13,7 @@ from pathlib import Path
 from statistics import median
 
 import sparring
-from benchmarks.measure import output_of
+from benchmarks.measure import ROOT, output_of
 from benchmarks.peers.race import LIBRARIES, python_of
 
 ROUNDS, WARM_ROUNDS = 60, 20
@@ -24,7 +24,7 @@ def sparring_round() -> tuple[float, float]:
     marks = []
     with tempfile.TemporaryDirectory() as folder:
         sparring.train(
-            "table-bdpi-paper",
+            ROOT / "examples/table_bdpi_paper.toml",
             Path(folder) / "run",
             callback=lambda _: marks.append((time.perf_counter(), time.process_time())),
             quiet=True,

@@ -46,7 +46,7 @@ def engine_speed(games: int) -> float:
 
 def lockstep_speed() -> float:
     rng = np.random.default_rng(0)
-    with game_settings(table_for("crlmaze")["game"]).open(GAMES) as games:
+    with game_settings(table_for("continual-crlmaze")["game"]).open(GAMES) as games:
         games.reset(games.everyone, games.everyone)  # starts the engines
         start = time.perf_counter()
         for episode in range(2):
@@ -68,7 +68,9 @@ def training_speed() -> float:
     settings = {"continual": {"strategy": "naive", "episodes": 1}, "eval": {"episodes": 1}}
     with tempfile.TemporaryDirectory() as folder:
         log = {"every": episode, "curve": False}
-        sparring.train("crlmaze", Path(folder), callback=note, quiet=True, log=log, **settings)
+        sparring.train(
+            "continual-crlmaze", Path(folder), callback=note, quiet=True, log=log, **settings
+        )
     return 3 * episode / (times[4 * episode] - times[episode])
 
 

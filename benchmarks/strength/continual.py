@@ -2,9 +2,11 @@
 
 import json
 from pathlib import Path
+from statistics import fmean
 
+from benchmarks.cells import each, mean_and_span, typical
 from benchmarks.measure import train
-from benchmarks.records import Benchmark, Case, Figures
+from benchmarks.records import Benchmark, Case, Figures, Table
 
 STRATEGIES = "naive", "multitask", "boundary", "periodic", "drift", "rehearsal", "rehearsal-ewc"
 SCENARIOS = "light", "texture", "object", "all"
@@ -17,17 +19,59 @@ def measure(seed: int, folder: Path, what: str, settings: list[str]) -> Figures:
     return {key: report[key] for key in _KEPT} | cost
 
 
-def _case(what: str, strategy: str, *settings: str, **more: object) -> Case:
-    return Case({"what": what, "settings": [*settings, f"continual.strategy={strategy}"]}, **more)
+def gap_closed(benchmark: Benchmark, case: str) -> float:
+    """Return how much of the way from `naive` to `multitask` its final return is, on its seeds."""
+    scenario = case.removesuffix(case.rpartition("/")[2])
+    seeds = benchmark.cases[case].seeds
+    own, naive, multitask = (
+        fmean(x.figures["final"] for x in benchmark.records() if x.case == name and x.seed in seeds)
+        for name in (case, f"{scenario}naive", f"{scenario}multitask")
+    )
+    return (own - naive) / (multitask - naive)
 
 
-QUICK = Benchmark("continual", measure, {x: _case("continual-quick", x) for x in STRATEGIES})
+def table(benchmark: Benchmark) -> Table:
+    head = ["Case", "Final, by seed", "Gap closed", "A", "Forgetting", "Consolidations"]
+    rows = [[*head, "Steps", "Seconds", "Tuned"]]
+    for name, case in benchmark.cases.items():
+        runs, is_reference = benchmark.figures(name), name.endswith(("naive", "multitask"))
+        rows.append(
+            [
+                f"`{name}`",
+                each((run["final"] for run in runs), ",.0f"),
+                "" if is_reference else f"{gap_closed(benchmark, name):.0%}",
+                *(mean_and_span(run[key] for run in runs) for key in ("a", "forgetting")),
+                "" if is_reference else each((len(run["consolidations"]) for run in runs), "d"),
+                *(typical(runs, key) for key in ("steps", "seconds")),
+                case.tuned,
+            ]
+        )
+    return rows
+
+
+def _settings(what: str, strategy: str, *more: str) -> dict:
+    return {"what": what, "settings": [*more, f"continual.strategy={strategy}"]}
+
+
+QUICK = Benchmark(
+    "continual",
+    measure,
+    {x: Case(_settings("continual-quick", x), "The recipe, on these boards") for x in STRATEGIES},
+    table,
+)
+_ON_CRLMAZE = {
+    "naive": {"tuned": "PPO, on these maps"},
+    "multitask": {"tuned": "The same"},
+    "rehearsal": {"tuned": "The same, and how a change is noticed"},
+    "rehearsal-ewc": {"tuned": "The same, and `stiffness`", "seeds": [0]},
+}
 CRLMAZE = Benchmark(
     "crlmaze",
     measure,
     {
-        f"{scenario}/{strategy}": _case("crlmaze", strategy, f"game.scenario={scenario}")
+        f"{scenario}/{x}": Case(_settings("continual-crlmaze", x, f"game.scenario={scenario}"), **y)
         for scenario in SCENARIOS
-        for strategy in ("naive", "multitask", "rehearsal", "rehearsal-ewc")
+        for x, y in _ON_CRLMAZE.items()
     },
+    table,
 )

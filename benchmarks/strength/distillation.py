@@ -1,63 +1,61 @@
-"""Members, ensemble and student on fresh episodes, beside the student's network trained alone.
+"""The maze: a student beside its teachers, its network trained alone, and the scripted bot."""
 
-python -m benchmarks.strength.distillation {maze,cartpole} [--seeds 3] [--out DIR]
-
-With --out, the runs are kept, and the same command again only scores them.
-"""
-
-import argparse
-import json
-import tempfile
 from pathlib import Path
 
 import sparring
-from benchmarks.measure import SPARRING, TEST_SEED, output_of
+from benchmarks.cells import each, span, typical
+from benchmarks.measure import TEST_SEED, train
+from benchmarks.records import Benchmark, Case, Figures, Table
 
-STUDIES = {
-    "maze": {
-        "student": ["maze-distill"],
-        "teaching": [],
-        "test": {"episodes": 1000, "game": {"size": 64}},
+MAZES, SIDE = 1000, 64
+
+
+def scored(player: Path | str) -> Figures:
+    game = {"id": "maze", "size": SIDE} if player == "explorer" else {"size": SIDE}
+    figures = sparring.evaluate(player, seed=TEST_SEED, episodes=MAZES, game=game)["score"]
+    return figures | ({} if player == "explorer" else {"weights": sparring.load(player).parameters})
+
+
+def measure(seed: int, folder: Path, what: str = "") -> Figures:
+    """Return the figures of each policy that the recipe gives, or with none those of the bot."""
+    if not what:
+        return {"The scripted `explorer`": scored("explorer")}
+    run, alone = folder / "run", folder / "alone"
+    own = train(what, seed, run) | scored(run)
+    if not (run / "teacher").exists():
+        return {f"`{what}`": own}
+    # With a power of 0 it is exactly plain DQN.
+    untaught = train(what, seed, alone, [f"teacher={run}", "teacher.power=0"]) | scored(alone)
+    teacher = scored(run / "teacher") | {"steps": sparring.load(run / "teacher").step}
+    return {
+        f"The student of `{what}`": own,
+        "Its teacher, `maze-ensemble`": teacher,
+        "The student's network, trained alone": untaught,
+    }
+
+
+def table(benchmark: Benchmark) -> Table:
+    head = ["Player", "Score, by seed", "10th percentile", "90th", "Weights", "Steps", "Seconds"]
+    rows = [[*head, "Tuned"]]
+    for name, case in benchmark.cases.items():
+        for player in benchmark.figures(name)[0]:
+            runs = [figures[player] for figures in benchmark.figures(name)]
+            percentiles = (span((run[key] for run in runs), ".3f") for key in ("p10", "p90"))
+            costs = (
+                typical(runs, x) if x in runs[0] else "" for x in ("weights", "steps", "seconds")
+            )
+            scores = each((run["mean"] for run in runs), ".3f")
+            rows.append([player, scores, *percentiles, *costs, case.tuned])
+    return rows
+
+
+MAZE = Benchmark(
+    "maze",
+    measure,
+    {
+        "distill": Case({"what": "maze-distill"}, "The recipe and its view"),
+        "maze": Case({"what": "maze"}, "The recipe"),
+        "explorer": Case({}, seeds=[0]),
     },
-    "cartpole": {
-        "student": ["cartpole", "steps=10000", "agent.network.hidden=[16]", "eval.every=2500"],
-        "teaching": ["teacher.recipe=cartpole", "teacher.run.agent.members=3", "teacher.budget=4"],
-        "test": {"episodes": 100},
-    },
-}
-
-
-def policies_of(study: dict, seed: int, folder: Path) -> dict[str, sparring.Policy]:
-    def train(name: str, *settings: str) -> sparring.Policy:
-        out = folder / name
-        command = [*SPARRING, "train", *study["student"], "threads=1", f"seed={seed}"]
-        output_of([*command, *settings, "--out", out])
-        return sparring.load(out)
-
-    student = train("student", *study["teaching"])
-    team = sparring.load(folder / "student" / "teacher")
-    members = {f"member {number}": member for number, member in enumerate(team.members, 1)}
-    alone = train("alone", f"teacher={folder / 'student'}", "teacher.power=0")  # exactly plain DQN
-    return members | {"ensemble": team, "student": student, "alone": alone}
-
-
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("study", choices=STUDIES)
-    parser.add_argument("--seeds", type=int, default=3)
-    parser.add_argument("--out", type=Path)
-    options = parser.parse_args()
-    study = STUDIES[options.study]
-    with tempfile.TemporaryDirectory() as scratch:
-        for seed in range(options.seeds):
-            print(f"seed {seed}")
-            folder = Path(options.out or scratch) / f"seed-{seed}"
-            for name, policy in policies_of(study, seed, folder).items():
-                result = sparring.evaluate(policy, seed=TEST_SEED, **study["test"])
-                figures = result.get("score", result["return"])
-                shown = json.dumps({key: round(value, 3) for key, value in figures.items()})
-                print(f"  {name:10}{policy.parameters:>9,} parameters  {shown}", flush=True)
-
-
-if __name__ == "__main__":
-    main()
+    table,
+)

@@ -20,10 +20,10 @@ def test_they_repeat_and_restore_exactly(game):
 
 
 @pytest.mark.long
-@pytest.mark.parametrize("recipe", ["minatar-breakout", "atari-pong"])
-def test_a_recipe_resumes_exactly_and_can_be_watched(recipe):
+@pytest.mark.parametrize("recipe", ["minatar-breakout", "atari:pong"])
+def test_a_run_resumes_exactly_and_can_be_watched(recipe):
     small = {"steps": 200, "game": {"time_limit": 30}, "eval": {"episodes": 1, "every": 200}}
-    small["agent"] = {"warmup": 50, "batch_size": 4, "replay_size": 500}
+    small["agent"] = {"frames": 2, "warmup": 50, "batch_size": 4, "replay_size": 500}
     train(recipe, "whole", **small)
     train(recipe, "broken", callback=stop_at(90), **small)
     train(recipe, "broken", **small)

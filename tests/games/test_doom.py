@@ -191,7 +191,7 @@ def test_engines_start_together_and_close_quietly(capfd):
 def test_the_recipe_resumes_exactly_in_mid_episode_and_at_a_boundary():
     run = partial(
         sparring.train,
-        "crlmaze",
+        "continual-crlmaze",
         quiet=True,
         steps=144,
         parallel_games=2,

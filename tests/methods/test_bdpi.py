@@ -1,6 +1,7 @@
 """BDPI on games whose right answers are known."""
 
 from functools import partial
+from pathlib import Path
 
 import numpy as np
 import own_parts
@@ -11,6 +12,8 @@ from helpers import assert_same_run, last_policy, metrics, stop_at, train, train
 import sparring
 from sparring import SparringError
 from sparring.training.runs.folder import RunFolder
+
+PAPERS_SETTINGS = str(Path(__file__).parents[2] / "examples/table_bdpi_paper.toml")
 
 
 def networks(run):
@@ -120,7 +123,7 @@ def test_an_actor_teaches_learns_from_a_teacher_and_joins_ensembles():
 
 
 @pytest.mark.long
-@pytest.mark.parametrize("what", ["maze", "gym:Blackjack-v1", "table-bdpi-paper"])
+@pytest.mark.parametrize("what", ["maze", "gym:Blackjack-v1", PAPERS_SETTINGS])
 def test_the_kind_alone_is_enough_on_any_game(cli, what):
     small = ["steps=260", "eval.episodes=1", "eval.every=999", "game.time_limit=20"]
     assert cli("train", what, "agent.kind=bdpi", *small, "--out", "run")[0] == 0

@@ -135,6 +135,21 @@ def test_drift_fires_after_a_change_and_not_on_a_steady_game(seed):
 
 
 @pytest.mark.long
+def test_a_change_that_costs_no_return_is_noticed_by_its_looks():
+    def consolidations(observations):
+        tasks = [partial(probes.Quiz, 0, looks) for looks in (0, 1)]
+        continual = {"tasks": tasks, "strategy": "rehearsal", "samples": 64, "every": 104}
+        # A drop is never large enough.
+        continual["drift"] = {"observations": observations, "threshold": -9, "unit": "return"}
+        run = train_actor_critic(tasks[0], str(observations), steps=2400, continual=continual)
+        return run.continual["consolidations"]
+
+    (found,) = consolidations(True)
+    assert 700 < found["estimated_at"] <= 1200 < found["step"] < 1300
+    assert consolidations(False) == []
+
+
+@pytest.mark.long
 def test_estimating_the_fisher_disturbs_no_learning():
     def weights(strategy, **more):
         continual = quizzes(0, 1, strategy=strategy, **more)
@@ -150,7 +165,7 @@ def test_estimating_the_fisher_disturbs_no_learning():
     [
         (train_actor_critic, "boundary"),
         (train_actor_critic, "drift"),
-        (train_actor_critic, "rehearsal"),
+        (train_actor_critic, "rehearsal-ewc"),
         (train_actor_critic, "multitask"),
         (train, "periodic"),
         (train_bdpi, "naive"),
@@ -166,6 +181,8 @@ def test_it_resumes_exactly_within_tasks_and_at_boundaries(trainer, strategy):
         assert run("broken", callback=stop_at(step)).step == step
     assert run("broken").continual == unbroken.continual
     assert_same_run("unbroken", "broken")
+    if strategy == "rehearsal-ewc":
+        assert min(metrics("broken")[-1][f"agent/{x}_loss"] for x in ("ewc", "rehearsal")) > 0
     kept = [Path(out, "task-2.safetensors").read_bytes() for out in ("broken", "unbroken")]
     assert kept[0] == kept[1]
 

@@ -17,7 +17,7 @@ from tensorboard.backend.event_processing.event_file_loader import LegacyEventFi
 import sparring
 from sparring.config.recipes import RECIPES
 from sparring.learning.schedules import Schedule
-from sparring.methods.actor_critic.settings import A2CSettings
+from sparring.methods.actor_critic.settings import PPOSettings
 
 EVERY_FEATURE = {
     "frames": 3,
@@ -194,14 +194,14 @@ def test_a_resume_keeps_its_thread_count():
 
 def test_a_run_goes_on_as_it_began_when_its_recipe_or_a_default_has_changed(monkeypatch):
     typed = {"steps": 256, "eval.episodes": 2, "log.curve": False, "quiet": True}
-    sparring.train("cartpole-a2c", "unbroken", **typed)
-    sparring.train("cartpole-a2c", "broken", callback=stop_at(128), **typed)
-    Path("retuned.toml").write_text('game = "gym:CartPole-v1"\n[agent]\nkind = "a2c"\ngamma = 0.5')
-    monkeypatch.setitem(RECIPES, "cartpole-a2c", Path("retuned.toml"))
-    monkeypatch.setattr(A2CSettings, "usual", {"barrier": Schedule.constant(1)})
+    sparring.train("cartpole-ppo", "unbroken", **typed)
+    sparring.train("cartpole-ppo", "broken", callback=stop_at(128), **typed)
+    Path("retuned.toml").write_text('game = "gym:CartPole-v1"\n[agent]\nkind = "ppo"\ngamma = 0.5')
+    monkeypatch.setitem(RECIPES, "cartpole-ppo", Path("retuned.toml"))
+    monkeypatch.setattr(PPOSettings, "usual", {"barrier": Schedule.constant(1)})
     with pytest.raises(sparring.SparringError, match=r"agent.gamma is .* there, and 0.6 here"):
-        sparring.train("cartpole-a2c", "broken", agent={"gamma": 0.6}, **typed)
-    assert_same_run(sparring.train("cartpole-a2c", "broken", **typed), "unbroken")
+        sparring.train("cartpole-ppo", "broken", agent={"gamma": 0.6}, **typed)
+    assert_same_run(sparring.train("cartpole-ppo", "broken", **typed), "unbroken")
 
 
 def test_a_recipes_network_gives_way_to_that_of_the_policy_it_starts_from(monkeypatch):

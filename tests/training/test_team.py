@@ -208,7 +208,15 @@ def test_a_league_of_actors_learns_in_step():
 
 @pytest.mark.long
 def test_a_signal_saves_every_process_and_none_outlives_its_launcher():
-    command = ["train", "cartpole-a2c", "steps=10000000", "log.every=500", "--processes", 2]
+    command = [
+        "train",
+        "gym:CartPole-v1",
+        "agent.kind=a2c",
+        "steps=10000000",
+        "log.every=500",
+        "--processes",
+        2,
+    ]
     launcher = started(*command, "--out", "run")
     wait_until(lambda: Path("run/metrics.jsonl").exists() and metrics("run"))
     for process in (psutil.Process(launcher.pid).children()[0], launcher):
