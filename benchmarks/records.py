@@ -86,8 +86,9 @@ class Benchmark:
 
     def _keep(self, new: Record) -> None:
         with FileLock(self.file.with_suffix(".lock")):
-            kept = {(x.case, x.seed): x for x in (*self.records(), new) if x.case in self.cases}
-            lines = (json.dumps(asdict(kept[key])) for key in sorted(kept))
+            wanted = {(name, seed) for name, case in self.cases.items() for seed in case.seeds}
+            kept = {(x.case, x.seed): x for x in (*self.records(), new)}
+            lines = (json.dumps(asdict(kept[key])) for key in sorted(wanted & kept.keys()))
             (partial := self.file.with_suffix(".partial")).write_text(
                 "[\n" + ",\n".join(lines) + "\n]\n"
             )

@@ -9,6 +9,7 @@ from benchmarks.cells import command, each, typical
 from benchmarks.measure import evaluate, train
 from benchmarks.records import Benchmark, Case, Figures, Table
 
+GAMES = {"table": 100, "frozenlake": 300, "five-rooms": 100, "lunarlander": 200}  # their episodes
 STRETCHES, LAST_EPISODES = 10, 20
 PLAIN_DQN = ["agent.kind=dqn", "agent.random_hold=1", "agent.acts_behind=false"]
 
@@ -45,12 +46,7 @@ def table(benchmark: Benchmark) -> Table:
 
 def _cases() -> dict[str, Case]:
     cases = {}
-    for game, episodes in {
-        "table": 100,
-        "frozenlake": 300,
-        "five-rooms": 100,
-        "lunarlander": 200,
-    }.items():
+    for game, episodes in GAMES.items():
         run = {"what": f"{game}-bdpi", "episodes": episodes}
         seeds = range(10 if game == "table" else 3)
         cases[f"{game}/bdpi"] = Case(run | {"settings": []}, "The recipe, on this game", seeds)

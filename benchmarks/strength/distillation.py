@@ -8,6 +8,7 @@ from benchmarks.measure import TEST_SEED, train
 from benchmarks.records import Benchmark, Case, Figures, Table
 
 MAZES, SIDE = 1000, 64
+STUDENT, ALONE = "The student of `maze-distill`", "The student's network, trained alone"
 
 
 def scored(player: Path | str) -> Figures:
@@ -28,9 +29,9 @@ def measure(seed: int, folder: Path, what: str = "") -> Figures:
     untaught = train(what, seed, alone, [f"teacher={run}", "teacher.power=0"]) | scored(alone)
     teacher = scored(run / "teacher") | {"steps": sparring.load(run / "teacher").step}
     return {
-        f"The student of `{what}`": own,
+        STUDENT: own,
         "Its teacher, `maze-ensemble`": teacher,
-        "The student's network, trained alone": untaught,
+        ALONE: untaught,
     }
 
 

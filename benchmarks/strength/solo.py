@@ -57,13 +57,12 @@ def _case(line: str, episodes: int, tuned: str = "The recipe, on this game", **m
     return Case({"what": what, "settings": settings, "episodes": episodes, **more}, tuned)
 
 
-_ON_CLASSIC = "The recipe, with random ghosts"
 PACMAN = Benchmark(
     "pacman",
     measure,
     {
         "pacman": _case("pacman", 500, sims=32),
-        "directional": _case("pacman game.ghosts=directional", 500, _ON_CLASSIC, sims=32),
+        "careful": _case("pacman-careful game.ghosts=directional", 500, sims=32),
         "quick": _case("pacman-quick", 500),
         "ppo": _case("pacman-ppo", 500),
         "conv": _case("pacman-conv", 500),
