@@ -8,7 +8,7 @@ import subprocess
 import tempfile
 import tomllib
 from collections.abc import Callable, Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -71,6 +71,11 @@ class Benchmark:
         done = {(x.case, x.seed) for x in self.records() if self.is_current(x)}
         wanted = ((name, seed) for name, case in self.cases.items() for seed in case.seeds)
         return [each for each in wanted if each not in done]
+
+    def measured(self) -> "Benchmark":
+        """Return it with only the cases that have a current record for every seed."""
+        unfinished = {case for case, _ in self.missing()}
+        return replace(self, cases={k: x for k, x in self.cases.items() if k not in unfinished})
 
     def figures(self, case: str) -> list[Figures]:
         """Return a case's figures for each of its seeds."""

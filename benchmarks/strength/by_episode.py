@@ -9,8 +9,9 @@ from benchmarks.cells import command, each, typical
 from benchmarks.measure import evaluate, train
 from benchmarks.records import Benchmark, Case, Figures, Table
 
-GAMES = {"table": 100, "frozenlake": 300, "five-rooms": 100, "lunarlander": 200}  # their episodes
+GAMES = {"table": 100, "frozenlake": 300, "five-rooms": 100, "lunarlander": 380}  # their episodes
 STRETCHES, LAST_EPISODES = 10, 20
+_SEEDS = {"table": range(10), "lunarlander": range(3, 6)}  # the lander was tuned on 0 to 2
 PLAIN_DQN = ["agent.kind=dqn", "agent.random_hold=1", "agent.acts_behind=false"]
 
 
@@ -48,9 +49,9 @@ def _cases() -> dict[str, Case]:
     cases = {}
     for game, episodes in GAMES.items():
         run = {"what": f"{game}-bdpi", "episodes": episodes}
-        seeds = range(10 if game == "table" else 3)
-        cases[f"{game}/bdpi"] = Case(run | {"settings": []}, "The recipe, on this game", seeds)
-        cases[f"{game}/dqn"] = Case(run | {"settings": PLAIN_DQN})
+        seeds = _SEEDS.get(game, range(3))
+        cases[f"{game}/bdpi"] = Case(run | {"settings": []}, "The recipe", seeds)
+        cases[f"{game}/dqn"] = Case(run | {"settings": PLAIN_DQN}, seeds=seeds[:3])
     return cases
 
 

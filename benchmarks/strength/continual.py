@@ -56,22 +56,24 @@ def _settings(what: str, strategy: str, *more: str) -> dict:
 QUICK = Benchmark(
     "continual",
     measure,
-    {x: Case(_settings("continual-quick", x), "The recipe, on these boards") for x in STRATEGIES},
+    {x: Case(_settings("continual-quick", x), "The recipe") for x in STRATEGIES},
     table,
 )
-_ON_CRLMAZE = {
-    "naive": {"tuned": "PPO, on these maps"},
-    "multitask": {"tuned": "The same"},
-    "rehearsal": {"tuned": "The same, and how a change is noticed"},
-    "rehearsal-ewc": {"tuned": "The same, and `stiffness`", "seeds": [0]},
+_TUNED_ON_CRLMAZE = {
+    "naive": "PPO",
+    "multitask": "PPO",
+    "rehearsal": "PPO, and how a change is noticed",
+    "rehearsal-ewc": "PPO, how a change is noticed, and `stiffness`",
 }
 CRLMAZE = Benchmark(
     "crlmaze",
     measure,
     {
-        f"{scenario}/{x}": Case(_settings("continual-crlmaze", x, f"game.scenario={scenario}"), **y)
+        f"{scenario}/{x}": Case(
+            _settings("continual-crlmaze", x, f"game.scenario={scenario}"), tuned
+        )
         for scenario in SCENARIOS
-        for x, y in _ON_CRLMAZE.items()
+        for x, tuned in _TUNED_ON_CRLMAZE.items()
     },
     table,
 )

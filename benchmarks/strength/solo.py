@@ -52,7 +52,7 @@ def table_of_returns(benchmark: Benchmark) -> Table:
     return rows
 
 
-def _case(line: str, episodes: int, tuned: str = "The recipe, on this game", **more: int) -> Case:
+def _case(line: str, episodes: int, tuned: str = "The recipe", **more: int) -> Case:
     what, *settings = line.split()
     return Case({"what": what, "settings": settings, "episodes": episodes, **more}, tuned)
 

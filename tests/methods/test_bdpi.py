@@ -52,6 +52,21 @@ def test_it_learns_a_masked_game(agent):
 
 
 @pytest.mark.long
+def test_a_rising_sharpness_settles_an_actor_that_has_not_learnt():
+    played = []
+
+    class Watched(probes.Steady):
+        def step(self, action):
+            played.append(action)
+            return super().step(action)
+
+    lines = {"parallel_games": 1, "steps": 100, "eval": {"every": 10**6, "episodes": 1}}
+    for sharpness, kinds in ((0, 2), ({"start": 0, "end": 1e12}, 1)):
+        train_bdpi(Watched, str(kinds), agent={"warmup": 10**6, "sharpness": sharpness}, **lines)
+        assert len(set(played[-55:-5])) == kinds
+
+
+@pytest.mark.long
 def test_it_learns_a_pixel_game():
     network = {"convolutions": [[4, 6, 6]], "pooling": 2, "hidden": [32]}
     run = train_bdpi(probes.Catch, "run", steps=3000, agent={"network": network})
