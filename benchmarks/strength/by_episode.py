@@ -9,9 +9,9 @@ from benchmarks.cells import command, each, typical
 from benchmarks.measure import evaluate, train
 from benchmarks.records import Benchmark, Case, Figures, Table
 
-GAMES = {"table": 100, "frozenlake": 300, "five-rooms": 100, "lunarlander": 380}  # their episodes
+GAMES = {"table": 150, "frozenlake": 300, "five-rooms": 100, "lunarlander": 380}  # their episodes
 STRETCHES, LAST_EPISODES = 10, 20
-_SEEDS = {"table": range(10), "lunarlander": range(3, 6)}  # the lander was tuned on 0 to 2
+_SEEDS = {"table": range(100, 110), "lunarlander": range(3, 6)}  # the usual ones tuned these two
 PLAIN_DQN = ["agent.kind=dqn", "agent.random_hold=1", "agent.acts_behind=false"]
 
 
@@ -34,7 +34,7 @@ def table(benchmark: Benchmark) -> Table:
         is_dqn = case.settings["settings"] == PLAIN_DQN
         rows.append(
             [
-                "DQN on the same game" if is_dqn else command(case.settings),
+                f"DQN on {name.removesuffix('/dqn')}" if is_dqn else command(case.settings),
                 str(case.settings["episodes"]),
                 *(each((x["curve"][n] for x in runs), ".3g") for n in (STRETCHES // 2 - 1, -1)),
                 each((run["last"]["mean"] for run in runs), ".3g"),

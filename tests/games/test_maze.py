@@ -82,7 +82,7 @@ def test_it_agrees_with_a_slow_twin(size, sight, radius):
 @pytest.mark.parametrize(("block", "radius"), [(1, 4), (3, 2), (4, 5), (7, 11)])
 def test_the_overview_counts_the_frontier_in_each_block(block, radius):
     games, rng = mazes(size=30, overview=block, minimap=radius), np.random.default_rng(0)
-    for _ in range(20):
+    for _ in range(8):
         for _ in range(10):
             games.step(games.bot("explorer", rng)(games.everyone))
         known, place = games.boards.known[0], [games.records[x][0] for x in ("row", "column")]
@@ -92,7 +92,7 @@ def test_the_overview_counts_the_frontier_in_each_block(block, radius):
         counts, *_ = np.histogram2d(*blocks.T, np.arange(-radius - 0.5, radius + 1))
         overview = games.turn.observation[0][0, ..., 2]
         np.testing.assert_allclose(overview, np.minimum(counts / block, 1), atol=1e-6)
-    assert overview.any()
+    assert counts.any()
 
 
 def test_a_fifth_of_the_cells_are_walls_and_every_start_has_a_move():

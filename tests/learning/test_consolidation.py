@@ -79,7 +79,7 @@ def test_one_anchor_is_the_sum_of_all_penalties(decay):
         ewc.consolidate({"fisher": fisher, "weights": weights}, rng)
     at, fading = rng.random(12, np.float32), decay ** np.arange(5)[::-1, None]
     named = {"matrix": at[:8].reshape(2, 4), "bias": at[8:]}
-    loss = ewc.term.loss(LossInputs(*[None] * 5, named, {}, {"ewc": ewc.term.kept()}, 0))
+    loss = ewc.terms[0].loss(LossInputs(*[None] * 5, named, {}, {"ewc": ewc.terms[0].kept()}, 0))
     assert loss == pytest.approx((fading * fishers * (at - anchors) ** 2).sum() / 2, rel=1e-5)
 
 
@@ -89,12 +89,12 @@ def test_rehearsal_shares_its_states_evenly_and_visits_them_all():
         states = np.full((900, 1), task, np.float32)
         moves = Moves((states,), np.ones((900, 1), bool), None)
         rehearsal.consolidate(rehearsal.estimate(None, moves, 2 * states), rng)
-    kept = rehearsal.term.kept()
+    kept = rehearsal.terms[0].kept()
     tasks = np.asarray(kept["observation"][0]).ravel()
     assert np.bincount(tasks.astype(int)) == pytest.approx([300] * 3, abs=25)
     # A network that answers x where 2x was stored is off by x.
     inputs = [*[None] * 4, lambda stacks: stacks[0], {}, {}, {"rehearsal": kept}]
-    losses = [rehearsal.term.loss(LossInputs(*inputs, update)) for update in range(9)]
+    losses = [rehearsal.terms[0].loss(LossInputs(*inputs, update)) for update in range(9)]
     assert np.mean(losses) == pytest.approx(np.mean(tasks**2) / 2)
 
 
