@@ -284,7 +284,7 @@ def test_symmetries_wait_for_games_that_are_won_and_must_hold_in_them():
         assert monitor.in_use == [] and len(monitor.state()["unbroken"]) == 7
         for _ in range(24):
             games.reset(ints(0), ints(0))
-            monitor.begin_episodes(ints(0))
+            monitor.begin_episodes(games, ints(0))
             for move in [(row, n) for n in range(5) for row in (1, 3)][:9]:
                 ((_, legal),) = games.roots(ints(0))[0].positions
                 games.step(actions := ints(legal.action_of(move)))
