@@ -49,6 +49,7 @@ lint: .venv/.dev
 docs: .venv/.dev
 	$(BIN)/python docs/generate_settings.py
 	$(BIN)/python docs/generate_api.py
+	$(BIN)/python -m docs.generate_results
 
 $(BIN)/python:
 	$(PYTHON) -m venv .venv

@@ -1,0 +1,54 @@
+"""The docs' charts, drawn from the files in `results/`."""
+
+import numpy as np
+from matplotlib.figure import Figure
+from matplotlib.ticker import PercentFormatter
+
+from benchmarks.strength.by_episode import BDPI, GAMES, STRETCHES
+from benchmarks.strength.solo import PACMAN
+
+# By episode, read from Figure 2 of Steckelmacher et al. 2019.
+_PAPERS_BDPI = {
+    "table": {100: 89},
+    "frozenlake": {100: 0.26, 200: 0.53},
+    "lunarlander": {100: 12, 200: 147},
+}
+
+
+def _tidied(figure: Figure) -> Figure:
+    for axes in figure.axes:
+        axes.spines[["top", "right"]].set_visible(False)
+        axes.grid(alpha=0.25)
+    return figure
+
+
+def pacman() -> Figure:
+    figure = Figure(figsize=(5.6, 3.3), dpi=110, layout="constrained")
+    axes = figure.subplots()
+    for seed, run in enumerate(PACMAN.figures("pacman")):
+        axes.plot(*np.transpose(run["curve"]), marker=".", label=f"seed {seed}")
+    axes.set(xlabel="seconds of training", ylabel="games won", xlim=0, ylim=(0, 1.02))
+    axes.yaxis.set_major_formatter(PercentFormatter(1))
+    axes.legend(frameon=False, loc="lower right")
+    return _tidied(figure)
+
+
+def bdpi() -> Figure:
+    cases = BDPI.measured().cases
+    games = {game: n for game, n in GAMES.items() if {f"{game}/bdpi", f"{game}/dqn"} <= set(cases)}
+    figure = Figure(figsize=(2.7 * len(games), 3), dpi=100, layout="constrained")
+    (panels,) = figure.subplots(1, len(games), squeeze=False)
+    for (game, episodes), axes in zip(games.items(), panels, strict=True):
+        middles = (np.arange(STRETCHES) + 0.5) * episodes / STRETCHES
+        for method, colour in {"bdpi": "tab:blue", "dqn": "tab:orange"}.items():
+            curves = np.transpose([run["curve"] for run in BDPI.figures(f"{game}/{method}")])
+            axes.plot(middles, curves, color=colour, linewidth=1.1)[0].set_label(method.upper())
+        paper = _PAPERS_BDPI.get(game, {})
+        axes.plot(list(paper), list(paper.values()), "k*", label="the paper's BDPI")
+        axes.set(title=game, xlabel="episodes", xlim=0)
+    figure.supylabel("training return", fontsize="medium")
+    figure.legend(*axes.get_legend_handles_labels(), loc="outside upper center", ncols=3)
+    return _tidied(figure)
+
+
+CHARTS = {"pacman-curve.png": pacman, "bdpi-curves.png": bdpi}
