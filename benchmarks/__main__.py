@@ -18,6 +18,20 @@ def show_all() -> None:
         print("   ", ", ".join(benchmark.cases))
 
 
+def renew(runs: list[tuple[str, str, int]], jobs: int) -> int:
+    """Measure each benchmark's case and seed, and return how many failed."""
+    # A process for each, so that none finds what another has loaded or compiled.
+    with ProcessPoolExecutor(jobs, max_tasks_per_child=1) as pool:
+        started = {pool.submit(BENCHMARKS[run[0]].renew, *run[1:]): run for run in runs}
+        for number, done in enumerate(as_completed(started), 1):
+            title = "{} of {}: {} {}, seed {}:".format(number, len(runs), *started[done])
+            if error := done.exception():
+                print(title, f"failed: {error}", flush=True)
+            else:
+                print(title, f"{json.dumps(done.result().figures):.300}", flush=True)
+    return sum(bool(done.exception()) for done in started)
+
+
 def main() -> None:
     parser = argparse.ArgumentParser("python -m benchmarks", description=__doc__)
     parser.add_argument("name", nargs="?", choices=[*BENCHMARKS, "all"])
@@ -40,18 +54,9 @@ def main() -> None:
         parser.error(f"{asked.name} has no such case or seed. With no name, this lists them.")
     if asked.missing:
         runs = [run for run in runs if run[1:] in BENCHMARKS[run[0]].missing()]
-    # A process for each, so that none finds what another has loaded or compiled.
-    with ProcessPoolExecutor(asked.jobs, max_tasks_per_child=1) as pool:
-        started = [pool.submit(BENCHMARKS[name].renew, *run) for name, *run in runs]
-        for number, done in enumerate(as_completed(started), 1):
-            title = f"{number} of {len(runs)}:"
-            if error := done.exception():
-                print(title, *runs[started.index(done)], f"failed: {error}", flush=True)
-            else:
-                record = done.result()
-                figures = json.dumps(record.figures)
-                print(title, f"{record.case}, seed {record.seed}: {figures:.300}", flush=True)
-    raise SystemExit(any(done.exception() for done in started))
+    alone = [run for run in runs if BENCHMARKS[run[0]].needs_whole_machine]
+    failures = renew([run for run in runs if run not in alone], asked.jobs) + renew(alone, 1)
+    raise SystemExit(bool(failures))
 
 
 if __name__ == "__main__":

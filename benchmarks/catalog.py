@@ -1,15 +1,35 @@
 """The benchmarks whose figures the docs take from `results/`."""
 
-from benchmarks.strength import by_episode, continual, distillation, solo
+from benchmarks.strength import (
+    by_episode,
+    continual,
+    demonstrations,
+    distillation,
+    equilibria,
+    gin_rummy,
+    rivals,
+    solo,
+    wonders,
+)
 
 BENCHMARKS = {
     each.name: each
     for each in (
+        rivals.BOARD_GAMES,
+        rivals.CARD_GAMES,
+        gin_rummy.GIN_RUMMY,
+        rivals.SMALL_GAMES,
+        equilibria.EQUILIBRIA,
+        rivals.LEVELS,
         solo.PACMAN,
-        solo.GYMNASIUM,
         distillation.MAZE,
         by_episode.BDPI,
         continual.QUICK,
         continual.CRLMAZE,
+        wonders.WONDERS,
+        solo.GYMNASIUM,
+        solo.MINATAR,
+        solo.MEMORY,
+        demonstrations.DEMONSTRATIONS,
     )
 }

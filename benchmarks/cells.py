@@ -28,6 +28,16 @@ def typical(runs: list[Figures], key: str) -> str:
     return f"{median(run[key] for run in runs):,.0f}"
 
 
+def margin(results: Iterable[Figures], form: str = ".0%") -> str:
+    """Return half the width of the widest of some 95% intervals."""
+    return "±" + format(max(x["high"] - x["low"] for x in results) / 2, form)
+
+
+def costs(runs: list[Figures]) -> list[str]:
+    """Return the columns "Steps" and "Seconds"."""
+    return [typical(runs, key) for key in ("steps", "cpu_seconds")]
+
+
 def command(settings: dict) -> str:
     """Return what follows `sparring train`."""
     return f"`{' '.join([settings['what'], *settings.get('settings', ())])}`"

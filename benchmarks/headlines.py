@@ -12,7 +12,7 @@ _DOCKED = 100  # the return of an episode of Table that docks
 
 def headlines() -> Table:
     def row(recipe: str, result: str, runs: list[Figures]) -> list[str]:
-        return [f"`{recipe}`", result, typical(runs, "seconds")]
+        return [f"`{recipe}`", result, typical(runs, "cpu_seconds")]
 
     pacman = PACMAN.figures("pacman")
     table, lander = BDPI.figures("table/bdpi"), BDPI.figures("lunarlander/bdpi")

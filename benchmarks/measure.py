@@ -54,6 +54,12 @@ def metrics_of(run: Path) -> list[dict]:
     return [json.loads(line) for line in (run / "metrics.jsonl").read_text().splitlines()]
 
 
+def arena(game: str, *words: object, games: int) -> dict:
+    """Return the first player's results."""
+    options = ["--games", games, "--seed", TEST_SEED, "--json"]
+    return json.loads(output_of([*SPARRING, "arena", game, *words, *options]))["players"][0]
+
+
 def evaluate(policy: Path | str, episodes: int, *settings: str) -> dict:
     options = ["--episodes", episodes, "--seed", TEST_SEED, "--json"]
     return json.loads(output_of([*SPARRING, "eval", policy, *settings, *options]))

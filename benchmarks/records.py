@@ -9,6 +9,7 @@ import tempfile
 import tomllib
 from collections.abc import Callable, Sequence
 from dataclasses import asdict, dataclass, replace
+from functools import reduce
 from pathlib import Path
 from typing import Any
 
@@ -30,6 +31,12 @@ class Case:
     tuned: str = "Nothing"  # what was tuned, and on what
     seeds: Sequence[int] = (0, 1, 2)
 
+    @classmethod
+    def training(cls, line: str, tuned: str, **more: Any) -> "Case":
+        """Make one from what follows `sparring train`."""
+        what, *settings = line.split()
+        return cls({"what": what, "settings": settings, **more}, tuned)
+
 
 @dataclass(frozen=True)
 class Record:
@@ -48,6 +55,7 @@ class Benchmark:
     measure: Callable[..., Figures]  # from a seed, an empty folder and a case's settings
     cases: dict[str, Case]
     table: Callable[["Benchmark"], Table]  # what the docs show of its figures
+    needs_whole_machine: bool = False  # its times count on every core being free
 
     @property
     def file(self) -> Path:
@@ -73,9 +81,9 @@ class Benchmark:
         return [each for each in wanted if each not in done]
 
     def measured(self) -> "Benchmark":
-        """Return it with only the cases that have a current record for every seed."""
-        unfinished = {case for case, _ in self.missing()}
-        return replace(self, cases={k: x for k, x in self.cases.items() if k not in unfinished})
+        """Return it without the cases that have no record yet."""
+        begun = {record.case for record in self.records()}
+        return replace(self, cases={k: x for k, x in self.cases.items() if k in begun})
 
     def figures(self, case: str) -> list[Figures]:
         """Return a case's figures for each of its seeds."""
@@ -101,13 +109,17 @@ class Benchmark:
 
 
 def recipe_digest(settings: dict[str, Any]) -> str:
-    """Return a digest of a recipe's settings and its teacher's. Comments do not count."""
+    """Return a digest of a recipe and its teacher's, but for what the case sets for itself."""
     tables, name = [], settings.get("what", "")
     while re.fullmatch(r"[\w-]+", name) and (file := RECIPES / f"{name}.toml").exists():
         tables.append(tomllib.loads(file.read_text()))
         name = tables[-1].get("teacher", {}).get("recipe", "")
-    content = json.dumps(tables, sort_keys=True).encode()
-    return hashlib.sha256(content).hexdigest()[:12] if tables else ""
+    if not tables:
+        return ""
+    for assignment in settings.get("settings", ()):
+        *sections, key = assignment.partition("=")[0].split(".")
+        reduce(lambda table, section: table.get(section, {}), sections, tables[0]).pop(key, None)
+    return hashlib.sha256(json.dumps(tables, sort_keys=True).encode()).hexdigest()[:12]
 
 
 def commit() -> str:

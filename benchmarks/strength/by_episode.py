@@ -5,7 +5,7 @@ from pathlib import Path
 
 import numpy as np
 
-from benchmarks.cells import command, each, typical
+from benchmarks.cells import command, costs, each
 from benchmarks.measure import evaluate, train
 from benchmarks.records import Benchmark, Case, Figures, Table
 
@@ -38,7 +38,7 @@ def table(benchmark: Benchmark) -> Table:
                 str(case.settings["episodes"]),
                 *(each((x["curve"][n] for x in runs), ".3g") for n in (STRETCHES // 2 - 1, -1)),
                 each((run["last"]["mean"] for run in runs), ".3g"),
-                *(typical(runs, key) for key in ("steps", "seconds")),
+                *costs(runs),
                 case.tuned,
             ]
         )

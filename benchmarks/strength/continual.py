@@ -4,7 +4,7 @@ import json
 from pathlib import Path
 from statistics import fmean
 
-from benchmarks.cells import each, mean_and_span, typical
+from benchmarks.cells import costs, each, mean_and_span
 from benchmarks.measure import train
 from benchmarks.records import Benchmark, Case, Figures, Table
 
@@ -22,7 +22,7 @@ def measure(seed: int, folder: Path, what: str, settings: list[str]) -> Figures:
 def gap_closed(benchmark: Benchmark, case: str) -> float:
     """Return how much of the way from `naive` to `multitask` its final return is, on its seeds."""
     scenario = case.removesuffix(case.rpartition("/")[2])
-    seeds = benchmark.cases[case].seeds
+    seeds = [record.seed for record in benchmark.records() if record.case == case]
     own, naive, multitask = (
         fmean(x.figures["final"] for x in benchmark.records() if x.case == name and x.seed in seeds)
         for name in (case, f"{scenario}naive", f"{scenario}multitask")
@@ -42,7 +42,7 @@ def table(benchmark: Benchmark) -> Table:
                 "" if is_reference else f"{gap_closed(benchmark, name):.0%}",
                 *(mean_and_span(run[key] for run in runs) for key in ("a", "forgetting")),
                 "" if is_reference else each((len(run["consolidations"]) for run in runs), "d"),
-                *(typical(runs, key) for key in ("steps", "seconds")),
+                *costs(runs),
                 case.tuned,
             ]
         )

@@ -1,32 +1,30 @@
 """How many steps twenty demonstrations save, in a game that pays only at its goal.
 
-    pip install minigrid ".[minari]"
-    python -m benchmarks.strength.demonstrations [--game MiniGrid-DoorKey-8x8-v0] [key=value ...]
-
 A planner that sees the whole map records the episodes. A run has reached the goal at the first
 evaluation that averages the target. Its policy is then scored on fresh episodes.
 """
 
-import argparse
 import os
-import tempfile
 import warnings
 from collections import deque
 from pathlib import Path
 
 import gymnasium as gym
-import minari
-from minigrid.core.actions import Actions
-from minigrid.core.constants import DIR_TO_VEC
 
 import sparring
-from sparring.cli.arguments import read_assignments
+from benchmarks.cells import each
+from benchmarks.measure import TEST_SEED
+from benchmarks.records import Benchmark, Case, Figures, Table
 
-EPISODES, TARGET = 20, 0.9
+GAME = "minigrid:MiniGrid-DoorKey-6x6-v0"
+EPISODES, TARGET, MOST_STEPS = 20, 0.9, 200_000
 
 
 def next_move(world) -> int:
     """Return the first move of a shortest way to the key, the door or the goal."""
+    from minigrid.core.actions import Actions
+    from minigrid.core.constants import DIR_TO_VEC
+
     things = {x.type: x for x in (*world.grid.grid, world.carrying) if x}
     wanted, finish = "key", Actions.pickup
     if world.carrying:
@@ -48,9 +46,11 @@ def next_move(world) -> int:
         seen.update(after.values())
 
 
-def record(game_id: str, folder: Path, first_seed: int) -> Path:
+def record(folder: Path, first_seed: int) -> Path:
+    import minari
+
     os.environ["MINARI_DATASETS_PATH"] = str(folder)
-    game = gym.wrappers.FilterObservation(gym.make(game_id), ["direction", "image"])
+    game = gym.wrappers.FilterObservation(gym.make(GAME), ["direction", "image"])
     collector = minari.DataCollector(game)
     for seed in range(first_seed, first_seed + EPISODES):
         collector.reset(seed=seed)
@@ -62,36 +62,39 @@ def record(game_id: str, folder: Path, first_seed: int) -> Path:
     return folder / "planner-v0"
 
 
-def steps_to_target(game_id: str, out: Path, **settings) -> str:
+def measure(seed: int, folder: Path, kind: str, is_shown: bool) -> Figures:
     def until_solved(progress: sparring.Progress) -> None:
         if progress.metrics.get("eval/return", 0) >= TARGET:
             progress.stop()
 
-    settings = {"steps": 200_000, "eval.every": 5000, "log.curve": False} | settings
+    settings = {"agent.kind": kind, "steps": MOST_STEPS, "eval.every": 5000, "threads": 1}
+    if is_shown:
+        settings["demonstrations.games"] = record(folder, 2 * TEST_SEED + EPISODES * seed)
     run = sparring.train(
-        f"gym:minigrid:{game_id}", out, callback=until_solved, quiet=True, **settings
+        f"gym:{GAME}", folder / "run", callback=until_solved, quiet=True, seed=seed, **settings
     )
-    fresh = sparring.evaluate(out, episodes=100)["return"]["mean"]
-    steps = f"{run.step:,}" if run.best_score >= TARGET else f"over {run.step:,}"
-    return f"{steps} steps (then {fresh:.2f})"
+    fresh = sparring.evaluate(run, episodes=100, seed=TEST_SEED)["return"]
+    return {"steps": run.step, "met": run.best_score >= TARGET, "return": fresh}
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser()
-    parser.add_argument("--game", default="MiniGrid-DoorKey-6x6-v0")
-    parser.add_argument("--seeds", type=int, nargs="+", default=[0, 1, 2])
-    parser.add_argument("--only", choices=["alone", "shown"])
-    parser.add_argument("settings", nargs="*")
-    asked = parser.parse_args()
-    for seed in asked.seeds:
-        with tempfile.TemporaryDirectory() as folder:
-            data = record(asked.game, Path(folder), 10**6 + EPISODES * seed)
-            for name, more in {"alone": {}, "shown": {"demonstrations.games": data}}.items():
-                if asked.only in (None, name):
-                    settings = read_assignments(asked.settings) | more | {"seed": seed}
-                    result = steps_to_target(asked.game, Path(folder, name), **settings)
-                    print(f"seed {seed}, {name}: {result}", flush=True)
+def table(benchmark: Benchmark) -> Table:
+    rows = [["Method", "Demonstrations", "Steps, by seed", "That policy's mean return", "Tuned"]]
+    for name, case in benchmark.cases.items():
+        runs = benchmark.figures(name)
+        steps = (f"{'' if run['met'] else 'over '}{run['steps']:,}" for run in runs)
+        results = each(steps, "s"), each((run["return"]["mean"] for run in runs), ".2f")
+        shown = str(EPISODES) if case.settings["is_shown"] else "None"
+        rows.append([case.settings["kind"].upper(), shown, *results, case.tuned])
+    return rows
 
 
-if __name__ == "__main__":
-    main()
+DEMONSTRATIONS = Benchmark(
+    "demonstrations",
+    measure,
+    {
+        f"{kind}/{name}": Case({"kind": kind, "is_shown": name == "shown"})
+        for kind in ("dqn", "ppo")
+        for name in ("alone", "shown")
+    },
+    table,
+)

@@ -43,7 +43,8 @@ def table(benchmark: Benchmark) -> Table:
             runs = [figures[player] for figures in benchmark.figures(name)]
             percentiles = (span((run[key] for run in runs), ".3f") for key in ("p10", "p90"))
             costs = (
-                typical(runs, x) if x in runs[0] else "" for x in ("weights", "steps", "seconds")
+                typical(runs, x) if x in runs[0] else ""
+                for x in ("weights", "steps", "cpu_seconds")
             )
             scores = each((run["mean"] for run in runs), ".3f")
             rows.append([player, scores, *percentiles, *costs, case.tuned])

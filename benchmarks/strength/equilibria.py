@@ -1,54 +1,24 @@
-"""How near a run comes to an equilibrium with no settings.
+"""Games so small that a policy's distance from perfect play can be worked out exactly."""
 
-    python -m benchmarks.strength.equilibria [GAME ...] [--seeds 3] [--set key=value ...]
-
-It prints the exact exploitability, or for `rps` the strategy. `leduc` is the plain game in
-`examples/`, which OpenSpiel's own best response judges.
-"""
-
-import argparse
 import random
-import tempfile
+from pathlib import Path
 
 import numpy as np
 
 import sparring
-from benchmarks.measure import ROOT, SPARRING, timed
+from benchmarks.cells import command, costs, each
+from benchmarks.measure import ROOT, train
+from benchmarks.records import Benchmark, Case, Figures, Table
 
-MOVES = ["rock", "paper", "scissors"]
-PAYOFFS = [[0, -1, 2], [1, 0, -1], [-2, 1, 0]]  # rock wins double
-EQUILIBRIUM = [1 / 4, 1 / 2, 1 / 4]
-NAMES = {"rps": f"{__file__}:rock_wins_double", "leduc": f"{ROOT}/examples/leduc.py:Leduc"}
-
-
-def rock_wins_double():
-    """Return the game in PettingZoo's parallel form, where the size of a win counts."""
-    from gymnasium.spaces import Discrete
-    from pettingzoo import ParallelEnv
-
-    class RockWinsDouble(ParallelEnv):
-        possible_agents = ("one", "other")
-
-        def observation_space(self, agent):
-            return Discrete(1)
-
-        def action_space(self, agent):
-            return Discrete(len(MOVES))
-
-        def reset(self, seed=None, options=None):
-            self.agents = list(self.possible_agents)
-            return dict.fromkeys(self.agents, 0), {}
-
-        def step(self, actions):
-            won, self.agents = PAYOFFS[actions["one"]][actions["other"]], []
-            seen, over = dict.fromkeys(actions, 0), dict.fromkeys(actions, True)
-            return seen, {"one": won, "other": -won}, over, {}, {}
-
-    return RockWinsDouble()
+PLAIN_LEDUC = "examples/leduc.py:Leduc"
 
 
-def judged_by_open_spiel(folder: str) -> float:
-    """Set up each of OpenSpiel's decisions in the plain game, and ask the policy about it."""
+def exploitability(folder: Path) -> float:
+    return sparring.exploit(folder)["exploitability"]
+
+
+def judged_by_open_spiel(folder: Path) -> float:
+    """Set up each of OpenSpiel's decisions in the plain Leduc, and ask the policy about it."""
     import pyspiel
     from open_spiel.python.policy import TabularPolicy
 
@@ -56,7 +26,7 @@ def judged_by_open_spiel(folder: str) -> float:
     from sparring.usercode.code import find_in_file
 
     game, policy, table = pyspiel.load_game("leduc_poker"), sparring.load(folder), {}
-    make, bets = find_in_file(NAMES["leduc"], "game", "game"), ["fold", "call", "raise"]
+    make, bets = find_in_file(f"{ROOT}/{PLAIN_LEDUC}", "game", "game"), ["fold", "call", "raise"]
     for state in TabularPolicy(game).states:
         plain, history = make(random.Random(0)), state.full_history()
         cards = [step.action // 2 for step in history if step.player < 0]
@@ -72,39 +42,57 @@ def judged_by_open_spiel(folder: str) -> float:
     return pyspiel.exploitability(game, table)
 
 
-def result_of(game: str, folder: str) -> str:
-    if game == "leduc":
-        return f"exploitability {judged_by_open_spiel(folder):.5f}"
-    if game != "rps":
-        return f"exploitability {sparring.exploit(folder)['exploitability']:.5f}"
-    strategy = sparring.load(folder).probabilities(0)
-    shares = ", ".join(f"{move} {p:.3f}" for move, p in zip(MOVES, strategy, strict=True))
-    return f"{shares}, at most {np.abs(strategy - EQUILIBRIUM).max():.3f} from the equilibrium"
+def beatable_seats(folder: Path) -> int:
+    """Play tic-tac-toe against every line of play."""
+    import pyspiel
+
+    def can_lose(state, seat: int) -> bool:
+        if state.is_terminal():
+            return state.returns()[seat] < 0
+        is_own = state.current_player() == seat
+        moves = [policy.choose(state)] if is_own else state.legal_actions()
+        return any(can_lose(state.child(move), seat) for move in moves)
+
+    policy, start = sparring.load(folder), pyspiel.load_game("tic_tac_toe").new_initial_state()
+    return sum(can_lose(start, seat) for seat in (0, 1))
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    usual = [
-        "rps",
-        "openspiel:kuhn_poker",
-        "openspiel:leduc_poker",
-        "openspiel:liars_dice",
-        "leduc",
-    ]
-    parser.add_argument("games", nargs="*", default=usual)
-    parser.add_argument("--seeds", type=int, default=3)
-    parser.add_argument("--set", nargs="*", default=[], help="key=value")
-    options = parser.parse_args()
-    for game in options.games:
-        name = NAMES.get(game, game)
-        for seed in range(options.seeds):
-            with tempfile.TemporaryDirectory() as folder:
-                cost = timed(
-                    [*SPARRING, "train", name, *options.set, f"seed={seed}", "--out", folder]
-                )
-                spent = f"{sparring.load(folder).step:,} steps, {cost.cpu_seconds:.0f} CPU-s"
-                print(f"{game}, seed {seed}: {spent}, {result_of(game, folder)}", flush=True)
+JUDGES = {
+    "Exploitability": exploitability,
+    "Exploitability, by OpenSpiel": judged_by_open_spiel,
+    "Seats in which any line of play beats it": beatable_seats,
+}
 
 
-if __name__ == "__main__":
-    main()
+def measure(seed: int, folder: Path, what: str, settings: list[str], judge: str) -> Figures:
+    return train(what, seed, folder, settings) | {"result": JUDGES[judge](folder)}
+
+
+def table(benchmark: Benchmark) -> Table:
+    rows = [["Trained", "Measure", "By seed", "Seconds", "Tuned"]]
+    for name, case in benchmark.cases.items():
+        runs, judge = benchmark.figures(name), case.settings["judge"]
+        form = ".5f" if judge.startswith("Exploitability") else "d"
+        results = each((run["result"] for run in runs), form)
+        rows.append([command(case.settings), judge, results, costs(runs)[1], case.tuned])
+    return rows
+
+
+def _case(line: str, tuned: str = "Nothing", judge: str = "Exploitability") -> Case:
+    return Case.training(line, tuned, judge=judge)
+
+
+EQUILIBRIA = Benchmark(
+    "equilibria",
+    measure,
+    {
+        "tictactoe": _case("tictactoe", "The defaults", "Seats in which any line of play beats it"),
+        "kuhn": _case("openspiel:kuhn_poker"),
+        "leduc": _case("openspiel:leduc_poker"),
+        "plain-leduc": _case(PLAIN_LEDUC, judge="Exploitability, by OpenSpiel"),
+        "liars-dice": _case("openspiel:liars_dice"),
+        "kuhn/mmd": _case("openspiel:kuhn_poker agent.kind=mmd", "The defaults"),
+        "leduc/mmd": _case("openspiel:leduc_poker agent.kind=mmd", "The defaults"),
+    },
+    table,
+)

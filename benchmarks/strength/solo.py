@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from pathlib import Path
 
-from benchmarks.cells import command, each, span, typical
+from benchmarks.cells import command, costs, each, span
 from benchmarks.measure import evaluate, metrics_of, train
 from benchmarks.records import Benchmark, Case, Figures, Table
 
@@ -35,8 +35,7 @@ def table_of_wins(benchmark: Benchmark) -> Table:
             each((run[key]["mean"] for run in runs), ".1%") if key in runs[0] else ""
             for key in ("win", "searching")
         ]
-        costs = (typical(runs, key) for key in ("steps", "seconds"))
-        rows.append([command(case.settings), *wins, *costs, case.tuned])
+        rows.append([command(case.settings), *wins, *costs(runs), case.tuned])
     return rows
 
 
@@ -47,14 +46,12 @@ def table_of_returns(benchmark: Benchmark) -> Table:
         runs = benchmark.figures(name)
         means, spreads = ([run["return"][key] for run in runs] for key in ("mean", "std"))
         scores = each(means, ".3g"), span(spreads, ".3g"), f"{case.settings['episodes']:,}"
-        costs = (typical(runs, key) for key in ("steps", "seconds"))
-        rows.append([command(case.settings), *scores, *costs, case.tuned])
+        rows.append([command(case.settings), *scores, *costs(runs), case.tuned])
     return rows
 
 
 def _case(line: str, episodes: int, tuned: str = "The recipe", **more: int) -> Case:
-    what, *settings = line.split()
-    return Case({"what": what, "settings": settings, "episodes": episodes, **more}, tuned)
+    return Case.training(line, tuned, episodes=episodes, **more)
 
 
 PACMAN = Benchmark(
@@ -69,18 +66,40 @@ PACMAN = Benchmark(
     },
     table_of_wins,
 )
-_ON_OTHERS = "The defaults, on CartPole and LunarLander"
 GYMNASIUM = Benchmark(
     "gymnasium",
     measure,
     {
         "cartpole": _case("cartpole", 100),
         "cartpole-ppo": _case("cartpole-ppo", 100),
-        "cartpole-a2c": _case("gym:CartPole-v1 agent.kind=a2c steps=150000", 100, _ON_OTHERS),
+        "cartpole-a2c": _case("gym:CartPole-v1 agent.kind=a2c steps=150000", 100, "The defaults"),
         "lunarlander": _case("lunarlander", 100),
         "lunarlander-ppo": _case("lunarlander-ppo", 100),
-        "taxi": _case("gym:Taxi-v4", 500, _ON_OTHERS),
-        "frozenlake": _case("gym:FrozenLake-v1", 500, _ON_OTHERS),
+        "taxi": _case("gym:Taxi-v4", 500, "Nothing"),
+        "frozenlake": _case("gym:FrozenLake-v1", 500, "Nothing"),
+    },
+    table_of_returns,
+)
+MINATAR = Benchmark(
+    "minatar",
+    measure,
+    {"breakout": _case("minatar-breakout", 100), "quick": _case("minatar-quick", 100)},
+    table_of_returns,
+)
+_NEED_MEMORY = {
+    "repeat": "gym:popgym:popgym-RepeatPreviousEasy-v0 steps=300000",
+    "cartpole": "examples/no_velocities.py:cartpole steps=300000",
+}
+MEMORY = Benchmark(
+    "memory",
+    measure,
+    {
+        f"{name}/{kind}": _case(f"{line} {setting}", 200, tuned)
+        for name, line in _NEED_MEMORY.items()
+        for kind, setting, tuned in (
+            ("gru", "agent.network.memory=gru", "The defaults"),
+            ("none", "", "Nothing"),
+        )
     },
     table_of_returns,
 )

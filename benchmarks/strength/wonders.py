@@ -1,73 +1,79 @@
-"""7 Wonders: the engine's speed, the bots, and for a league's run its styles and generations.
+"""The 7 Wonders leagues against the rule-based bot, and where each player's points come from."""
 
-python -m benchmarks.strength.wonders [RUN]
-"""
-
-import sys
-import time
 from pathlib import Path
+from statistics import fmean
 
-import numpy as np
-
-import sparring
+from benchmarks.cells import command, costs, margin
 from benchmarks.measure import TEST_SEED
-from benchmarks.strength.league import share
+from benchmarks.records import Benchmark, Figures, Table
+from benchmarks.strength import matches
+from benchmarks.strength.matches import Match, case, results_of, wins
 from sparring.games.catalog import game_settings
-from sparring.games.protocol import random_legal
 from sparring.play.matches.evaluation import moves_of_episodes
 from sparring.play.matches.lookup import entrant_for
 from sparring.play.matches.seating import one_against_the_rest
 from sparring.runtime.seeds import episode_seeds, stream
 
-GAMES = 2000
+BOT, STYLE_GAMES, STYLES = "rules", 1000, ("science", "civic")
 
 
-def moves_per_cpu_second() -> float:
-    """With observations, masks and new deals, at all table sizes. Choosing is not timed."""
-    rng, spent, steps = stream(0, "speed"), [], 1000
-    with game_settings({"id": "wonders"}).open(256) as games:
-        games.reset(games.everyone, games.everyone)
-        for _ in range(1 + steps):  # the first loads the compiled code
-            actions, start = random_legal(rng, games.turn.mask), time.thread_time()
-            games.step(actions)
-            over = np.flatnonzero(games.turn.over)
-            games.reset(over, episode_seeds(rng, len(over)))
-            spent.append(time.thread_time() - start)
-    return steps * games.count / sum(spent[1:])
-
-
-def style_of(player: str) -> str:
-    """Its mean of each reward component, against three `rules`."""
+def points_of(player: str) -> dict[str, float]:
+    """Return its mean of each reward component, against three bots."""
     game, rng = game_settings({"id": "wonders", "players": 4}), stream(TEST_SEED, "test")
     with game.open(128) as games:
-        entrants = [entrant_for(name, game, None) for name in (player, "rules")]
+        entrants = [entrant_for(name, game, None) for name in (player, BOT)]
         table, total = one_against_the_rest(entrants, games, rng), 0
-        for playing, _ in moves_of_episodes(table, episode_seeds(rng, GAMES)):
+        for playing, _ in moves_of_episodes(table, episode_seeds(rng, STYLE_GAMES)):
             total += table.first_players_mean(playing, games.turn.reward).sum(axis=0)
-    means = zip(games.spec.reward_components, total / GAMES, strict=True)
-    return "  ".join(f"{name} {mean:.3g}" for name, mean in means)
+    return dict(zip(games.spec.reward_components, total / STYLE_GAMES, strict=True))
 
 
-def show_arena(players: list, games: int, **settings: object) -> None:
-    result = sparring.arena("wonders", players, games=games, seed=TEST_SEED, **settings)
-    for row in result["players"]:
-        name = Path(row["name"]).name
-        print(f"  {name}: {share(row)}, score {row['score']:.1f}, rating {row['rating']:.1f}")
-    print()
+def measure(seed: int, folder: Path, **settings) -> Figures:
+    figures = matches.measure(seed, folder, **settings)
+    for match, result in zip(settings["matches"], figures["matches"], strict=True):
+        if (match["seats"], match["option"]) == (4, "sims=0"):
+            result["points"] = points_of(f"{folder / match['file']}@sims=0")
+    return figures
 
 
-def main(run: str = "") -> None:
-    print(f"{moves_per_cpu_second():,.0f} moves per CPU-second")
-    show_arena(["rules", *["builder"] * 3], GAMES)
-    if run:
-        learners = sorted(Path(run, "learners").iterdir())
-        for player in ("rules", *(f"{path}@sims=0" for path in learners)):
-            print(Path(player).name, style_of(player))
-        generations = sorted(Path(run, "generations").glob(f"{learners[0].stem}-*"))
-        versions = [f"{path}@sims=0" for path in (*generations[::4], learners[0])]
-        show_arena(versions, 3 * GAMES, game={"players": 4})
-        show_arena([f"{run}@sims=0@{strength}" for strength in (0, 0.25, 0.5, 0.75, 0.9, 1)], GAMES)
+def table(benchmark: Benchmark) -> Table:
+    head = ["Trained", "Player", "Seats", "Games", "Wins, by seed", "Interval"]
+    rows = [[*head, *(f"Points for {x}" for x in STYLES), "Steps", "Seconds", "Tuned"]]
+    for name, own in benchmark.cases.items():
+        trained, spent = command(own.settings), [*costs(benchmark.figures(name)), own.tuned]
+        for match, results in results_of(benchmark, name).items():
+            player = f"`{Path(match.file).stem}`" if match.file else "Its policy"
+            player += "" if match.option == "sims=0" else f", with `@{match.option}`"
+            played = str(match.seats), f"{results[0]['games']:,}", wins(results), margin(results)
+            points = (
+                f"{fmean(x['points'][style] for x in results):.0f}"
+                if "points" in results[0]
+                else ""
+                for style in STYLES
+            )
+            rows.append([trained, player, *played, *points, *spent])
+            trained, spent = "", [""] * len(spent)
+    return rows
 
 
-if __name__ == "__main__":
-    main(*sys.argv[1:])
+def _without_search(seats: int = 4, file: str = "") -> Match:
+    return Match(BOT, 4000, "sims=0", seats, file=file)
+
+
+_TUNED = f"The recipe, against `{BOT}`"
+WONDERS = Benchmark(
+    "wonders",
+    measure,
+    {
+        "league": case(
+            "wonders-league",
+            _TUNED,
+            _without_search(),
+            Match(BOT, 240, "sims=32", seats=4),
+            *map(_without_search, (3, 7)),
+            *(_without_search(file=f"learners/{style}.safetensors") for style in STYLES),
+        ),
+        "small": case("wonders-league-small", _TUNED, _without_search()),
+    },
+    table,
+)
