@@ -1,5 +1,8 @@
 """The benchmarks whose figures the docs take from `results/`."""
 
+from benchmarks.checks import bundle, intervals, planted_flaws
+from benchmarks.peers import race
+from benchmarks.speed import cores, games, scale, search
 from benchmarks.strength import (
     by_episode,
     continual,
@@ -31,5 +34,14 @@ BENCHMARKS = {
         solo.MINATAR,
         solo.MEMORY,
         demonstrations.DEMONSTRATIONS,
+        planted_flaws.PLAYTESTS,
+        bundle.BUNDLES,
+        intervals.INTERVALS,
+        race.RACE,
+        race.SAME_WORK,
+        cores.CORES,
+        search.SEARCH,
+        games.GAMES,
+        scale.SCALE,
     )
 }

@@ -51,7 +51,9 @@ def train(what: str, seed: int, run: Path, settings: Sequence[str] = ()) -> dict
 
 
 def metrics_of(run: Path) -> list[dict]:
-    return [json.loads(line) for line in (run / "metrics.jsonl").read_text().splitlines()]
+    """Return the whole lines that a run has logged so far."""
+    log = run / "metrics.jsonl"
+    return list(map(json.loads, log.read_text().split("\n")[:-1])) if log.exists() else []
 
 
 def arena(game: str, *words: object, games: int) -> dict:

@@ -1,23 +1,21 @@
 """A bundle in an environment that has only NumPy and onnxruntime, against the policy that it holds.
 
-    python -m benchmarks.checks.bundle FILE.py:NAME RUN [--sims 200] [--games 200] [--opening 2]
-
 It makes that environment with pip. The bundle answers from a process of its own there.
 """
 
-import argparse
 import pickle
 import random
 import subprocess
 import sys
-import tempfile
 import time
 import venv
 from pathlib import Path
 from statistics import median
 
 import sparring
-from benchmarks.measure import TEST_SEED
+from benchmarks.cells import command, margin
+from benchmarks.measure import ROOT, TEST_SEED, train
+from benchmarks.records import Benchmark, Case, Figures, Table
 
 # The game arrives as its attributes, since its class has another name in Sparring's process.
 ANSWERING = """
@@ -44,42 +42,58 @@ def seconds_to_start(command: list[object], folder: Path) -> float:
     return time.perf_counter() - start
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("game")
-    parser.add_argument("run")
-    parser.add_argument("--sims", type=int, default=200)
-    parser.add_argument("--games", type=int, default=200)
-    parser.add_argument("--opening", type=int, default=2)
-    parser.add_argument("--seed", type=int, default=TEST_SEED)
-    options = parser.parse_args()
-    game = str(Path(options.game).resolve())
-    with tempfile.TemporaryDirectory() as scratch:
-        folder = sparring.export(options.run, Path(scratch, "bundle"), bundle=True)
-        print(f"Size: {sum(x.stat().st_size for x in folder.iterdir()) / 1e6:.1f} MB")
-        venv.create(Path(scratch, "env"), with_pip=True)
-        python = [Path(scratch, "env/Scripts" if sys.platform == "win32" else "env/bin", "python")]
-        subprocess.run([*python, "-m", "pip", "install", "-q", "numpy", "onnxruntime"], check=True)
-        python += ["-E", "-c"]
-        starts = [seconds_to_start([*python, STARTING, game], folder) for _ in range(5)]
-        print(f"From the start of Python to the first move: {median(starts):.2f} s", flush=True)
-
-        pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "cwd": folder}
-        with subprocess.Popen([*python, ANSWERING, game, str(options.sims)], **pipes) as child:
-
-            def bundle(position):
-                own = vars(position) | (
-                    {"rng": random.Random(0)} if hasattr(position, "rng") else {}
-                )
-                pickle.dump(own, child.stdin)
-                child.stdin.flush()
-                return pickle.load(child.stdout)
-
-            players = [bundle, f"{options.run}@sims={options.sims}"]
-            how = {"games": options.games, "opening": options.opening, "seed": options.seed}
-            own = sparring.arena(game, players, **how)["players"][0]
-        print("The bundle wins {win_share:.1%} ({low:.1%} to {high:.1%})".format(**own))
+def bare_python(folder: Path) -> list[object]:
+    """Make the environment, and return the words that run a script in it."""
+    venv.create(folder, with_pip=True)
+    python = folder / ("Scripts" if sys.platform == "win32" else "bin") / "python"
+    subprocess.run([python, "-m", "pip", "install", "-q", "numpy", "onnxruntime"], check=True)
+    return [python, "-E", "-c"]
 
 
-if __name__ == "__main__":
-    main()
+def measure(
+    seed: int, folder: Path, what: str, settings: list[str], sims: int, games: int
+) -> Figures:
+    game, run = f"{ROOT}/{what}", folder / "run"
+    train(what, seed, run, settings)
+    exported, python = (
+        sparring.export(run, folder / "bundle", bundle=True),
+        bare_python(folder / "env"),
+    )
+    megabytes = sum(file.stat().st_size for file in exported.iterdir()) / 1e6
+    start = median(seconds_to_start([*python, STARTING, game], exported) for _ in range(5))
+
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "cwd": exported}
+    with subprocess.Popen([*python, ANSWERING, game, str(sims)], **pipes) as child:
+
+        def bundle(position):
+            luck = {"rng": random.Random(0)} if hasattr(position, "rng") else {}
+            pickle.dump(vars(position) | luck, child.stdin)
+            child.stdin.flush()
+            return pickle.load(child.stdout)
+
+        players = [bundle, f"{run}@sims={sims}"]
+        own, _ = sparring.arena(game, players, games=games, opening=2, seed=TEST_SEED)["players"]
+    wins = {key: own[key] for key in ("win_share", "low", "high")}
+    return {"megabytes": megabytes, "start": start, **wins}
+
+
+def table(benchmark: Benchmark) -> Table:
+    head = ["Trained", "Megabytes", "Seconds to start", "Simulations", "Games"]
+    rows = [[*head, "The bundle wins", "Interval"]]
+    for name, case in benchmark.cases.items():
+        (run,) = benchmark.figures(name)
+        own = f"{run['megabytes']:.1f}", f"{run['start']:.2f}"
+        played = (str(case.settings[key]) for key in ("sims", "games"))
+        rows.append(
+            [command(case.settings), *own, *played, f"{run['win_share']:.0%}", margin([run])]
+        )
+    return rows
+
+
+_CONNECT_FOUR = {"what": "examples/connect_four_plain.py:ConnectFour", "settings": ["steps=20000"]}
+BUNDLES = Benchmark(
+    "bundles",
+    measure,
+    {"connect-four": Case(_CONNECT_FOUR | {"sims": 32, "games": 200}, seeds=[0])},
+    table,
+)

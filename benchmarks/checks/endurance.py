@@ -7,7 +7,6 @@ long    memory and compiling in one long run
 kills   a hundred kills at random moments
 """
 
-import json
 import random
 import subprocess
 import sys
@@ -17,7 +16,7 @@ from pathlib import Path
 
 import psutil
 
-from benchmarks.measure import SPARRING, timed
+from benchmarks.measure import SPARRING, metrics_of, timed
 
 USUAL = ["maze", "steps=128000", "agent.replay_size=50000", "parallel_games=128", "game.size=40"]
 LARGER = {
@@ -43,16 +42,11 @@ KINDS = {
 KILLS_EACH = 10
 
 
-def logged(folder: Path) -> list[dict]:
-    log = folder / "metrics.jsonl"
-    return list(map(json.loads, log.read_text().split("\n")[:-1])) if log.exists() else []
-
-
 def growth(scratch: Path) -> None:
     for name, changes in LARGER.items():
         alone = ["threads=1", "eval.episodes=1", "eval.every=100000000", "log.curve=false"]
         cost = timed([*SPARRING, "train", *USUAL, *alone, *changes, "--out", scratch / name])
-        lines = logged(scratch / name)
+        lines = metrics_of(scratch / name)
         first, last = lines[len(lines) // 4], lines[-2]
         pace = 1e6 * (last["seconds"] - first["seconds"]) / (last["step"] - first["step"])
         print(f"{name}: {pace:.0f} us a step, {cost.peak_megabytes:.0f} MB", flush=True)
@@ -91,11 +85,11 @@ def kills(scratch: Path, *kinds: str) -> None:
         command = [*SPARRING, "train", *words, "checkpoint.seconds=0.2"]
         command += ["log.curve=false", "--out"]
         timed([*command, whole])
-        landed, lines = 0, len(logged(whole))
+        landed, lines = 0, len(metrics_of(whole))
         for line in sorted(rng.sample(range(1, lines * 4 // 5), KILLS_EACH)):
             process = subprocess.Popen([*command, broken], stderr=subprocess.PIPE, text=True)
             any(said.startswith(("Training on", "Resuming")) for said in process.stderr)
-            while len(logged(broken)) < line and process.poll() is None:
+            while len(metrics_of(broken)) < line and process.poll() is None:
                 time.sleep(0.005)
             time.sleep(rng.random() / 5)
             process.kill()
@@ -103,7 +97,9 @@ def kills(scratch: Path, *kinds: str) -> None:
         timed([*command, broken])
         files = ("last.safetensors", "best.safetensors", "episodes.csv")
         is_same = all((whole / name).read_bytes() == (broken / name).read_bytes() for name in files)
-        logs = ([line | {"seconds": 0} for line in logged(folder)] for folder in (whole, broken))
+        logs = (
+            [line | {"seconds": 0} for line in metrics_of(folder)] for folder in (whole, broken)
+        )
         is_same &= next(logs) == next(logs)
         print(f"{kind}: {landed} kills, {'the same bits' if is_same else 'DIFFERENT'}", flush=True)
 

@@ -1,23 +1,21 @@
 """How often the 95% intervals of sweeps, the arena and eval hold the truth.
 
-python -m benchmarks.checks.intervals [TRIALS]
-
 Sweeps get made-up scores. The arena and eval really play, mostly at `stones`, whose openings are
 so few that a player's true share is known: its mean over all of them, from both seats.
 """
 
 import contextlib
 import io
-import sys
 import tempfile
-from collections.abc import Callable
 from itertools import combinations
+from pathlib import Path
 
 import numpy as np
-from scipy import stats
 
 import sparring
+from benchmarks.cells import span
 from benchmarks.measure import ROOT
+from benchmarks.records import Benchmark, Case, Figures, Table
 from sparring.experiments.statistics import interquartile_mean, interval, probability_of_beating
 
 SCORES = {
@@ -30,26 +28,22 @@ OPENINGS = range(4, 24)  # all that the game has
 STONES = f"{ROOT}/examples/stones.py:stones"
 
 
-def sweep_coverage(scores: str, seeds: int, trials: int, method: Callable = interval) -> float:
+def sweep_coverage(rng: np.random.Generator, scores: str, runs: int, trials: int) -> float:
     """The truth is the interquartile mean of a million runs."""
-    rng, draw = np.random.default_rng(0), SCORES[scores]
-    truth = interquartile_mean(draw(rng, 10**6))
-    low, high = method(draw(rng, (seeds, trials)))
+    truth = interquartile_mean(SCORES[scores](rng, 10**6))
+    low, high = interval(SCORES[scores](rng, (runs, trials)))
     return float(np.mean((low <= truth) & (truth <= high)))
 
 
-def bootstrap(scores: np.ndarray) -> np.ndarray:
-    drawn = np.random.default_rng(0).integers(len(scores), size=(1000, len(scores)))
-    return np.percentile([interquartile_mean(scores[rows]) for rows in drawn], [2.5, 97.5], axis=0)
-
-
-def chance_coverage(scores: str, seeds: int, lead: float, trials: int) -> float:
+def chance_coverage(
+    rng: np.random.Generator, scores: str, runs: int, lead: float, trials: int
+) -> float:
     """One setting is ahead by `lead` standard deviations."""
-    rng, draw = np.random.default_rng(0), SCORES[scores]
+    draw = SCORES[scores]
     ours, theirs = draw(rng, (2, 10**6))
     shift = lead * ours.std()
     truth = np.mean(ours + shift > theirs)
-    found = (probability_of_beating(a + shift, b) for a, b in draw(rng, (trials, 2, seeds)))
+    found = (probability_of_beating(a + shift, b) for a, b in draw(rng, (trials, 2, runs)))
     return float(np.mean([low <= truth <= high for _, low, high in found]))
 
 
@@ -79,66 +73,61 @@ def at_each_opening(pair: list, games: int = 100) -> tuple[list[dict], float]:
     return rows, float(np.mean([row["win_share"] for row in rows]))
 
 
-def over_seeds(name: str, players: list, games: int, trials: int) -> list[dict]:
-    return [first_row(name, players, games, seed=seed) for seed in range(trials)]
+def evaluated(pair: list, seed: int) -> dict:
+    game = {"id": STONES}
+    return sparring.evaluate(pair[0], against=pair[1:], seed=seed, game=game)["win"]
 
 
-def evaluated(pair: list, seed: int = 0, opening: int = 0) -> dict:
-    game = {"id": STONES, "options": {"opening": opening}}
-    win = sparring.evaluate(pair[0], against=pair[1:], seed=seed, game=game)["win"]
-    return win | {"win_share": win["mean"], "games": 100}
-
-
-def coverage(rows: list[dict], truth: float | list[float]) -> float:
+def coverage(rows: list[dict], truth: float | list[float]) -> Figures:
     low, high = np.array([(row["low"], row["high"]) for row in rows]).T
-    return float(np.mean((low <= truth) & (truth <= high)))
+    return {"trials": len(rows), "covered": [np.mean((low <= truth) & (truth <= high))]}
 
 
-def show(title: str, rows: list[dict], truth: float | list[float]) -> None:
-    tests = (stats.binomtest(round(r["win_share"] * r["games"]), r["games"]) for r in rows)
-    plain = [test.proportion_ci(method="wilson")._asdict() for test in tests]
-    width = np.mean([row["high"] - row["low"] for row in rows])
-    bias = np.mean([row["win_share"] for row in rows]) - np.mean(truth)
-    print(
-        f"{title}: {coverage(rows, truth):.1%} of {len(rows)}, width {width:.1%}, "
-        f"bias {bias:+.1%}; as independent games {coverage(plain, truth):.1%}",
-        flush=True,
-    )
+def of_sweeps(seed: int, trials: int) -> Figures:
+    rng, found = np.random.default_rng(seed), {}
+    for runs in (3, 5, 10):
+        covered = [sweep_coverage(rng, scores, runs, 20 * trials) for scores in SCORES]
+        found[f"A sweep's score, from {runs} seeds"] = {"trials": 20 * trials, "covered": covered}
+        covered = [chance_coverage(rng, x, runs, lead, trials) for x in SCORES for lead in (0, 1)]
+        found[f"Its probability of beating, from {runs}"] = {"trials": trials, "covered": covered}
+    return found
 
 
-def show_sweeps() -> None:
-    for seeds in (2, 3, 5, 8, 10, 20):
-        own = (f"{name} {sweep_coverage(name, seeds, 20_000):.1%}" for name in SCORES)
-        chances = [chance_coverage(s, seeds, lead, 1000) for s in SCORES for lead in (0, 1)]
-        print(f"{seeds} seeds:", ", ".join(own), end="; ")
-        print(f"bootstrap {sweep_coverage('normal', seeds, 4000, bootstrap):.1%}", end="; ")
-        print(f"chance of beating {min(chances):.1%} to {max(chances):.1%}", flush=True)
-
-
-def show_luck(pairs: list[list], truths: tuple[float, ...], trials: int) -> None:
-    seeded = [(seed, pairs[seed % len(pairs)]) for seed in range(trials)]
-    each = [truths[seed % len(pairs)] for seed in range(trials)]
-    show("The opening by luck, arena", [first_row(STONES, p, 100, seed=s) for s, p in seeded], each)
-    show("The opening by luck, eval", [evaluated(pair, seed) for seed, pair in seeded], each)
-
-
-def show_games(trials: int) -> None:
-    policies = barely_trained(5)
-    pairs = [list(pair) for pair in combinations(policies, 2)]
+def of_games(seed: int, trials: int) -> Figures:
+    pairs = [list(pair) for pair in combinations(barely_trained(5), 2)]
     arenas, truths = zip(*map(at_each_opening, pairs), strict=True)
-    each = [truth for truth in truths for _ in OPENINGS]
-    print("True shares:", " ".join(f"{truth:.2f}" for truth in truths))
-    show("No luck, arena", [row for rows in arenas for row in rows], each)
-    show("No luck, eval", [evaluated(pair, opening=n) for pair in pairs for n in OPENINGS], each)
-    show_luck(pairs, truths, trials)
-    three = [*policies[:2], "random"]
-    truth = first_row(STONES, three, 60_000, seed=trials)["win_share"]
-    show("A round-robin of three", over_seeds(STONES, three, 120, trials), truth)
-    for name in ("openspiel:kuhn_poker", "openspiel:matrix_rps"):
-        show(f"{name} at random", over_seeds(name, ["random"] * 2, 100, trials), 0.5)
+    seeds = range(seed * trials, (seed + 1) * trials)
+    lucky, truth = ([x[n % len(pairs)] for n in seeds] for x in (pairs, truths))
+    kuhn = [first_row("openspiel:kuhn_poker", ["random"] * 2, 100, seed=n) for n in seeds]
+    return {
+        "The arena, with one opening, so that two games repeat": coverage(
+            [row for rows in arenas for row in rows], [x for x in truths for _ in OPENINGS]
+        ),
+        "The arena, with a random opening": coverage(
+            [first_row(STONES, pair, 100, seed=n) for n, pair in zip(seeds, lucky, strict=True)],
+            truth,
+        ),
+        "`eval`, with a random opening": coverage(list(map(evaluated, lucky, seeds)), truth),
+        "The arena, with random play at Kuhn poker": coverage(kuhn, 0.5),
+    }
 
 
-if __name__ == "__main__":
-    show_sweeps()
+def measure(seed: int, _folder: Path, of: str, trials: int) -> Figures:
     with contextlib.redirect_stderr(io.StringIO()):  # the notices about repeats
-        show_games(*map(int, sys.argv[1:] or [500]))
+        return {"sweeps": of_sweeps, "games": of_games}[of](seed, trials)
+
+
+def table(benchmark: Benchmark) -> Table:
+    rows = [["Interval", "Trials", "Holds the truth"]]
+    for name in benchmark.cases:
+        (run,) = benchmark.figures(name)
+        rows += [[title, f"{x['trials']:,}", span(x["covered"], ".1%")] for title, x in run.items()]
+    return rows
+
+
+INTERVALS = Benchmark(
+    "intervals",
+    measure,
+    {x: Case({"of": x, "trials": n}, seeds=[0]) for x, n in {"sweeps": 1000, "games": 500}.items()},
+    table,
+)

@@ -1,37 +1,41 @@
-"""How often a playtest finds flaws that were planted in a game, and flaws that were not.
+"""Whether a playtest finds flaws that were planted in a game, and flaws that were not."""
 
-python -m benchmarks.checks.planted_flaws [--seeds 3] [--games 300]
-"""
-
-import argparse
+from pathlib import Path
 
 import sparring
+from benchmarks.cells import each
 from benchmarks.measure import ROOT
+from benchmarks.records import Benchmark, Case, Figures, Table
 
 GAME = f"{ROOT}/examples/wagers.py:Wagers"
 FLAWS = {
-    "none": {},
-    "a head start of 2": {"head_start": 2},
-    "a move that pays 2 less": {"extra": "nap"},
-    "a move that pays 2 more": {"extra": "cheat"},
-    "a joker for one player": {"joker": True},
+    "none": ("Nothing", {}),
+    "head-start": ("A head start of 2, where a total is about 20", {"head_start": 2}),
+    "nap": ("`nap` pays 2 less than the other moves", {"extra": "nap"}),
+    "cheat": ("`cheat` pays 2 more", {"extra": "cheat"}),
+    "joker": ("Only one player holds a `joker`", {"joker": True}),
 }
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--seeds", type=int, default=3)
-    parser.add_argument("--games", type=int, default=300)
-    options = parser.parse_args()
-    for seed in range(1, options.seeds + 1):  # the rules for verdicts were worked out on seed 0
-        for flaw, rules in FLAWS.items():
-            result = sparring.playtest(
-                GAME, games=options.games, seed=seed, game={"options": rules}
-            )
-            found = [f"seat {x['seat']} ahead" for x in result["seats"] if x["advantage"] > 0]
-            found += [f"{x['move']} {x['verdict']}" for x in result["moves"] if x["verdict"]]
-            print(f"seed {seed}, {flaw}: {', '.join(found) or 'nothing'}", flush=True)
+def measure(seed: int, _folder: Path, rules: dict, games: int) -> Figures:
+    result = sparring.playtest(GAME, games=games, seed=seed, game={"options": rules})
+    found = [f"seat {x['seat']} is ahead" for x in result["seats"] if x["advantage"] > 0]
+    found += [f"`{x['move']}` is {x['verdict']}" for x in result["moves"] if x["verdict"]]
+    return {"found": sorted(found)}
 
 
-if __name__ == "__main__":
-    main()
+def table(benchmark: Benchmark) -> Table:
+    rows = [["Planted", "Found, by seed"]]
+    for name in benchmark.cases:
+        found = (", ".join(run["found"]) or "nothing" for run in benchmark.figures(name))
+        rows.append([FLAWS[name][0], each(found, "s")])
+    return rows
+
+
+PLAYTESTS = Benchmark(
+    "playtests",
+    measure,
+    # The rules for verdicts were worked out on seed 0.
+    {name: Case({"rules": x, "games": 300}, seeds=(1, 2, 3)) for name, (_, x) in FLAWS.items()},
+    table,
+)

@@ -13,8 +13,8 @@ from pathlib import Path
 
 import psutil
 
+from benchmarks.checks.namespaces import COORDINATOR, two_hosts
 from benchmarks.measure import SPARRING, evaluate, timed
-from benchmarks.namespaces import COORDINATOR, two_hosts
 
 
 def newest_step(folder: Path) -> int:

@@ -1,34 +1,118 @@
-"""Moves of self-play a second, on two cores and on one, with learning and no other settings.
+"""What a second core gains in training. Needs Linux.
 
-    python -m benchmarks.speed.cores [GAME ...] [--seeds 0 1 2] [--seconds 12] [--set key=value ...]
-
-The two runs take turns, as in `benchmarks.speed.threads`. Needs Linux.
+Two runs, on one core and on two, go on until they have begun to learn. Then whichever is behind
+gets the machine for a moment while the other is paused, so that both meet the same ups and downs.
 """
 
-import argparse
-import tempfile
+import multiprocessing
+import os
+import signal
+import time
+import zlib
 from pathlib import Path
 
-from benchmarks.measure import ROOT
-from benchmarks.speed.threads import CHECKED_MOVE, Side, paces
-from sparring.cli.arguments import read_assignments
+import numpy as np
 
-GAMES = ["azul.py:Azul", "backgammon.py:Backgammon", "quoridor.py:Quoridor"]
-SLICE_SECONDS = 0.5  # a step of the batch is slow, and has to be a small part of it
+from benchmarks.records import Benchmark, Case, Figures, Table
 
-if __name__ == "__main__":
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("games", nargs="*", default=GAMES)
-    parser.add_argument("--seeds", nargs="+", type=int, default=[0, 1, 2])
-    parser.add_argument("--seconds", type=float, default=12)
-    parser.add_argument("--set", nargs="*", default=[])
-    asked = parser.parse_args()
-    for game in asked.games:
-        for seed in asked.seeds:
-            settings = read_assignments([f"seed={seed}", "eval.every=1000000000", *asked.set])
-            with tempfile.TemporaryDirectory() as folder:
-                what = f"{ROOT}/examples/{game}"
-                sides = [Side(what, settings, Path(folder, str(n)), cores=n) for n in (1, 2)]
-                one, two = paces(sides, asked.seconds, CHECKED_MOVE, SLICE_SECONDS)
-            bits = "the same" if sides[0].checksum.value == sides[1].checksum.value else "other"
-            print(game, seed, f"{one:.1f} and {two:.1f} ms: {one / two:.2f} times, {bits} bits")
+SECONDS = 10
+SLICE_SECONDS = 0.5  # a slow step of the batch has to be a small part of it
+WARM_ROUNDS = 4  # by then the update is compiled
+CHECKED_MOVE = 400  # of the batch, at which the weights are summed up
+SPAWN = multiprocessing.get_context("spawn")
+
+
+def train(what: str, seed: int, out: Path, cores: int, moves, rounds, checksum, stride) -> None:
+    os.setsid()  # so that a pause reaches its helpers too
+    os.sched_setaffinity(0, sorted(os.sched_getaffinity(0))[:cores])
+    import sparring
+    from sparring.methods.updates import RoundStats
+    from sparring.training.loop import Loop
+
+    def advance(loop, advance=Loop.advance):
+        advance(loop)
+        moves.value, stride.value = moves.value + 1, loop.stride
+        if moves.value == CHECKED_MOVE:
+            learner = next(iter(loop.learners.values()))
+            checksum.value = zlib.crc32(np.array(next(iter(learner.plotted().values()))))
+
+    def started(stats, latest, started=RoundStats.started):
+        started(stats, latest)
+        rounds.value += 1
+
+    Loop.advance, RoundStats.started = advance, started
+    # Long enough not to end, and with nothing to compile later.
+    sparring.train(what, out, quiet=True, seed=seed, steps=10**8, eval={"every": 10**9})
+
+
+class Side:
+    def __init__(self, what: str, seed: int, out: Path, cores: int) -> None:
+        counters = [SPAWN.RawValue("q") for _ in range(4)]
+        self.moves, self.rounds, self.checksum, self.stride = counters
+        self.seconds, arguments = 0.0, (what, seed, out, cores, *counters)
+        self.process = SPAWN.Process(target=train, args=arguments)
+        self.process.start()
+
+    def send(self, number: int) -> None:
+        os.killpg(self.process.pid, number)
+
+    def go_on(self, seconds: float) -> None:
+        start = time.perf_counter()
+        self.send(signal.SIGCONT)
+        time.sleep(seconds)
+        self.send(signal.SIGSTOP)
+        self.seconds += time.perf_counter() - start
+
+
+def paces(sides: list[Side]) -> list[float]:
+    """Return each side's steps a second, and end them."""
+    try:
+        warming = list(sides)
+        while warming:
+            time.sleep(0.002)
+            for side in list(warming):
+                assert side.process.is_alive(), "a run ended"
+                if side.rounds.value >= WARM_ROUNDS and side.moves.value >= CHECKED_MOVE:
+                    side.send(signal.SIGSTOP)
+                    warming.remove(side)
+        first = [side.moves.value for side in sides]
+        while sum(side.seconds for side in sides) < SECONDS:
+            min(sides, key=lambda side: side.moves.value).go_on(SLICE_SECONDS)
+        return [
+            x.stride.value * (x.moves.value - n) / x.seconds
+            for x, n in zip(sides, first, strict=True)
+        ]
+    finally:
+        for side in sides:
+            side.send(signal.SIGKILL)
+            side.process.join()
+
+
+def measure(seed: int, folder: Path, what: str) -> Figures:
+    sides = [Side(what, seed, folder / str(cores), cores) for cores in (1, 2)]
+    one, two = paces(sides)
+    return {"one": one, "two": two, "same_bits": len({x.checksum.value for x in sides}) == 1}
+
+
+def table(benchmark: Benchmark) -> Table:
+    rows = [["Trained", "Steps a second on two cores", "Times as many as on one", "The weights"]]
+    for name, case in benchmark.cases.items():
+        (run,) = benchmark.figures(name)
+        speed = f"{round(run['two'], -2):,.0f}", f"{run['two'] / run['one']:.2f}"
+        bits = "The same" if run["same_bits"] else "Differ"
+        rows.append([f"`{case.settings['what']}`", *speed, bits])
+    return rows
+
+
+_TRAINED = {
+    "azul": "examples/azul.py:Azul",
+    "backgammon": "examples/backgammon.py:Backgammon",
+    **{name: name for name in ("wonders-league", "pacman", "minatar-quick", "lunarlander")},
+}
+CORES = Benchmark(
+    "cores",
+    measure,
+    {name: Case({"what": what}, seeds=[0]) for name, what in _TRAINED.items()},
+    table,
+    needs_whole_machine=True,
+)

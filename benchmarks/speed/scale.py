@@ -1,21 +1,16 @@
-"""What an update costs in arithmetic and in talk, and what that predicts for many machines.
+"""What an update costs in arithmetic and in talk, and what that predicts for many machines."""
 
-    python -m benchmarks.speed.scale [--link MEGABITS]
-
-With --link, which needs root, the exchange is also timed between two network namespaces.
-"""
-
-import argparse
 import json
 import os
 import subprocess
 import sys
 import time
+from pathlib import Path
 
 import jax
 import numpy as np
 
-from benchmarks.namespaces import COORDINATOR, two_hosts
+from benchmarks.records import Benchmark, Case, Figures, Table
 from sparring.config.defaults import with_sizes_chosen
 from sparring.config.parsing import parse_settings
 from sparring.config.settings import RunSettings
@@ -31,8 +26,8 @@ from sparring.runtime.team import ALONE
 from sparring.training.distributed.connection import join
 from sparring.training.distributed.places import Place, free_address
 
-WIDTHS, BATCH, UPDATES = (64, 256, 1024, 2048), 256, 4
-LINKS = {1: 100e-6, 10: 30e-6, 100: 5e-6}  # gigabits a second, and an assumed one-way delay
+BATCH, UPDATES = 256, 4
+LINKS = {1: 100e-6, 10: 30e-6}  # gigabits a second, and an assumed one-way delay
 
 
 def median_seconds(call) -> float:
@@ -78,21 +73,13 @@ def exchange_as(place: Place, sizes: list[int]) -> None:
     os._exit(0)
 
 
-def exchange_seconds(hosts: list[list[str]], coordinator: str, sizes: list[int]) -> np.ndarray:
-    commands = [
-        [
-            *host,
-            sys.executable,
-            "-m",
-            __spec__.name,
-            "--member",
-            json.dumps([coordinator, rank, sizes]),
-        ]
-        for rank, host in enumerate(hosts)
-    ]
+def exchange_seconds(sizes: list[int]) -> list[float]:
+    """Time the averaging of gradients of these sizes between two processes, on loopback."""
+    address = free_address()
+    commands = [[sys.executable, "-m", __name__, json.dumps([address, n, sizes])] for n in (0, 1)]
     members = [subprocess.Popen(words, stdout=subprocess.PIPE, text=True) for words in commands]
     first, _ = (member.communicate()[0] for member in members)
-    return np.array(json.loads(first.splitlines()[-1]))
+    return json.loads(first.splitlines()[-1])
 
 
 def line_through(sizes: list[int], seconds: np.ndarray) -> tuple[float, float]:
@@ -107,38 +94,36 @@ def ring_seconds(weights, machines: int, gigabits: float, delay: float, measured
     return 2 * (machines - 1) * (fixed / 2 + delay + piece)
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--link", type=int)
-    parser.add_argument("--member", type=json.loads, help=argparse.SUPPRESS)
-    options = parser.parse_args()
-    if options.member:
-        exchange_as(Place(*options.member[:2]), options.member[2])
+def measure(_seed: int, _folder: Path, widths: list[int]) -> Figures:
     start_jax(1)
-    sizes, compute = map(list, zip(*map(update_cost, WIDTHS), strict=True))
-    talk = exchange_seconds([[], []], free_address(), sizes)
-    of_compute, of_talk = line_through(sizes, np.array(compute)), line_through(sizes, talk)
-    columns = {"update": compute, "exchange on loopback": talk}
-    if options.link:
-        with two_hosts(options.link) as hosts:
-            columns["on the link"] = exchange_seconds(hosts, COORDINATOR, sizes)
-        columns["predicted"] = [ring_seconds(n, 2, options.link / 1000, 0, of_talk) for n in sizes]
-    print("weights, then milliseconds:", ", ".join(columns))
-    for size, *times in zip(sizes, *columns.values(), strict=True):
-        print(f"{size:>10,}", *(f"{1e3 * seconds:9.2f}" for seconds in times))
-    for name, (per_weight, fixed) in {"An update": of_compute, "An exchange": of_talk}.items():
-        print(f"{name}: {1e6 * fixed:.0f} us and {1e9 * per_weight:.1f} ns a weight")
-
-    print("machines, Gbit/s, weights for half the ideal, then the speed-up at 10^4 to 10^7 weights")
-    weights = np.logspace(3, 9, 601)
-    for machines in (8, 64):
-        for gigabits, delay in LINKS.items():
-            alone = np.polyval(of_compute, weights)
-            share = alone / (alone + ring_seconds(weights, machines, gigabits, delay, of_talk))
-            paying = f"{weights[share >= 0.5][0]:,.0f}" if share.max() >= 0.5 else "never"
-            gains = (f"{gain:6.1f}" for gain in machines * share[100:401:100])
-            print(f"{machines:>3} {gigabits:>4} {paying:>12}", *gains)
+    sizes, updates = map(list, zip(*map(update_cost, widths), strict=True))
+    return {"weights": sizes, "update": updates, "exchange": exchange_seconds(sizes)}
 
 
-if __name__ == "__main__":
-    main()
+def table(benchmark: Benchmark) -> Table:
+    (run,) = benchmark.figures("dqn")
+    of_talk = line_through(run["weights"], np.array(run["exchange"]))
+    teams = [(machines, gigabits) for machines in (8, 64) for gigabits in LINKS]
+    head = ["Weights", "Update, ms", "Exchange, ms"]
+    rows = [[*head, *(f"{machines} machines at {speed} Gbit/s" for machines, speed in teams)]]
+    for weights, update, exchange in zip(*run.values(), strict=True):
+        gains = (
+            n * update / (update + ring_seconds(weights, n, speed, LINKS[speed], of_talk))
+            for n, speed in teams
+        )
+        measured = (f"{1e3 * seconds:.3g}" for seconds in (update, exchange))
+        rows.append([f"{weights:,}", *measured, *(f"{gain:.1f}" for gain in gains)])
+    return rows
+
+
+SCALE = Benchmark(
+    "scale",
+    measure,
+    {"dqn": Case({"widths": [64, 256, 1024, 2048]}, seeds=[0])},
+    table,
+    needs_whole_machine=True,
+)
+
+if __name__ == "__main__":  # one side of an exchange
+    coordinator, rank, sizes = json.loads(sys.argv[1])
+    exchange_as(Place(coordinator, rank), sizes)

@@ -1,4 +1,4 @@
-"""The settings that Stable-Baselines3 and SBX may race with. `race.py --tune` tries them all.
+"""The settings that Stable-Baselines3 and SBX may race with. `tuning.py` tries them all.
 
 "zoo" is RL Baselines3 Zoo's, tuned for score. It has none for Pacman or MinAtar, so there it is the
 Atari PPO setting with a dense network. "ours" copies Sparring's recipe as far as the peers'

@@ -1,6 +1,6 @@
 """Times and tests an entrant from inside its process, in the same way for every library.
 
-`race.py` starts each entrant with one JSON argument, and reads one JSON line from it.
+`libraries.py` starts each entrant with one JSON argument, and reads one JSON line from it.
 """
 
 import json

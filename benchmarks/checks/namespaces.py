@@ -8,7 +8,7 @@ COORDINATOR = "10.77.0.1:29500"
 
 
 @contextmanager
-def two_hosts(megabits: int | None = None):
+def two_hosts():
     """Gives the words that run a command on each host."""
     names = [f"sparring{os.getpid()}{end}" for end in "ab"]
 
@@ -23,9 +23,6 @@ def two_hosts(megabits: int | None = None):
             run(f"ip -n {name} address add 10.77.0.{number}/24 dev line")
             for device in ("lo", "line"):
                 run(f"ip -n {name} link set {device} up")
-            if megabits:
-                limit = f"tbf rate {megabits}mbit burst 32kb latency 200ms"
-                run(f"tc -n {name} qdisc add dev line root {limit}")
         yield [["ip", "netns", "exec", name] for name in names]
     finally:
         for name in names:
