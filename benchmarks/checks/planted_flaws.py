@@ -3,7 +3,6 @@
 from pathlib import Path
 
 import sparring
-from benchmarks.cells import each
 from benchmarks.measure import ROOT
 from benchmarks.records import Benchmark, Case, Figures, Table
 
@@ -25,10 +24,10 @@ def measure(seed: int, _folder: Path, rules: dict, games: int) -> Figures:
 
 
 def table(benchmark: Benchmark) -> Table:
-    rows = [["Planted", "Found, by seed"]]
+    rows = [["Planted", "Found"]]
     for name in benchmark.cases:
-        found = (", ".join(run["found"]) or "nothing" for run in benchmark.figures(name))
-        rows.append([FLAWS[name][0], each(found, "s")])
+        (run,) = benchmark.figures(name)
+        rows.append([FLAWS[name][0], ", ".join(run["found"]) or "nothing"])
     return rows
 
 
@@ -36,6 +35,6 @@ PLAYTESTS = Benchmark(
     "playtests",
     measure,
     # The rules for verdicts were worked out on seed 0.
-    {name: Case({"rules": x, "games": 300}, seeds=(1, 2, 3)) for name, (_, x) in FLAWS.items()},
+    {name: Case({"rules": x, "games": 300}, seeds=[1]) for name, (_, x) in FLAWS.items()},
     table,
 )

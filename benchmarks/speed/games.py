@@ -42,7 +42,7 @@ def measure(seed: int, _folder: Path, game: dict, at_once: int) -> Figures:
     with settings.game.open(1) as games:
         settings = with_sizes_chosen(settings, games)
         sample = play_at_random(games, settings)
-    compressed = require_compressed_room(games.spec, settings, sample)
+    compressed = require_compressed_room(games.spec, settings.steps, sample)
     return {"moves": speed, "bytes": bytes_per_row(games.spec), "compressed": compressed}
 
 

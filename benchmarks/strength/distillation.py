@@ -3,7 +3,7 @@
 from pathlib import Path
 
 import sparring
-from benchmarks.cells import each, span, typical
+from benchmarks.cells import each, margin, span, typical
 from benchmarks.measure import TEST_SEED, train
 from benchmarks.records import Benchmark, Case, Figures, Table
 
@@ -36,8 +36,8 @@ def measure(seed: int, folder: Path, what: str = "") -> Figures:
 
 
 def table(benchmark: Benchmark) -> Table:
-    head = ["Player", "Score, by seed", "10th percentile", "90th", "Weights", "Steps", "Seconds"]
-    rows = [[*head, "Tuned"]]
+    head = ["Player", "Score, by seed", "Interval", "10th percentile", "90th"]
+    rows = [[*head, "Weights", "Steps", "Seconds", "Tuned"]]
     for name, case in benchmark.cases.items():
         for player in benchmark.figures(name)[0]:
             runs = [figures[player] for figures in benchmark.figures(name)]
@@ -47,7 +47,7 @@ def table(benchmark: Benchmark) -> Table:
                 for x in ("weights", "steps", "cpu_seconds")
             )
             scores = each((run["mean"] for run in runs), ".3f")
-            rows.append([player, scores, *percentiles, *costs, case.tuned])
+            rows.append([player, scores, margin(runs, ".3f"), *percentiles, *costs, case.tuned])
     return rows
 
 

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from pathlib import Path
 
-from benchmarks.cells import command, costs, each, span
+from benchmarks.cells import command, costs, each, margin, span
 from benchmarks.measure import evaluate, metrics_of, train
 from benchmarks.records import Benchmark, Case, Figures, Table
 
@@ -28,13 +28,14 @@ def measure(
 
 
 def table_of_wins(benchmark: Benchmark) -> Table:
-    rows = [["Trained", "Wins, by seed", "With search", "Steps", "Seconds", "Tuned"]]
+    rows = [["Trained", "Wins, by seed", "Interval", "With search", "Steps", "Seconds", "Tuned"]]
     for name, case in benchmark.cases.items():
         runs = benchmark.figures(name)
-        wins = [
+        bare, searching = (
             each((run[key]["mean"] for run in runs), ".1%") if key in runs[0] else ""
             for key in ("win", "searching")
-        ]
+        )
+        wins = bare, margin((run["win"] for run in runs), ".1%"), searching
         rows.append([command(case.settings), *wins, *costs(runs), case.tuned])
     return rows
 
