@@ -20,6 +20,8 @@ from helpers import (
 
 import sparring
 from sparring import SparringError
+from sparring.config.defaults import with_sizes_chosen
+from sparring.config.parsing import parse_settings
 from sparring.training.continual.measures import measures
 
 
@@ -75,6 +77,21 @@ def test_a_sequence_leaves_its_results(cli):
         assert (policy.step, policy.game["options"]) == (step, {"task": number - 1})
     status, out, _ = cli("resume", "run")
     assert status == 0 and "after 800 steps" in out and "forgetting" in out
+
+
+@pytest.mark.parametrize(
+    ("tasks", "agent", "strategy"),
+    [
+        (2, {}, "rehearsal"),
+        (1, {}, "naive"),
+        (2, {"kind": "bdpi", "acting": "softmax"}, "naive"),
+    ],
+)
+def test_a_sequence_rehearses_by_default_if_it_can(tasks, agent, strategy):
+    table = {"game": {"id": "table"}, "agent": agent, "continual": {"tasks": [{}] * tasks}}
+    settings = parse_settings(table)
+    with settings.game.open(1) as games:
+        assert with_sizes_chosen(settings, games).continual.strategy == strategy
 
 
 @pytest.fixture(scope="module")

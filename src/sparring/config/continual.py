@@ -52,8 +52,8 @@ class DriftSettings(Settings):
 class ContinualSettings(Settings):
     tasks: tuple[Task, ...] = Field((), max_length=MAX_TASKS)
     """Games with the same spaces, learnt in order. Each is a game id or a [table](#a-task)."""
-    strategy: StrategyName = "naive"
-    """[How old skills are kept](../guides/continual.md#strategies)."""
+    strategy: StrategyName = AUTO
+    """[How old skills are kept](../guides/continual.md#strategies). A sequence gets `rehearsal`, if its agent takes that."""  # noqa: E501
     stiffness: Amount = AUTO
     """How firmly EWC holds the old weights, on a scale that suits any game. At 0 it is `naive`."""
     strength: Amount = AUTO
@@ -79,7 +79,7 @@ class ContinualSettings(Settings):
     @property
     def trigger(self) -> str:
         """What makes it consolidate: `boundary`, `periodic`, `drift`, or nothing."""
-        if self.strategy in ("naive", "multitask"):
+        if self.strategy in (AUTO, "naive", "multitask"):
             return ""
         return self.rehearse_after if self.rehearses else self.strategy
 

@@ -27,7 +27,11 @@ def with_sizes_chosen(settings: RunSettings, games: Games, traits: Traits = _USU
     spec = games.spec
     refusals.require_compatible(settings)
     refusals.require_league_fits(settings, spec)
-    if len(settings.continual.tasks) > 1 and settings.continual.strategy != "multitask":
+    is_sequence = len(settings.continual.tasks) > 1
+    can_rehearse = is_sequence and not settings.agent.needs.why_no_loss_terms
+    continual = settings.continual.with_defaults(strategy="rehearsal" if can_rehearse else "naive")
+    settings = settings.changed(continual=continual)
+    if is_sequence and continual.strategy != "multitask":
         settings = settings.changed(agent=settings.agent.for_a_sequence())
     network = settings.agent.network.with_images_chosen(spec, traits.tables)
     settings = settings.changed(agent=settings.agent.changed(network=network))

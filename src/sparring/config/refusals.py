@@ -9,6 +9,7 @@ from sparring.config.tasks import shared_out
 from sparring.games.protocol import GameSpec
 from sparring.methods.settings import evened
 from sparring.runtime.errors import SparringError
+from sparring.schema.settings import AUTO
 
 
 def require_compatible(settings: RunSettings) -> None:
@@ -51,7 +52,7 @@ def require_compatible(settings: RunSettings) -> None:
         )
     if continual.tasks and settings.episodes:
         raise SparringError("A sequence of tasks shares out its steps. Leave episodes out.")
-    if not continual.tasks and continual.strategy != "naive":
+    if not continual.tasks and continual.strategy not in (AUTO, "naive"):
         raise SparringError(
             f"continual.strategy = {continual.strategy} needs continual.tasks, and there are none."
         )
