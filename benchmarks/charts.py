@@ -4,6 +4,7 @@ import numpy as np
 from matplotlib.figure import Figure
 from matplotlib.ticker import PercentFormatter
 
+from benchmarks.peers.race import RACE, TITLES, middle, runs_by_entrant, seconds_of
 from benchmarks.strength.by_episode import BDPI, GAMES, STRETCHES
 from benchmarks.strength.solo import PACMAN
 
@@ -51,4 +52,21 @@ def bdpi() -> Figure:
     return _tidied(figure)
 
 
-CHARTS = {"pacman-curve.png": pacman, "bdpi-curves.png": bdpi}
+def race() -> Figure:
+    races = {TITLES[game]: runs_by_entrant(RACE, game) for game in RACE.cases}
+    heights = [len(entrants) + 1 for entrants in races.values()]
+    figure = Figure(figsize=(7.5, 0.3 * sum(heights) + 0.8), dpi=100, layout="constrained")
+    panels = figure.subplots(len(races), height_ratios=heights)
+    for axes, (title, entrants) in zip(panels, races.items(), strict=True):
+        for label, run in zip(entrants, map(middle, entrants.values()), strict=True):
+            colour = "tab:blue" if label.startswith("Sparring") else "tab:gray"
+            bar = axes.barh(label, run["seconds"], color=colour)
+            axes.bar_label(bar, [f" {seconds_of(run)} s"])
+        axes.set(xticks=[], xlim=(0, 1.2 * axes.get_xlim()[1]))
+        axes.set_title(title, loc="left", fontweight="bold")
+        axes.invert_yaxis()
+        axes.spines[["top", "right", "bottom"]].set_visible(False)
+    return figure
+
+
+CHARTS = {"race.png": race, "pacman-curve.png": pacman, "bdpi-curves.png": bdpi}

@@ -1,7 +1,7 @@
 """Fill the pages' tables and charts from `benchmarks/results/`. `make docs` runs this.
 
-A table stands between `<!-- figures: NAME -->` and `<!-- end -->`. NAME is a benchmark, or
-`headlines`.
+A table stands between `<!-- figures: NAME -->` and `<!-- end -->`. NAME is a benchmark, or one
+of the README's `HEADLINES`.
 """
 
 import re
@@ -9,11 +9,12 @@ from pathlib import Path
 
 from benchmarks.catalog import BENCHMARKS
 from benchmarks.charts import CHARTS
-from benchmarks.headlines import headlines
+from benchmarks.headlines import HEADLINES
 from benchmarks.measure import ROOT
-from benchmarks.records import Table
+from benchmarks.records import Benchmark, Table
 
-PAGES = ROOT / "README.md", ROOT / "docs/reference/results.md"
+_WITH_FIGURES = "reference/results", "reference/speed", "guides/scale"
+PAGES = [ROOT / "README.md", *(ROOT / f"docs/{name}.md" for name in _WITH_FIGURES)]
 BLOCK = re.compile(r"<!-- figures: ([\w-]+) -->\n.*?<!-- end -->", re.DOTALL)
 
 
@@ -22,19 +23,24 @@ def markdown(table: Table) -> str:
     return "\n".join([head, "|---" * len(table[0]) + "|", *rows])
 
 
-def figures(name: str) -> str:
-    if name == "headlines":
-        return markdown(headlines())
-    benchmark = BENCHMARKS[name].measured()
-    shown = [record for record in benchmark.records() if record.case in benchmark.cases]
+def origin_of(benchmark: Benchmark) -> str:
     commits, processors = (
-        ", ".join(sorted({getattr(record, key) for record in shown}))
+        ", ".join(sorted({getattr(record, key) for record in benchmark.records()}))
         for key in ("commit", "processor")
     )
-    origin = f"`python -m benchmarks {name}` measured this at {commits}, on {processors}."
-    if others := [f"`{case}`" for case in BENCHMARKS[name].cases if case not in benchmark.cases]:
-        origin += f" Not measured: {', '.join(others)}."
-    return f"{markdown(benchmark.table(benchmark))}\n\n{origin}"
+    text = f"`python -m benchmarks {benchmark.name}` measured this at {commits}, on {processors}."
+    for seed in sorted({seed for _, seed in benchmark.missing()}):
+        cases = [f"`{case}`" for case, own in benchmark.missing() if own == seed]
+        which = "" if len(cases) == len(benchmark.cases) else f" for {', '.join(cases)}"
+        text += f" Seed {seed} is not measured{which}."
+    return text
+
+
+def figures(name: str) -> str:
+    if name in HEADLINES:
+        return markdown(HEADLINES[name]())
+    benchmark = BENCHMARKS[name]
+    return f"{markdown(benchmark.table(benchmark.measured()))}\n\n{origin_of(benchmark)}"
 
 
 def filled(page: Path) -> str:
