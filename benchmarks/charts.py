@@ -35,11 +35,9 @@ def pacman() -> Figure:
 
 
 def bdpi() -> Figure:
-    cases = BDPI.measured().cases
-    games = {game: n for game, n in GAMES.items() if {f"{game}/bdpi", f"{game}/dqn"} <= set(cases)}
-    figure = Figure(figsize=(2.7 * len(games), 3), dpi=100, layout="constrained")
-    (panels,) = figure.subplots(1, len(games), squeeze=False)
-    for (game, episodes), axes in zip(games.items(), panels, strict=True):
+    figure = Figure(figsize=(2.7 * len(GAMES), 3), dpi=100, layout="constrained")
+    panels = figure.subplots(1, len(GAMES))
+    for (game, episodes), axes in zip(GAMES.items(), panels, strict=True):
         middles = (np.arange(STRETCHES) + 0.5) * episodes / STRETCHES
         for method, colour in {"bdpi": "tab:blue", "dqn": "tab:orange"}.items():
             curves = np.transpose([run["curve"] for run in BDPI.figures(f"{game}/{method}")])

@@ -8,7 +8,7 @@ import subprocess
 import tempfile
 import tomllib
 from collections.abc import Callable, Sequence
-from dataclasses import asdict, dataclass, replace
+from dataclasses import asdict, dataclass
 from functools import reduce
 from pathlib import Path
 from typing import Any
@@ -79,11 +79,6 @@ class Benchmark:
         done = {(x.case, x.seed) for x in self.records() if self.is_current(x)}
         wanted = ((name, seed) for name, case in self.cases.items() for seed in case.seeds)
         return [each for each in wanted if each not in done]
-
-    def measured(self) -> "Benchmark":
-        """Return it without the cases that have no record yet."""
-        begun = {record.case for record in self.records()}
-        return replace(self, cases={k: x for k, x in self.cases.items() if k in begun})
 
     def figures(self, case: str) -> list[Figures]:
         """Return a case's figures for each of its seeds."""

@@ -28,19 +28,18 @@ def origin_of(benchmark: Benchmark) -> str:
         ", ".join(sorted({getattr(record, key) for record in benchmark.records()}))
         for key in ("commit", "processor")
     )
-    text = f"`python -m benchmarks {benchmark.name}` measured this at {commits}, on {processors}."
-    for seed in sorted({seed for _, seed in benchmark.missing()}):
-        cases = [f"`{case}`" for case, own in benchmark.missing() if own == seed]
-        which = "" if len(cases) == len(benchmark.cases) else f" for {', '.join(cases)}"
-        text += f" Seed {seed} is not measured{which}."
-    return text
+    return f"`python -m benchmarks {benchmark.name}` measured this at {commits}, on {processors}."
 
 
 def figures(name: str) -> str:
     if name in HEADLINES:
         return markdown(HEADLINES[name]())
     benchmark = BENCHMARKS[name]
-    return f"{markdown(benchmark.table(benchmark.measured()))}\n\n{origin_of(benchmark)}"
+    if missing := benchmark.missing():
+        raise LookupError(
+            f"{name} lacks {len(missing)} of its runs. Run `python -m benchmarks {name} --missing`."
+        )
+    return f"{markdown(benchmark.table(benchmark))}\n\n{origin_of(benchmark)}"
 
 
 def filled(page: Path) -> str:

@@ -11,7 +11,7 @@ from benchmarks.cells import each, margin, mean_and_span, span
 from benchmarks.measure import ROOT
 from benchmarks.records import Benchmark, Case
 from benchmarks.strength.continual import gap_closed
-from docs.generate_results import BLOCK, PAGES, filled, origin_of
+from docs.generate_results import BLOCK, PAGES, figures, filled
 from sparring.config.recipes import RECIPES, table_for
 
 
@@ -26,7 +26,7 @@ def test_the_pages_show_the_figures_in_the_files(page):
 def test_every_figure_is_shown_once_and_is_of_committed_code(name):
     pages = "".join(page.read_text(encoding="utf-8") for page in PAGES)
     assert BLOCK.findall(pages).count(name) == 1
-    assert list(BENCHMARKS[name].measured().cases) == list(BENCHMARKS[name].cases)
+    assert not BENCHMARKS[name].missing()
     for record in BENCHMARKS[name].records():
         assert BENCHMARKS[name].is_current(record) and record.processor
         assert not record.commit.endswith("+"), "commit the code, and then measure it"
@@ -97,10 +97,11 @@ def test_a_case_ignores_what_it_sets_for_itself(made_up, tmp_path):
     assert digests[0] == digests[1] != digests[2]
 
 
-def test_a_page_says_which_seeds_are_missing(made_up):
-    assert "Seed" not in origin_of(made_up)
+def test_a_table_is_not_written_with_a_seed_missing(made_up, monkeypatch):
     more = made_up.cases | {"own": replace(made_up.cases["own"], seeds=[0, 1, 2])}
-    assert origin_of(replace(made_up, cases=more)).endswith("Seed 2 is not measured for `own`.")
+    monkeypatch.setitem(BENCHMARKS, "made-up", replace(made_up, cases=more))
+    with pytest.raises(LookupError, match=r"lacks 1 of its runs.*made-up --missing"):
+        figures("made-up")
 
 
 def test_how_seeds_are_written():

@@ -20,11 +20,10 @@ def measure(seed: int, folder: Path, what: str, settings: list[str]) -> Figures:
 
 
 def gap_closed(benchmark: Benchmark, case: str) -> float:
-    """Return how much of the way from `naive` to `multitask` its final return is, on its seeds."""
+    """Return how much of the way from `naive` to `multitask` its final return is."""
     scenario = case.removesuffix(case.rpartition("/")[2])
-    seeds = [record.seed for record in benchmark.records() if record.case == case]
     own, naive, multitask = (
-        fmean(x.figures["final"] for x in benchmark.records() if x.case == name and x.seed in seeds)
+        fmean(run["final"] for run in benchmark.figures(name))
         for name in (case, f"{scenario}naive", f"{scenario}multitask")
     )
     return (own - naive) / (multitask - naive)
